@@ -1,0 +1,165 @@
+"""All that a project can build with: the config table, joined with the locks."""
+
+import hashlib
+import json
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from packaging.version import Version
+
+from gpuwheel.errors import FetchError
+from gpuwheel.paths import module_root
+from gpuwheel.sdk.lock import Lock, Package, TorchFacts, read_lock
+from gpuwheel.sdk.recipe import Recipe, parse_recipe
+from gpuwheel.sdk.table import Config, Table, load_table
+
+# Raise this when the same recipe and packages would unpack to different files.
+_UNPACKER_REVISION = 1
+
+_PYTHON_NAME = re.compile(r"(\d+)\.(\d+)(\.\d+)?(t?)")
+
+
+@dataclass(frozen=True, order=True)
+class Python:
+    """A CPython release, named like 3.11, 3.10.12 or 3.14t."""
+
+    major: int
+    minor: int
+    patch: str
+    threading: str
+
+    @classmethod
+    def parse(cls, name: str) -> "Python | None":
+        match = _PYTHON_NAME.fullmatch(name)
+        return cls(int(match[1]), int(match[2]), match[3] or "", match[4]) if match else None
+
+    @property
+    def name(self) -> str:
+        return self.version + self.threading
+
+    @property
+    def version(self) -> str:
+        return f"{self.major}.{self.minor}{self.patch}"
+
+    @property
+    def series(self) -> str:
+        return f"{self.major}.{self.minor}{self.threading}"
+
+    @property
+    def tag(self) -> str:
+        return f"cp{self.major}{self.minor}"
+
+    @property
+    def abi_tag(self) -> str:
+        return self.tag + ("m" if self.minor < 8 else self.threading)
+
+
+@dataclass(frozen=True)
+class Sdk:
+    """A recipe with its locked packages: all that decides the contents of a folder."""
+
+    name: str
+    recipe: Recipe
+    packages: tuple[Package, ...]
+
+    @property
+    def folder_name(self) -> str:
+        identity = [
+            _UNPACKER_REVISION,
+            vars(self.recipe.layout),
+            [package.sha256 for package in self.packages],
+        ]
+        return f"{self.name}-{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]}"
+
+
+def lock_path(project: Path) -> Path:
+    """A project's lock. That of gpuwheel's own checkout is the one that it ships."""
+    root = module_root()
+    return root / "third_party/gpuwheel.lock" if project == root else project / "pytools.lock"
+
+
+@dataclass(frozen=True)
+class Catalog:
+    table: Table
+    lock: Lock
+
+    @classmethod
+    def load(cls, project: Path) -> "Catalog":
+        lock: Lock = {}
+        for path in dict.fromkeys([lock_path(module_root()), lock_path(project)]):
+            lock.update(read_lock(path))
+        return cls(load_table(), lock)
+
+    @property
+    def configs(self) -> dict[str, Config]:
+        return self.table.configs
+
+    @property
+    def pythons(self) -> dict[str, Python]:
+        """The locked Pythons, oldest first."""
+        locked = (Python.parse(name.removeprefix("python-")) for name in self.lock)
+        return {python.name: python for python in sorted(filter(None, locked))}
+
+    @property
+    def torches(self) -> dict[str, TorchFacts]:
+        """The locked torch releases, oldest first."""
+        facts = {n.removeprefix("torch-"): pins.torch for n, pins in self.lock.items() if pins.torch}
+        return {version: facts[version] for version in sorted(facts, key=Version)}
+
+    def torch_conflict(self, version: str, config: Config) -> str | None:
+        """Why that torch cannot be built against under `config`, if it cannot."""
+        cuda = self.torches[version].cuda
+        if config.vendor == "cpu":
+            return None
+        if config.vendor != "cuda" or cuda is None:
+            return f"the locked torch {version} is not a {config.vendor} build"
+        if Version(cuda).major != Version(config.version).major:
+            return f"torch {version} is built for CUDA {cuda}, a major version unlike {config.name}'s"
+        return None
+
+    def recipe(self, name: str) -> Recipe:
+        if name in self.table.recipes:
+            return self.table.recipes[name]
+        family, _, version = name.rpartition("-")
+        values = {"version": version}
+        if family.startswith("python") and (python := Python.parse(version)):
+            build = f"*_{python.abi_tag}" if python.minor >= 13 else "*_cpython"
+            values |= {"release": python.version, "build": build}
+        if family not in self.table.templates:
+            raise FetchError(f"there is no SDK named '{name}'")
+        return parse_recipe(name, self.table.templates[family], **values)
+
+    def sdk(self, name: str) -> Sdk:
+        recipe = self.recipe(name)
+        if recipe.pins not in self.lock:
+            raise FetchError(f"{name} is not locked. Run `pytools lock --refresh={recipe.pins}`.")
+        only = recipe.layout.only
+        packages = [p for p in self.lock[recipe.pins].packages if not only or p.name in only]
+        return Sdk(name, recipe, tuple(sorted(packages)))
+
+    def for_starlark(self) -> dict[str, Any]:
+        """What the module extension reads; `toolchains/catalog.bzl` hands it to the rules."""
+        names = [name for name, recipe in self.table.recipes.items() if recipe.pins in self.lock]
+        names += [f"python-headers-{name}" for name in self.pythons]
+        names += [f"torch-{version}" for version in self.torches]
+        return {
+            "sdks": {name: self.sdk(name).folder_name for name in names},
+            "configs": {name: vars(config) for name, config in self.configs.items()},
+            "pythons": {
+                name: {"name": name, "tag": python.tag, "abi_tag": python.abi_tag}
+                for name, python in self.pythons.items()
+            },
+            "torches": {
+                version: asdict(facts)
+                | {
+                    "version": version,
+                    "conflicts": {
+                        name: self.torch_conflict(version, config)
+                        for name, config in self.configs.items()
+                    },
+                }
+                for version, facts in self.torches.items()
+            },
+        }

@@ -1,0 +1,93 @@
+"""The lock file: names, versions and hashes of packages, and never an address."""
+
+import json
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from gpuwheel.errors import FetchError
+from gpuwheel.files import write_text
+
+FORMAT = 1
+ECOSYSTEMS = ("conda", "debian", "pypi")
+
+
+@dataclass(frozen=True, order=True)
+class Package:
+    ecosystem: str
+    name: str
+    version: str
+    build: str
+    #: The file's path below the root of its channel or mirror; for PyPI, its name alone.
+    file: str
+    size: int
+    sha256: str
+
+    def __post_init__(self) -> None:
+        if self.ecosystem not in ECOSYSTEMS:
+            raise ValueError(f"{self.name} has the unknown ecosystem '{self.ecosystem}'")
+        if not re.fullmatch("[0-9a-f]{64}", self.sha256):
+            raise ValueError(f"{self.name} has no valid sha256")
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version} ({self.ecosystem})"
+
+    @property
+    def file_name(self) -> str:
+        return PurePosixPath(self.file).name
+
+
+@dataclass(frozen=True)
+class TorchFacts:
+    """What a build must know of a torch release before downloading it."""
+
+    cuda: str | None
+    cxx11_abi: bool
+    cxx_standard: int
+    pybind11_defines: list[str]
+    #: The ABI tags that the release has wheels for.
+    abi_tags: list[str]
+
+
+@dataclass(frozen=True)
+class Pins:
+    packages: tuple[Package, ...]
+    torch: TorchFacts | None = None
+
+
+Lock = dict[str, Pins]
+
+
+def read_lock(path: Path) -> Lock:
+    if not path.exists():
+        return {}
+    try:
+        data = json.loads(path.read_text(encoding="utf-8-sig"))
+        if data["format"] != FORMAT:
+            raise FetchError(
+                f"{path} has lock format {data['format']}, and this gpuwheel reads format "
+                f"{FORMAT}. Upgrade gpuwheel."
+            )
+        return {name: _parse_pins(entry) for name, entry in data["sdks"].items()}
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise FetchError(
+            f"{path} is damaged ({type(error).__name__}: {error}).\n"
+            "  Restore it from version control, or delete it and run `pytools lock`."
+        ) from error
+
+
+def _parse_pins(entry: dict[str, Any]) -> Pins:
+    torch = TorchFacts(**entry["torch"]) if "torch" in entry else None
+    return Pins(tuple(Package(**package) for package in entry["packages"]), torch)
+
+
+def write_lock(path: Path, lock: Lock) -> None:
+    """Write one package a line, so that a diff shows exactly what moved."""
+    entries = []
+    for name, pins in sorted(lock.items()):
+        torch = f'\n    "torch": {json.dumps(asdict(pins.torch))},' if pins.torch else ""
+        packages = ",\n".join(f"      {json.dumps(asdict(p))}" for p in sorted(pins.packages))
+        entries.append(f'  {json.dumps(name)}: {{{torch}\n    "packages": [\n{packages}\n    ]}}')
+    body = ",\n".join(entries)
+    write_text(path, f'{{"format": {FORMAT}, "sdks": {{\n{body}\n}}}}\n')

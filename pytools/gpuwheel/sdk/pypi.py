@@ -1,0 +1,150 @@
+"""PyPI, or whichever index pip is set to use, through unearth."""
+
+import ast
+import hashlib
+import logging
+import os
+import ssl
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.tags import Tag
+from packaging.utils import canonicalize_name, parse_wheel_filename
+from packaging.version import Version
+from unearth import Package as Candidate
+from unearth import PackageFinder
+from unearth.auth import MultiDomainBasicAuth
+from unearth.fetchers import PyPIClient
+
+from gpuwheel.errors import FetchError
+from gpuwheel.sdk.lock import Package
+from gpuwheel.sdk.network import Network
+
+# An extra index that lacks a project is no news, and a real failure is raised below.
+logging.getLogger("unearth").setLevel(logging.ERROR)
+
+
+def find_wheel(requirement: str, python: str, network: Network) -> Package:
+    """The newest wheel of `requirement` that runs on that Python."""
+    tags = {"py3", "cp" + "".join(python.split(".")[:2])}
+    for candidate in _candidates(requirement, network):
+        supported = SpecifierSet(candidate.link.requires_python or "").contains(python)
+        if supported and any(tag.interpreter in tags for tag in _linux_tags(candidate)):
+            return _pin(candidate, network)
+    raise _not_found(f"wheel of {requirement} for Python {python}")
+
+
+def find_sdist(requirement: str, network: Network) -> Package:
+    for candidate in _candidates(requirement, network):
+        if not candidate.link.is_wheel:
+            return _pin(candidate, network)
+    raise _not_found(f"source distribution of {requirement}")
+
+
+def find_for_any_python(requirement: str, network: Network) -> tuple[Package, list[str]]:
+    """The oldest CPython's wheel of a release, and the ABI tags of all its wheels."""
+    wheels = {tag.abi: c for c in _candidates(requirement, network) for tag in _linux_tags(c)}
+    if not wheels:
+        raise _not_found(f"x86-64 Linux wheel of {requirement}")
+    abi_tags = sorted(wheels, key=lambda abi: (len(abi.rstrip("mt")), abi))
+    return _pin(wheels[abi_tags[0]], network), abi_tags
+
+
+def download(package: Package, destination: Path, network: Network) -> None:
+    finder = _finder(network.mirrors.get("pypi"))
+    candidates = finder.find_all_packages(package.name, allow_yanked=True)
+    links = [c.link for c in candidates if c.link.filename == package.file]
+    if not links:
+        raise _not_found(f"file {package.file}")
+    # Several indexes may offer the name; prefer one that promises the locked bytes.
+    link = max(links, key=lambda link: (link.hashes or {}).get("sha256") == package.sha256)
+    with finder.session.get_stream(link.normalized) as response, destination.open("wb") as output:
+        response.raise_for_status()
+        output.writelines(response.iter_bytes(1 << 20))
+
+
+def _not_found(what: str) -> FetchError:
+    return FetchError(
+        f"the package index has no {what}, or cannot be reached.\n"
+        "  Check the version, pip's index settings and `mirrors.pypi`."
+    )
+
+
+def _candidates(requirement: str, network: Network) -> list[Candidate]:
+    """Newest first. Local versions are left out, since `==2.5.0` would match them."""
+    by_file: dict[str, Candidate] = {}
+    for candidate in _finder(network.mirrors.get("pypi")).find_matches(Requirement(requirement)):
+        # A plain folder of files lists neither hashes nor Pythons, so a full index comes first.
+        if candidate.link.hashes or candidate.link.filename not in by_file:
+            by_file[candidate.link.filename] = candidate
+    return [candidate for candidate in by_file.values() if not Version(str(candidate.version)).local]
+
+
+def _linux_tags(candidate: Candidate) -> list[Tag]:
+    if not candidate.link.is_wheel:
+        return []
+    return [
+        tag
+        for tag in parse_wheel_filename(candidate.link.filename)[3]
+        if tag.platform == "any" or (tag.platform.endswith("_x86_64") and "manylinux" in tag.platform)
+    ]
+
+
+def _pin(candidate: Candidate, network: Network) -> Package:
+    link = candidate.link
+    with _finder(network.mirrors.get("pypi")).session.get_stream(link.normalized) as response:
+        size = int(response.headers.get("Content-Length", 0))
+        if not (sha256 := (link.hashes or {}).get("sha256")):
+            response.raise_for_status()
+            digest = hashlib.sha256()
+            for chunk in response.iter_bytes(1 << 20):
+                digest.update(chunk)
+            sha256 = digest.hexdigest()
+    build = link.filename.removesuffix(".whl").split("-", 2)[2] if link.is_wheel else "sdist"
+    name = canonicalize_name(candidate.name)
+    return Package("pypi", name, str(candidate.version), build, link.filename, size, sha256)
+
+
+@cache
+def _finder(mirror: str | None) -> PackageFinder:
+    pip = _pip_settings()
+    if mirror:
+        indexes, find_links = [mirror], []
+    else:
+        default = PackageFinder().sources[0]["url"]
+        indexes = [pip.get("index-url", default), *pip.get("extra-index-url", "").split()]
+        find_links = pip.get("find-links", "").split()
+    if "proxy" in pip:
+        os.environ.update(HTTP_PROXY=pip["proxy"], HTTPS_PROXY=pip["proxy"])
+    context = ssl.create_default_context(cafile=pip.get("cert"))
+    if "client-cert" in pip:
+        context.load_cert_chain(pip["client-cert"])
+    session = PyPIClient(
+        trusted_hosts=pip.get("trusted-host", "").split(),
+        verify=context,
+        timeout=float(pip.get("timeout") or pip.get("default-timeout") or 60),
+        follow_redirects=True,
+    )
+    session.auth = MultiDomainBasicAuth(prompting=False, index_urls=indexes)
+    return PackageFinder(
+        session, index_urls=indexes, find_links=find_links, ignore_compatibility=True
+    )
+
+
+def _pip_settings() -> dict[str, str]:
+    """pip's files and variables, as pip itself reads them."""
+    command = [sys.executable, "-m", "pip", "config", "list"]
+    listing = subprocess.run(command, capture_output=True, text=True, check=False)
+    if listing.returncode:
+        raise FetchError(f"pip cannot read its settings: {listing.stdout}{listing.stderr}".strip())
+    found = dict(line.split("=", 1) for line in listing.stdout.splitlines() if "=" in line)
+    return {
+        key.removeprefix(section): ast.literal_eval(value)
+        for section in ("global.", "install.", "download.", ":env:.")
+        for key, value in found.items()
+        if key.startswith(section)
+    }

@@ -1,0 +1,78 @@
+"""A recipe says which packages make an SDK, and how they are laid out in its folder."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Wants:
+    """The packages to pin. Only `pytools lock` reads this."""
+
+    #: conda-forge specs, solved with their dependencies.
+    conda: list[str] = field(default_factory=list)
+    #: Names to leave out of that solution.
+    without: list[str] = field(default_factory=list)
+    #: Debian binary packages for each suite, without dependencies.
+    debian: dict[str, list[str]] = field(default_factory=dict)
+    #: Debian source packages for each suite; the upstream tarball is taken.
+    debian_sources: dict[str, list[str]] = field(default_factory=dict)
+    #: PyPI requirements, without dependencies.
+    wheels: list[str] = field(default_factory=list)
+    sdists: list[str] = field(default_factory=list)
+    #: The Python that the wheels must support.
+    python: str = "3.12"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The steps from archives to a folder, in the order in which they run.
+
+    conda and Debian packages unpack at the root, and PyPI's below `pypi/`.
+    """
+
+    #: The locked packages to unpack, by name; all of them when empty.
+    only: list[str] = field(default_factory=list)
+    #: Globs. One that matches a folder matches all that is in it.
+    keep: list[str] = field(default_factory=lambda: ["*"])
+    drop: list[str] = field(default_factory=list)
+    #: Glob -> destination. Folders are merged.
+    move: dict[str, str] = field(default_factory=dict)
+    #: Library -> the newest symbol versions to keep. It becomes a link-only stub.
+    stubs: dict[str, dict[str, str]] = field(default_factory=dict)
+    #: Static library -> a new one, which takes the members that hold process-wide state.
+    split_state: dict[str, str] = field(default_factory=dict)
+    #: Path -> text. Text that starts with `#!` is made executable.
+    write: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    #: The lock entry that holds its packages. Recipes may share one.
+    pins: str
+    wants: Wants
+    layout: Layout
+
+
+def parse_recipe(name: str, entry: dict[str, Any], **values: str) -> Recipe:
+    """Make a recipe from a table entry, filling each `{placeholder}` from `values`."""
+    text = json.dumps(entry)
+    for key, value in values.items():
+        text = text.replace(f"{{{key}}}", value)
+    fields = {key.replace("-", "_"): value for key, value in json.loads(text).items()}
+    pins = fields.pop("pins", name)
+    wants = {key: fields.pop(key) for key in Wants.__dataclass_fields__ if key in fields}
+    return Recipe(pins, Wants(**wants), Layout(**fields))
+
+
+def extend(base: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
+    """Merge two table entries: lists add up, and tables merge."""
+    merged = dict(base)
+    for key, value in more.items():
+        if isinstance(value, dict):
+            merged[key] = extend(base.get(key, {}), value)
+        elif isinstance(value, list):
+            merged[key] = base.get(key, []) + value
+        else:
+            merged[key] = value
+    return merged

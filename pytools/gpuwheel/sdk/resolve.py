@@ -1,0 +1,46 @@
+"""Resolve recipes into pins, and add them to a project's lock."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from gpuwheel.errors import FetchError
+from gpuwheel.paths import cache_dir
+from gpuwheel.sdk import conda, debian, pypi, torch
+from gpuwheel.sdk.catalog import Catalog, lock_path
+from gpuwheel.sdk.downloads import download_all
+from gpuwheel.sdk.lock import Pins, read_lock, write_lock
+from gpuwheel.sdk.network import Network, Report
+from gpuwheel.sdk.recipe import Wants
+
+
+def lock(project: Path, names: Iterable[str], network: Network, report: Report) -> None:
+    """Pin the named lock entries afresh. The lock changes only if all of them resolve."""
+    if network.offline:
+        raise FetchError("locking needs the network. Unset `offline`.")
+    catalog = Catalog.load(project)
+    resolved = {}
+    for name in names:
+        report(f"{name}: resolving")
+        wants = catalog.recipe(name).wants
+        is_torch = name.startswith("torch-") and name not in catalog.table.recipes
+        resolved[name] = _pin_torch(name, wants, network, report) if is_torch else _pin(wants, network)
+    write_lock(lock_path(project), read_lock(lock_path(project)) | resolved)
+
+
+def _pin(wants: Wants, network: Network) -> Pins:
+    indexes = cache_dir() / "indexes"
+    packages = conda.resolve(wants, network, indexes) if wants.conda else []
+    for suite, names in wants.debian.items():
+        packages += debian.resolve(suite, names, network, indexes)
+    for suite, names in wants.debian_sources.items():
+        packages += debian.resolve_sources(suite, names, network, indexes)
+    packages += [pypi.find_wheel(wheel, wants.python, network) for wheel in wants.wheels]
+    packages += [pypi.find_sdist(sdist, network) for sdist in wants.sdists]
+    return Pins(tuple(packages))
+
+
+def _pin_torch(name: str, wants: Wants, network: Network, report: Report) -> Pins:
+    # One wheel serves every Python: the headers are the same, so kernels compile once.
+    package, abi_tags = pypi.find_for_any_python(wants.wheels[0], network)
+    wheel = download_all(name, [package], network, report)[package]
+    return Pins((package,), torch.read_facts(wheel, abi_tags))

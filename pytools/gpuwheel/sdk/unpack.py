@@ -1,0 +1,98 @@
+"""Turn downloaded archives into an SDK's folder, as its layout says."""
+
+import fnmatch
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from gpuwheel.errors import FetchError
+from gpuwheel.sdk import archives, conda, stubs
+from gpuwheel.sdk.lock import Package
+from gpuwheel.sdk.recipe import Layout
+
+
+def unpack(
+    downloads: dict[Package, Path], layout: Layout, root: Path, gcc_sdk: Callable[[], Path]
+) -> None:
+    """`gcc_sdk` is called only for a layout that needs binutils."""
+    keep, drop = _matcher(layout.keep), _matcher([*layout.drop, "info"])
+
+    def wanted(path: str) -> bool:
+        return bool(keep(path) and not drop(path))
+
+    for package, archive in downloads.items():
+        if archive.suffix == ".conda":
+            conda.extract(archive, root)
+        elif package.ecosystem == "pypi":
+            archives.extract(archive, root / "pypi", lambda path: wanted(f"pypi/{path}"))
+        else:
+            archives.extract(archive, root, wanted)
+    for path in _files(root):
+        if not wanted(path.relative_to(root).as_posix()):
+            path.unlink()
+    for pattern, destination in layout.move.items():
+        _move(_only_match(root, pattern), root / destination)
+    if layout.stubs or layout.split_state:
+        binutils = stubs.Binutils(gcc_sdk())
+        for pattern, newest in layout.stubs.items():
+            for library in sorted(root.glob(pattern)):
+                stubs.replace_with_stub(library, newest, binutils)
+        for pattern, name in layout.split_state.items():
+            archive = _only_match(root, pattern)
+            stubs.split_state(archive, archive.with_name(name), binutils)
+    for name, text in layout.write.items():
+        _write(root / name, text)
+    _prune(root)
+
+
+def _matcher(globs: list[str]) -> Callable[[str], object]:
+    patterns = (fnmatch.translate(glob + inside) for glob in globs for inside in ("", "/*"))
+    return re.compile("|".join(patterns)).match
+
+
+def _files(root: Path) -> Iterator[Path]:
+    """Files and links, including links to folders."""
+    for folder, subfolders, names in os.walk(root):
+        yield from (Path(folder, name) for name in names)
+        yield from filter(Path.is_symlink, (Path(folder, name) for name in subfolders))
+
+
+def _only_match(root: Path, pattern: str) -> Path:
+    matches = list(root.glob(pattern))
+    if len(matches) != 1:
+        raise FetchError(f"its packages should hold one '{pattern}', and hold {len(matches)}")
+    return matches[0]
+
+
+def _move(source: Path, destination: Path) -> None:
+    if destination.is_dir():
+        for child in sorted(source.iterdir()):
+            _move(child, destination / child.name)
+    else:
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(source, destination)
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    path.write_text(text, encoding="utf-8")
+    path.chmod(0o755 if text.startswith("#!") else 0o644)
+
+
+def _prune(root: Path) -> None:
+    """Remove empty folders, and links that dangle, loop or lead to the host's files."""
+    real_root = root.resolve()
+    for link in list(filter(Path.is_symlink, _files(root))):
+        target = Path(os.path.realpath(link))
+        inside = target.exists() and target.is_relative_to(real_root)
+        if not inside or link.parent.resolve().is_relative_to(target):
+            link.unlink()
+    for folder, _, _ in os.walk(root, topdown=False):
+        if not os.listdir(folder):
+            os.rmdir(folder)
+    for link in list(filter(Path.is_symlink, _files(root))):
+        if not link.exists():
+            link.unlink()
