@@ -1,0 +1,40 @@
+load("@bazel_skylib//rules:common_settings.bzl", "string_flag", "string_list_flag")
+load("//toolchains:catalog.bzl", "VENDORS")
+load("//toolchains/python:toolchain.bzl", "current_pybind11")
+load("//toolchains/torch:toolchain.bzl", "current_torch")
+
+# Everything here is public. docs/rules.md describes it.
+package(default_visibility = ["//visibility:public"])
+
+[
+    string_list_flag(
+        name = name,
+        build_setting_default = [],
+    )
+    for name in [
+        "arch",
+        "config",
+        "python",
+    ]
+]
+
+string_flag(
+    name = "local_version",
+    build_setting_default = "{config}",
+)
+
+[
+    config_setting(
+        name = "is_" + vendor,
+        flag_values = {"//toolchains:cell_vendor": vendor},
+    )
+    for vendor in VENDORS
+]
+
+current_pybind11(name = "pybind11")
+
+# Both the `--@gpuwheel//:torch` flag and the library that extensions depend on.
+current_torch(
+    name = "torch",
+    build_setting_default = [],
+)

@@ -1,0 +1,9 @@
+"""gpuwheel's public rules. docs/rules.md describes them."""
+
+load("//rules:gpu_library.bzl", _gpu_library = "gpu_library")
+load("//rules:gpu_wheel.bzl", _gpu_wheel = "gpu_wheel")
+load("//rules:py_extension.bzl", _py_extension = "py_extension")
+
+gpu_library = _gpu_library
+gpu_wheel = _gpu_wheel
+py_extension = _py_extension

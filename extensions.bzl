@@ -1,0 +1,14 @@
+"""The module extension that turns lock files into repositories."""
+
+load("//toolchains:repositories.bzl", "catalog_repository", "read_catalog", "sdk_repository")
+
+def _sdks_impl(module_ctx):
+    catalog = read_catalog(module_ctx)
+    catalog_repository(name = "gpuwheel_catalog", catalog = json.encode(catalog))
+    for name, folder in catalog["sdks"].items():
+        sdk_repository(name = name, sdk = name, folder = folder)
+
+sdks = module_extension(
+    implementation = _sdks_impl,
+    doc = "Declares a lazily fetched repository for each locked SDK. gpuwheel's own module uses it.",
+)

@@ -1,0 +1,22 @@
+load("//rules:action_tool.bzl", "action_tool")
+
+exports_files(
+    ["action.py"],
+    visibility = ["//toolchains/packaging:__pkg__"],
+)
+
+filegroup(
+    name = "action_sources",
+    srcs = glob(["gpuwheel/wheel/*.py"]) + [
+        "gpuwheel/__init__.py",
+        "gpuwheel/errors.py",
+        "gpuwheel/files.py",
+    ],
+    visibility = ["//toolchains/packaging:__pkg__"],
+)
+
+# Public only so that rules_python can reach it; see third_party/registry.toml.
+action_tool(
+    name = "wheelmaker",
+    visibility = ["//visibility:public"],
+)

@@ -1,0 +1,1 @@
+"""Assemble, inspect and finish wheels. This package also runs inside Bazel actions."""

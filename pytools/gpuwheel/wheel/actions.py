@@ -1,0 +1,34 @@
+"""The subcommands that Bazel's actions run."""
+
+import shutil
+import sys
+from pathlib import Path
+
+from gpuwheel.errors import GpuwheelError
+
+
+def main(arguments: list[str]) -> int:
+    command, *rest = arguments
+    try:
+        # Each imports only what it needs, since they run once for every cell.
+        if command == "wheelmaker":
+            from gpuwheel.wheel.wheelmaker import assemble
+
+            assemble(rest)
+        elif command == "finish":
+            from gpuwheel.wheel.finish import finish
+            from gpuwheel.wheel.request import Request
+
+            finish(Request.read(Path(rest[0])))
+        else:
+            _collect(Path(rest[0]), [Path(folder) for folder in rest[1:]])
+    except GpuwheelError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return error.exit_code
+    return 0
+
+
+def _collect(destination: Path, folders: list[Path]) -> None:
+    for folder in folders:
+        for wheel in folder.glob("*.whl"):
+            shutil.copyfile(wheel, destination / wheel.name)

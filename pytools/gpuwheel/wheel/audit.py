@@ -1,0 +1,102 @@
+"""Check a wheel's binaries against its label, and find the platform tags that they earn."""
+
+import io
+import logging
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from auditwheel.architecture import Architecture
+from auditwheel.libc import Libc
+from auditwheel.wheel_abi import analyze_wheel_abi
+from elftools.elf.dynamic import DynamicSection
+from elftools.elf.elffile import ELFFile
+
+from gpuwheel.errors import VerificationError
+from gpuwheel.wheel.device_code import architectures, compiled_by
+from gpuwheel.wheel.request import Request
+
+_TORCH_LIBRARIES = ["libc10*.so", "libtorch*.so"]
+
+# It warns of each library that it cannot find. `platform_tags` reports those that matter.
+logging.getLogger("auditwheel").setLevel(logging.ERROR)
+
+
+def has_binaries(wheel: Path) -> bool:
+    return any(True for _ in _binaries(wheel))
+
+
+def check_binaries(wheel: Path, request: Request) -> None:
+    archs: set[str] = set()
+    sdks: set[str] = set()
+    for name, elf in _binaries(wheel):
+        _check_runpath(name, elf)
+        archs |= architectures(elf)
+        sdks |= compiled_by(elf)
+    if archs != set(request.archs):
+        raise VerificationError(
+            f"the {request.config} wheel should hold device code for {_listed(request.archs)}, "
+            f"and holds it for {_listed(archs)}.\n"
+            "  Its device sources must define a kernel, and architectures belong in --arch or a "
+            "library's `archs`, not in copts."
+        )
+    if request.sdk and sdks != {request.sdk}:
+        raise VerificationError(
+            f"the wheel would be labelled {request.config}, but {_listed(sdks)} compiled it, not "
+            f"{request.sdk}.\n  Lock that config again: `pytools lock --refresh={request.config}`."
+        )
+
+
+def platform_tags(wheel: Path, request: Request) -> list[str]:
+    """The manylinux tag of the oldest glibc that auditwheel allows, and its older spellings."""
+    provided = request.runtime_libraries + (_TORCH_LIBRARIES if request.torch else [])
+    result = analyze_wheel_abi(
+        Libc.GLIBC,
+        Architecture.x86_64,
+        wheel.resolve(),
+        frozenset(provided),
+        disable_isa_ext_check=False,
+        allow_graft=False,
+        # The build machine's libraries must not count.
+        args_ldpaths="",
+    )
+    policies = result.policies
+    if result.overall_policy == policies.linux:
+        missing = set.intersection(
+            *(set(refs.libs) for refs in result.external_refs.values() if refs.policy.priority)
+        )
+        raise VerificationError(
+            f"the wheel needs {_listed(missing)}, which its users may not have.\n"
+            "  Link it statically, or add the file to gpu_wheel's deps and give the extension an "
+            "$ORIGIN RUNPATH to it."
+            if missing
+            else "the wheel earns no manylinux tag: it needs symbols or processor instructions "
+            "that manylinux does not promise. Check copts and linkopts."
+        )
+    runtime = policies.get_policy_by_name(f"manylinux_{request.glibc.replace('.', '_')}_x86_64")
+    policy = min(result.overall_policy, runtime)
+    return sorted([policy.name, *policy.aliases])
+
+
+def _binaries(wheel: Path) -> Iterator[tuple[str, ELFFile]]:
+    with zipfile.ZipFile(wheel) as archive:
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                if member.read(4) == b"\x7fELF":
+                    yield name, ELFFile(io.BytesIO(archive.read(name)))
+
+
+def _check_runpath(name: str, elf: ELFFile) -> None:
+    dynamic = elf.get_section_by_name(".dynamic")
+    for tag in dynamic.iter_tags() if isinstance(dynamic, DynamicSection) else ():
+        folders = getattr(tag, "runpath", None) or getattr(tag, "rpath", None)
+        for folder in folders.split(":") if folders else ():
+            if not folder.startswith(("$ORIGIN", "${ORIGIN}")):
+                raise VerificationError(
+                    f"{name} looks for libraries in '{folder}', which its users will not have.\n"
+                    "  A RUNPATH must start with $ORIGIN. Check linkopts."
+                )
+
+
+def _listed(names: set[str] | list[str]) -> str:
+    return ", ".join(sorted(names)) or "none"

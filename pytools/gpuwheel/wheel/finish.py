@@ -1,0 +1,42 @@
+"""The finishing step: from py_wheel's output to the wheel that is shipped."""
+
+import json
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from gpuwheel.errors import UsageError
+from gpuwheel.wheel.archive import wheel_file, write_wheel
+from gpuwheel.wheel.audit import check_binaries, has_binaries, platform_tags
+from gpuwheel.wheel.metadata import read_metadata
+from gpuwheel.wheel.request import Request
+
+
+def finish(request: Request) -> None:
+    assembled = Path(request.assembled)
+    metadata = read_metadata(request)
+    check_binaries(assembled, request)
+    pure = not has_binaries(assembled)
+    platforms = ["any"] if pure else platform_tags(assembled, request)
+    python_tag, abi_tag = assembled.name.split("-")[-3:-1]
+
+    stem = f"{metadata.name}-{metadata.version}"
+    name = f"{stem}-{python_tag}-{abi_tag}-{'.'.join(platforms)}.whl"
+    tags = [f"{python_tag}-{abi_tag}-{platform}" for platform in platforms]
+    dist_info = metadata.files | {"WHEEL": wheel_file(tags, pure)}
+    write_wheel(Path(request.folder, name), _members(assembled, stem, dist_info), compress=True)
+
+    cell = {"config": request.config, "python": request.python, "torch": request.torch}
+    report = {"file": name, **cell, "archs": request.archs}
+    Path(request.report).write_text(json.dumps(report), encoding="utf-8")
+
+
+def _members(assembled: Path, stem: str, dist_info: dict[str, bytes]) -> Iterator[tuple[str, bytes]]:
+    with zipfile.ZipFile(assembled) as archive:
+        names = [n for n in archive.namelist() if not n.split("/")[0].endswith(".dist-info")]
+        if not names:
+            raise UsageError("the wheel would be empty. Give gpu_wheel some `deps`.")
+        for name in sorted(names):
+            yield name, archive.read(name)
+    for name, data in sorted(dist_info.items()):
+        yield f"{stem}.dist-info/{name}", data

@@ -1,0 +1,38 @@
+"""What rules/finish.bzl asks of the finishing step."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Request:
+    #: py_wheel's output.
+    assembled: str
+    #: The outputs: a folder for the wheel, and a JSON file about it.
+    folder: str
+    report: str
+
+    pyproject: str
+    #: The path that [project] would name -> where the file is.
+    metadata_files: dict[str, str]
+    version: str | None
+    version_file: str | None
+    local_version: str
+
+    #: The cell. A pure wheel has none of the three.
+    config: str | None
+    python: str | None
+    torch: str | None
+
+    #: The device code that the binaries must hold, and the SDK that must have compiled it.
+    archs: list[str]
+    sdk: str | None
+    #: See gpuwheel.sdk.table.Config.
+    requires: list[str]
+    runtime_libraries: list[str]
+    glibc: str
+
+    @classmethod
+    def read(cls, path: Path) -> "Request":
+        return cls(**json.loads(path.read_text(encoding="utf-8")))

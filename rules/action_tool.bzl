@@ -1,0 +1,33 @@
+"""Runs pytools/gpuwheel/wheel inside actions."""
+
+visibility(["//pytools"])
+
+# Ignore the host's Python settings, and write no bytecode into the SDK.
+_PYTHON_FLAGS = ["-I", "-B", "-X", "utf8"]
+
+PACKAGING_TOOLCHAIN = Label("//toolchains:packaging_type")
+
+def run_action_tool(ctx, arguments, **action):
+    tool = ctx.toolchains[PACKAGING_TOOLCHAIN]
+    ctx.actions.run(
+        arguments = _PYTHON_FLAGS + [tool.main.path] + arguments,
+        executable = tool.sdk.path + "/bin/python",
+        toolchain = PACKAGING_TOOLCHAIN,
+        tools = tool.files,
+        **action
+    )
+
+def _action_tool_impl(ctx):
+    tool = ctx.toolchains[PACKAGING_TOOLCHAIN]
+    launcher = ctx.actions.declare_file(ctx.label.name)
+    sdk, main = ['"$0.runfiles/{}/{}"'.format(ctx.workspace_name, file.short_path) for file in [tool.sdk, tool.main]]
+    command = " ".join([sdk + "/bin/python"] + _PYTHON_FLAGS + [main, ctx.label.name])
+    ctx.actions.write(launcher, '#!/bin/sh\nexec {} "$@"\n'.format(command), is_executable = True)
+    return [DefaultInfo(executable = launcher, runfiles = ctx.runfiles(tool.files))]
+
+action_tool = rule(
+    implementation = _action_tool_impl,
+    doc = "The subcommand of this name as an executable. py_binary would start the host's Python.",
+    executable = True,
+    toolchains = [PACKAGING_TOOLCHAIN],
+)

@@ -1,0 +1,126 @@
+"""From the public list flags to single cells: config × Python × torch."""
+
+load("//toolchains:catalog.bzl", "CONFIGS", "PYTHONS", "TORCHES")
+
+visibility("private")
+
+def _setting(name):
+    return str(Label(name))
+
+_ARCH = _setting("//:arch")
+_CONFIG = _setting("//:config")
+_PYTHON = _setting("//:python")
+_TORCH = _setting("//:torch")
+_CELL_ARCHS = _setting("//toolchains:cell_archs")
+_CELL_CONFIG = _setting("//toolchains:cell_config")
+_CELL_PYTHON = _setting("//toolchains:cell_python")
+_CELL_TORCH = _setting("//toolchains:cell_torch")
+_CELL_VENDOR = _setting("//toolchains:cell_vendor")
+_LIBRARY_ARCHS = _setting("//toolchains:library_archs")
+
+_FLAGS = [_ARCH, _CONFIG, _PYTHON, _TORCH]
+_CELL = [_CELL_ARCHS, _CELL_CONFIG, _CELL_PYTHON, _CELL_TORCH, _CELL_VENDOR]
+
+def _known(kind, names, table):
+    for name in names:
+        if name not in table:
+            fail("unknown {} '{}'. Available: {} (`pytools lock` adds Pythons and torch releases)".format(
+                kind,
+                name,
+                ", ".join(table.keys()),
+            ))
+    return {name: None for name in names}.keys()
+
+def archs_for(config, words):
+    """Picks one vendor's architectures out of a list, as canonical names in canonical order.
+
+    Args:
+      config: from the catalog.
+      words: architectures of any vendor, in any accepted spelling.
+
+    Returns:
+      A list, which is empty if no word belongs to the config's vendor.
+    """
+    chosen = []
+    for word in [word.lower() for word in words]:
+        vendors = [other.vendor for other in CONFIGS.values() if word in other.spellings]
+        if word in config.spellings:
+            chosen += config.spellings[word]
+        elif config.vendor in vendors or not vendors:
+            fail("{} has no architecture '{}'. See `pytools configs`.".format(config.name, word))
+    return [arch for arch in config.archs if arch in chosen]
+
+def torch_conflict(version, config, python):
+    """Says why a cell cannot exist, or returns None."""
+    torch = TORCHES[version]
+    if PYTHONS[python].abi_tag not in torch.abi_tags:
+        return "torch {} has no wheel for Python {}".format(version, python)
+    return torch.conflicts[config]
+
+def _torches(requested, config, python):
+    """The requested releases that fit, or with no request the newest that fits."""
+    candidates = _known("torch", requested, TORCHES) or TORCHES.keys()
+    fitting = [version for version in candidates if not torch_conflict(version, config, python)]
+    return fitting if requested else fitting[-1:]
+
+def _pythons(settings):
+    return _known("Python", settings[_PYTHON], PYTHONS) or fail("set --@gpuwheel//:python")
+
+def _cell(settings, config, python, torch):
+    return {
+        _CELL_ARCHS: archs_for(CONFIGS[config], settings[_ARCH]) or CONFIGS[config].default_archs,
+        _CELL_CONFIG: config,
+        _CELL_PYTHON: python,
+        _CELL_TORCH: torch,
+        _CELL_VENDOR: CONFIGS[config].vendor,
+    }
+
+def _split_impl(settings, attr):
+    supported = _known("config", attr.configs, CONFIGS) or CONFIGS.keys()
+    requested = _known("config", settings[_CONFIG], CONFIGS) or supported[:1]
+    configs = [config for config in requested if config in supported]
+    if not configs:
+        fail("'{}' supports {}, and not {}".format(attr.name, ", ".join(supported), ", ".join(requested)))
+
+    # A transition cannot see whether the wheel uses torch. So Bazel analyses the cells both with
+    # and without it, and the matrix rule builds one kind.
+    return {
+        "/".join([config, python, torch]): _cell(settings, config, python, torch)
+        for config in configs
+        for python in _pythons(settings)
+        for torch in [""] + _torches(settings[_TORCH], config, python)
+    }
+
+split_into_cells = transition(implementation = _split_impl, inputs = _FLAGS, outputs = _CELL)
+
+def _first_cell(settings, attr):
+    """The cell of a library or extension that is built on its own, outside a wheel."""
+    config = (_known("config", settings[_CONFIG], CONFIGS) or CONFIGS.keys())[0]
+    python = _pythons(settings)[0]
+    wants_torch = settings[_TORCH] or Label("//:torch") in getattr(attr, "deps", [])
+    torches = _torches(settings[_TORCH], config, python) if wants_torch else []
+    return _cell(settings, config, python, torches[0] if torches else "")
+
+def _extension_cell_impl(settings, attr):
+    cell = {name: settings[name] for name in _CELL}
+    if not cell[_CELL_CONFIG]:
+        cell = _first_cell(settings, attr)
+    elif not cell[_CELL_PYTHON]:
+        cell[_CELL_PYTHON] = _pythons(settings)[0]
+    return cell | {_LIBRARY_ARCHS: archs_for(CONFIGS[cell[_CELL_CONFIG]], attr.archs)}
+
+def _library_cell_impl(settings, attr):
+    # With no Python in its configuration, a library is compiled once for all Pythons.
+    return _extension_cell_impl(settings, attr) | {_CELL_PYTHON: ""}
+
+extension_cell = transition(
+    implementation = _extension_cell_impl,
+    inputs = _FLAGS + _CELL,
+    outputs = _CELL + [_LIBRARY_ARCHS],
+)
+
+library_cell = transition(
+    implementation = _library_cell_impl,
+    inputs = _FLAGS + _CELL,
+    outputs = _CELL + [_LIBRARY_ARCHS],
+)

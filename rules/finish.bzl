@@ -1,0 +1,66 @@
+"""Finishes one cell's wheel: metadata, audit, final name and canonical zip."""
+
+load(":action_tool.bzl", "PACKAGING_TOOLCHAIN", "run_action_tool")
+load(":payload.bzl", "CellInfo", "path_in_project")
+
+visibility("private")
+
+FinishedInfo = provider(
+    doc = "One finished wheel. Its name is known only after the audit, so it lies in a folder.",
+    fields = {
+        "cell": "CellInfo",
+        "folder": "File: holds the wheel",
+        "report": "File: JSON that tells `pytools` of the wheel",
+    },
+)
+
+def _finish_impl(ctx):
+    cell = ctx.attr.payload[CellInfo]
+    config = cell.config
+    folder = ctx.actions.declare_directory(ctx.label.name)
+    report = ctx.actions.declare_file(ctx.label.name + ".json")
+    request = ctx.actions.declare_file(ctx.label.name + ".request.json")
+    version_file = ctx.file.version_file
+
+    # The fields of gpuwheel.wheel.request.Request.
+    ctx.actions.write(request, json.encode({
+        "archs": cell.archs,
+        "assembled": ctx.file.assembled.path,
+        "config": None if cell.pure else config.name,
+        "folder": folder.path,
+        "glibc": config.glibc,
+        "local_version": cell.local_version,
+        "metadata_files": {path_in_project(file, ctx.file.pyproject): file.path for file in ctx.files.metadata_files},
+        "pyproject": ctx.file.pyproject.path,
+        "python": None if cell.pure else cell.python.name,
+        "report": report.path,
+        # torch brings its own runtime.
+        "requires": [] if cell.pure or cell.torch else config.requires,
+        "runtime_libraries": config.runtime_libraries,
+        "sdk": "{} {}".format(config.vendor, config.version) if cell.archs else None,
+        "torch": cell.torch or None,
+        "version": ctx.attr.version or None,
+        "version_file": version_file.path if version_file else None,
+    }))
+    run_action_tool(
+        ctx,
+        ["finish", request.path],
+        inputs = [request, ctx.file.assembled, ctx.file.pyproject] + ctx.files.metadata_files + ctx.files.version_file,
+        mnemonic = "WheelFinish",
+        outputs = [folder, report],
+        progress_message = "Auditing the {} wheel for Python {}".format(config.name, cell.python.name),
+    )
+    return [FinishedInfo(cell = cell, folder = folder, report = report)]
+
+finish = rule(
+    implementation = _finish_impl,
+    attrs = {
+        "assembled": attr.label(allow_single_file = [".whl"], mandatory = True),
+        "metadata_files": attr.label_list(allow_files = True),
+        "payload": attr.label(providers = [CellInfo], mandatory = True),
+        "pyproject": attr.label(allow_single_file = True, mandatory = True),
+        "version": attr.string(),
+        "version_file": attr.label(allow_single_file = True),
+    },
+    toolchains = [PACKAGING_TOOLCHAIN],
+)

@@ -1,0 +1,42 @@
+"""gpu_library: host and device code that does not depend on the Python version."""
+
+load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load(":cells.bzl", "library_cell")
+load(":compile.bzl", "COMPILE_ATTRS", "COMPILE_TOOLCHAINS", "compile_sources")
+load(":native_code.bzl", "OwnCodeInfo", "native_code")
+
+visibility("//")
+
+def _gpu_library_impl(ctx):
+    if "python" in native_code(ctx.attr.deps).axes.to_list():
+        fail(("{} depends on @gpuwheel//:pybind11, but a gpu_library is compiled once for all Pythons. " +
+              "Move the sources that use Python to a py_extension.").format(ctx.label))
+    compiled = compile_sources(ctx)
+    linking_context, linked = cc_common.create_linking_context_from_compilation_outputs(
+        name = ctx.label.name,
+        actions = ctx.actions,
+        # Kernels and torch operators register themselves, so nothing else refers to them.
+        alwayslink = True,
+        compilation_outputs = compiled.outputs,
+        disallow_dynamic_library = True,
+        linking_contexts = compiled.linking_contexts,
+        user_link_flags = ctx.attr.linkopts,
+        **compiled.cc
+    )
+    library = linked.library_to_link
+    return [
+        CcInfo(compilation_context = compiled.compilation_context, linking_context = linking_context),
+        DefaultInfo(files = depset([library.pic_static_library] if library else [])),
+        OwnCodeInfo(archs = compiled.archs, extensions = []),
+    ]
+
+gpu_library = rule(
+    implementation = _gpu_library_impl,
+    doc = "Host and device code, compiled once for all Pythons.",
+    attrs = COMPILE_ATTRS,
+    cfg = library_cell,
+    fragments = ["cpp"],
+    provides = [CcInfo],
+    toolchains = COMPILE_TOOLCHAINS,
+)

@@ -1,0 +1,67 @@
+"""gpu_wheel: a matrix of audited wheels."""
+
+load("@rules_python//python:packaging.bzl", "py_wheel")
+load(":finish.bzl", "finish")
+load(":matrix.bzl", "wheel_matrix")
+load(":payload.bzl", "payload")
+
+visibility("//")
+
+_METADATA_GLOBS = ["AUTHORS*", "COPYING*", "LICENCE*", "LICENSE*", "LICENSES/**", "NOTICE*", "README*"]
+
+def gpu_wheel(
+        name,
+        pyproject,
+        deps,
+        configs = [],
+        metadata_files = None,
+        strip_prefixes = ["src"],
+        version = None,
+        version_file = None,
+        **kwargs):
+    """Builds a wheel for each requested config, Python and torch, into the folder `name`.
+
+    Args:
+      name: the target's name.
+      pyproject: the pyproject.toml whose [project] table is the metadata.
+      deps: extensions, and Python sources and data as files, filegroups or py_libraries.
+      configs: the configs that it supports, the first being its default. Empty means all.
+      metadata_files: the readme and licence files that [project] names. By default, the
+        package's README*, LICENSE* and the like.
+      strip_prefixes: folders to leave out of paths in the wheel.
+      version: the version, if [project] lists it as dynamic.
+      version_file: or a file that holds it, alone or as `__version__ = "..."`.
+      **kwargs: common attributes, such as `tags` and `visibility`.
+    """
+    if metadata_files == None:
+        metadata_files = native.glob(_METADATA_GLOBS, allow_empty = True)
+
+    # These three make sense only inside a cell, which the matrix sets.
+    inner = {"tags": ["manual"], "testonly": kwargs.get("testonly"), "visibility": ["//visibility:private"]}
+    payload(name = name + ".payload", deps = deps, pyproject = pyproject, strip_prefixes = strip_prefixes, **inner)
+
+    # py_wheel cannot read pyproject.toml, so the real name and version come with the finish.
+    py_wheel(
+        name = name + ".assembled",
+        abi = "$(WHEEL_ABI_TAG)",
+        distribution = name.replace("/", "_") + "_payload",
+        platform = "linux_x86_64",
+        python_tag = "$(WHEEL_PYTHON_TAG)",
+        stamp = 0,
+        strip_path_prefixes = ["{}/{}.payload/".format(native.package_name(), name).lstrip("/")],
+        toolchains = [name + ".payload"],
+        version = "$(WHEEL_VERSION)",
+        deps = [name + ".payload"],
+        **inner
+    )
+    finish(
+        name = name + ".cell",
+        assembled = name + ".assembled",
+        metadata_files = metadata_files,
+        payload = name + ".payload",
+        pyproject = pyproject,
+        version = version,
+        version_file = version_file,
+        **inner
+    )
+    wheel_matrix(name = name, cell = name + ".cell", configs = configs, pyproject = pyproject, **kwargs)

@@ -1,0 +1,83 @@
+"""Builds a wheel for every cell that the flags ask for."""
+
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load(":action_tool.bzl", "PACKAGING_TOOLCHAIN", "run_action_tool")
+load(":cells.bzl", "archs_for", "split_into_cells", "torch_conflict")
+load(":finish.bzl", "FinishedInfo")
+
+visibility("private")
+
+def _describe(cell):
+    return "{}, Python {}{}".format(cell.config.name, cell.python.name, ", torch " + cell.torch if cell.torch else "")
+
+def _wanted(ctx):
+    """Of the analysed cells, picks those with torch or those without, as the wheel needs."""
+    analysed = [target[FinishedInfo] for target in ctx.split_attr.cell.values()]
+    wanted = [wheel for wheel in analysed if wheel.cell.uses_torch == bool(wheel.cell.torch)]
+    skipped = []
+    for cell in [wheel.cell for wheel in analysed if wheel.cell.uses_torch and not wheel.cell.torch]:
+        config, python = cell.config.name, cell.python.name
+        reasons = [torch_conflict(version, config, python) for version in ctx.attr._torch[BuildSettingInfo].value]
+        if not reasons and not [w for w in wanted if (w.cell.config, w.cell.python) == (cell.config, cell.python)]:
+            reasons = ["no locked torch fits"]
+        skipped += ["{}: {}".format(_describe(cell), reason) for reason in reasons if reason]
+    if not wanted:
+        fail("no cell of {} can exist:\n  {}".format(ctx.label, "\n  ".join(skipped)))
+    for line in skipped:
+        print("skipped " + line)  # buildifier: disable=print
+    return wanted
+
+def _distinct(wheels):
+    """Keeps one of each identical wheel, and refuses different ones that would share a name."""
+    by_name = {}
+    for wheel in wheels:
+        cell = wheel.cell
+        first = by_name.setdefault((cell.local_version, "" if cell.pure else cell.python.abi_tag), wheel)
+        if first != wheel and not cell.pure:
+            fail(("the wheels for ({}) and ({}) would have the same file name. Build one of them, " +
+                  "or set --@gpuwheel//:local_version={{config}}.torch{{torch}}.").format(_describe(first.cell), _describe(cell)))
+    return by_name.values()
+
+def _check_device_code(ctx, cell):
+    if cell.pure or not cell.config.archs:
+        return
+    if not cell.archs:
+        fail(("{} would be labelled {} with no device code in it. Give a library sources for {}, " +
+              "or leave {} out of the wheel's `configs`.").format(ctx.label, cell.config.name, cell.config.compiler, cell.config.name))
+    missing = [arch for arch in archs_for(cell.config, ctx.attr._arch[BuildSettingInfo].value) if arch not in cell.archs]
+    if missing:
+        fail(("{} would hold no code for {}, since its libraries set their own `archs` ({}). " +
+              "Change those, or the request.").format(ctx.label, ", ".join(missing), ", ".join(cell.archs)))
+
+def _wheel_matrix_impl(ctx):
+    wheels = _distinct(_wanted(ctx))
+    for wheel in wheels:
+        _check_device_code(ctx, wheel.cell)
+    folders = [wheel.folder for wheel in wheels]
+    collected = ctx.actions.declare_directory(ctx.label.name)
+    run_action_tool(
+        ctx,
+        ["collect", collected.path] + [folder.path for folder in folders],
+        # Copying is cheaper than caching the wheels a second time.
+        execution_requirements = {"no-cache": "", "no-remote": ""},
+        inputs = folders,
+        mnemonic = "WheelCollect",
+        outputs = [collected],
+    )
+    return [
+        DefaultInfo(files = depset([collected])),
+        # `pytools` takes the cells one by one, so that it can deliver some when others fail.
+        OutputGroupInfo(gpuwheel_cells = depset(folders + [wheel.report for wheel in wheels])),
+    ]
+
+wheel_matrix = rule(
+    implementation = _wheel_matrix_impl,
+    attrs = {
+        "cell": attr.label(cfg = split_into_cells, providers = [FinishedInfo], mandatory = True),
+        "configs": attr.string_list(),
+        "pyproject": attr.label(allow_single_file = True, doc = "`pytools` reads this before it builds."),
+        "_arch": attr.label(default = "//:arch"),
+        "_torch": attr.label(default = "//:torch"),
+    },
+    toolchains = [PACKAGING_TOOLCHAIN],
+)

@@ -1,0 +1,43 @@
+"""Collects what a wheel must know of its native code, through any rules in between."""
+
+load("//toolchains:providers.bzl", "NeedsInfo")
+
+visibility("private")
+
+OwnCodeInfo = provider(
+    doc = "What one gpu_library or py_extension adds.",
+    fields = {
+        "archs": "list of str: the architectures of its device code, if it has any",
+        "extensions": "list of (path in the wheel, File)",
+    },
+)
+
+NativeCodeInfo = provider(
+    doc = "The sum over a target and all that it depends on.",
+    fields = {
+        "archs": "depset of str",
+        "axes": 'depset of "python" and "torch"',
+        "extensions": "depset of (path in the wheel, File)",
+    },
+)
+
+_EDGES = ["data", "deps", "implementation_deps", "srcs"]
+
+def native_code(targets, own = None, axes = []):
+    """Returns the NativeCodeInfo of targets that `native_code_aspect` has visited."""
+    infos = [target[NativeCodeInfo] for target in targets if NativeCodeInfo in target]
+    return NativeCodeInfo(
+        archs = depset(own.archs if own else [], transitive = [info.archs for info in infos]),
+        axes = depset(axes, transitive = [info.axes for info in infos]),
+        extensions = depset(own.extensions if own else [], transitive = [info.extensions for info in infos]),
+    )
+
+def _native_code_aspect_impl(target, ctx):
+    edges = [getattr(ctx.rule.attr, edge, None) for edge in _EDGES]
+    return [native_code(
+        [dep for edge in edges if type(edge) == "list" for dep in edge],
+        own = target[OwnCodeInfo] if OwnCodeInfo in target else None,
+        axes = [target[NeedsInfo].axis] if NeedsInfo in target else [],
+    )]
+
+native_code_aspect = aspect(implementation = _native_code_aspect_impl, attr_aspects = _EDGES)

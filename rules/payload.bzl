@@ -1,0 +1,107 @@
+"""Lays out one cell's files as they lie in the wheel, for py_wheel."""
+
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load("//toolchains:catalog.bzl", "CONFIGS", "PYTHONS")
+load("//toolchains:device.bzl", "project_path")
+load(":native_code.bzl", "native_code", "native_code_aspect")
+
+visibility("private")
+
+CellInfo = provider(
+    doc = "One cell of a wheel's matrix, and what the wheel makes of it.",
+    fields = {
+        "archs": "list of str: those of its device code",
+        "config": "from the catalog",
+        "local_version": "str; may be empty",
+        "pure": "bool: it has no extension, so it is the same in every cell",
+        "python": "from the catalog",
+        "torch": "str; empty for none",
+        "uses_torch": "bool",
+    },
+)
+
+def path_in_project(file, pyproject):
+    """Returns a file's path from the folder of `pyproject`, or else from its repository's root."""
+    return project_path(file).removeprefix(project_path(pyproject).removesuffix(pyproject.basename))
+
+def _local_version(template, values):
+    """Fills the template, leaving out each dotted part that names an axis the wheel lacks."""
+    parts = []
+    for part in template.split("."):
+        if not [name for name, value in values.items() if not value and "{%s}" % name in part]:
+            for name, value in values.items():
+                part = part.replace("{%s}" % name, value)
+            if "{" in part:
+                fail("the local version '{}' may use only {{config}} and {{torch}}".format(template))
+            parts.append(part)
+    return [part for part in parts if part]
+
+def _cell(ctx, code):
+    config = CONFIGS[ctx.attr._config[BuildSettingInfo].value]
+    torch = ctx.attr._torch[BuildSettingInfo].value
+    pure = not code.extensions
+    local = _local_version(ctx.attr._local_version[BuildSettingInfo].value, {
+        "config": "" if pure else config.name,
+        "torch": ".".join(torch.split(".")[:2]),
+    })
+    if ctx.var["COMPILATION_MODE"] == "dbg" and not pure:
+        local.append("debug")
+    return CellInfo(
+        archs = [arch for arch in config.archs if arch in code.archs.to_list()],
+        config = config,
+        local_version = ".".join(local),
+        pure = pure,
+        python = PYTHONS[ctx.attr._python[BuildSettingInfo].value],
+        torch = torch,
+        uses_torch = "torch" in code.axes.to_list(),
+    )
+
+def _placed_files(ctx, code):
+    placed = code.extensions.to_list()
+    extensions = {file: None for _, file in placed}
+    for dep in ctx.attr.deps:
+        if CcInfo in dep:
+            fail("{} is a library, and a wheel holds extensions. Put it in the deps of a py_extension.".format(dep.label))
+    infos = [dep[DefaultInfo] for dep in ctx.attr.deps]
+    files = depset(transitive = [info.files for info in infos] + [info.default_runfiles.files for info in infos])
+    for file in files.to_list():
+        if file not in extensions:
+            path = path_in_project(file, ctx.file.pyproject)
+            prefixes = [prefix.strip("/") + "/" for prefix in ctx.attr.strip_prefixes]
+            matching = [prefix for prefix in prefixes if path.startswith(prefix)]
+            placed.append((path.removeprefix(matching[0]) if matching else path, file))
+    return placed
+
+def _payload_impl(ctx):
+    code = native_code(ctx.attr.deps)
+    cell = _cell(ctx, code)
+    sources, links = {}, []
+    for path, file in _placed_files(ctx, code):
+        if path in sources:
+            fail("{} and {} would both be '{}' in the wheel. Rename or drop one.".format(sources[path].owner, file.owner, path))
+        sources[path] = file
+        links.append(ctx.actions.declare_file(ctx.label.name + "/" + path))
+        ctx.actions.symlink(output = links[-1], target_file = file)
+    return [
+        cell,
+        DefaultInfo(files = depset(links)),
+        platform_common.TemplateVariableInfo({
+            "WHEEL_ABI_TAG": "none" if cell.pure else cell.python.abi_tag,
+            "WHEEL_PYTHON_TAG": "py3" if cell.pure else cell.python.tag,
+            "WHEEL_VERSION": "0+" + cell.local_version if cell.local_version else "0",
+        }),
+    ]
+
+payload = rule(
+    implementation = _payload_impl,
+    attrs = {
+        "deps": attr.label_list(allow_files = True, aspects = [native_code_aspect]),
+        "pyproject": attr.label(allow_single_file = True, mandatory = True),
+        "strip_prefixes": attr.string_list(),
+        "_config": attr.label(default = "//toolchains:cell_config"),
+        "_local_version": attr.label(default = "//:local_version"),
+        "_python": attr.label(default = "//toolchains:cell_python"),
+        "_torch": attr.label(default = "//toolchains:cell_torch"),
+    },
+)

@@ -1,0 +1,78 @@
+"""py_extension: a shared library that lands in the wheel."""
+
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
+load("//toolchains:catalog.bzl", "CONFIGS")
+load(":cells.bzl", "extension_cell")
+load(":compile.bzl", "COMPILE_ATTRS", "COMPILE_TOOLCHAINS", "compile_sources")
+load(":native_code.bzl", "OwnCodeInfo", "native_code")
+
+visibility("//")
+
+_PYTHON = Label("//toolchains:python_type")
+
+def _module_parts(ctx):
+    parts = ctx.attr.module.split(".")
+    for part in parts:
+        if not part.replace("_", "a").isalnum() or part[0].isdigit():
+            fail("module = '{}' is not a dotted Python name, such as 'my_package._native'".format(ctx.attr.module))
+    return parts
+
+def _runpath_flags(folders, depth):
+    """The runtimes are other wheels, so they lie at a fixed place from site-packages."""
+    return ["-Wl,-rpath,$ORIGIN/" + "../" * depth + folder for folder in folders]
+
+def _each_library_once(linking_contexts):
+    """A cc_library below both the extension and a gpu_library is there in two configurations."""
+    merged = depset(transitive = [context.linker_inputs for context in linking_contexts], order = "topological")
+    inputs = {}
+    for input in merged.to_list():
+        files = [library.pic_static_library or library.static_library for library in input.libraries]
+        key = (input.owner, tuple([file.short_path for file in files if file]), tuple(input.user_link_flags))
+
+        # The last place suits every dependent.
+        inputs.pop(key, None)
+        inputs[key] = input
+    return cc_common.create_linking_context(linker_inputs = depset(inputs.values()))
+
+def _py_extension_impl(ctx):
+    parts = _module_parts(ctx)
+    python = ctx.toolchains[_PYTHON]
+    uses_torch = "torch" in native_code(ctx.attr.deps).axes.to_list()
+    compiled = compile_sources(
+        ctx,
+        deps = [python.cc_info],
+        local_defines = ["TORCH_API_INCLUDE_EXTENSION_H", "TORCH_EXTENSION_NAME=" + parts[-1]] if uses_torch else [],
+    )
+    runpaths = CONFIGS[ctx.attr._config[BuildSettingInfo].value].runpaths + (["torch/lib"] if uses_torch else [])
+    library = cc_common.link(
+        name = ctx.label.name,
+        actions = ctx.actions,
+        compilation_outputs = compiled.outputs,
+        linking_contexts = [_each_library_once(compiled.linking_contexts)],
+        output_type = "dynamic_library",
+        user_link_flags = _runpath_flags(runpaths, len(parts) - 1) + ctx.attr.linkopts,
+        **compiled.cc
+    ).library_to_link
+    file = library.resolved_symlink_dynamic_library or library.dynamic_library
+    path = "/".join(parts) + (python.extension_suffix if ctx.attr.abi_suffix else ".so")
+    return [
+        DefaultInfo(files = depset([file])),
+        OwnCodeInfo(archs = compiled.archs, extensions = [(path, file)]),
+    ]
+
+py_extension = rule(
+    implementation = _py_extension_impl,
+    doc = "A shared library, compiled for each Python.",
+    attrs = COMPILE_ATTRS | {
+        "abi_suffix": attr.bool(
+            default = True,
+            doc = "False names the file plain `.so`, as for `torch.ops.load_library`.",
+        ),
+        "module": attr.string(mandatory = True, doc = "Its dotted name, and so its place in the wheel."),
+        "_config": attr.label(default = "//toolchains:cell_config"),
+    },
+    cfg = extension_cell,
+    fragments = ["cpp"],
+    toolchains = COMPILE_TOOLCHAINS + [_PYTHON],
+)

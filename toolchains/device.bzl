@@ -1,0 +1,134 @@
+"""What the vendors' toolchains share.
+
+A toolchain's `compile` function gets a request with these fields:
+  actions, label: of the rule that compiles.
+  language, srcs: such as "cuda", and the files of `cuda_srcs`.
+  copts, archs: lists of str.
+  context: the CompilationContext, with the rule's own headers and those of its deps.
+"""
+
+load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load(":catalog.bzl", "CONFIGS", "cell_toolchain", "sdk")
+load(":providers.bzl", "HostInfo")
+
+visibility("//...")
+
+TOOLCHAIN_ATTRS = {
+    "sdk": attr.label(allow_single_file = True, mandatory = True),
+    "stamp": attr.label(
+        allow_single_file = True,
+        mandatory = True,
+        doc = "A header that records in each object which SDK compiled it.",
+    ),
+    "_host": attr.label(default = "//toolchains/cc:host", providers = [HostInfo]),
+}
+
+# Compilers write $PWD into debug information. This name is the same in every sandbox.
+ENVIRONMENT = {"PWD": "/proc/self/cwd"}
+
+def vendor_toolchains(name, rule, **attrs):
+    """Declares a toolchain for each config of a vendor.
+
+    Args:
+      name: the vendor.
+      rule: its toolchain rule.
+      **attrs: further attributes of that rule.
+    """
+    for config in CONFIGS.values():
+        if config.vendor == name:
+            # As "manual", it stays out of `//...`, which would fetch every SDK.
+            rule(name = config.name, sdk = sdk(config.name), stamp = "stamp.h", tags = ["manual"], **attrs)
+            cell_toolchain(config.name, "config", config.name)
+
+def sdk_cc_info(ctx, includes, preferred_includes = [], defines = [], libraries = None):
+    """Describes a library inside `ctx.file.sdk`.
+
+    It is linked by flags, since Bazel would give a `cc_import` a RUNPATH into its own folders.
+
+    Args:
+      ctx: the rule's context.
+      includes: folders in the SDK.
+      preferred_includes: folders in the SDK that win over the `includes` of any other.
+      defines: list of str.
+      libraries: a folder in the SDK, and the names of the libraries in it.
+
+    Returns:
+      CcInfo
+    """
+    root = ctx.file.sdk
+    linker_inputs = []
+    if libraries:
+        folder, names = libraries
+        linker_inputs.append(cc_common.create_linker_input(
+            owner = ctx.label,
+            additional_inputs = depset([root]),
+            user_link_flags = ["-L{}/{}".format(root.path, folder)] + ["-l" + name for name in names],
+        ))
+    return CcInfo(
+        compilation_context = cc_common.create_compilation_context(
+            headers = depset([root]),
+            includes = depset([root.path + "/" + folder for folder in preferred_includes]),
+            system_includes = depset([root.path + "/" + folder for folder in includes]),
+            defines = depset(defines),
+        ),
+        linking_context = cc_common.create_linking_context(linker_inputs = depset(linker_inputs)),
+    )
+
+def project_path(file):
+    """Returns a file's path within its own repository."""
+    path = file.short_path
+    return path.split("/", 2)[2] if path.startswith("../") else path
+
+def declare_object(request, src):
+    return request.actions.declare_file("_objs/{}/{}.o".format(request.label.name, project_path(src)))
+
+def object_id(request, src):
+    """Returns an identifier that is unique to the object, and the same in every checkout."""
+    name = "{}:{}:{}".format(request.label.package, request.label.name, project_path(src))
+    return "%x%x" % (hash(name) & 0xffffffff, hash(name[::-1]) & 0xffffffff)
+
+def defines(host, request):
+    context = request.context
+    return depset(host.defines, transitive = [context.defines, context.local_defines]).to_list()
+
+def user_flags(host, request):
+    """Returns the C++ standard and the rule's copts. A debug build drops their optimisation."""
+    copts = [flag for flag in request.copts if not (host.debug and flag.startswith("-O"))]
+    own_standard = [flag for flag in copts if flag.lstrip("-").startswith("std=")]
+    return copts if own_standard else [host.standard] + copts
+
+def add_clang_flags(args, host, request):
+    """Adds what hipcc and icpx, both built on clang, take alike.
+
+    Args:
+      args: the command line.
+      host: HostInfo.
+      request: see above.
+    """
+    args.add("--target=" + host.triple)
+    args.add("--sysroot=" + host.sysroot)
+    args.add("--gcc-toolchain=" + host.sdk.path)
+
+    # Keep the absolute paths of the cache and of the sandbox out of the object.
+    args.add_all(["-no-canonical-prefixes", "-ffile-compilation-dir=."])
+    args.add_all(host.flags)
+    args.add_all(defines(host, request), format_each = "-D%s")
+    args.add_all(request.context.quote_includes, before_each = "-iquote")
+    args.add_all(request.context.includes, before_each = "-I")
+    args.add_all(request.context.system_includes, before_each = "-isystem")
+    args.add_all(request.context.external_includes, before_each = "-isystem")
+    args.add_all(user_flags(host, request))
+
+def run_compiler(accelerator, request, src, output, **action):
+    """Registers one compile. `pytools` counts the actions whose mnemonic ends in "Compile"."""
+    tools = accelerator.tools
+    request.actions.run(
+        inputs = depset(
+            [src, tools.sdk, tools.stamp, accelerator.host.sdk],
+            transitive = [request.context.headers],
+        ),
+        outputs = [output],
+        progress_message = "Compiling %{input} for " + " ".join(request.archs),
+        **action
+    )

@@ -1,0 +1,16 @@
+load("//toolchains:catalog.bzl", "LINUX_X86_64", "sdk")
+load(":toolchain.bzl", "packaging_toolchain")
+
+packaging_toolchain(
+    name = "packaging",
+    srcs = ["//pytools:action_sources"],
+    main = "//pytools:action.py",
+    sdk = sdk("action-tools"),
+)
+
+toolchain(
+    name = "packaging.toolchain",
+    exec_compatible_with = LINUX_X86_64,
+    toolchain = ":packaging",
+    toolchain_type = "//toolchains:packaging_type",
+)

@@ -1,0 +1,32 @@
+"""What toolchains and rules tell each other."""
+
+visibility("//...")
+
+HostInfo = provider(
+    doc = "The host compiler, and the settings that every compiler of a cell must share.",
+    fields = {
+        "debug": "bool: keep symbols, and do not optimise",
+        "defines": "list of str",
+        "flags": "list of str: for code generation, in gcc's spelling",
+        "sdk": "File: gcc's folder",
+        "standard": "str: the -std flag for C++",
+        "sysroot": "str",
+        "triple": "str",
+    },
+)
+
+AcceleratorInfo = provider(
+    doc = "All that the rules know of a vendor.",
+    fields = {
+        "cc_info": "CcInfo: the runtime's headers and libraries, for host code too",
+        "compile": "function(AcceleratorInfo, request) -> list of objects; see device.bzl",
+        "host": "HostInfo",
+        "languages": "list of str: the first `<language>_srcs` that is given is compiled",
+        "tools": "struct: whatever `compile` needs",
+    },
+)
+
+NeedsInfo = provider(
+    doc = "Marks the libraries that tie their users to an axis of the matrix.",
+    fields = {"axis": 'str: "python" or "torch"'},
+)

@@ -1,0 +1,13 @@
+load("//toolchains:catalog.bzl", "PYTHONS", "cell_toolchain", "sdk")
+load(":toolchain.bzl", "python_toolchain")
+
+[
+    python_toolchain(
+        name = version,
+        sdk = sdk("python-headers-" + version),
+        tags = ["manual"],
+    )
+    for version in PYTHONS
+]
+
+[cell_toolchain(version, "python", version) for version in PYTHONS]

@@ -1,0 +1,32 @@
+"""CPython's headers, each release with a pybind11 that supports it."""
+
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load("//toolchains:catalog.bzl", "PYTHONS")
+load("//toolchains:device.bzl", "sdk_cc_info")
+load("//toolchains:providers.bzl", "NeedsInfo")
+
+visibility("//...")
+
+_TYPE = Label("//toolchains:python_type")
+
+def _python_toolchain_impl(ctx):
+    abi = PYTHONS[ctx.label.name].abi_tag.removeprefix("cp")
+    return [platform_common.ToolchainInfo(
+        cc_info = sdk_cc_info(ctx, includes = ["python"]),
+        extension_suffix = ".cpython-{}-x86_64-linux-gnu.so".format(abi),
+        pybind11 = sdk_cc_info(ctx, includes = ["pybind11", "python"]),
+    )]
+
+python_toolchain = rule(
+    implementation = _python_toolchain_impl,
+    attrs = {"sdk": attr.label(allow_single_file = True, mandatory = True)},
+)
+
+def _current_pybind11_impl(ctx):
+    python = ctx.toolchains[_TYPE]
+    return [python.pybind11 if python else CcInfo(), NeedsInfo(axis = "python")]
+
+current_pybind11 = rule(
+    implementation = _current_pybind11_impl,
+    toolchains = [config_common.toolchain_type(_TYPE, mandatory = False)],
+)

@@ -1,0 +1,80 @@
+"""The hipcc toolchain."""
+
+load("@bazel_skylib//lib:structs.bzl", "structs")
+load(
+    "//toolchains:device.bzl",
+    "ENVIRONMENT",
+    "TOOLCHAIN_ATTRS",
+    "add_clang_flags",
+    "declare_object",
+    "object_id",
+    "run_compiler",
+    "sdk_cc_info",
+)
+load("//toolchains:providers.bzl", "AcceleratorInfo", "HostInfo")
+load(":hipify.bzl", "hipify")
+load(":perl.bzl", "perl", "perl_environment")
+
+visibility("private")
+
+def _environment(sdk):
+    return ENVIRONMENT | perl_environment(sdk) | {
+        "DEVICE_LIB_PATH": sdk.path + "/amdgcn/bitcode",
+        "HIP_CLANG_PATH": sdk.path + "/bin",
+        "HIP_PATH": sdk.path,
+        "HIP_PLATFORM": "amd",
+        "PATH": sdk.path + "/bin",
+        "ROCM_PATH": sdk.path,
+    }
+
+def _compile_one(accelerator, request, original, src):
+    tools = accelerator.tools
+    output = declare_object(request, original)
+    args = request.actions.args()
+    args.add(tools.sdk.path + "/bin/hipcc.pl")
+    args.add("--no-default-config")
+    args.add("--rocm-path=" + tools.sdk.path)
+    args.add_all(request.archs, format_each = "--offload-arch=%s")
+
+    # clang would derive this id from the absolute path.
+    args.add("-cuid=" + object_id(request, original))
+
+    # nvcc includes its runtime's header unasked, and CUDA sources rely on that.
+    args.add("-include", "hip/hip_runtime.h")
+    args.add("-include", tools.stamp)
+    add_clang_flags(args, accelerator.host, request)
+    args.add_all(["-x", "hip", "-c", src, "-o", output])
+    run_compiler(
+        accelerator,
+        request,
+        src,
+        output,
+        arguments = [args],
+        env = _environment(tools.sdk),
+        executable = perl(tools.sdk),
+        mnemonic = "HipCompile",
+    )
+    return output
+
+def _compile(accelerator, request):
+    translated = {}
+    if request.language == "cuda":
+        translated, context = hipify(accelerator.tools.sdk, request)
+        request = struct(**(structs.to_dict(request) | {"context": context}))
+    return [_compile_one(accelerator, request, src, translated.get(src, src)) for src in request.srcs]
+
+def _hipcc_toolchain_impl(ctx):
+    return [platform_common.ToolchainInfo(accelerator = AcceleratorInfo(
+        cc_info = sdk_cc_info(
+            ctx,
+            defines = ["__HIP_PLATFORM_AMD__"],
+            includes = ["include"],
+            libraries = ("runtime", ["amdhip64"]),
+        ),
+        compile = _compile,
+        host = ctx.attr._host[HostInfo],
+        languages = ["hip", "cuda"],
+        tools = struct(sdk = ctx.file.sdk, stamp = ctx.file.stamp),
+    ))]
+
+hipcc_toolchain = rule(implementation = _hipcc_toolchain_impl, attrs = TOOLCHAIN_ATTRS)

@@ -1,0 +1,93 @@
+"""The icpx toolchain."""
+
+load(
+    "//toolchains:device.bzl",
+    "ENVIRONMENT",
+    "TOOLCHAIN_ATTRS",
+    "add_clang_flags",
+    "declare_object",
+    "object_id",
+    "run_compiler",
+    "sdk_cc_info",
+)
+load("//toolchains:providers.bzl", "AcceleratorInfo", "HostInfo")
+
+visibility("private")
+
+_HEADER_FOLDERS = ["include/sycl/stl_wrappers", "include", "opt/compiler/include"]
+
+def _target(arch):
+    return arch if arch == "spir64" else "intel_gpu_" + arch
+
+def _sycl_args(request):
+    args = request.actions.args()
+    args.add("-fsycl")
+    args.add_joined(request.archs, join_with = ",", map_each = _target, format_joined = "-fsycl-targets=%s")
+
+    # Host code then needs only libsycl, so gcc can link it.
+    args.add("-no-intel-lib")
+
+    # icpx defaults to fast maths, unlike every other compiler here.
+    args.add("-fp-model=precise")
+    return args
+
+def _compile_one(accelerator, request, src):
+    tools = accelerator.tools
+    output = declare_object(request, src)
+    args = _sycl_args(request)
+
+    # icpx would make up a random one.
+    args.add("-Xclang", "-fsycl-unique-prefix=uid" + object_id(request, src))
+    args.add("-include", tools.stamp)
+
+    # icpx would find these by their absolute paths, which then enter __FILE__.
+    args.add_all(_HEADER_FOLDERS, before_each = "-isystem", format_each = tools.sdk.path + "/%s")
+    add_clang_flags(args, accelerator.host, request)
+    args.add_all(["-c", src, "-o", output])
+    run_compiler(
+        accelerator,
+        request,
+        src,
+        output,
+        arguments = [args],
+        env = ENVIRONMENT,
+        executable = tools.sdk.path + "/bin/icpx",
+        mnemonic = "SyclCompile",
+    )
+    return output
+
+def _link_device_image(accelerator, request, objects):
+    """Links one library's kernels, so that no later link can lose them or need repeat this."""
+    host, tools = accelerator.host, accelerator.tools
+    output = request.actions.declare_file("_objs/{}/device-image.o".format(request.label.name))
+    args = _sycl_args(request)
+    args.add_all(["-fsycl-link", "--target=" + host.triple, "-Wno-unused-command-line-argument"])
+    args.add_all(host.flags + request.copts + objects + ["-o", output])
+    request.actions.run(
+        arguments = [args],
+        env = ENVIRONMENT | {"PATH": ":".join([sdk.path + "/bin" for sdk in tools.ocloc + [tools.sdk]])},
+        executable = tools.sdk.path + "/bin/icpx",
+        inputs = objects + tools.ocloc + [tools.sdk],
+        mnemonic = "SyclLink",
+        outputs = [output],
+        progress_message = "Linking the SYCL kernels of %{label}",
+    )
+    return output
+
+def _compile(accelerator, request):
+    objects = [_compile_one(accelerator, request, src) for src in request.srcs]
+    return objects + [_link_device_image(accelerator, request, objects)]
+
+def _icpx_toolchain_impl(ctx):
+    return [platform_common.ToolchainInfo(accelerator = AcceleratorInfo(
+        cc_info = sdk_cc_info(ctx, includes = [], libraries = ("runtime", ["sycl", "sycl-devicelib-host"])),
+        compile = _compile,
+        host = ctx.attr._host[HostInfo],
+        languages = ["sycl"],
+        tools = struct(sdk = ctx.file.sdk, stamp = ctx.file.stamp, ocloc = ctx.files.ocloc),
+    ))]
+
+icpx_toolchain = rule(
+    implementation = _icpx_toolchain_impl,
+    attrs = TOOLCHAIN_ATTRS | {"ocloc": attr.label_list(allow_files = True)},
+)

@@ -1,0 +1,18 @@
+load("//toolchains:catalog.bzl", "TORCHES", "cell_toolchain", "sdk")
+load(":toolchain.bzl", "resolved_torch", "torch_toolchain")
+
+resolved_torch(
+    name = "resolved",
+    visibility = ["//:__pkg__"],
+)
+
+[
+    torch_toolchain(
+        name = version,
+        sdk = sdk("torch-" + version),
+        tags = ["manual"],
+    )
+    for version in TORCHES
+]
+
+[cell_toolchain(version, "torch", version) for version in TORCHES]
