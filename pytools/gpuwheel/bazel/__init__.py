@@ -1,0 +1,1 @@
+"""Start Bazel and read its records."""

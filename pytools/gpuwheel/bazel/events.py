@@ -1,0 +1,59 @@
+"""Read the outputs and failures of a build from its build events."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+OUTPUT_GROUP = "gpuwheel_cells"
+
+
+@dataclass(frozen=True)
+class BuiltWheel:
+    file: Path
+    target: str
+    config: str | None
+    python: str | None
+    torch: str | None
+    archs: list[str]
+
+
+@dataclass(frozen=True)
+class Events:
+    wheels: list[BuiltWheel]
+    #: The exit codes of the finishing steps that failed.
+    finish_failures: set[int]
+
+
+def read_events(path: Path) -> Events:
+    lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    # Bazel may have died in the middle of the last one.
+    events = [json.loads(line) for line in lines if line.endswith("}")]
+    file_sets = {e["id"]["namedSet"]["id"]: e["namedSetOfFiles"] for e in events if "namedSet" in e["id"]}
+    root = next((e["workspaceInfo"]["localExecRoot"] for e in events if "workspaceInfo" in e), "")
+    wheels = []
+    for event in events:
+        for group in event.get("completed", {}).get("outputGroup", []):
+            if group["name"] == OUTPUT_GROUP:
+                target = event["id"]["targetCompleted"]["label"]
+                reports = sorted({name for name in _files(group, file_sets) if name.endswith(".json")})
+                wheels += [_built_wheel(Path(root, report), target) for report in reports]
+    failures = {
+        event["action"].get("failureDetail", {}).get("spawn", {}).get("spawnExitCode", 1)
+        for event in events
+        if event.get("action", {}).get("type") == "WheelFinish" and not event["action"].get("success")
+    }
+    return Events(wheels, failures)
+
+
+def _files(holder: dict[str, Any], file_sets: dict[str, Any]) -> Iterator[str]:
+    for file in holder.get("files", []):
+        yield "/".join([*file.get("pathPrefix", []), file["name"]])
+    for child in holder.get("fileSets", []):
+        yield from _files(file_sets[child["id"]], file_sets)
+
+
+def _built_wheel(report: Path, target: str) -> BuiltWheel:
+    facts = json.loads(report.read_text(encoding="utf-8"))
+    return BuiltWheel(report.with_suffix("") / facts.pop("file"), target, **facts)

@@ -1,0 +1,151 @@
+"""Start the pinned Bazel, handing it the module, the locks and the fetcher."""
+
+import hashlib
+import json
+import os
+import platform
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gpuwheel.errors import FetchError, UsageError
+from gpuwheel.files import replacing
+from gpuwheel.paths import cache_dir, module_root
+from gpuwheel.sdk.store import Store, store_dir
+
+_DISK_CACHE_SIZE = "10G"
+_IDLE_SECONDS = 30 * 60
+
+_EXIT_BAD_COMMAND_LINE = 2
+_EXIT_INTERRUPTED = 8
+
+
+@dataclass(frozen=True)
+class Bazel:
+    #: The program and its startup options.
+    command: tuple[str, ...]
+    environment: dict[str, str]
+    workspace: Path
+
+    @classmethod
+    def set_up(cls, workspace: Path, store: Store, build_flags: Sequence[str] = ()) -> "Bazel":
+        """`build_flags` are defaults, which the project's .bazelrc and the command line override."""
+        _check_host()
+        sdk = store.fetch("bazel")
+        rc_files = [module_root() / ".bazelrc", _write_rc(workspace, store, build_flags)]
+        rc_files += [workspace / ".bazelrc", Path.home() / ".bazelrc"]
+        command = (
+            # bin/bazel is a script that splits its arguments at spaces.
+            str(sdk / "bin/bazel-real"),
+            # From any other place, its helpers cannot find their libraries, and Bazel then
+            # silently goes without its sandbox.
+            f"--install_base={next(filter(Path.is_dir, sdk.glob('share/bazel/install/*')))}",
+            f"--server_javabase={sdk}/lib/jvm",
+            f"--output_user_root={cache_dir() / 'bazel'}",
+            f"--max_idle_secs={_IDLE_SECONDS}",
+            # Given again below, so that they come after ours.
+            "--noworkspace_rc",
+            "--nohome_rc",
+            *(f"--bazelrc={path}" for path in dict.fromkeys(rc_files) if path.is_file()),
+        )
+        catalog = _stored(json.dumps(store.catalog.for_starlark()), ".json")
+        environment = os.environ | store.network.to_environment()
+        environment |= {
+            "GPUWHEEL_CATALOG": str(catalog),
+            "GPUWHEEL_FETCHER": json.dumps([sys.executable, "-m", "gpuwheel.sdk"], ensure_ascii=False),
+            "GPUWHEEL_PROJECT": str(workspace),
+            "GPUWHEEL_STORE": str(store_dir()),
+            "JAVA_HOME": f"{sdk}/lib/jvm",
+            "PYTOOLS_CACHE_DIR": str(cache_dir()),
+        }
+        return cls(command, environment, workspace)
+
+    def run(self, *arguments: str) -> tuple[int, str]:
+        """Return the exit code and stdout. Bazel's progress goes straight to stderr."""
+        with scratch_dir() as scratch:
+            errors = scratch / "fetch-errors"
+            process = subprocess.Popen(
+                [*self.command, *arguments],
+                cwd=self.workspace,
+                env=self.environment | {"GPUWHEEL_FETCH_ERRORS": str(errors)},
+                stdout=subprocess.PIPE,
+            )
+            try:
+                output, _ = process.communicate()
+            except KeyboardInterrupt:
+                # Let Bazel stop its compilers.
+                process.send_signal(signal.SIGINT)
+                process.communicate()
+                raise
+            if process.returncode == _EXIT_INTERRUPTED:
+                raise KeyboardInterrupt
+            if process.returncode == _EXIT_BAD_COMMAND_LINE:
+                raise UsageError("Bazel refused its command line, for the reason above.")
+            if process.returncode and errors.exists():
+                raise FetchError(errors.read_text(encoding="utf-8").strip())
+        return process.returncode, output.decode(errors="replace")
+
+    @contextmanager
+    def throwaway(self) -> Iterator["Bazel"]:
+        """The same Bazel with an empty output base, which is deleted afterwards."""
+        with scratch_dir() as scratch:
+            bazel = replace(self, command=(*self.command, f"--output_base={scratch / 'base'}"))
+            try:
+                yield bazel
+            finally:
+                bazel.run("clean", "--expunge", "--ui_event_filters=-info")
+
+
+@contextmanager
+def scratch_dir() -> Iterator[Path]:
+    parent = cache_dir() / "scratch"
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
+
+
+def _check_host() -> None:
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        raise UsageError(
+            f"the toolchains run only on x86-64 Linux, and this is {platform.machine()} "
+            f"{platform.system()}."
+        )
+
+
+def _write_rc(workspace: Path, store: Store, build_flags: Sequence[str]) -> Path:
+    common = []
+    if workspace != module_root():
+        common.append(f"--override_module=gpuwheel={module_root()}")
+    if store.has("bazel-registry") or _has_debian_mirror(store):
+        common.append(f"--registry={store.fetch('bazel-registry').as_uri()}")
+    build = [
+        f"--disk_cache={cache_dir() / 'actions'}",
+        f"--experimental_disk_cache_gc_max_size={_DISK_CACHE_SIZE}",
+        *build_flags,
+    ]
+    lines = [f"common {shlex.quote(flag)}\n" for flag in common]
+    lines += [f"build {shlex.quote(flag)}\n" for flag in build]
+    return _stored("".join(lines), ".bazelrc")
+
+
+def _has_debian_mirror(store: Store) -> bool:
+    from gpuwheel.sdk.debian import find_mirror  # slow to import, and needed only once
+
+    return find_mirror(store.network) is not None
+
+
+def _stored(text: str, suffix: str) -> Path:
+    """A file that is named after its contents, so that builds may run side by side."""
+    data = text.encode()
+    path = cache_dir() / "settings" / (hashlib.sha256(data).hexdigest()[:16] + suffix)
+    if not path.exists():
+        with replacing(path) as scratch:
+            scratch.touch(mode=0o600)  # a remote cache's address may hold a password
+            scratch.write_bytes(data)
+    return path

@@ -1,0 +1,81 @@
+"""Ask Bazel which wheels a project has. This loads BUILD files, and fetches no toolchain."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gpuwheel.bazel.launch import Bazel
+from gpuwheel.errors import UsageError
+
+_WHEEL_RULE = "wheel_matrix"
+
+Rule = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class WheelTarget:
+    label: str
+    #: Empty when it supports every config.
+    configs: tuple[str, ...] = ()
+    uses_torch: bool = False
+    pure: bool = False
+    #: Whether the user named it, and did not just match it with a wildcard.
+    named: bool = True
+    pyproject: Path | None = None
+
+
+def find_wheels(bazel: Bazel, patterns: Sequence[str]) -> list[WheelTarget]:
+    """`patterns` are absolute labels or wildcards."""
+    named = [pattern for pattern in patterns if not _is_wildcard(pattern)]
+    terms = [
+        f'kind({_WHEEL_RULE}, "{pattern}")'
+        if pattern in named
+        else f'(kind({_WHEEL_RULE}, "{pattern}") except attr(tags, "\\bmanual\\b", "{pattern}"))'
+        for pattern in patterns
+    ]
+    code, output = bazel.run(
+        "query",
+        f"kind(rule, deps({' + '.join(terms)}))",
+        "--noimplicit_deps",
+        "--output=streamed_jsonproto",
+        "--proto:output_rule_attrs=configs,pyproject",
+        "--noshow_progress",
+        "--ui_event_filters=-info",
+    )
+    if code:
+        raise UsageError(f"Bazel cannot load {' '.join(patterns)}, for the reason above.")
+    rules = {rule["name"]: rule for rule in (json.loads(line)["rule"] for line in output.splitlines())}
+    wheels = {label: rule for label, rule in rules.items() if rule["ruleClass"] == _WHEEL_RULE}
+    if others := [label for label in named if label not in wheels]:
+        raise UsageError(
+            f"{others[0]} is not a wheel. Name a gpu_wheel, or build it with `pytools bazel build`."
+        )
+    return [_target(wheels[label], rules, label in named, bazel.workspace) for label in sorted(wheels)]
+
+
+def _is_wildcard(pattern: str) -> bool:
+    return bool(re.search(r"(\.\.\.|:all|:\*|:all-targets)$", pattern))
+
+
+def _target(wheel: Rule, rules: dict[str, Rule], named: bool, workspace: Path) -> WheelTarget:
+    below, pending = set(), [wheel["name"]]
+    while pending:
+        label = pending.pop()
+        if label in rules and label not in below:
+            below.add(label)
+            pending += rules[label].get("ruleInput", [])
+    classes = {rules[label]["ruleClass"] for label in below}
+    attributes = {attribute["name"]: attribute for attribute in wheel["attribute"]}
+    source = attributes["pyproject"].get("stringValue", "")
+    pyproject = workspace / source.replace(":", "/").lstrip("/")
+    return WheelTarget(
+        label=wheel["name"],
+        configs=tuple(attributes["configs"].get("stringListValue", ())),
+        uses_torch="current_torch" in classes,
+        pure="py_extension" not in classes,
+        named=named,
+        pyproject=pyproject if pyproject.is_file() else None,
+    )

@@ -1,0 +1,28 @@
+"""`pytools bazel`."""
+
+import os
+from pathlib import Path
+
+import click
+
+from gpuwheel.cli import options
+
+
+class _Verbatim(click.Command):
+    """Leaves every argument to Bazel, `--` and `--help` included."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.params["arguments"] = args
+        return []
+
+
+@click.command(cls=_Verbatim)
+def bazel(arguments: list[str]) -> None:
+    """Run the pinned Bazel, set up for this project."""
+    from gpuwheel.project.project import Project
+    from gpuwheel.project.workspace import find_workspace
+
+    started = Project.open(find_workspace(Path.cwd()), {}, options.report).bazel()
+    # Bazel takes --version only when it stands alone.
+    command = started.command[:1] if arguments == ["--version"] else started.command
+    os.execve(command[0], [*command, *arguments], started.environment)

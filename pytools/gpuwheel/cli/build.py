@@ -1,0 +1,78 @@
+"""`pytools build` and `pytools fetch`."""
+
+import time
+from contextlib import nullcontext
+
+import click
+
+from gpuwheel.cli import options
+
+
+@click.command(cls=options.PassesFlagsToBazel)
+@options.targets_argument
+@options.axis_options
+@options.arch_option
+@click.option("--local-version", metavar="TEMPLATE", help="The label after '+'.  [default: {config}]")
+@click.option("--out", metavar="DIR", help="Where the wheels go.  [default: dist]")
+@click.option("--debug/--no-debug", default=None, help="Keep symbols, and do not optimise.")
+@click.option("--jobs", "-j", metavar="N", help="How many actions run at once.")
+@click.option("--keep-going", "-k", is_flag=True, default=None, help="Deliver the wheels that build.")
+@click.option("--dry-run", is_flag=True, help="List the cells, and build nothing.")
+@click.option("--offline", is_flag=True, default=None, help="Fail if a download is needed.")
+@click.option("--remote-cache", metavar="URL", help="An HTTP or gRPC cache for Bazel.")
+@click.option("--remote-executor", metavar="URL", help="A Remote Execution API cluster.")
+@click.option("--no-cache", is_flag=True, help="Run every action again. Downloads are kept.")
+@options.json_option
+def build(
+    targets: tuple[str, ...],
+    bazel_flags: tuple[str, ...],
+    dry_run: bool,
+    no_cache: bool,
+    as_json: bool,
+    **flags: object,
+) -> None:
+    """Build a wheel for each config, Python and torch.
+
+    With no target, this builds every wheel below PATH (or this folder) that supports the config
+    and is not tagged `manual`. A LIST is comma-separated, or the option repeated.
+    """
+    from gpuwheel.cli import results
+    from gpuwheel.project import build as building
+    from gpuwheel.project.deliver import check_destination
+    from gpuwheel.project.project import Project
+    from gpuwheel.project.workspace import find_targets
+
+    started = time.monotonic()
+    workspace, patterns = find_targets(targets)
+    project = Project.open(workspace, flags, options.report)
+    check_destination(project.settings.out)
+    usual = project.bazel()
+    with usual.throwaway() if no_cache else nullcontext(usual) as bazel:
+        plan = project.plan(bazel, patterns)
+        results.report_plan(plan, project.catalog)
+        extra_flags = (*(building.NO_CACHE_FLAGS if no_cache else ()), *bazel_flags)
+        outcome = None if dry_run else building.build(bazel, plan, project.settings, extra_flags)
+    (results.print_json if as_json else results.print_text)(plan, outcome, time.monotonic() - started)
+    if outcome and outcome.error:
+        raise outcome.error
+
+
+@click.command(cls=options.PassesFlagsToBazel)
+@options.targets_argument
+@options.axis_options
+@options.arch_option
+def fetch(targets: tuple[str, ...], bazel_flags: tuple[str, ...], **flags: object) -> None:
+    """Download what a build needs, for `build --offline`."""
+    from gpuwheel.cli import results
+    from gpuwheel.project import build as building
+    from gpuwheel.project.project import Project
+    from gpuwheel.project.workspace import find_targets
+
+    workspace, patterns = find_targets(targets)
+    # No wheel is made, so use a label under which no two cells collide.
+    project = Project.open(workspace, flags | {"local_version": "{config}.{torch}"}, options.report)
+    bazel = project.bazel()
+    plan = project.plan(bazel, patterns)
+    results.report_plan(plan, project.catalog)
+    building.fetch(bazel, plan, project.settings, bazel_flags)
+    options.report(f"Fetched all that {results.counted(len(plan.cells), 'cell')} will need.")

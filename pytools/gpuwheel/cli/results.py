@@ -1,0 +1,81 @@
+"""Print a build's plan and outcome, as text or JSON. An outcome of None is a dry run."""
+
+import json
+
+import click
+
+from gpuwheel.cli.options import JSON_FORMAT, report
+from gpuwheel.project.build import Outcome
+from gpuwheel.project.plan import Cell, Plan
+from gpuwheel.sdk.catalog import Catalog
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def report_plan(plan: Plan, catalog: Catalog) -> None:
+    for cell, reason in plan.skipped.items():
+        report(f"skipped {cell}: {reason}")
+    configs = [catalog.configs[name] for name in plan.archs]
+    unused = [w for w in plan.axes.arch_words if not any(w in c.spellings for c in configs)]
+    if unused and any(config.archs for config in configs):
+        report(f"note: no config of this build compiles for {', '.join(unused)}")
+
+
+def print_text(plan: Plan, outcome: Outcome | None, seconds: float) -> None:
+    if outcome is None:
+        for cell in plan.cells:
+            click.echo(f"{cell}  {' '.join(plan.archs[cell.config])}".rstrip())
+        return
+    for delivered in outcome.wheels:
+        size = f"{delivered.path.stat().st_size / 1e6:.1f} MB"
+        click.echo(f"{delivered.path}  {size}  {' '.join(delivered.wheel.archs)}".rstrip())
+    for cell in outcome.failed:
+        report(f"not built: {cell}")
+    counts = outcome.counts
+    report(
+        f"{counted(len(outcome.wheels), 'wheel')} in {seconds:.1f} s: "
+        f"{counted(counts.compiles, 'compile')}, {counted(counts.cache_hits, 'cache hit')}"
+    )
+
+
+def print_json(plan: Plan, outcome: Outcome | None, seconds: float) -> None:
+    if outcome is None:
+        outcome = Outcome()
+        wheels = [
+            {"path": None, "sha256": None, **_cell(cell), "archs": plan.archs[cell.config]}
+            for cell in plan.cells
+        ]
+    else:
+        wheels = [
+            {
+                "path": str(delivered.path),
+                "sha256": delivered.sha256,
+                "target": delivered.wheel.target,
+                "config": delivered.wheel.config,
+                "python": delivered.wheel.python,
+                "torch": delivered.wheel.torch,
+                "archs": delivered.wheel.archs,
+            }
+            for delivered in outcome.wheels
+        ]
+    result = {
+        "format": JSON_FORMAT,
+        "wheels": wheels,
+        "failed": [_cell(cell) for cell in outcome.failed],
+        "skipped": [_cell(cell) | {"reason": reason} for cell, reason in plan.skipped.items()],
+        "compiles": outcome.counts.compiles,
+        "cache_hits": outcome.counts.cache_hits,
+        "seconds": round(seconds, 1),
+    }
+    click.echo(json.dumps(result, indent=2))
+
+
+def _cell(cell: Cell) -> dict[str, str | None]:
+    return {
+        "target": cell.target.label,
+        "config": cell.config,
+        "python": cell.python.name,
+        "torch": cell.torch,
+    }

@@ -1,0 +1,1 @@
+"""Settings, matrix cells and the delivery of wheels."""

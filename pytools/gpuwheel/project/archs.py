@@ -1,0 +1,72 @@
+"""Architecture lists. Each word goes to the cells of its own vendor."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from gpuwheel.errors import UsageError, unknown
+from gpuwheel.project.settings import Settings, split_words
+from gpuwheel.sdk.table import Config
+
+
+def requested_words(
+    settings: Settings, environment: Mapping[str, str], configs: Iterable[Config], every: Sequence[Config]
+) -> list[str]:
+    """The words of `arch`, and of the variables (TORCH_CUDA_ARCH_LIST, ...) of those configs."""
+    building = list(configs)
+    words = [(word.lower(), _vendor(word, building, every, "--arch")) for word in settings.arch]
+    for vendor, variable in {config.vendor: config.arch_variable for config in building}.items():
+        listed = split_words(environment.get(variable, ""))
+        if listed and (settings.arch_is_default or vendor not in dict(words).values()):
+            own = [config for config in every if config.vendor == vendor]
+            words = [(word, owner) for word, owner in words if owner != vendor]
+            words += [(word.lower(), _vendor(word, building, own, variable)) for word in listed]
+    return list(dict(words))
+
+
+def archs_for(config: Config, words: Sequence[str], every: Sequence[Config]) -> list[str]:
+    """Canonical names in canonical order, so that equal lists give equal bytes."""
+    chosen: set[str] = set()
+    for word in words:
+        if word in config.spellings:
+            chosen.update(config.spellings[word])
+        elif any(word in other.spellings for other in every if other.vendor == config.vendor):
+            able = ", ".join(other.name for other in every if word in other.spellings)
+            raise UsageError(
+                f"{config.name} cannot compile for '{word}'. Use one of {able}, or change --arch.\n"
+                f"  {config.name} has: {', '.join(base_archs(config))}"
+            )
+    archs = [arch for arch in config.archs if arch in chosen]
+    _check_features(archs)
+    return archs or config.default_archs
+
+
+def base_archs(config: Config) -> list[str]:
+    """Its architectures, without their PTX and feature variants."""
+    return [arch for arch in config.archs if ":" not in arch and not arch.startswith("compute_")]
+
+
+def _vendor(word: str, building: Sequence[Config], candidates: Sequence[Config], source: str) -> str:
+    if word.lower() in ("native", "auto"):
+        raise UsageError(
+            f"{source} is '{word}', but a wheel must not depend on the GPU of the machine that "
+            "builds it. List the architectures, such as 8.0,9.0 or gfx90a."
+        )
+    for config in candidates:
+        if word.lower() in config.spellings:
+            return config.vendor
+    likely = [config for config in building if config.archs and config in candidates] or candidates
+    valid = dict.fromkeys(arch for config in likely for arch in base_archs(config))
+    raise unknown("architecture", word, valid, f" (from {source})")
+
+
+def _check_features(archs: Sequence[str]) -> None:
+    """Code for one chip must name a feature, like xnack, either always or never."""
+    seen: dict[str, tuple[str, set[str]]] = {}
+    for arch in archs:
+        chip, *features = arch.split(":")
+        named = {feature.rstrip("+-") for feature in features}
+        first, first_named = seen.setdefault(chip, (arch, named))
+        if named != first_named:
+            raise UsageError(
+                f"'{first}' and '{arch}' cannot be in one wheel, since both match the same GPU. "
+                "Keep one of them."
+            )

@@ -1,0 +1,61 @@
+"""Settings, checked against the catalog and spelled as Bazel's flags spell them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from gpuwheel.project import archs, names
+from gpuwheel.project.settings import Settings
+from gpuwheel.sdk.catalog import Catalog, Python
+
+
+@dataclass(frozen=True)
+class Axes:
+    #: Empty means each target's default config.
+    configs: tuple[str, ...]
+    pythons: tuple[Python, ...]
+    #: Empty means the newest locked torch that fits each cell.
+    torches: tuple[str, ...]
+    arch_words: tuple[str, ...]
+
+    @classmethod
+    def parse(
+        cls,
+        settings: Settings,
+        catalog: Catalog,
+        environment: Mapping[str, str],
+        default_configs: Sequence[str] = (),
+    ) -> "Axes":
+        """`default_configs` are those that will be built if the settings name none."""
+        every = list(catalog.configs.values())
+        configs = tuple(dict.fromkeys(names.config_name(w, catalog) for w in settings.config))
+        pythons = settings.python or [names.running_python()]
+        building = [catalog.configs[name] for name in configs or default_configs]
+        words = archs.requested_words(settings, environment, building, every)
+        for config in building:
+            archs.archs_for(config, words, every)
+        return cls(
+            configs,
+            tuple(dict.fromkeys(names.locked_python(word, catalog) for word in pythons)),
+            tuple(dict.fromkeys(names.locked_torch(word, catalog) for word in settings.torch)),
+            tuple(words),
+        )
+
+
+def bazel_flags(axes: Axes, settings: Settings) -> list[str]:
+    flags = [
+        f"--@gpuwheel//:config={','.join(axes.configs)}",
+        f"--@gpuwheel//:python={','.join(python.name for python in axes.pythons)}",
+        f"--@gpuwheel//:torch={','.join(axes.torches)}",
+        f"--@gpuwheel//:arch={','.join(axes.arch_words)}",
+        f"--@gpuwheel//:local_version={settings.local_version}",
+        f"--compilation_mode={'dbg' if settings.debug else 'opt'}",
+    ]
+    if settings.jobs:
+        flags.append(f"--jobs={settings.jobs}")
+    if settings.keep_going:
+        flags.append("--keep_going")
+    if settings.remote_cache and not settings.offline:
+        flags.append(f"--remote_cache={settings.remote_cache}")
+    if settings.remote_executor and not settings.offline:
+        flags.append(f"--remote_executor={settings.remote_executor}")
+    return flags

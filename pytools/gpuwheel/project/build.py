@@ -1,0 +1,82 @@
+"""Run a plan in one Bazel invocation, and deliver its wheels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from gpuwheel.bazel.events import OUTPUT_GROUP, BuiltWheel, read_events
+from gpuwheel.bazel.execution_log import Counts, count_actions
+from gpuwheel.bazel.launch import Bazel, scratch_dir
+from gpuwheel.errors import BuildError, GpuwheelError, UsageError, VerificationError
+from gpuwheel.project.axes import bazel_flags
+from gpuwheel.project.deliver import Delivered, deliver
+from gpuwheel.project.plan import Cell, Plan
+from gpuwheel.project.settings import Settings
+
+NO_CACHE_FLAGS = ("--disk_cache=", "--noremote_accept_cached")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    wheels: list[Delivered] = field(default_factory=list)
+    failed: list[Cell] = field(default_factory=list)
+    counts: Counts = field(default_factory=Counts)
+    error: GpuwheelError | None = None
+
+
+def build(bazel: Bazel, plan: Plan, settings: Settings, extra_flags: Sequence[str]) -> Outcome:
+    with scratch_dir() as scratch:
+        code = _run(
+            bazel,
+            plan,
+            settings,
+            *extra_flags,
+            f"--build_event_json_file={scratch / 'events'}",
+            f"--execution_log_compact_file={scratch / 'log'}",
+        )
+        events = read_events(scratch / "events")
+        counts = count_actions(scratch / "log")
+    if not code:
+        return Outcome(deliver(events.wheels, settings.out), [], counts)
+    failed = [cell for cell in plan.cells if not any(_is(cell, wheel) for wheel in events.wheels)]
+    wheels = deliver(events.wheels, settings.out) if settings.keep_going else []
+    return Outcome(wheels, failed, counts, _error(events.finish_failures))
+
+
+def fetch(bazel: Bazel, plan: Plan, settings: Settings, extra_flags: Sequence[str]) -> None:
+    """Analysis alone fetches exactly what the build would."""
+    if _run(bazel, plan, settings, *extra_flags, "--nobuild"):
+        raise BuildError("Bazel cannot analyse the build, for the reason above.")
+
+
+def _run(bazel: Bazel, plan: Plan, settings: Settings, *flags: str) -> int:
+    code, _ = bazel.run(
+        "build",
+        *bazel_flags(plan.axes, settings),
+        f"--output_groups={OUTPUT_GROUP}",
+        # Write nothing into the project but its wheels.
+        "--experimental_convenience_symlinks=ignore",
+        "--show_result=0",
+        "--ui_event_filters=-info,-debug",
+        *flags,
+        "--",
+        *plan.labels,
+    )
+    return code
+
+
+def _is(cell: Cell, wheel: BuiltWheel) -> bool:
+    """A wheel that lacks an axis stands for every value of it."""
+    return (
+        wheel.target == cell.target.label
+        and wheel.config in (None, cell.config)
+        and wheel.python in (None, cell.python.name)
+        and wheel.torch in (None, cell.torch)
+    )
+
+
+def _error(finish_failures: set[int]) -> GpuwheelError:
+    if VerificationError.exit_code in finish_failures:
+        return VerificationError("a wheel failed verification, for the reason above.")
+    if UsageError.exit_code in finish_failures:
+        return UsageError("a wheel's metadata is not valid, for the reason above.")
+    return BuildError("the build failed, for the reason above.")

@@ -1,0 +1,46 @@
+"""Copy finished wheels into the output folder."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpuwheel.bazel.events import BuiltWheel
+from gpuwheel.errors import BuildError, UsageError
+from gpuwheel.files import replacing, sha256_of
+
+
+@dataclass(frozen=True)
+class Delivered:
+    wheel: BuiltWheel
+    path: Path
+    sha256: str
+
+
+def check_destination(out: Path) -> None:
+    """Fail before the build, and not after it."""
+    existing = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
+    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+        raise UsageError(f"cannot write wheels to {out}: {existing} is not a writable folder. Change --out.")
+
+
+def deliver(wheels: Sequence[BuiltWheel], out: Path) -> list[Delivered]:
+    """No wheel appears until all have been copied."""
+    by_name: dict[str, Delivered] = {}
+    for wheel in wheels:
+        this = Delivered(wheel, out / wheel.file.name, sha256_of(wheel.file))
+        first = by_name.setdefault(wheel.file.name, this)
+        if first.sha256 != this.sha256:
+            raise UsageError(
+                f"{first.wheel.target} and {wheel.target} give different wheels named "
+                f"{wheel.file.name}. Build each into an --out folder of its own."
+            )
+    try:
+        with ExitStack() as stack:
+            for delivered in by_name.values():
+                shutil.copyfile(delivered.wheel.file, stack.enter_context(replacing(delivered.path)))
+    except OSError as error:
+        raise BuildError(f"cannot write wheels to {out}: {error}") from error
+    return sorted(by_name.values(), key=lambda delivered: delivered.path)

@@ -1,0 +1,145 @@
+"""The cells that a build will have.
+
+rules/cells.bzl makes the real matrix. This foresees it, so that mistakes are refused before any
+download, and so that `--dry-run` and a failed build can name their cells.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from packaging.utils import canonicalize_name
+
+from gpuwheel.bazel.query import WheelTarget
+from gpuwheel.errors import UsageError, unknown
+from gpuwheel.files import read_toml
+from gpuwheel.project.archs import archs_for
+from gpuwheel.project.axes import Axes
+from gpuwheel.sdk.catalog import Catalog, Python
+from gpuwheel.wheel.requires_python import check_python
+
+
+@dataclass(frozen=True)
+class Cell:
+    target: WheelTarget
+    config: str
+    python: Python
+    torch: str | None
+
+    def __str__(self) -> str:
+        torch = f", torch {self.torch}" if self.torch else ""
+        return f"{self.target.label} ({self.config}, Python {self.python.name}{torch})"
+
+
+@dataclass(frozen=True)
+class Plan:
+    cells: list[Cell]
+    #: Cell -> why it cannot exist.
+    skipped: dict[Cell, str]
+    #: Config -> its architectures.
+    archs: dict[str, list[str]]
+    #: The request, less the values that no cell has, whose SDKs Bazel then never fetches.
+    axes: Axes
+
+    @property
+    def labels(self) -> list[str]:
+        return list(dict.fromkeys(cell.target.label for cell in self.cells))
+
+
+def supported_configs(target: WheelTarget, catalog: Catalog) -> Sequence[str]:
+    """The first is the default."""
+    for name in target.configs:
+        if name not in catalog.configs:
+            raise unknown("config", name, catalog.configs, f" (in `configs` of {target.label})")
+    return target.configs or list(catalog.configs)
+
+
+def make_plan(targets: Sequence[WheelTarget], axes: Axes, local_version: str, catalog: Catalog) -> Plan:
+    candidates = dict(pair for target in targets for pair in _candidates(target, axes, catalog))
+    cells = [cell for cell, conflict in candidates.items() if not conflict]
+    skipped = {cell: conflict for cell, conflict in candidates.items() if conflict}
+    if not cells:
+        raise UsageError(_nothing_to_build(targets, skipped, axes))
+    _check_projects(cells, local_version)
+    every = list(catalog.configs.values())
+    archs = {c.config: archs_for(catalog.configs[c.config], axes.arch_words, every) for c in cells}
+    used = replace(
+        axes,
+        configs=tuple(name for name in axes.configs if name in archs),
+        pythons=tuple(p for p in axes.pythons if any(cell.python == p for cell in cells)),
+        torches=tuple(t for t in axes.torches if any(cell.torch == t for cell in cells)),
+    )
+    return Plan(cells, skipped, archs, used)
+
+
+def _candidates(target: WheelTarget, axes: Axes, catalog: Catalog) -> Iterator[tuple[Cell, str | None]]:
+    """Each cell, with the reason that it cannot exist, if there is one."""
+    supported = supported_configs(target, catalog)
+    for config in axes.configs or supported[:1]:
+        for python in axes.pythons:
+            cell = Cell(target, config, python, None)
+            if config not in supported:
+                if target.named:
+                    yield cell, f"it supports only {', '.join(supported)}"
+            elif not target.uses_torch:
+                yield cell, None
+            else:
+                yield from _with_torch(cell, axes.torches, catalog)
+
+
+def _with_torch(cell: Cell, requested: Sequence[str], catalog: Catalog) -> list[tuple[Cell, str | None]]:
+    def conflict(version: str) -> str | None:
+        if cell.python.abi_tag not in catalog.torches[version].abi_tags:
+            return f"torch {version} has no wheel for Python {cell.python.name}"
+        return catalog.torch_conflict(version, catalog.configs[cell.config])
+
+    versions = requested or [version for version in catalog.torches if not conflict(version)][-1:]
+    cells = [(replace(cell, torch=version), conflict(version)) for version in versions]
+    return cells or [(cell, "no locked torch fits")]
+
+
+def _nothing_to_build(targets: Sequence[WheelTarget], skipped: dict[Cell, str], axes: Axes) -> str:
+    if skipped:
+        reasons = "".join(f"\n  {cell}: {reason}" for cell, reason in skipped.items())
+        return f"no requested cell can exist:{reasons}\n  `pytools configs` shows what fits."
+    if targets:
+        offers = "".join(f"\n  {t.label} supports {', '.join(t.configs)}" for t in targets)
+        return f"no wheel here supports {', '.join(axes.configs)}:{offers}"
+    return "found no gpu_wheel to build. Those tagged `manual` must be named, like //:wheel."
+
+
+def _check_projects(cells: Sequence[Cell], local_version: str) -> None:
+    """Refuse wheels that pip could not install, and different wheels that would share a name."""
+    projects = {target: _project_table(target) for target in {cell.target for cell in cells}}
+    by_name: dict[tuple[object, ...], Cell] = {}
+    for cell in cells:
+        target, project = cell.target, projects[cell.target]
+        if "requires-python" in project and not target.pure:
+            check_python(project["requires-python"], cell.python.name, str(target.pyproject))
+        name = (
+            canonicalize_name(project.get("name", target.label)),
+            project.get("version", target.label),
+            not target.pure and cell.python.abi_tag,
+            not target.pure and "{config}" in local_version and cell.config,
+            "{torch}" in local_version and cell.torch and cell.torch.rpartition(".")[0],
+        )
+        first = by_name.setdefault(name, cell)
+        if first != cell and not (target.pure and first.target == target):
+            raise UsageError(
+                f"{first} and {cell} would give different wheels with one file name.\n"
+                f"  {_mend_for_collision(first, cell, local_version)}"
+            )
+
+
+def _project_table(target: WheelTarget) -> dict[str, str]:
+    """The plain strings of [project]. The finishing step validates the whole."""
+    project = read_toml(target.pyproject).get("project") if target.pyproject else None
+    items = project.items() if isinstance(project, dict) else ()
+    return {key: value for key, value in items if isinstance(value, str)}
+
+
+def _mend_for_collision(first: Cell, second: Cell, local_version: str) -> str:
+    if first.config != second.config:
+        return "Put {config} into the local version: --local-version='{config}'."
+    if first.torch != second.torch and "{torch}" not in local_version:
+        return "Put torch into the local version: --local-version='{config}.torch{torch}'."
+    return "Build only one of them, or each into an --out folder of its own."

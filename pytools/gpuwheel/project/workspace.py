@@ -1,0 +1,61 @@
+"""Find the project and the targets that the command line means."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from gpuwheel.errors import UsageError
+
+
+def find_workspace(start: Path) -> Path:
+    folder = start.resolve()
+    for candidate in (folder, *folder.parents):
+        if (candidate / "MODULE.bazel").is_file():
+            return candidate
+    raise UsageError(
+        f"{folder} is not in a gpuwheel project: there is no MODULE.bazel in it or above it.\n"
+        "  Start from a copy of gpuwheel's examples/softmax."
+    )
+
+
+def find_targets(arguments: Sequence[str]) -> tuple[Path, list[str]]:
+    """The workspace, and absolute target patterns. Labels belong to the project of the paths."""
+    labels = [argument for argument in arguments if _is_label(argument)]
+    folders = [_folder(argument) for argument in arguments if argument not in labels]
+    here = folders[0] if folders else Path.cwd().resolve()
+    workspace = find_workspace(here)
+    if others := [folder for folder in folders if find_workspace(folder) != workspace]:
+        raise UsageError(f"{here} and {others[0]} are different projects. Build one at a time.")
+    if labels:
+        return workspace, [_absolute(label, _package(here, workspace)) for label in labels]
+    return workspace, [_absolute("...", _package(folder, workspace)) for folder in folders or [here]]
+
+
+def _is_label(argument: str) -> bool:
+    if os.path.isdir(argument) and not argument.startswith("//"):
+        return False
+    return argument.startswith(("//", "@")) or ":" in argument or argument.endswith("...")
+
+
+def _folder(argument: str) -> Path:
+    path = Path(argument)
+    if not path.is_dir():
+        problem = "is not a folder" if path.exists() else "does not exist"
+        raise UsageError(f"{argument} {problem}. Name a project's folder, or a target like //:wheel.")
+    return path.resolve()
+
+
+def _package(folder: Path, workspace: Path) -> str:
+    return "/".join(folder.relative_to(workspace).parts)
+
+
+def _absolute(label: str, package: str) -> str:
+    if '"' in label:
+        raise UsageError(f"{label} is not a valid target.")
+    label = re.sub(r"^@{1,2}//", "//", label)
+    if not label.startswith(("//", "@")):
+        label = f"//{package}{'/' if package and not label.startswith(':') else ''}{label}"
+    if ":" not in label and not label.endswith("..."):
+        label += ":" + label.rpartition("/")[2]
+    return label
