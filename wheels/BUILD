@@ -1,0 +1,105 @@
+load("//:defs.bzl", "gpu_library", "gpu_wheel", "py_extension")
+
+# sphericart 2.0.4: upstream's CPU and SYCL sources, under a small binding of ours.
+
+gpu_library(
+    name = "sphericart",
+    srcs = ["@sphericart//:cpu_sources"],
+    hdrs = ["sphericart_sycl/on_device.h"],
+    sycl_copts = ["-fsycl-device-code-split=per_kernel"],
+    sycl_srcs = [
+        "sphericart_sycl/on_device.cc",
+        "@sphericart//:sycl_sources",
+    ],
+    tags = ["manual"],
+    deps = ["@sphericart//:headers"],
+)
+
+py_extension(
+    name = "sphericart_native",
+    srcs = ["sphericart_sycl/bindings.cc"],
+    module = "sphericart_sycl._native",
+    tags = ["manual"],
+    deps = [
+        ":sphericart",
+        "//:pybind11",
+    ],
+)
+
+gpu_wheel(
+    name = "sphericart_sycl",
+    configs = ["xpu"],
+    metadata_files = ["@sphericart//:licences"],
+    pyproject = "sphericart_sycl/pyproject.toml",
+    deps = [
+        "sphericart_sycl/src/sphericart_sycl/__init__.py",
+        ":sphericart_native",
+    ],
+)
+
+# torch-scatter 2.1.2, unpatched. A CUDA build is upstream's FORCE_ONLY_CUDA=1: its four
+# `_cuda` libraries hold the CPU kernels too.
+
+SCATTER_OPERATORS = [
+    "scatter",
+    "segment_coo",
+    "segment_csr",
+]
+
+SCATTER_LIBRARIES = SCATTER_OPERATORS + ["version"]
+
+[
+    gpu_library(
+        name = "torch_scatter_" + name,
+        srcs = ["@torch_scatter//:csrc/%s.cpp" % name] + (
+            ["@torch_scatter//:csrc/cpu/%s_cpu.cpp" % name] if name in SCATTER_OPERATORS else []
+        ),
+        # As upstream, link no OpenMP runtime: torch has loaded its own.
+        copts = [
+            "-O3",
+            "-DAT_PARALLEL_OPENMP",
+            "-fopenmp",
+        ],
+        cuda_copts = ["-O3"],
+        cuda_srcs = ["@torch_scatter//:csrc/cuda/%s_cuda.cu" % name] if name in SCATTER_OPERATORS else [],
+        defines = select({
+            "//:is_cuda": ["WITH_CUDA"],
+            "//conditions:default": [],
+        }),
+        tags = ["manual"],
+        deps = [
+            "//:torch",
+            "@torch_scatter//:headers",
+        ],
+    )
+    for name in SCATTER_LIBRARIES
+]
+
+[
+    py_extension(
+        name = "torch_scatter_%s_native" % name,
+        abi_suffix = False,
+        module = "torch_scatter._" + name + select({
+            "//:is_cuda": "_cuda",
+            "//conditions:default": "_cpu",
+        }),
+        tags = ["manual"],
+        deps = [":torch_scatter_" + name],
+    )
+    for name in SCATTER_LIBRARIES
+]
+
+gpu_wheel(
+    name = "torch_scatter",
+    configs = [
+        "cpu",
+        "cu121",
+        "cu124",
+        "cu128",
+        "cu130",
+    ],
+    metadata_files = ["@torch_scatter//:readme_and_licence"],
+    pyproject = "torch_scatter/pyproject.toml",
+    tags = ["manual"],
+    deps = ["@torch_scatter//:python_sources"] + [":torch_scatter_%s_native" % name for name in SCATTER_LIBRARIES],
+)
