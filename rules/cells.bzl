@@ -52,10 +52,9 @@ def archs_for(config, words):
 
 def torch_conflict(version, config, python):
     """Says why a cell cannot exist, or returns None."""
-    torch = TORCHES[version]
-    if PYTHONS[python].abi_tag not in torch.abi_tags:
+    if PYTHONS[python].abi_tag not in TORCHES[version].abi_tags:
         return "torch {} has no wheel for Python {}".format(version, python)
-    return torch.conflicts[config]
+    return TORCHES[version].conflicts[config]
 
 def _torches(requested, config, python):
     """The requested releases that fit, or with no request the newest that fits."""

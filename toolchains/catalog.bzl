@@ -16,17 +16,16 @@ def sdk(name, path = ""):
     """Returns the label of an SDK's folder, or of a program in its bin/."""
     return sdk_label(name, "sdk/" + path if path else "sdk")
 
-def cell_toolchain(name, axis, value):
-    """Offers the toolchain `name` to the cells that have `value` on one axis.
+def cell_toolchain(name, axis):
+    """Offers a toolchain to the cells that have its name on one axis.
 
     Args:
-      name: a target that gives ToolchainInfo.
+      name: a target that gives ToolchainInfo, named after a config or a version.
       axis: "config", "python" or "torch".
-      value: the name of a config, or a version.
     """
     native.config_setting(
         name = name + ".selected",
-        flag_values = {Label("//toolchains:cell_" + axis): value},
+        flag_values = {Label("//toolchains:cell_" + axis): name},
     )
     native.toolchain(
         name = name + ".toolchain",

@@ -39,7 +39,7 @@ def vendor_toolchains(name, rule, **attrs):
         if config.vendor == name:
             # As "manual", it stays out of `//...`, which would fetch every SDK.
             rule(name = config.name, sdk = sdk(config.name), stamp = "stamp.h", tags = ["manual"], **attrs)
-            cell_toolchain(config.name, "config", config.name)
+            cell_toolchain(name = config.name, axis = "config")
 
 def sdk_cc_info(ctx, includes, preferred_includes = [], defines = [], libraries = None):
     """Describes a library inside `ctx.file.sdk`.
@@ -129,6 +129,6 @@ def run_compiler(accelerator, request, src, output, **action):
             transitive = [request.context.headers],
         ),
         outputs = [output],
-        progress_message = "Compiling %{input} for " + " ".join(request.archs),
+        progress_message = "Compiling {} for {}".format(project_path(src), " ".join(request.archs)),
         **action
     )

@@ -38,7 +38,9 @@ def download_pip(scratch: Path) -> Path:
     apt += ["-o", f"Dir::State::Lists={scratch / 'lists'}", "-o", f"Dir::Cache={scratch}"]
     # One unreachable source need not matter. If it does, the download fails.
     subprocess.run([*apt, "update"], stdout=sys.stderr, check=False)
-    subprocess.run([*apt, "download", "python3-pip-whl"], cwd=scratch, stdout=sys.stderr, check=True)
+    subprocess.run(
+        [*apt, "download", "python3-pip-whl"], cwd=scratch, stdout=sys.stderr, check=True
+    )
     subprocess.run(["dpkg-deb", "-x", next(scratch.glob("*.deb")), scratch], check=True)
     return next(scratch.glob("usr/share/python-wheels/pip-*.whl")) / "pip"
 
@@ -58,7 +60,9 @@ def main(requirements_name: str) -> None:
     from gpuwheel.paths import cache_dir
 
     requirements = TOOLS / requirements_name
-    identity = requirements.read_bytes() + f"{os.path.realpath(sys.executable)} {sys.version}".encode()
+    identity = (
+        requirements.read_bytes() + f"{os.path.realpath(sys.executable)} {sys.version}".encode()
+    )
     folder = cache_dir() / "environments" / hashlib.sha256(identity).hexdigest()[:16]
     ready = folder / "ready"
     try:

@@ -11,10 +11,19 @@ host(
 
 gcc_config(
     name = "config",
-    ar = sdk("gcc", "bin/%s-ar" % TRIPLE),
-    gcc = sdk("gcc", "bin/%s-gcc" % TRIPLE),
+    ar = sdk(
+        "gcc",
+        "bin/%s-ar" % TRIPLE,
+    ),
+    gcc = sdk(
+        "gcc",
+        "bin/%s-gcc" % TRIPLE,
+    ),
     host = ":host",
-    strip = sdk("gcc", "bin/%s-strip" % TRIPLE),
+    strip = sdk(
+        "gcc",
+        "bin/%s-strip" % TRIPLE,
+    ),
 )
 
 filegroup(

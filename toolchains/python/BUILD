@@ -10,4 +10,7 @@ load(":toolchain.bzl", "python_toolchain")
     for version in PYTHONS
 ]
 
-[cell_toolchain(version, "python", version) for version in PYTHONS]
+[cell_toolchain(
+    name = version,
+    axis = "python",
+) for version in PYTHONS]

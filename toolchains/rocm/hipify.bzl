@@ -28,7 +28,7 @@ def hipify(sdk, request):
             inputs = [file, sdk],
             mnemonic = "Hipify",
             outputs = [translated[file]],
-            progress_message = "Translating %{input} to HIP",
+            progress_message = "Translating {} to HIP".format(file.short_path),
         )
     first = request.srcs[0]
     root = translated[first].path.removesuffix(first.path)

@@ -15,4 +15,7 @@ resolved_torch(
     for version in TORCHES
 ]
 
-[cell_toolchain(version, "torch", version) for version in TORCHES]
+[cell_toolchain(
+    name = version,
+    axis = "torch",
+) for version in TORCHES]

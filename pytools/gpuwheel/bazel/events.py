@@ -30,19 +30,24 @@ def read_events(path: Path) -> Events:
     lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
     # Bazel may have died in the middle of the last one.
     events = [json.loads(line) for line in lines if line.endswith("}")]
-    file_sets = {e["id"]["namedSet"]["id"]: e["namedSetOfFiles"] for e in events if "namedSet" in e["id"]}
+    file_sets = {
+        e["id"]["namedSet"]["id"]: e["namedSetOfFiles"] for e in events if "namedSet" in e["id"]
+    }
     root = next((e["workspaceInfo"]["localExecRoot"] for e in events if "workspaceInfo" in e), "")
     wheels = []
     for event in events:
         for group in event.get("completed", {}).get("outputGroup", []):
             if group["name"] == OUTPUT_GROUP:
                 target = event["id"]["targetCompleted"]["label"]
-                reports = sorted({name for name in _files(group, file_sets) if name.endswith(".json")})
+                reports = sorted(
+                    {name for name in _files(group, file_sets) if name.endswith(".json")}
+                )
                 wheels += [_built_wheel(Path(root, report), target) for report in reports]
     failures = {
         event["action"].get("failureDetail", {}).get("spawn", {}).get("spawnExitCode", 1)
         for event in events
-        if event.get("action", {}).get("type") == "WheelFinish" and not event["action"].get("success")
+        if event.get("action", {}).get("type") == "WheelFinish"
+        and not event["action"].get("success")
     }
     return Events(wheels, failures)
 

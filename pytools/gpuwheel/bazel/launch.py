@@ -35,7 +35,7 @@ class Bazel:
 
     @classmethod
     def set_up(cls, workspace: Path, store: Store, build_flags: Sequence[str] = ()) -> "Bazel":
-        """`build_flags` are defaults, which the project's .bazelrc and the command line override."""
+        """`build_flags` are defaults: the project's .bazelrc and the command line win."""
         _check_host()
         sdk = store.fetch("bazel")
         rc_files = [module_root() / ".bazelrc", _write_rc(workspace, store, build_flags)]
@@ -58,7 +58,9 @@ class Bazel:
         environment = os.environ | store.network.to_environment()
         environment |= {
             "GPUWHEEL_CATALOG": str(catalog),
-            "GPUWHEEL_FETCHER": json.dumps([sys.executable, "-m", "gpuwheel.sdk"], ensure_ascii=False),
+            "GPUWHEEL_FETCHER": json.dumps(
+                [sys.executable, "-m", "gpuwheel.sdk"], ensure_ascii=False
+            ),
             "GPUWHEEL_PROJECT": str(workspace),
             "GPUWHEEL_STORE": str(store_dir()),
             "JAVA_HOME": f"{sdk}/lib/jvm",

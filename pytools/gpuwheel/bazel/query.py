@@ -47,13 +47,17 @@ def find_wheels(bazel: Bazel, patterns: Sequence[str]) -> list[WheelTarget]:
     )
     if code:
         raise UsageError(f"Bazel cannot load {' '.join(patterns)}, for the reason above.")
-    rules = {rule["name"]: rule for rule in (json.loads(line)["rule"] for line in output.splitlines())}
+    rules = {
+        rule["name"]: rule for rule in (json.loads(line)["rule"] for line in output.splitlines())
+    }
     wheels = {label: rule for label, rule in rules.items() if rule["ruleClass"] == _WHEEL_RULE}
     if others := [label for label in named if label not in wheels]:
         raise UsageError(
             f"{others[0]} is not a wheel. Name a gpu_wheel, or build it with `pytools bazel build`."
         )
-    return [_target(wheels[label], rules, label in named, bazel.workspace) for label in sorted(wheels)]
+    return [
+        _target(wheels[label], rules, label in named, bazel.workspace) for label in sorted(wheels)
+    ]
 
 
 def _is_wildcard(pattern: str) -> bool:

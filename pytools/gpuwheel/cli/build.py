@@ -12,11 +12,15 @@ from gpuwheel.cli import options
 @options.targets_argument
 @options.axis_options
 @options.arch_option
-@click.option("--local-version", metavar="TEMPLATE", help="The label after '+'.  [default: {config}]")
+@click.option(
+    "--local-version", metavar="TEMPLATE", help="The label after '+'.  [default: {config}]"
+)
 @click.option("--out", metavar="DIR", help="Where the wheels go.  [default: dist]")
 @click.option("--debug/--no-debug", default=None, help="Keep symbols, and do not optimise.")
 @click.option("--jobs", "-j", metavar="N", help="How many actions run at once.")
-@click.option("--keep-going", "-k", is_flag=True, default=None, help="Deliver the wheels that build.")
+@click.option(
+    "--keep-going", "-k", is_flag=True, default=None, help="Deliver the wheels that build."
+)
 @click.option("--dry-run", is_flag=True, help="List the cells, and build nothing.")
 @click.option("--offline", is_flag=True, default=None, help="Fail if a download is needed.")
 @click.option("--remote-cache", metavar="URL", help="An HTTP or gRPC cache for Bazel.")
@@ -52,7 +56,9 @@ def build(
         results.report_plan(plan, project.catalog)
         extra_flags = (*(building.NO_CACHE_FLAGS if no_cache else ()), *bazel_flags)
         outcome = None if dry_run else building.build(bazel, plan, project.settings, extra_flags)
-    (results.print_json if as_json else results.print_text)(plan, outcome, time.monotonic() - started)
+    (results.print_json if as_json else results.print_text)(
+        plan, outcome, time.monotonic() - started
+    )
     if outcome and outcome.error:
         raise outcome.error
 

@@ -47,7 +47,9 @@ def _offer(path: Path) -> dict[str, Any]:
         "torches": [
             {
                 "version": version,
-                "configs": [n for n, c in catalog.configs.items() if not catalog.torch_conflict(version, c)],
+                "configs": [
+                    n for n, c in catalog.configs.items() if not catalog.torch_conflict(version, c)
+                ],
                 "pythons": [n for n, p in catalog.pythons.items() if p.abi_tag in facts.abi_tags],
             }
             for version, facts in catalog.torches.items()
@@ -59,11 +61,15 @@ def _print_tables(offer: dict[str, Any]) -> None:
     from rich.console import Console
     from rich.table import Table
 
-    platforms = Table("config", "compiler", "default architectures", "others", box=None, pad_edge=False)
+    platforms = Table(
+        "config", "compiler", "default architectures", "others", box=None, pad_edge=False
+    )
     for config in offer["configs"]:
         others = [arch for arch in config["archs"] if arch not in config["default_archs"]]
         compiler = f"{config['compiler']} {config['version'] or ''}"
-        platforms.add_row(config["name"], compiler, " ".join(config["default_archs"]), " ".join(others))
+        platforms.add_row(
+            config["name"], compiler, " ".join(config["default_archs"]), " ".join(others)
+        )
     torches = Table("torch", "configs", "Pythons", box=None, pad_edge=False)
     for torch in offer["torches"]:
         torches.add_row(torch["version"], " ".join(torch["configs"]), " ".join(torch["pythons"]))

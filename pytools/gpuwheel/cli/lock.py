@@ -10,7 +10,9 @@ from gpuwheel.cli import options
 @click.command()
 @click.argument("path", default=".", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @options.axis_options
-@click.option("--refresh", multiple=True, metavar="SDK", help="Pin this SDK again, even if it is locked.")
+@click.option(
+    "--refresh", multiple=True, metavar="SDK", help="Pin this SDK again, even if it is locked."
+)
 def lock(path: Path, refresh: tuple[str, ...], **flags: object) -> None:
     """Pin the Pythons and torch releases that gpuwheel's own lock lacks.
 

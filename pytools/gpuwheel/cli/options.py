@@ -36,7 +36,10 @@ def axis_options(function: Function) -> Function:
 
 
 arch_option = click.option(
-    "--arch", multiple=True, metavar="LIST", help="GPU architectures, such as 8.0,9.0+PTX, gfx90a or pvc."
+    "--arch",
+    multiple=True,
+    metavar="LIST",
+    help="GPU architectures, such as 8.0,9.0+PTX, gfx90a or pvc.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 targets_argument = click.argument("targets", nargs=-1, metavar="[PATH or TARGET]...")

@@ -8,7 +8,10 @@ from gpuwheel.sdk.table import Config
 
 
 def requested_words(
-    settings: Settings, environment: Mapping[str, str], configs: Iterable[Config], every: Sequence[Config]
+    settings: Settings,
+    environment: Mapping[str, str],
+    configs: Iterable[Config],
+    every: Sequence[Config],
 ) -> list[str]:
     """The words of `arch`, and of the variables (TORCH_CUDA_ARCH_LIST, ...) of those configs."""
     building = list(configs)
@@ -44,7 +47,9 @@ def base_archs(config: Config) -> list[str]:
     return [arch for arch in config.archs if ":" not in arch and not arch.startswith("compute_")]
 
 
-def _vendor(word: str, building: Sequence[Config], candidates: Sequence[Config], source: str) -> str:
+def _vendor(
+    word: str, building: Sequence[Config], candidates: Sequence[Config], source: str
+) -> str:
     if word.lower() in ("native", "auto"):
         raise UsageError(
             f"{source} is '{word}', but a wheel must not depend on the GPU of the machine that "

@@ -23,7 +23,9 @@ def check_destination(out: Path) -> None:
     """Fail before the build, and not after it."""
     existing = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
     if not (existing.is_dir() and os.access(existing, os.W_OK)):
-        raise UsageError(f"cannot write wheels to {out}: {existing} is not a writable folder. Change --out.")
+        raise UsageError(
+            f"cannot write wheels to {out}: {existing} is not a writable folder. Change --out."
+        )
 
 
 def deliver(wheels: Sequence[BuiltWheel], out: Path) -> list[Delivered]:
@@ -40,7 +42,9 @@ def deliver(wheels: Sequence[BuiltWheel], out: Path) -> list[Delivered]:
     try:
         with ExitStack() as stack:
             for delivered in by_name.values():
-                shutil.copyfile(delivered.wheel.file, stack.enter_context(replacing(delivered.path)))
+                shutil.copyfile(
+                    delivered.wheel.file, stack.enter_context(replacing(delivered.path))
+                )
     except OSError as error:
         raise BuildError(f"cannot write wheels to {out}: {error}") from error
     return sorted(by_name.values(), key=lambda delivered: delivered.path)

@@ -57,7 +57,9 @@ def parse_torch(word: str, catalog: Catalog) -> str:
     except InvalidVersion:
         raise unknown("torch release", word, catalog.torches, _SEE_CONFIGS) from None
     if version.local:
-        raise UsageError(f"give torch as {version.public}, not {word}. --config picks the platform.")
+        raise UsageError(
+            f"give torch as {version.public}, not {word}. --config picks the platform."
+        )
     if len(version.release) not in (2, 3):
         raise unknown("torch release", word, catalog.torches, _SEE_CONFIGS)
     if str(version).count(".") == 1:

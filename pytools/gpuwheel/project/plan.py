@@ -53,7 +53,9 @@ def supported_configs(target: WheelTarget, catalog: Catalog) -> Sequence[str]:
     return target.configs or list(catalog.configs)
 
 
-def make_plan(targets: Sequence[WheelTarget], axes: Axes, local_version: str, catalog: Catalog) -> Plan:
+def make_plan(
+    targets: Sequence[WheelTarget], axes: Axes, local_version: str, catalog: Catalog
+) -> Plan:
     candidates = dict(pair for target in targets for pair in _candidates(target, axes, catalog))
     cells = [cell for cell, conflict in candidates.items() if not conflict]
     skipped = {cell: conflict for cell, conflict in candidates.items() if conflict}
@@ -71,7 +73,9 @@ def make_plan(targets: Sequence[WheelTarget], axes: Axes, local_version: str, ca
     return Plan(cells, skipped, archs, used)
 
 
-def _candidates(target: WheelTarget, axes: Axes, catalog: Catalog) -> Iterator[tuple[Cell, str | None]]:
+def _candidates(
+    target: WheelTarget, axes: Axes, catalog: Catalog
+) -> Iterator[tuple[Cell, str | None]]:
     """Each cell, with the reason that it cannot exist, if there is one."""
     supported = supported_configs(target, catalog)
     for config in axes.configs or supported[:1]:
@@ -86,7 +90,9 @@ def _candidates(target: WheelTarget, axes: Axes, catalog: Catalog) -> Iterator[t
                 yield from _with_torch(cell, axes.torches, catalog)
 
 
-def _with_torch(cell: Cell, requested: Sequence[str], catalog: Catalog) -> list[tuple[Cell, str | None]]:
+def _with_torch(
+    cell: Cell, requested: Sequence[str], catalog: Catalog
+) -> list[tuple[Cell, str | None]]:
     def conflict(version: str) -> str | None:
         if cell.python.abi_tag not in catalog.torches[version].abi_tags:
             return f"torch {version} has no wheel for Python {cell.python.name}"

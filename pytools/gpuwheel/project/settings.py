@@ -51,7 +51,7 @@ def _words(value: object) -> tuple[str, ...]:
             )
         if not isinstance(item, str):
             raise ValueError("must be a string, or a list of strings")
-    return split_words(" ".join(items))
+    return split_words(" ".join(map(str, items)))
 
 
 def _text(value: object) -> str:

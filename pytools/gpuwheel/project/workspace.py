@@ -29,7 +29,9 @@ def find_targets(arguments: Sequence[str]) -> tuple[Path, list[str]]:
         raise UsageError(f"{here} and {others[0]} are different projects. Build one at a time.")
     if labels:
         return workspace, [_absolute(label, _package(here, workspace)) for label in labels]
-    return workspace, [_absolute("...", _package(folder, workspace)) for folder in folders or [here]]
+    return workspace, [
+        _absolute("...", _package(folder, workspace)) for folder in folders or [here]
+    ]
 
 
 def _is_label(argument: str) -> bool:
@@ -42,7 +44,9 @@ def _folder(argument: str) -> Path:
     path = Path(argument)
     if not path.is_dir():
         problem = "is not a folder" if path.exists() else "does not exist"
-        raise UsageError(f"{argument} {problem}. Name a project's folder, or a target like //:wheel.")
+        raise UsageError(
+            f"{argument} {problem}. Name a project's folder, or a target like //:wheel."
+        )
     return path.resolve()
 
 

@@ -105,7 +105,9 @@ class Catalog:
     @property
     def torches(self) -> dict[str, TorchFacts]:
         """The locked torch releases, oldest first."""
-        facts = {n.removeprefix("torch-"): pins.torch for n, pins in self.lock.items() if pins.torch}
+        facts = {
+            n.removeprefix("torch-"): pins.torch for n, pins in self.lock.items() if pins.torch
+        }
         return {version: facts[version] for version in sorted(facts, key=Version)}
 
     def torch_conflict(self, version: str, config: Config) -> str | None:
@@ -116,7 +118,9 @@ class Catalog:
         if config.vendor != "cuda" or cuda is None:
             return f"the locked torch {version} is not a {config.vendor} build"
         if Version(cuda).major != Version(config.version).major:
-            return f"torch {version} is built for CUDA {cuda}, a major version unlike {config.name}'s"
+            return (
+                f"torch {version} is built for CUDA {cuda}, a major version unlike {config.name}'s"
+            )
         return None
 
     def recipe(self, name: str) -> Recipe:

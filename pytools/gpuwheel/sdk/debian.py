@@ -86,7 +86,9 @@ def _machine_mirror() -> str | None:
     sources = [row for row in map(str.split, listing.splitlines()) if len(row) == 3]
     mirrors = [uri for uri, suite, component in sources if suite in _SUITES and component == "main"]
     # Other vendors' repositories use names like "stable" too; Debian's also has "-updates".
-    updated = {uri for uri, suite, _ in sources if suite.removesuffix("-updates") in _SUITES - {suite}}
+    updated = {
+        uri for uri, suite, _ in sources if suite.removesuffix("-updates") in _SUITES - {suite}
+    }
     likely = [uri for uri in mirrors if uri in updated]
     likely += [uri for uri in mirrors if re.search(r"//[^/]+/debian/?$", uri)]
     return likely[0] if likely else None

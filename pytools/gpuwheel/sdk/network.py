@@ -25,7 +25,9 @@ class Network:
     @classmethod
     def from_environment(cls) -> "Network":
         mirrors = {e: os.environ.get(f"GPUWHEEL_MIRROR_{e.upper()}", "") for e in ECOSYSTEMS}
-        return cls({e: a for e, a in mirrors.items() if a}, bool(os.environ.get("GPUWHEEL_OFFLINE")))
+        return cls(
+            {e: a for e, a in mirrors.items() if a}, bool(os.environ.get("GPUWHEEL_OFFLINE"))
+        )
 
 
 def without_credentials(text: str) -> str:

@@ -81,7 +81,9 @@ def _candidates(requirement: str, network: Network) -> list[Candidate]:
         # A plain folder of files lists neither hashes nor Pythons, so a full index comes first.
         if candidate.link.hashes or candidate.link.filename not in by_file:
             by_file[candidate.link.filename] = candidate
-    return [candidate for candidate in by_file.values() if not Version(str(candidate.version)).local]
+    return [
+        candidate for candidate in by_file.values() if not Version(str(candidate.version)).local
+    ]
 
 
 def _linux_tags(candidate: Candidate) -> list[Tag]:
@@ -90,7 +92,8 @@ def _linux_tags(candidate: Candidate) -> list[Tag]:
     return [
         tag
         for tag in parse_wheel_filename(candidate.link.filename)[3]
-        if tag.platform == "any" or (tag.platform.endswith("_x86_64") and "manylinux" in tag.platform)
+        if tag.platform == "any"
+        or (tag.platform.endswith("_x86_64") and "manylinux" in tag.platform)
     ]
 
 
@@ -131,7 +134,10 @@ def _finder(mirror: str | None) -> PackageFinder:
     )
     session.auth = MultiDomainBasicAuth(prompting=False, index_urls=indexes)
     return PackageFinder(
-        session, index_urls=indexes, find_links=find_links, ignore_compatibility=True
+        session,  # type: ignore[arg-type]  # unearth's own client does not quite fit its protocol
+        index_urls=indexes,
+        find_links=find_links,
+        ignore_compatibility=True,
     )
 
 

@@ -23,7 +23,9 @@ def lock(project: Path, names: Iterable[str], network: Network, report: Report) 
         report(f"{name}: resolving")
         wants = catalog.recipe(name).wants
         is_torch = name.startswith("torch-") and name not in catalog.table.recipes
-        resolved[name] = _pin_torch(name, wants, network, report) if is_torch else _pin(wants, network)
+        resolved[name] = (
+            _pin_torch(name, wants, network, report) if is_torch else _pin(wants, network)
+        )
     write_lock(lock_path(project), read_lock(lock_path(project)) | resolved)
 
 

@@ -41,7 +41,9 @@ def replace_with_stub(library: Path, newest: dict[str, str], binutils: Binutils)
         if len(fields) != 8 or fields[3] not in _SYMBOL_TYPES or fields[6] in ("UND", "ABS"):
             continue
         name, _, version = fields[7].partition("@@")
-        if "@" in name or not (_within(version, newest) if version else not _CXX_RUNTIME.match(name)):
+        if "@" in name or not (
+            _within(version, newest) if version else not _CXX_RUNTIME.match(name)
+        ):
             continue
         kind = _SYMBOL_TYPES[fields[3]]
         section = '.section .tbss,"awT",@nobits' if kind == "tls_object" else ".data"

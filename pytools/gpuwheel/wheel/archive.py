@@ -11,14 +11,14 @@ _EPOCH = (1980, 1, 1, 0, 0, 0)
 
 
 class _TimelessWheel(WheelFile):
-    def writestr(self, member, data, compress_type=None):  # type: ignore[no-untyped-def,override]
+    def writestr(self, name: str, data: bytes | str) -> None:  # type: ignore[override]
         """RECORD comes through here too, so it also gets the fixed date and mode."""
-        info = zipfile.ZipInfo(member, _EPOCH)
+        info = zipfile.ZipInfo(name, _EPOCH)
         info.compress_type = self.compression
         # Bazel and its caches keep no modes, so the contents decide what is a program.
-        is_program = data[:2] == b"#!" or data[:4] == b"\x7fELF"
+        is_program = isinstance(data, bytes) and data.startswith((b"#!", b"\x7fELF"))
         info.external_attr = (stat.S_IFREG | (0o755 if is_program else 0o644)) << 16
-        super().writestr(info, data, compress_type)
+        super().writestr(info, data)
 
 
 def write_wheel(path: Path, members: Iterable[tuple[str, bytes]], compress: bool) -> None:
@@ -26,7 +26,7 @@ def write_wheel(path: Path, members: Iterable[tuple[str, bytes]], compress: bool
     compression = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     with _TimelessWheel(path, "w", compression) as wheel:
         for name, data in members:
-            wheel.writestr(name, data)  # type: ignore[no-untyped-call]
+            wheel.writestr(name, data)
 
 
 def wheel_file(tags: Iterable[str], pure: bool) -> bytes:

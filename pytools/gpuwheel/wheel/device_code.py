@@ -18,7 +18,9 @@ _BUNDLE_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
 _BUNDLE_ENTRY = struct.Struct("<QQQ")  # offset, size, length of the id
 
 # The ELF note that names the chip of an Intel device binary, and the chips by (major, minor).
-_INTEL_CHIP_NOTE = re.compile(re.escape(struct.pack("<III", 8, 4, 6) + b"IntelGT\0") + b"(....)", re.S)
+_INTEL_CHIP_NOTE = re.compile(
+    re.escape(struct.pack("<III", 8, 4, 6) + b"IntelGT\0") + b"(....)", re.S
+)
 _INTEL_CHIPS = {(12, 60): "pvc"}
 
 

@@ -31,7 +31,9 @@ def finish(request: Request) -> None:
     Path(request.report).write_text(json.dumps(report), encoding="utf-8")
 
 
-def _members(assembled: Path, stem: str, dist_info: dict[str, bytes]) -> Iterator[tuple[str, bytes]]:
+def _members(
+    assembled: Path, stem: str, dist_info: dict[str, bytes]
+) -> Iterator[tuple[str, bytes]]:
     with zipfile.ZipFile(assembled) as archive:
         names = [n for n in archive.namelist() if not n.split("/")[0].endswith(".dist-info")]
         if not names:

@@ -87,7 +87,9 @@ def _parse(data: dict[str, Any], folder: Path, request: Request) -> StandardMeta
             project = StandardMetadata.from_pyproject(data, folder, allow_extra_keys=False)
     except (ConfigurationError, InvalidVersion) as error:
         about_file = re.search("not found|must match at least one", str(error))
-        hint = "\n  If the file exists, add it to gpu_wheel's `metadata_files`." if about_file else ""
+        hint = (
+            "\n  If the file exists, add it to gpu_wheel's `metadata_files`." if about_file else ""
+        )
         raise UsageError(f"{request.pyproject}: {error}{hint}") from error
     if request.python and project.requires_python:
         check_python(str(project.requires_python), request.python, request.pyproject)

@@ -1,4 +1,4 @@
-"""Real spherical harmonics from sphericart's kernels. Upstream's own package omits the SYCL ones."""
+"""Real spherical harmonics from sphericart's kernels. Upstream's package omits the SYCL ones."""
 
 import numpy as np
 
@@ -28,5 +28,7 @@ def spherical_harmonics(
     values = np.empty((len(xyz), size), xyz.dtype)
     gradients = np.empty((len(xyz), 3, size), xyz.dtype)
     if len(xyz):
-        _native.compute(l_max, np.ascontiguousarray(xyz), values, gradients, device == "accelerator")
+        _native.compute(
+            l_max, np.ascontiguousarray(xyz), values, gradients, device == "accelerator"
+        )
     return values, gradients

@@ -1,0 +1,144 @@
+"""Fetching, from a mirror on loopback, into a cache that holds only Bazel."""
+
+import shutil
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from gpuwheel.paths import cache_dir
+from gpuwheel.sdk.catalog import Catalog
+from support.sdks import ROOT, sdk
+from support.small_wheels import add_wheel
+
+CPU_SDKS = ["action-tools", "gcc", "python-headers-3.11"]
+CATALOG = Catalog.load(ROOT)
+PACKAGES = {p.file_name: p for name in CPU_SDKS for p in CATALOG.sdk(name).packages}
+FAULTY = "sysroot_linux-64"
+
+
+class Mirror(BaseHTTPRequestHandler):
+    """A conda channel and a package index, with only the packages of a cpu build."""
+
+    def do_GET(self):
+        name = self.path.rstrip("/").rpartition("/")[2]
+        self.server.requests.append(name)
+        fault = self.server.fault if name.startswith(FAULTY) else None
+        if self.path.startswith("/simple/"):
+            files = [p.file for p in PACKAGES.values() if p.name == name]
+            body = "".join(f'<a href="/files/{file}">{file}</a>' for file in files).encode()
+        elif name in PACKAGES and fault != "missing":
+            body = (cache_dir() / "downloads" / PACKAGES[name].sha256 / name).read_bytes()
+        else:
+            self.send_error(404)
+            return
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        half = len(body) // 2
+        self.wfile.write(body[:half])
+        if fault == "slow":
+            time.sleep(4)
+        if fault != "cut short":
+            self.wfile.write(body[half:][::-1] if fault == "wrong bytes" else body[half:])
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(scope="module")
+def mirror():
+    for name in CPU_SDKS:
+        sdk(name)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as server:
+        server.requests, server.fault = [], None
+        server.address = f"http://user:secret@127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cache")
+    (folder / "sdks").mkdir()
+    for name in ("bazel", "bazel-registry"):
+        (folder / "sdks" / sdk(name).name).symlink_to(sdk(name))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def project(projects, mirror, cache):
+    made = projects.empty()
+    add_wheel(made)
+    made.environment = {
+        "PYTOOLS_CACHE_DIR": str(cache),
+        "PYTOOLS_MIRRORS_CONDA": f"{mirror.address}/conda-forge",
+        "PYTOOLS_MIRRORS_PYPI": f"{mirror.address}/simple",
+        "PYTOOLS_PYTHON": "3.11",
+    }
+    return made
+
+
+@pytest.fixture(autouse=True)
+def without_gcc(cache, mirror):
+    """Each test starts with gcc not unpacked, and the faulty package not downloaded."""
+    mirror.fault = None
+    for folder in [
+        *cache.glob("sdks/gcc-*"),
+        *(p.parent for p in cache.glob(f"downloads/*/{FAULTY}*")),
+    ]:
+        shutil.rmtree(folder)
+
+
+def unpacked(cache):
+    return sorted(path.name.rpartition("-")[0] for path in cache.glob("sdks/[!.]*"))
+
+
+def test_a_dry_run_and_a_refused_request_download_nothing(project, mirror):
+    mirror.requests.clear()
+    project.build("--dry-run", "--config=cu124,rocm6.1,xpu")
+    project.build("--config=cu130", "--arch=7.0", expect=2)
+    assert mirror.requests == []
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("wrong bytes", "the lock says"),
+        ("cut short", ""),
+        ("missing", "pytools lock --refresh=gcc"),
+    ],
+)
+def test_a_failed_download_exits_3_and_leaves_nothing_half_written(
+    project, mirror, cache, fault, message
+):
+    mirror.fault = fault
+    errors = project.build(expect=3).stderr
+    summary = errors.rpartition("error: ")[2]
+    assert f"cannot download {FAULTY} 2.28 (conda) for gcc" in errors
+    assert message in summary
+    assert "secret" not in errors
+    assert "gcc" not in unpacked(cache)
+    assert not [*cache.glob(f"downloads/*/{FAULTY}*"), *cache.glob("downloads/*/partial")]
+
+
+def test_offline_lists_what_is_missing(project, mirror):
+    mirror.requests.clear()
+    errors = project.build("--offline", expect=3).stderr
+    assert "Run `pytools fetch`" in errors
+    assert "(conda)" in errors
+    assert mirror.requests == []
+
+
+def test_fetch_shows_progress_and_a_cpu_build_then_needs_nothing_more(project, mirror, cache):
+    mirror.fault = "slow"
+    progress = project.run("fetch").stderr
+    assert "gcc: downloading" in progress
+    assert [line for line in progress.splitlines() if line.startswith("gcc: ") and " of " in line]
+    assert unpacked(cache) == sorted(["bazel", "bazel-registry", *CPU_SDKS])
+    mirror.requests.clear()
+    assert project.build("--offline").wheel().entry["config"] == "cpu"
+    assert mirror.requests == []

@@ -1,0 +1,60 @@
+"""One small build for every Python and torch that gpuwheel lists, and for ones that it does not."""
+
+import json
+import shutil
+
+import pytest
+
+from gpuwheel.sdk.table import load_table
+from support.environments import Environment
+
+RELEASES = load_table().releases
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def softmax(projects):
+    return projects.example("softmax")
+
+
+@pytest.fixture(scope="module")
+def torch_op(projects):
+    return projects.example("torch_op")
+
+
+@pytest.mark.parametrize("python", RELEASES["python"])
+def test_python(softmax, python, tmp_path):
+    wheel = softmax.build(f"--python={python}").wheel()
+    assert (
+        Environment(tmp_path / "env", python).install_wheel(wheel).check("softmax", "host") == "cpu"
+    )
+
+
+def check_torch(project, torch, folder):
+    """Builds for every config that fits that torch, and runs each wheel beside it."""
+    built = project.build("--config=cpu,cu121,cu124,cu128,cu130", f"--torch={torch}", "--arch=9.0")
+    assert len(built.wheels) >= 2
+    # Its own download cache too, since each torch takes gigabytes.
+    environment = Environment(folder / "env").install(f"torch=={torch}", "numpy<2", "--no-cache")
+    try:
+        for wheel in built.wheels:
+            assert environment.install_wheel(wheel).check("torch_op", "cpu").startswith(torch)
+            assert wheel.entry["config"] == "cpu" or wheel.vendor_archs() == {"sm_90"}
+    finally:
+        shutil.rmtree(environment.folder)
+
+
+@pytest.mark.parametrize("torch", RELEASES["torch"])
+def test_torch(torch_op, torch, tmp_path):
+    check_torch(torch_op, torch, tmp_path)
+
+
+def test_a_torch_that_the_project_locks(torch_op, tmp_path):
+    assert "pytools lock --torch=2.8.0" in torch_op.build("--torch=2.8.0", expect=3).stderr
+    torch_op.run("lock", "--torch=2.8.0")
+    facts = json.loads((torch_op.folder / "pytools.lock").read_text())["sdks"]["torch-2.8.0"][
+        "torch"
+    ]
+    assert (facts["cuda"], facts["cxx11_abi"]) == ("12.8", True)
+    check_torch(torch_op, "2.8.0", tmp_path)

@@ -1,0 +1,74 @@
+"""`pip install` gives a `pytools` that builds a project anywhere, with the checkout gone."""
+
+import os
+import shutil
+import sys
+
+import pytest
+
+from support.environments import UV, Environment
+from support.project import PYTOOLS, copy_checkout
+from support.sdks import run
+
+WITHOUT_CHECKOUT = {"PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": "1"}
+CELLS = ("--config=cpu,cu124", "--arch=9.0")
+
+
+@pytest.fixture(scope="module")
+def project(projects):
+    return projects.example("softmax")
+
+
+@pytest.fixture(scope="module")
+def from_checkout(project):
+    return [wheel.bytes for wheel in project.build(*CELLS).wheels]
+
+
+def as_folder(checkout):
+    return checkout
+
+
+def as_wheel(checkout):
+    run(*UV, "build", "--python", sys.executable, cwd=checkout)  # by way of a source distribution
+    return next(checkout.glob("dist/*.whl"))
+
+
+def as_git_url(checkout):
+    run("git", "init", "-q", cwd=checkout)
+    run("git", "add", "-A", cwd=checkout)
+    run(
+        "git",
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@example.com",
+        "commit",
+        "-qm.",
+        cwd=checkout,
+    )
+    return f"git+{checkout.as_uri()}"
+
+
+@pytest.mark.parametrize(
+    ("source", "python"), [(as_folder, "3.10"), (as_wheel, "3.14"), (as_git_url, "3.11")]
+)
+def test_it_builds_the_same_wheels_as_the_checkout(
+    project, from_checkout, tmp_path, source, python
+):
+    checkout = copy_checkout(tmp_path / "checkout")
+    environment = Environment(tmp_path / "environment", python)
+    pip = (sys.executable, "-m", "pip", "--python", environment.python)
+    run(*pip, "install", source(checkout), env=os.environ | WITHOUT_CHECKOUT)
+    shutil.rmtree(checkout)
+
+    project.command = (environment.folder / "bin/pytools",)
+    try:
+        built = project.build(*CELLS, env=WITHOUT_CHECKOUT)
+    finally:
+        project.command = PYTOOLS
+    assert [wheel.bytes for wheel in built.wheels] == from_checkout
+    assert built.json["compiles"] == 0
+    # PyCUDA's users have an unrelated library of this name.
+    assert (
+        environment.evaluate("import importlib.util as u; print(u.find_spec('pytools'))") == "None"
+    )

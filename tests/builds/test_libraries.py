@@ -1,0 +1,215 @@
+"""gpu_library and py_extension."""
+
+import json
+
+import pytest
+
+from gpuwheel.sdk.catalog import lock_path
+from support.sdks import ROOT
+from support.small_wheels import EXTENSION, KERNEL, PRINT_ANSWER, add_wheel
+
+WITH_KERNEL = 'gpu_library(name = "lib", srcs = ["answer.c"], cuda_srcs = ["kernel.cu"], {})\n'
+
+
+@pytest.fixture(scope="module")
+def project(projects):
+    return projects.empty()
+
+
+def quoted(text):
+    return json.dumps(text, ensure_ascii=False)
+
+
+def sycl_answer(text):
+    return f"""
+        #include <sycl/sycl.hpp>
+        extern "C" const char* answer() {{
+          sycl::queue queue;
+          char* text = sycl::malloc_shared<char>(3, queue);
+          queue.single_task([=] {{ text[0] = '4'; text[1] = '2'; text[2] = 0; }}).wait();
+          return (new std::string(std::string(text) + {text}))->c_str();
+        }}
+    """
+
+
+@pytest.mark.parametrize("config", ["cpu", "cu124", "rocm6.1", "xpu"])
+def test_text_in_defines_and_file_names_stays_text(project, environment, config):
+    text = "a b, é $HOME `id` 'q' \"d\" \\ ;*"
+    answer = (
+        '#include "my header é.h"\nextern "C" const char* answer() { return "42" TEXT SUFFIX; }'
+    )
+    library = f"""
+        gpu_library(
+            name = "lib",
+            srcs = select({{"@gpuwheel//:is_cpu": ["a b/é.cc"], "//conditions:default": []}}),
+            cuda_srcs = ["a b/é.cu", "c/é.cu"],
+            sycl_srcs = ["a b/é sycl.cc"],
+            hdrs = ["in clude/my header é.h"],
+            includes = ["in clude"],
+            defines = [{quoted("TEXT=" + quoted(text))}],
+            copts = ['-DCOMPILER="cpu"'],
+            cuda_copts = ['-DCOMPILER="cu124"'],
+            hip_copts = ['-DCOMPILER="rocm6.1"'],
+            sycl_copts = ['-DCOMPILER="xpu"'],
+        )
+    """
+    files = {
+        "in clude/my header é.h": "#define SUFFIX COMPILER",
+        "a b/é.cc": answer,
+        "a b/é.cu": answer,
+        "c/é.cu": KERNEL,
+        "a b/é sycl.cc": '#include "my header é.h"\n' + sycl_answer("TEXT SUFFIX"),
+    }
+    wheel = project.build(add_wheel(project, library, files=files), f"--config={config}").wheel()
+    if config == "xpu":
+        environment.offer_cpu_as_sycl_device()
+    assert environment.install_wheel(wheel).evaluate(PRINT_ANSWER) == f"42{text}{config}"
+
+
+def test_a_sycl_kernel_two_libraries_down_runs(project, environment):
+    libraries = """
+        gpu_library(name = "deep", sycl_srcs = ["deep.cc"])
+        cc_library(name = "middle", deps = [":deep"])
+        gpu_library(name = "lib", deps = [":middle"])
+    """
+    target = add_wheel(project, libraries, files={"deep.cc": sycl_answer('"!"')})
+    environment.offer_cpu_as_sycl_device().install_wheel(
+        project.build(target, "--config=xpu").wheel()
+    )
+    assert environment.evaluate(PRINT_ANSWER) == "42!"
+
+
+def test_nested_cuda_headers_are_translated_and_the_sources_are_untouched(project):
+    files = {
+        "kernel.cu": '#include "outer.cuh"\n' + KERNEL + "int wait() { return synchronise(); }",
+        "outer.cuh": "#include <inner/inner.cuh>",
+        "include/inner/inner.cuh": """
+            #include <cuda_runtime.h>
+            inline int synchronise() { return cudaDeviceSynchronize() == cudaSuccess; }
+        """,
+    }
+    libraries = 'cc_library(name = "inner", hdrs = glob(["include/**"]), includes = ["include"])\n'
+    libraries += WITH_KERNEL.format('hdrs = ["outer.cuh"], deps = [":inner"]')
+    target = add_wheel(project, libraries, files=files)
+    sources = [
+        path for path in (project.folder / target[2:].split(":")[0]).rglob("*") if path.is_file()
+    ]
+    before = [(path.chmod(0o444), path.read_bytes()) for path in sources]
+    wheel = project.build(target, "--config=rocm6.1").wheel()
+    assert "hipDeviceSynchronize" in wheel.readelf("--dyn-syms")
+    assert [(None, path.read_bytes()) for path in sources] == before
+
+
+def test_hip_sources_take_the_place_of_cuda_sources(project):
+    files = {"kernel.cu": "#error only for nvcc", "kernel.hip": KERNEL}
+    target = add_wheel(project, WITH_KERNEL.format('hip_srcs = ["kernel.hip"]'), files=files)
+    assert project.build(target, "--config=rocm5.7", "--arch=gfx90a").wheel().vendor_archs() == {
+        "gfx90a"
+    }
+
+
+def test_a_library_may_have_architectures_of_its_own(project):
+    libraries = 'gpu_library(name = "hopper", cuda_srcs = ["hopper.cu"], archs = ["9.0a"])\n'
+    libraries += WITH_KERNEL.format('deps = [":hopper"]')
+    hopper = """
+        #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ != 900
+        #error only for Hopper
+        #endif
+        __global__ void hopper(int* x) { *x = 9; }
+    """
+    target = add_wheel(project, libraries, files={"hopper.cu": hopper})
+    built = project.build(target, "--config=cu124,rocm6.1", "--arch=8.0,gfx942")
+    assert built.wheel(config="cu124").vendor_archs() == {"sm_80", "sm_90a"}
+    assert built.wheel(config="cu124").entry["archs"] == ["sm_80", "sm_90a"]
+    assert built.wheel(config="rocm6.1").entry["archs"] == ["gfx942"]
+
+
+def test_family_specific_code_is_told_apart(project):
+    target = add_wheel(project, WITH_KERNEL.format(""))
+    wheel = project.build(target, "--config=cu130", "--arch=10.0f,10.3a,compute_120").wheel()
+    assert wheel.entry["archs"] == ["sm_100f", "sm_103a", "compute_120"]
+
+
+def test_a_requested_architecture_that_no_library_has_fails(project):
+    target = add_wheel(project, WITH_KERNEL.format('archs = ["9.0a"]'))
+    assert (
+        "no code for sm_80"
+        in project.build(target, "--config=cu124", "--arch=8.0", expect=1).stderr
+    )
+
+
+def test_a_label_with_no_device_code_fails_before_any_compile(project):
+    failed = project.build(add_wheel(project), "--config=cu124", expect=1)
+    assert "labelled cu124 with no device code" in failed.stderr
+    assert failed.json["compiles"] == 0
+
+
+@pytest.mark.parametrize(
+    ("config", "attributes", "files", "message"),
+    [
+        ("cu124", 'cuda_copts = ["-gencode=arch=compute_86,code=sm_86"]', {}, "for sm_86, sm_90"),
+        ("rocm6.1", "", {"kernel.cu": "void no_kernel() {}"}, "holds it for none"),
+        ("cpu", 'linkopts = ["-Wl,-rpath,/opt/lib"]', {}, "looks for libraries in '/opt/lib'"),
+        (
+            "cpu",
+            'linkopts = ["-fopenmp"]',
+            {"answer.c": "#include <omp.h>\nint answer() { return omp_in_parallel(); }"},
+            "needs libgomp.so.1",
+        ),
+    ],
+    ids=["extra architecture", "no kernel", "absolute runpath", "library left out"],
+)
+def test_a_wheel_that_fails_the_audit_exits_4(project, config, attributes, files, message):
+    target = add_wheel(project, WITH_KERNEL.format(attributes), files=files)
+    failed = project.build(
+        target, f"--config={config}", "--arch=9.0,gfx942", "--out=audit", expect=4
+    )
+    assert message in failed.stderr
+    assert not (project.folder / "audit").exists()
+
+
+def test_the_label_is_checked_against_the_sdk_that_really_ran(projects):
+    project = projects.empty()
+    shipped = json.loads(lock_path(ROOT).read_text())
+    swapped = {"format": 1, "sdks": {"cu124": shipped["sdks"]["cu121"]}}
+    project.write({"pytools.lock": json.dumps(swapped)})
+    failed = project.build(add_wheel(project, WITH_KERNEL.format("")), "--config=cu124", expect=4)
+    assert "labelled cu124, but cuda 12.1 compiled it" in failed.stderr
+
+
+def test_a_cc_library_below_both_rules_is_linked_once(project, environment):
+    libraries = """
+        cc_library(name = "shared", srcs = ["answer.c"], alwayslink = True)
+        gpu_library(name = "lib", deps = [":shared"])
+    """
+    extension = EXTENSION.replace('":lib"', '":lib", ":shared"')
+    wheel = project.build(add_wheel(project, libraries, extension)).wheel()
+    assert environment.install_wheel(wheel).evaluate(PRINT_ANSWER) == "42"
+
+
+def test_a_library_cannot_use_pybind11(project):
+    target = add_wheel(project, 'gpu_library(name = "lib", deps = ["@gpuwheel//:pybind11"])\n')
+    assert (
+        "Move the sources that use Python to a py_extension"
+        in project.build(target, expect=1).stderr
+    )
+
+
+def test_a_header_edit_recompiles_only_the_files_that_include_it(project):
+    library = 'gpu_library(name = "lib", srcs = ["answer.c", "other.c", "answer.h"])\n'
+    files = {
+        "answer.h": '#define ANSWER "1"',
+        "answer.c": '#include "answer.h"\nconst char* answer(void) { return ANSWER; }',
+        "other.c": "int other;",
+    }
+    target = add_wheel(project, library, files=files)
+    project.build(target)
+    project.write({"answer.h": '#define ANSWER "2"'}, target[2:].split(":")[0])
+    assert project.build(target).json["compiles"] == 1
+
+
+def test_a_library_links_into_a_plain_cc_test(project):
+    test = 'cc_test(name = "test", srcs = ["main.c"], deps = [":lib"])\n'
+    main = "const char* answer(void);\nint main(void) { return answer()[0] != '4'; }"
+    target = add_wheel(project, wheel=test, files={"main.c": main}).replace(":wheel", ":test")
+    project.run("bazel", "run", target)

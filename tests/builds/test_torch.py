@@ -1,0 +1,163 @@
+"""PyTorch extensions."""
+
+import re
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def project(projects):
+    return projects.example("torch_op")
+
+
+@pytest.fixture(scope="module")
+def matrix(project):
+    return project.build(
+        "--config=cpu,cu124,cu130", "--torch=2.5", "--python=3.8,3.10,3.11", "--arch=9.0"
+    )
+
+
+def test_each_source_is_compiled_once_for_each_config(matrix):
+    assert sorted(wheel.name.rpartition("-")[0] for wheel in matrix.wheels) == [
+        "torch_op-0.1.0+cpu.torch2.5-cp310-cp310",
+        "torch_op-0.1.0+cpu.torch2.5-cp311-cp311",
+        "torch_op-0.1.0+cu124.torch2.5-cp310-cp310",
+        "torch_op-0.1.0+cu124.torch2.5-cp311-cp311",
+    ]
+    assert matrix.json["compiles"] == 3
+
+
+def test_cells_that_cannot_exist_are_skipped_with_their_reason(matrix):
+    reasons = {(cell["config"], cell["python"]): cell["reason"] for cell in matrix.json["skipped"]}
+    assert len(reasons) == 5
+    assert reasons["cpu", "3.8"] == "torch 2.5.0 has no wheel for Python 3.8"
+    assert "built for CUDA 12.4" in reasons["cu130", "3.11"]
+    assert "skipped //:wheel (cu130, Python 3.11, torch 2.5.0)" in matrix.stderr
+
+
+@pytest.mark.parametrize("config", ["cpu", "cu124"])
+def test_the_operator_matches_torch(matrix, config, torch_environment):
+    wheel = matrix.wheel(config=config, python="3.11")
+    assert wheel.payload == ["torch_op/__init__.py", "torch_op/_ops.so"]
+    assert wheel.metadata.get_all("Requires-Dist") == ["torch==2.5.*"]
+    assert torch_environment.install_wheel(wheel).check("torch_op", "cpu") == "2.5.0+cu124"
+
+
+def test_the_cuda_kernel_is_registered_and_loads_before_torch(matrix, torch_environment):
+    wheel = matrix.wheel(config="cu124", python="3.11")
+    assert wheel.vendor_archs() == {"sm_90"}
+    registered = torch_environment.install_wheel(wheel).evaluate("""
+        import ctypes, sysconfig
+        ctypes.CDLL(sysconfig.get_path("platlib") + "/torch_op/_ops.so")
+        import torch
+        print(torch._C._dispatch_has_kernel_for_dispatch_key("torch_op::gated_silu", "CUDA"))
+    """)
+    assert registered == "True"
+
+
+def test_a_cpu_wheel_needs_none_of_torchs_cuda_libraries(matrix):
+    dynamic = matrix.wheel(config="cpu", python="3.11").readelf("--dynamic")
+    assert re.findall(r"\[(lib(?:c10|torch|cud).*)\]", dynamic) == ["libc10.so", "libtorch_cpu.so"]
+
+
+def test_plain_bazel_makes_the_same_matrix(project, matrix):
+    flags = ["config=cpu,cu124,rocm6.1", "torch=2.5.0", "python=3.8,3.10,3.11", "arch=9.0"]
+    result = project.run("bazel", "build", *(f"--@gpuwheel//:{flag}" for flag in flags), "//:wheel")
+    built = {
+        path.name: path.read_bytes() for path in (project.folder / "bazel-bin/wheel").iterdir()
+    }
+    assert built == {wheel.name: wheel.bytes for wheel in matrix.wheels}
+    assert "skipped cpu, Python 3.8: torch 2.5.0 has no wheel for Python 3.8" in result.stderr
+
+
+def test_with_no_torch_named_the_newest_that_fits_is_taken(project):
+    cells = project.build("--dry-run", "--config=cu124,cu130").json["wheels"]
+    assert [(cell["config"], cell["torch"]) for cell in cells] == [
+        ("cu124", "2.7.0"),
+        ("cu130", "2.14.1"),
+    ]
+
+
+def test_wheels_that_would_share_a_name_are_refused_before_any_compile(project):
+    flags = ["--torch=2.4.0,2.5.0", "--local-version={config}", "--out=refused"]
+    assert "--local-version='{config}.torch{torch}'" in project.build(*flags, expect=2).stderr
+    assert not (project.folder / "refused").exists()
+
+
+def test_tensors_and_strings_cross_a_pybind11_binding(project, torch_environment):
+    project.write(
+        {
+            "BUILD": """
+                load("@gpuwheel//:defs.bzl", "gpu_wheel", "py_extension")
+                cc_library(name = "text", srcs = ["text.cc"])
+                py_extension(
+                    name = "native",
+                    srcs = ["binding.cc"],
+                    module = "binding",
+                    deps = ["@gpuwheel//:pybind11", ":text", "@gpuwheel//:torch"],
+                )
+                gpu_wheel(
+                    name = "wheel",
+                    pyproject = "pyproject.toml",
+                    deps = [":native"],
+                    tags = ["manual"],
+                )
+            """,
+            "pyproject.toml": '[project]\nname = "binding"\nversion = "1"',
+            # It knows nothing of torch, yet needs its string ABI. reserve() is newer than
+            # manylinux_2_28, so a part of libstdc++ is linked statically.
+            "text.cc": """
+                #include <sstream>
+                std::string describe(std::string name, long size) {
+                  name.reserve();
+                  std::stringstream text;
+                  std::string empty = text.str();
+                  empty.append(name);
+                  text << empty << size;
+                  return text.str();
+                }
+            """,
+            "binding.cc": """
+                #include <torch/extension.h>
+                std::string describe(std::string name, long size);
+                PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
+                  m.def("twice", [](torch::Tensor x) { return x * 2; });
+                  m.def("describe", [](std::string name, torch::Tensor x) {
+                    return describe(name, x.numel());
+                  });
+                  m.def("message", [] { return describe(c10::Error("", "").msg(), 0); });
+                  m.def("name", [](const c10::TensorType& type) { return type.str(); });
+                }
+            """,
+        },
+        package="binding",
+    )
+    wheel = project.build("//binding:wheel", "--torch=2.5.0").wheel()
+    printed = torch_environment.install_wheel(wheel).evaluate("""
+        import torch, binding
+        print(binding.twice(torch.ones(2)).tolist(), binding.describe("n=", torch.ones(3)))
+        print(binding.describe("", torch.ones(1)), binding.message())
+        print(binding.name(torch.TensorType.get()))  # a class that torch's own pybind11 registered
+    """)
+    assert printed.splitlines() == ["[2.0, 2.0] n=3", "1 0", "Tensor"]
+
+
+def test_a_define_against_torchs_abi_is_refused(project):
+    build_file = """
+        load("@gpuwheel//:defs.bzl", "gpu_library")
+        gpu_library(
+            name = "lib",
+            defines = ["_GLIBCXX_USE_CXX11_ABI=1"],
+            deps = ["@gpuwheel//:torch"],
+        )
+    """
+    project.write({"BUILD": build_file}, package="conflict")
+    result = project.run(
+        "bazel",
+        "build",
+        "--@gpuwheel//:torch=2.5.0",
+        "//conflict:lib",
+        expect=1,
+        env={"PYTOOLS_PYTHON": "3.11"},
+    )
+    assert "gpuwheel takes the value from torch" in result.stderr

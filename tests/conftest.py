@@ -1,0 +1,53 @@
+import os
+import shutil
+
+import pytest
+
+from support.environments import Environment
+from support.project import Projects
+from support.sdks import ROOT
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
+
+
+def pytest_configure():
+    os.environ["PYTHONPATH"] = str(ROOT / "pytools")
+    # The developer's own settings must not reach the builds, but the cache and mirrors must.
+    for name in list(os.environ):
+        is_setting = name.startswith("PYTOOLS_") or name.endswith(("_ARCH_LIST", "_ROCM_ARCH"))
+        if is_setting and not name.startswith(("PYTOOLS_CACHE_DIR", "PYTOOLS_MIRRORS_")):
+            del os.environ[name]
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--slow"):
+        slow = [item for item in items if item.get_closest_marker("slow")]
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [item for item in items if item not in slow]
+
+
+@pytest.fixture(scope="session")
+def disk_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("disk-cache")
+
+
+@pytest.fixture(scope="module")
+def projects(tmp_path_factory, disk_cache):
+    made = Projects(tmp_path_factory, disk_cache)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def environment(tmp_path):
+    return Environment(tmp_path / "environment")
+
+
+@pytest.fixture(scope="session")
+def torch_environment(tmp_path_factory):
+    """Python 3.11 with torch 2.5.0, which has the old string ABI. It is big, so tests share it."""
+    made = Environment(tmp_path_factory.mktemp("torch") / "environment")
+    yield made.install("torch==2.5.0", "numpy")
+    shutil.rmtree(made.folder)

@@ -1,0 +1,112 @@
+"""A project in a scratch folder, and the real `pytools` to run on it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+from support.sdks import ROOT
+from support.wheels import Wheel
+
+PYTOOLS = (sys.executable, "-c", "from gpuwheel.cli.main import main; main()")
+
+
+@dataclass
+class Result:
+    code: int
+    stdout: str
+    stderr: str
+    folder: Path
+
+    @property
+    def json(self):
+        return json.loads(self.stdout)
+
+    @property
+    def wheels(self):
+        return [Wheel(self.folder / entry["path"], entry) for entry in self.json["wheels"]]
+
+    def wheel(self, **cell):
+        (found,) = [wheel for wheel in self.wheels if cell.items() <= wheel.entry.items()]
+        return found
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = folder
+        self.command = PYTOOLS
+        self.environment = {}
+
+    def write(self, files, package=""):
+        for name, text in files.items():
+            path = self.folder / package / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
+
+    def run(self, *arguments, expect=0, env=None):
+        done = subprocess.run(
+            [*map(str, self.command), *map(str, arguments)],
+            cwd=self.folder,
+            env=os.environ | self.environment | (env or {}),
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == expect, f"exit {done.returncode}\n{done.stdout}{done.stderr}"
+        assert 'File "' + str(ROOT / "pytools/gpuwheel") not in done.stderr, done.stderr
+        return Result(done.returncode, done.stdout, done.stderr, self.folder)
+
+    def build(self, *arguments, **options):
+        """Builds for Python 3.11 unless told otherwise, whatever runs the tests."""
+        env = {"PYTOOLS_PYTHON": "3.11"} | options.pop("env", {})
+        return self.run("build", "--json", *arguments, env=env, **options)
+
+
+class Projects:
+    """Makes projects, and stops their Bazel servers when closed."""
+
+    def __init__(self, tmp_path_factory, disk_cache):
+        self._folders = tmp_path_factory
+        self._disk_cache = disk_cache
+        self._made = []
+
+    def example(self, name, folder_name="project"):
+        folder = self._folders.mktemp(name) / folder_name
+        shutil.copytree(ROOT / "examples" / name, folder, ignore=_NOT_SOURCES)
+        return self._adopt(folder)
+
+    def empty(self):
+        folder = self._folders.mktemp("project")
+        shutil.copy(ROOT / "examples/softmax/MODULE.bazel", folder)
+        return self._adopt(folder)
+
+    def checkout(self):
+        """A copy of gpuwheel itself, run through its own tools/pytools."""
+        project = Project(copy_checkout(self._folders.mktemp("checkout") / "gpuwheel"))
+        project.command = (project.folder / "tools/pytools",)
+        return self._adopt(project.folder, project)
+
+    def _adopt(self, folder, project=None):
+        # A cache that is new for each run, so that the tests really compile.
+        with (folder / ".bazelrc").open("a") as bazelrc:
+            bazelrc.write(f"build --disk_cache='{self._disk_cache}'\n")
+        self._made.append(project or Project(folder))
+        return self._made[-1]
+
+    def close(self):
+        for project in self._made:
+            (project.folder / "pyproject.toml").unlink(missing_ok=True)  # it may be broken
+            project.run("bazel", "clean", "--expunge")
+            shutil.rmtree(project.folder)
+
+
+_NOT_SOURCES = shutil.ignore_patterns(
+    ".git", ".venv", ".*_cache", "__pycache__", "*.egg-info", "bazel-*", "build", "dist"
+)
+
+
+def copy_checkout(destination):
+    return shutil.copytree(ROOT, destination, ignore=_NOT_SOURCES)

@@ -1,0 +1,24 @@
+"""Locked tools for the tests. A missing one fails the test that needs it."""
+
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def run(*command, **options):
+    """Return stdout, or fail with all that the command printed."""
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, f"{command} exited {done.returncode}\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+@cache
+def sdk(name, project=ROOT):
+    return Path(run(sys.executable, "-m", "gpuwheel.sdk", name, cwd=project).strip())
+
+
+def binutil(name):
+    return sdk("gcc") / f"bin/x86_64-conda-linux-gnu-{name}"

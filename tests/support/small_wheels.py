@@ -1,0 +1,47 @@
+"""Tiny C wheels, each a package of one shared project, so that one Bazel server builds all."""
+
+import itertools
+
+LOAD = 'load("@gpuwheel//:defs.bzl", "gpu_library", "gpu_wheel", "py_extension")\n'
+PYPROJECT = '[project]\nname = "small"\nversion = "1.0"\n'
+EXTENSION = (
+    'py_extension(name = "native", module = "small", srcs = ["module.c"], deps = [":lib"])\n'
+)
+WHEEL = 'gpu_wheel(name = "wheel", pyproject = "pyproject.toml", deps = [":native"])\n'
+LIBRARY = 'gpu_library(name = "lib", srcs = ["answer.c"])\n'
+
+# The module's `answer` is whatever text the library's answer() gives.
+MODULE = """
+    #include <Python.h>
+    const char* answer(void);
+    static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, "small", NULL, -1};
+    PyMODINIT_FUNC PyInit_small(void) {
+      PyObject* module = PyModule_Create(&definition);
+      PyModule_AddStringConstant(module, "answer", answer());
+      return module;
+    }
+"""
+KERNEL = """
+    __global__ void kernel(float* x) { x[0] = 1; }
+    void launch(float* x) { kernel<<<1, 1>>>(x); }
+"""
+PRINT_ANSWER = "import small; print(small.answer)"
+
+_numbers = itertools.count()
+
+
+def add_wheel(project, library=LIBRARY, extension=EXTENSION, wheel=WHEEL, files=None):
+    """Returns the label of the new package's wheel."""
+    package = f"case{next(_numbers)}"
+    build_file = "\n".join(
+        line.strip() for line in (LOAD + library + extension + wheel).splitlines()
+    )
+    defaults = {
+        "BUILD": build_file,
+        "pyproject.toml": PYPROJECT,
+        "module.c": MODULE,
+        "answer.c": 'const char* answer(void) { return "42"; }',
+        "kernel.cu": KERNEL,
+    }
+    project.write(defaults | (files or {}), package)
+    return f"//{package}:wheel"

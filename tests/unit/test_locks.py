@@ -1,0 +1,64 @@
+import re
+
+import pytest
+
+from gpuwheel.errors import FetchError
+from gpuwheel.sdk.catalog import Catalog, lock_path
+from gpuwheel.sdk.lock import read_lock, write_lock
+from support.sdks import ROOT
+
+SHIPPED = lock_path(ROOT)
+
+# Users have stored this. It must open in every release.
+FORMAT_1 = """{"format": 1, "sdks": {
+  "torch-2.5.0": {
+    "torch": {"cuda": "12.1", "cxx11_abi": true, "cxx_standard": 17, "pybind11_defines": [], "abi_tags": ["cp311"]},
+    "packages": [
+      {"ecosystem": "pypi", "name": "torch", "version": "2.5.0", "build": "b", "file": "t.whl", "size": 1, "sha256": "%s"}
+    ]}
+}}
+""" % ("0" * 64)  # noqa: E501
+
+
+def test_the_shipped_lock_holds_exactly_what_the_table_names():
+    catalog = Catalog.load(ROOT)
+    named = {recipe.pins for recipe in catalog.table.recipes.values()}
+    named |= {f"{kind}-{v}" for kind, versions in catalog.table.releases.items() for v in versions}
+    assert set(catalog.lock) == named
+
+
+def test_the_shipped_lock_is_canonical_and_holds_no_address(tmp_path):
+    write_lock(tmp_path / "lock", read_lock(SHIPPED))
+    assert (tmp_path / "lock").read_text() == SHIPPED.read_text()
+    assert "://" not in SHIPPED.read_text()
+
+
+def test_a_projects_lock_wins_and_changes_the_sdks_folder(tmp_path):
+    (tmp_path / "pytools.lock").write_text("\ufeff" + FORMAT_1, newline="\r\n")
+    own, shipped = Catalog.load(tmp_path), Catalog.load(ROOT)
+    assert (own.torches["2.5.0"].cuda, shipped.torches["2.5.0"].cuda) == ("12.1", "12.4")
+    assert own.sdk("torch-2.5.0").folder_name != shipped.sdk("torch-2.5.0").folder_name
+    assert own.sdk("gcc").folder_name == shipped.sdk("gcc").folder_name
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("<<<<<<< HEAD", "is damaged"),
+        ("[]", "is damaged"),
+        (FORMAT_1.replace("0" * 64, "../x"), "no valid sha256"),
+        (FORMAT_1.replace('"pypi"', '"npm"'), "unknown ecosystem"),
+        ('{"format": 2}', "Upgrade gpuwheel"),
+    ],
+)
+def test_a_bad_lock_is_refused(tmp_path, text, message):
+    (tmp_path / "pytools.lock").write_text(text)
+    with pytest.raises(FetchError, match=message):
+        Catalog.load(tmp_path)
+
+
+def test_bazelrc_offers_each_config():
+    offered = re.findall(
+        r"^build:(\S+) --@gpuwheel//:config=\1$", (ROOT / ".bazelrc").read_text(), re.M
+    )
+    assert offered == list(Catalog.load(ROOT).configs)

@@ -1,0 +1,20 @@
+import ast
+import sys
+
+from support.sdks import ROOT, run
+
+LAYERS = ["cli", "project", "bazel", "sdk", "wheel"]
+
+
+def test_imports_run_down_the_layers_and_never_up():
+    for depth, layer in enumerate(LAYERS):
+        for path in (ROOT / "pytools/gpuwheel" / layer).glob("*.py"):
+            nodes = ast.walk(ast.parse(path.read_text()))
+            imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+            above = tuple(f"gpuwheel.{name}" for name in LAYERS[:depth])
+            assert not [name for name in imported if name.startswith(above)], path
+
+
+def test_the_command_starts_without_the_heavy_libraries():
+    loaded = run(sys.executable, "-c", "import sys, gpuwheel.cli.main; print(*sys.modules)").split()
+    assert not {"rattler", "unearth", "rich", "filelock", "zstandard"} & set(loaded)
