@@ -58,18 +58,9 @@ def compile_sources(ctx, deps = [], local_defines = []):
     toolchain = ctx.toolchains[_ACCELERATOR]
     accelerator = toolchain.accelerator if toolchain else None
     deps = [dep[CcInfo] for dep in ctx.attr.deps] + deps + ([accelerator.cc_info] if accelerator else [])
-    cc_toolchain = find_cc_toolchain(ctx)
-    cc = {
-        "cc_toolchain": cc_toolchain,
-        "feature_configuration": cc_common.configure_features(
-            ctx = ctx,
-            cc_toolchain = cc_toolchain,
-            requested_features = ctx.features,
-            unsupported_features = ctx.disabled_features,
-        ),
-    }
     all_srcs = ctx.files.srcs + [file for language in _LANGUAGES for file in getattr(ctx.files, language + "_srcs")]
     headers = depset(ctx.files.hdrs + [file for file in all_srcs if file.extension in _HEADERS])
+    cc = _configure_cc(ctx, depset(all_srcs, transitive = [headers] + [dep.compilation_context.headers for dep in deps]))
 
     # As a context of their own, headers may have any extension.
     own = cc_common.create_compilation_context(headers = headers, includes = _include_folders(ctx))
@@ -94,6 +85,20 @@ def compile_sources(ctx, deps = [], local_defines = []):
         linking_contexts = [dep.linking_context for dep in deps],
         outputs = cc_common.create_compilation_outputs(pic_objects = depset(outputs.pic_objects + objects)),
     )
+
+def _configure_cc(ctx, files):
+    # Bazel 7 misreads accents in dependency files. Without one, any header's edit recompiles.
+    accents = any([max(file.path.elems()) > "~" for file in files.to_list()])
+    cc_toolchain = find_cc_toolchain(ctx)
+    return {
+        "cc_toolchain": cc_toolchain,
+        "feature_configuration": cc_common.configure_features(
+            ctx = ctx,
+            cc_toolchain = cc_toolchain,
+            requested_features = ctx.features + (["no_dotd_file"] if accents else []),
+            unsupported_features = ctx.disabled_features,
+        ),
+    }
 
 def _include_folders(ctx):
     folders = [paths.join(ctx.label.workspace_root, ctx.label.package, folder) for folder in ctx.attr.includes]

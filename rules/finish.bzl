@@ -27,6 +27,7 @@ def _finish_impl(ctx):
         "archs": cell.archs,
         "assembled": ctx.file.assembled.path,
         "config": None if cell.pure else config.name,
+        "extensions": cell.extensions,
         "folder": folder.path,
         "glibc": config.glibc,
         "local_version": cell.local_version,

@@ -13,6 +13,7 @@ CellInfo = provider(
     fields = {
         "archs": "list of str: those of its device code",
         "config": "from the catalog",
+        "extensions": "list of str: their paths in the wheel",
         "local_version": "str; may be empty",
         "pure": "bool: it has no extension, so it is the same in every cell",
         "python": "from the catalog",
@@ -50,6 +51,7 @@ def _cell(ctx, code):
     return CellInfo(
         archs = [arch for arch in config.archs if arch in code.archs.to_list()],
         config = config,
+        extensions = [path for path, _ in code.extensions.to_list()],
         local_version = ".".join(local),
         pure = pure,
         python = PYTHONS[ctx.attr._python[BuildSettingInfo].value],

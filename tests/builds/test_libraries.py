@@ -156,8 +156,15 @@ def test_a_label_with_no_device_code_fails_before_any_compile(project):
             {"answer.c": "#include <omp.h>\nint answer() { return omp_in_parallel(); }"},
             "needs libgomp.so.1",
         ),
+        ("cu124", "", {"answer.c": "int other;"}, "nothing defines answer."),
     ],
-    ids=["extra architecture", "no kernel", "absolute runpath", "library left out"],
+    ids=[
+        "extra architecture",
+        "no kernel",
+        "absolute runpath",
+        "library left out",
+        "source left out",
+    ],
 )
 def test_a_wheel_that_fails_the_audit_exits_4(project, config, attributes, files, message):
     target = add_wheel(project, WITH_KERNEL.format(attributes), files=files)

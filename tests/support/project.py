@@ -53,7 +53,7 @@ class Project:
             cwd=self.folder,
             env=os.environ | self.environment | (env or {}),
             capture_output=True,
-            text=True,
+            errors="replace",  # Bazel prints file names in Latin-1
         )
         assert done.returncode == expect, f"exit {done.returncode}\n{done.stdout}{done.stderr}"
         assert 'File "' + str(ROOT / "pytools/gpuwheel") not in done.stderr, done.stderr

@@ -42,7 +42,10 @@ def _actions(names, program, features = []):
 
 def _features(host):
     return [
+        # With both, there is one kind of object, for programs and shared libraries alike.
         feature(name = "supports_pic", enabled = True),
+        feature(name = "prefer_pic_for_opt_binaries", enabled = True),
+        feature(name = "no_dotd_file"),
         _flags("hermetic_paths", _COMPILES + _LINKS, [
             "--sysroot=" + host.sysroot,
             # Without these, dependency files hold absolute paths.

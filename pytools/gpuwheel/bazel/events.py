@@ -1,6 +1,7 @@
 """Read the outputs and failures of a build from its build events."""
 
 import json
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,7 +43,7 @@ def read_events(path: Path) -> Events:
                 reports = sorted(
                     {name for name in _files(group, file_sets) if name.endswith(".json")}
                 )
-                wheels += [_built_wheel(Path(root, report), target) for report in reports]
+                wheels += [_built_wheel(Path(_text(f"{root}/{r}")), _text(target)) for r in reports]
     failures = {
         event["action"].get("failureDetail", {}).get("spawn", {}).get("spawnExitCode", 1)
         for event in events
@@ -50,6 +51,11 @@ def read_events(path: Path) -> Events:
         and not event["action"].get("success")
     }
     return Events(wheels, failures)
+
+
+def _text(value: str) -> str:
+    """Bazel 7 writes each byte of a path as one character."""
+    return os.fsdecode(value.encode("latin-1"))
 
 
 def _files(holder: dict[str, Any], file_sets: dict[str, Any]) -> Iterator[str]:

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import urllib.parse
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -55,7 +56,8 @@ class Bazel:
             *(f"--bazelrc={path}" for path in dict.fromkeys(rc_files) if path.is_file()),
         )
         catalog = _stored(json.dumps(store.catalog.for_starlark()), ".json")
-        environment = os.environ | store.network.to_environment()
+        # Bazel refuses to start for a user with no name, as containers often have.
+        environment = {"USER": str(os.getuid())} | os.environ | store.network.to_environment()
         environment |= {
             "GPUWHEEL_CATALOG": str(catalog),
             "GPUWHEEL_FETCHER": json.dumps(
@@ -66,6 +68,10 @@ class Bazel:
             "JAVA_HOME": f"{sdk}/lib/jvm",
             "PYTOOLS_CACHE_DIR": str(cache_dir()),
         }
+        if accented := [p for p in (workspace, cache_dir(), module_root()) if not str(p).isascii()]:
+            from gpuwheel.bazel.latin1 import latin1_locale_path
+
+            environment["LOCPATH"] = str(latin1_locale_path(cache_dir() / "locales", accented[0]))
         return cls(command, environment, workspace)
 
     def run(self, *arguments: str) -> tuple[int, str]:
@@ -125,7 +131,9 @@ def _write_rc(workspace: Path, store: Store, build_flags: Sequence[str]) -> Path
     if workspace != module_root():
         common.append(f"--override_module=gpuwheel={module_root()}")
     if store.has("bazel-registry") or _has_debian_mirror(store):
-        common.append(f"--registry={store.fetch('bazel-registry').as_uri()}")
+        # Bazel holds a path's bytes as Latin-1 characters; see latin1.py.
+        registry = os.fsencode(store.fetch("bazel-registry")).decode("latin-1")
+        common.append(f"--registry=file://{urllib.parse.quote(registry)}")
     build = [
         f"--disk_cache={cache_dir() / 'actions'}",
         f"--experimental_disk_cache_gc_max_size={_DISK_CACHE_SIZE}",

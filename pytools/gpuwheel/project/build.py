@@ -56,7 +56,8 @@ def _run(bazel: Bazel, plan: Plan, settings: Settings, *flags: str) -> int:
         # Write nothing into the project but its wheels.
         "--experimental_convenience_symlinks=ignore",
         "--show_result=0",
-        "--ui_event_filters=-info,-debug",
+        # The rules print the cells that they skip, and `pytools` has done so already.
+        "--ui_event_filters=-debug",
         *flags,
         "--",
         *plan.labels,

@@ -9,11 +9,11 @@ from pathlib import Path
 from auditwheel.architecture import Architecture
 from auditwheel.libc import Libc
 from auditwheel.wheel_abi import analyze_wheel_abi
-from elftools.elf.dynamic import DynamicSection
 from elftools.elf.elffile import ELFFile
 
 from gpuwheel.errors import VerificationError
 from gpuwheel.wheel.device_code import architectures, compiled_by
+from gpuwheel.wheel.linking import runpath, unresolvable_symbols
 from gpuwheel.wheel.request import Request
 
 _TORCH_LIBRARIES = ["libc10*.so", "libtorch*.so"]
@@ -31,6 +31,9 @@ def check_binaries(wheel: Path, request: Request) -> None:
     sdks: set[str] = set()
     for name, elf in _binaries(wheel):
         _check_runpath(name, elf)
+        # torch loads libraries globally, so a torch extension may take symbols from any.
+        if name in request.extensions and not request.torch:
+            _check_symbols(name, elf)
         archs |= architectures(elf)
         sdks |= compiled_by(elf)
     if archs != set(request.archs):
@@ -87,15 +90,22 @@ def _binaries(wheel: Path) -> Iterator[tuple[str, ELFFile]]:
 
 
 def _check_runpath(name: str, elf: ELFFile) -> None:
-    dynamic = elf.get_section_by_name(".dynamic")
-    for tag in dynamic.iter_tags() if isinstance(dynamic, DynamicSection) else ():
-        folders = getattr(tag, "runpath", None) or getattr(tag, "rpath", None)
-        for folder in folders.split(":") if folders else ():
-            if not folder.startswith(("$ORIGIN", "${ORIGIN}")):
-                raise VerificationError(
-                    f"{name} looks for libraries in '{folder}', which its users will not have.\n"
-                    "  A RUNPATH must start with $ORIGIN. Check linkopts."
-                )
+    for folder in runpath(elf):
+        if not folder.startswith(("$ORIGIN", "${ORIGIN}")):
+            raise VerificationError(
+                f"{name} looks for libraries in '{folder}', which its users will not have.\n"
+                "  A RUNPATH must start with $ORIGIN. Check linkopts."
+            )
+
+
+def _check_symbols(name: str, elf: ELFFile) -> None:
+    """Catch a source file or library that was left out of the link."""
+    if missing := unresolvable_symbols(elf):
+        more = f" and {len(missing) - 5} more" if len(missing) > 5 else ""
+        raise VerificationError(
+            f"{name} could not be imported: nothing defines {_listed(missing[:5])}{more}.\n"
+            "  Add the missing sources or deps to the extension, for this config too."
+        )
 
 
 def _listed(names: set[str] | list[str]) -> str:

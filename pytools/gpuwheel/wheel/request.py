@@ -25,6 +25,8 @@ class Request:
     python: str | None
     torch: str | None
 
+    #: The members that we linked.
+    extensions: list[str]
     #: The device code that the binaries must hold, and the SDK that must have compiled it.
     archs: list[str]
     sdk: str | None

@@ -1,0 +1,52 @@
+"""What an ELF file asks of the dynamic loader."""
+
+from elftools.elf.dynamic import DynamicSection
+from elftools.elf.elffile import ELFFile
+from elftools.elf.gnuversions import GNUVerNeedSection, GNUVerSymSection
+from elftools.elf.sections import SymbolTableSection
+
+_UNVERSIONED = ("VER_NDX_LOCAL", "VER_NDX_GLOBAL")
+_FROM_PYTHON = ("Py", "_Py")
+
+
+def runpath(elf: ELFFile) -> list[str]:
+    paths = _dynamic_strings(elf, "runpath") + _dynamic_strings(elf, "rpath")
+    return [folder for path in paths for folder in path.split(":")]
+
+
+def unresolvable_symbols(elf: ELFFile) -> list[str]:
+    """Undefined symbols that surely neither Python nor a needed library provides.
+
+    The linker gives a version to each symbol that it finds in a versioned library, such as glibc.
+    So where all needed libraries are versioned, a symbol without one was found nowhere.
+    """
+    symbols = elf.get_section_by_name(".dynsym")
+    needs = elf.get_section_by_name(".gnu.version_r")
+    versions = elf.get_section_by_name(".gnu.version")
+    versioned = (
+        {n.name for n, _ in needs.iter_versions()}
+        if isinstance(needs, GNUVerNeedSection)
+        else set()
+    )
+    if (
+        not isinstance(symbols, SymbolTableSection)
+        or set(_dynamic_strings(elf, "needed")) - versioned
+    ):
+        return []
+    return sorted(
+        symbol.name
+        for index, symbol in enumerate(symbols.iter_symbols())
+        if symbol["st_shndx"] == "SHN_UNDEF"
+        and symbol["st_info"]["bind"] == "STB_GLOBAL"
+        and not symbol.name.startswith(_FROM_PYTHON)
+        and (
+            not isinstance(versions, GNUVerSymSection)
+            or versions.get_symbol(index)["ndx"] in _UNVERSIONED
+        )
+    )
+
+
+def _dynamic_strings(elf: ELFFile, kind: str) -> list[str]:
+    dynamic = elf.get_section_by_name(".dynamic")
+    tags = dynamic.iter_tags(f"DT_{kind.upper()}") if isinstance(dynamic, DynamicSection) else ()
+    return [getattr(tag, kind) for tag in tags]
