@@ -125,7 +125,7 @@ def test_tensors_and_strings_cross_a_pybind11_binding(project, torch_environment
                   m.def("describe", [](std::string name, torch::Tensor x) {
                     return describe(name, x.numel());
                   });
-                  m.def("message", [] { return describe(c10::Error("", "").msg(), 0); });
+                  m.def("message", [] { return describe(c10::Error("").msg(), 0); });
                   m.def("name", [](const c10::TensorType& type) { return type.str(); });
                 }
             """,

@@ -27,12 +27,15 @@ _LINK_FEATURES = [
     "linker_param_file",
     "output_execpath_flags",
     "shared_flag",
-    "user_link_flags",
 ]
 
 def _flags(name, actions, flags):
     flag_sets = [flag_set(actions = actions, flag_groups = [flag_group(flags = flags)])] if flags else []
     return feature(name = name, enabled = True, flag_sets = flag_sets)
+
+def _user_flags(name, actions):
+    group = flag_group(flags = ["%{" + name + "}"], iterate_over = name, expand_if_available = name)
+    return feature(name = name, enabled = True, flag_sets = [flag_set(actions = actions, flag_groups = [group])])
 
 def _actions(names, program, features = []):
     return [
@@ -65,16 +68,10 @@ def _features(host):
     ]
 
 def _last_features(host):
-    """Bazel puts a built-in feature that we define after the others, so these flags come last."""
+    """The user's flags are built-in features, defined again so that they come after ours."""
     return [
-        feature(name = "user_compile_flags", enabled = True, flag_sets = [flag_set(
-            actions = _COMPILES,
-            flag_groups = [flag_group(
-                flags = ["%{user_compile_flags}"],
-                iterate_over = "user_compile_flags",
-                expand_if_available = "user_compile_flags",
-            )],
-        )]),
+        _user_flags("user_compile_flags", _COMPILES),
+        _user_flags("user_link_flags", _LINKS),
         _flags("unfiltered_compile_flags", _COMPILES, [
             "-Wno-builtin-macro-redefined",
             '-D__DATE__="redacted"',
