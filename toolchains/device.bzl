@@ -69,7 +69,8 @@ def sdk_cc_info(ctx, includes, preferred_includes = [], defines = [], libraries 
         compilation_context = cc_common.create_compilation_context(
             headers = depset([root]),
             includes = depset([root.path + "/" + folder for folder in preferred_includes]),
-            system_includes = depset([root.path + "/" + folder for folder in includes]),
+            # Bazel takes a header inside a directory input as declared only below a system folder.
+            system_includes = depset([root.path + "/" + folder for folder in includes] + ([root.path] if preferred_includes else [])),
             defines = depset(defines),
         ),
         linking_context = cc_common.create_linking_context(linker_inputs = depset(linker_inputs)),
