@@ -8,7 +8,7 @@ import pytest
 
 from support.environments import UV, Environment
 from support.project import PYTOOLS, copy_checkout
-from support.sdks import run
+from support.sdks import run, sdk
 
 WITHOUT_CHECKOUT = {"PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": "1"}
 CELLS = ("--config=cpu,cu124", "--arch=9.0")
@@ -34,19 +34,18 @@ def as_wheel(checkout):
 
 
 def as_git_url(checkout):
-    run("git", "init", "-q", cwd=checkout)
-    run("git", "add", "-A", cwd=checkout)
-    run(
-        "git",
-        "-c",
-        "user.name=test",
-        "-c",
-        "user.email=test@example.com",
-        "commit",
-        "-qm.",
-        cwd=checkout,
-    )
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for arguments in (["init"], ["add", "--all"], [*author, "commit", "--message=all"]):
+        run("git", *arguments, cwd=checkout, env=with_locked_git())
     return f"git+{checkout.as_uri()}"
+
+
+def with_locked_git():
+    git = {
+        "PATH": f"{sdk('git') / 'bin'}:{os.environ['PATH']}",
+        "GIT_EXEC_PATH": str(sdk("git") / "libexec/git-core"),
+    }
+    return os.environ | WITHOUT_CHECKOUT | git
 
 
 @pytest.mark.parametrize(
@@ -58,7 +57,7 @@ def test_it_builds_the_same_wheels_as_the_checkout(
     checkout = copy_checkout(tmp_path / "checkout")
     environment = Environment(tmp_path / "environment", python)
     pip = (sys.executable, "-m", "pip", "--python", environment.python)
-    run(*pip, "install", source(checkout), env=os.environ | WITHOUT_CHECKOUT)
+    run(*pip, "install", source(checkout), env=with_locked_git())
     shutil.rmtree(checkout)
 
     project.command = (environment.folder / "bin/pytools",)

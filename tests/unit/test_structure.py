@@ -1,6 +1,7 @@
 import ast
 import sys
 
+from gpuwheel.files import read_toml
 from support.sdks import ROOT, run
 
 LAYERS = ["cli", "project", "bazel", "sdk", "wheel"]
@@ -18,3 +19,8 @@ def test_imports_run_down_the_layers_and_never_up():
 def test_the_command_starts_without_the_heavy_libraries():
     loaded = run(sys.executable, "-c", "import sys, gpuwheel.cli.main; print(*sys.modules)").split()
     assert not {"rattler", "unearth", "rich", "filelock", "zstandard"} & set(loaded)
+
+
+def test_the_package_and_the_bazel_module_have_one_version():
+    version = read_toml(ROOT / "pyproject.toml")["project"]["version"]
+    assert f'name = "gpuwheel",\n    version = "{version}"' in (ROOT / "MODULE.bazel").read_text()

@@ -13,7 +13,9 @@ from gpuwheel.errors import FetchError
 _SYMBOL_TYPES = {"FUNC": "function", "IFUNC": "function", "OBJECT": "object", "TLS": "tls_object"}
 
 # Other libraries export copies of the C++ runtime's symbols. Nothing should link to those.
-_CXX_RUNTIME = re.compile(r"_Z(T[VIST]|GV|GTt)?Z?N?K?S[tabsiod]|_Z(n[wa]|d[la])|__cxa_|_(init|fini)$")
+_CXX_RUNTIME = re.compile(
+    r"_Z(T[VIST]|GV|GTt)?Z?N?K?S[tabsiod]|_Z(n[wa]|d[la])|__cxa_|_(init|fini)$"
+)
 
 
 class Binutils:
