@@ -31,23 +31,27 @@ def _known(kind, names, table):
             ))
     return {name: None for name in names}.keys()
 
-def archs_for(config, words):
+def archs_for(config, texts, need_all = True):
     """Picks one vendor's architectures out of a list, as canonical names in canonical order.
 
     Args:
       config: from the catalog.
-      words: architectures of any vendor, in any accepted spelling.
+      texts: architectures of any vendor, in any accepted spelling.
+      need_all: whether it is an error that the SDK lacks some of them, and not just all.
 
     Returns:
-      A list, which is empty if no word belongs to the config's vendor.
+      A list, which is empty if none belongs to the config's vendor.
     """
-    chosen = []
-    for word in [word.lower() for word in words]:
+    chosen, lacking = [], []
+    for word in " ".join(texts).lower().replace(";", " ").replace(",", " ").split(" "):
         vendors = [other.vendor for other in CONFIGS.values() if word in other.spellings]
-        if word in config.spellings:
-            chosen += config.spellings[word]
-        elif config.vendor in vendors or not vendors:
-            fail("{} has no architecture '{}'. See `pytools configs`.".format(config.name, word))
+        if word and not vendors:
+            fail("unknown architecture '{}'. See `pytools configs`.".format(word))
+        chosen += config.spellings.get(word, [])
+        if config.vendor in vendors and word not in config.spellings:
+            lacking.append(word)
+    if lacking and (need_all or not chosen):
+        fail("{} cannot compile for {}. See `pytools configs`.".format(config.name, ", ".join(lacking)))
     return [arch for arch in config.archs if arch in chosen]
 
 def torch_conflict(version, config, python):
@@ -106,7 +110,9 @@ def _extension_cell_impl(settings, attr):
         cell = _first_cell(settings, attr)
     elif not cell[_CELL_PYTHON]:
         cell[_CELL_PYTHON] = _pythons(settings)[0]
-    return cell | {_LIBRARY_ARCHS: archs_for(CONFIGS[cell[_CELL_CONFIG]], attr.archs)}
+    if not hasattr(attr, "archs"):
+        fail("`archs` of '{}' cannot be a select. List every vendor's; each takes its own.".format(attr.name))
+    return cell | {_LIBRARY_ARCHS: archs_for(CONFIGS[cell[_CELL_CONFIG]], attr.archs, need_all = False)}
 
 def _library_cell_impl(settings, attr):
     # With no Python in its configuration, a library is compiled once for all Pythons.

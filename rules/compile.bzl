@@ -75,7 +75,7 @@ def compile_sources(ctx, deps = [], local_defines = []):
         user_compile_flags = ctx.attr.copts,
         **cc
     )
-    _check_string_abi(ctx, context)
+    _check_flags(ctx, context)
     archs = ctx.attr._library_archs[BuildSettingInfo].value or ctx.attr._cell_archs[BuildSettingInfo].value
     objects = _compile_device_sources(ctx, accelerator, context, archs) if accelerator else []
     return struct(
@@ -119,8 +119,12 @@ def _compile_device_sources(ctx, accelerator, context, archs):
             ))
     return []
 
-def _check_string_abi(ctx, context):
+def _check_flags(ctx, context):
     copts = ctx.attr.copts + [flag for language in _LANGUAGES for flag in getattr(ctx.attr, language + "_copts")]
+    for flag in copts:
+        if "arch=native" in flag or "-mtune=native" in flag:
+            fail(("{} has {}, but a wheel must not depend on the machine that builds it. " +
+                  "Name the processor, as in -march=x86-64-v3.").format(ctx.label, flag))
     macros = [macro.removeprefix("-D") for macro in context.defines.to_list() + copts]
     values = {macro.partition("=")[2] or "1": None for macro in macros if macro.startswith(_STRING_ABI)}
     if len(values) > 1:

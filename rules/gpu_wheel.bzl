@@ -64,4 +64,12 @@ def gpu_wheel(
         version_file = version_file,
         **inner
     )
-    wheel_matrix(name = name, cell = name + ".cell", configs = configs, pyproject = pyproject, **kwargs)
+    wheel_matrix(
+        name = name,
+        cell = name + ".cell",
+        configs = configs,
+        pyproject = pyproject,
+        version = version,
+        version_file = version_file,
+        **kwargs
+    )

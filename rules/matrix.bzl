@@ -19,7 +19,7 @@ def _wanted(ctx):
         config, python = cell.config.name, cell.python.name
         reasons = [torch_conflict(version, config, python) for version in ctx.attr._torch[BuildSettingInfo].value]
         if not reasons and not [w for w in wanted if (w.cell.config, w.cell.python) == (cell.config, cell.python)]:
-            reasons = ["no locked torch fits"]
+            reasons = ["no torch in the lock has a build for both"]
         skipped += ["{}: {}".format(_describe(cell), reason) for reason in reasons if reason]
     if not wanted:
         fail("no cell of {} can exist:\n  {}".format(ctx.label, "\n  ".join(skipped)))
@@ -75,7 +75,10 @@ wheel_matrix = rule(
     attrs = {
         "cell": attr.label(cfg = split_into_cells, providers = [FinishedInfo], mandatory = True),
         "configs": attr.string_list(),
-        "pyproject": attr.label(allow_single_file = True, doc = "`pytools` reads this before it builds."),
+        # `pytools` reads these three before it builds.
+        "pyproject": attr.label(allow_single_file = True),
+        "version": attr.string(),
+        "version_file": attr.label(allow_single_file = True),
         "_arch": attr.label(default = "//:arch"),
         "_torch": attr.label(default = "//:torch"),
     },

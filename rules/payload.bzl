@@ -63,7 +63,7 @@ def _placed_files(ctx, code):
     placed = code.extensions.to_list()
     extensions = {file: None for _, file in placed}
     for dep in ctx.attr.deps:
-        if CcInfo in dep:
+        if CcInfo in dep and not [file for file in dep.files.to_list() if ".so" in file.basename]:
             fail("{} is a library, and a wheel holds extensions. Put it in the deps of a py_extension.".format(dep.label))
     infos = [dep[DefaultInfo] for dep in ctx.attr.deps]
     files = depset(transitive = [info.files for info in infos] + [info.default_runfiles.files for info in infos])

@@ -93,9 +93,15 @@ def defines(host, request):
     context = request.context
     return depset(host.defines, transitive = [context.defines, context.local_defines]).to_list()
 
+def _unoptimised(flag):
+    """Also rewrites a level that is meant for a later stage, as in `-Xptxas=-O3`."""
+    for level in ["-O1", "-O2", "-O3", "-Ofast", "-Os"] if flag.startswith(("-O", "-X", "--")) else []:
+        flag = flag.replace(level, "-O0")
+    return flag
+
 def user_flags(host, request):
-    """Returns the C++ standard and the rule's copts. A debug build drops their optimisation."""
-    copts = [flag for flag in request.copts if not (host.debug and flag.startswith("-O"))]
+    """Returns the C++ standard and the rule's copts, which cannot optimise a debug build."""
+    copts = [_unoptimised(flag) for flag in request.copts] if host.debug else request.copts
     own_standard = [flag for flag in copts if flag.lstrip("-").startswith("std=")]
     return copts if own_standard else [host.standard] + copts
 

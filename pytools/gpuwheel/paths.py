@@ -13,6 +13,6 @@ def module_root() -> Path:
 
 def cache_dir() -> Path:
     if chosen := os.environ.get("PYTOOLS_CACHE_DIR"):
-        return Path(chosen).expanduser().resolve()
+        return Path(os.path.expanduser(chosen)).resolve()
     base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     return Path(base, "gpuwheel").resolve()

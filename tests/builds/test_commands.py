@@ -10,10 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from gpuwheel.paths import cache_dir
 from gpuwheel.project.project import Project
 from support.environments import Environment
 from support.sdks import ROOT
-from support.small_wheels import PRINT_ANSWER, add_wheel
+from support.small_wheels import PRINT_ANSWER, WHEEL, add_wheel
 
 FAILS_ON_CUDA = {"kernel.cu": "int broken = ;"}
 WITH_KERNEL = 'gpu_library(name = "lib", srcs = ["answer.c"], cuda_srcs = ["kernel.cu"])\n'
@@ -77,6 +78,37 @@ def test_a_dry_run_lists_cells_and_builds_nothing(project):
     assert not (project.folder / "dry").exists()
 
 
+def test_options_that_have_no_effect_get_a_warning(project):
+    warnings = project.build(add_wheel(project), "--dry-run", "--arch=9.0", "--torch=2.5.0").stderr
+    assert "no wheel will hold code for 9.0, since this build is for cpu" in warnings
+    assert "--torch has no effect" in warnings
+
+
+def test_only_the_tag_manual_hides_a_wheel(project):
+    def found(tag):
+        target = add_wheel(project, wheel=WHEEL.replace("deps", f'tags = ["a", "{tag}"], deps'))
+        return project.build(
+            target.replace(":wheel", ":all"), "--dry-run", expect=2 * (tag == "manual")
+        )
+
+    assert len(found("not-manual").json["wheels"]) == 1
+    assert "found no gpu_wheel" in found("manual").stderr
+
+
+def test_plain_bazel_reads_the_same_variables_and_not_the_users_bazelrc(project, tmp_path):
+    (tmp_path / ".bazelrc").write_text("build --copt=-DLEAKED\n")
+    variables = {
+        "TORCH_CUDA_ARCH_LIST": "8.9",
+        "HOME": str(tmp_path),
+        "PYTOOLS_CACHE_DIR": str(cache_dir()),
+    }
+    library = add_wheel(project, WITH_KERNEL).replace(":wheel", ":lib")
+    actions = project.run("bazel", "aquery", "--config=cu124", library, env=variables).stdout
+    assert re.findall(r",code=(\w+)", actions) == ["sm_89"]
+    assert "answer.c" in actions
+    assert "LEAKED" not in actions
+
+
 def test_a_failed_build_delivers_nothing_unless_told_to_keep_going(project):
     target = add_wheel(project, WITH_KERNEL, files=FAILS_ON_CUDA)
     project.write({"kept/old.whl": "old"})
@@ -103,6 +135,7 @@ def test_a_failed_build_delivers_nothing_unless_told_to_keep_going(project):
         (["//no/such:target"], "no such package"),
         (["--no-such-option"], "No such option"),
         (["{wheel}", "--", "--no_such_flag"], "Unrecognized option"),
+        (["--", "--config=cu124"], "cannot follow `--`"),
         (["{library}"], "is not a wheel"),
     ],
 )

@@ -6,7 +6,7 @@ import pytest
 
 from gpuwheel.sdk.catalog import lock_path
 from support.sdks import ROOT
-from support.small_wheels import EXTENSION, KERNEL, PRINT_ANSWER, add_wheel
+from support.small_wheels import EXTENSION, KERNEL, PRINT_ANSWER, WHEEL, add_wheel
 
 WITH_KERNEL = 'gpu_library(name = "lib", srcs = ["answer.c"], cuda_srcs = ["kernel.cu"], {})\n'
 
@@ -109,7 +109,7 @@ def test_hip_sources_take_the_place_of_cuda_sources(project):
 
 
 def test_a_library_may_have_architectures_of_its_own(project):
-    libraries = 'gpu_library(name = "hopper", cuda_srcs = ["hopper.cu"], archs = ["9.0a"])\n'
+    libraries = 'gpu_library(name = "hopper", cuda_srcs = ["hopper.cu"], archs = ["9.0a;10.0a"])\n'
     libraries += WITH_KERNEL.format('deps = [":hopper"]')
     hopper = """
         #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ != 900
@@ -138,6 +138,52 @@ def test_a_requested_architecture_that_no_library_has_fails(project):
     )
 
 
+@pytest.mark.parametrize(
+    ("attribute", "message"),
+    [
+        ('copts = ["-march=native"]', "must not depend on the machine"),
+        ('archs = ["10.0"]', "cu124 cannot compile for 10.0"),
+        ('archs = ["hoper"]', "unknown architecture 'hoper'"),
+        (
+            'archs = select({"@gpuwheel//:is_cuda": ["9.0"], "//conditions:default": []})',
+            "cannot be a select",
+        ),
+    ],
+)
+def test_bad_attributes_are_explained(project, attribute, message):
+    target = add_wheel(project, WITH_KERNEL.format(attribute))
+    assert message in project.build(target, "--config=cu124", expect=1).stderr
+
+
+def test_debug_overrides_optimisation_in_copts(project):
+    files = dict.fromkeys(
+        ["answer.c", "kernel.cu"], "#ifdef __OPTIMIZE__\n#error optimised\n#endif\n"
+    )
+    files["answer.c"] += "int answer;"
+    files["kernel.cu"] += KERNEL
+    copts = 'copts = ["-O3"], cuda_copts = ["-O3", "-Xptxas", "-O3", "-Xcompiler=-O3"]'
+    arguments = (
+        add_wheel(project, WITH_KERNEL.format(copts), files=files),
+        "--config=cu124",
+        "--arch=9.0",
+    )
+    assert project.build(*arguments, "--debug").wheel().metadata["Version"] == "1.0+cu124.debug"
+    assert "#error optimised" in project.build(*arguments, expect=1).stderr
+
+
+def test_a_shared_library_can_be_shipped_beside_the_extension(project, environment):
+    libraries = """
+        cc_binary(name = "libhelper.so", srcs = ["answer.c"], linkshared = True, linkopts = SONAME)
+        cc_import(name = "lib", shared_library = ":libhelper.so")
+    """.replace("SONAME", '["-Wl,-soname,libhelper.so"]')
+    extension = EXTENSION.replace("deps", 'linkopts = ["-Wl,-rpath,$ORIGIN"], deps')
+    left_out = project.build(add_wheel(project, libraries, extension), expect=4)
+    assert "needs libhelper.so" in left_out.stderr
+    wheel = WHEEL.replace('":native"', '":native", ":libhelper.so"')
+    built = project.build(add_wheel(project, libraries, extension, wheel)).wheel()
+    assert environment.install_wheel(built).evaluate(PRINT_ANSWER) == "42"
+
+
 def test_a_label_with_no_device_code_fails_before_any_compile(project):
     failed = project.build(add_wheel(project), "--config=cu124", expect=1)
     assert "labelled cu124 with no device code" in failed.stderr
@@ -157,6 +203,7 @@ def test_a_label_with_no_device_code_fails_before_any_compile(project):
             "needs libgomp.so.1",
         ),
         ("cu124", "", {"answer.c": "int other;"}, "nothing defines answer."),
+        ("cpu", "", {"module.c": "int PyInit_other;"}, "does not define PyInit_small"),
     ],
     ids=[
         "extra architecture",
@@ -164,6 +211,7 @@ def test_a_label_with_no_device_code_fails_before_any_compile(project):
         "absolute runpath",
         "library left out",
         "source left out",
+        "wrong module name",
     ],
 )
 def test_a_wheel_that_fails_the_audit_exits_4(project, config, attributes, files, message):

@@ -119,9 +119,10 @@ def test_versions_are_normalised_and_nothing_is_lost(project, version, flags, ex
         (PYPROJECT.replace("1.0", "one"), "one"),
         (DYNAMIC, "give the version once"),
         (PYPROJECT + 'dynamic = ["dependencies"]', "only the version can be"),
-        (PYPROJECT + 'readme = "ABOUT.md"', "add it to gpu_wheel's `metadata_files`"),
+        (PYPROJECT + 'readme = "ABOUT.md"', "Add the file to gpu_wheel's `metadata_files`"),
         (PYPROJECT + "dependences = []", "dependences"),
         (PYPROJECT + 'requires-python = ">=3.12"', "a wheel for 3.11 could not be installed"),
+        (PYPROJECT + "dynamic = 5", "only the version can be"),
         ("[tool.other]", "no [project] table"),
     ],
 )
@@ -130,6 +131,48 @@ def test_bad_metadata_exits_2(project, pyproject, message):
     error = project.build(target, expect=2).stderr
     assert message in error
     assert "Traceback" not in error
+
+
+def test_metadata_is_checked_before_the_build(project):
+    bad = add_wheel(project, files={"pyproject.toml": PYPROJECT.replace("1.0", "one")})
+    assert "one" in project.build(bad, "--dry-run", expect=2).stderr
+
+    files = {"pyproject.toml": DYNAMIC, "v.py": "__version__ = version = '1.0'\n"}
+    dynamic = add_wheel(
+        project, wheel=wheel_with('deps = [":native"], version_file = "v.py"'), files=files
+    )
+    assert (
+        "one file name" in project.build(dynamic, add_wheel(project), "--dry-run", expect=2).stderr
+    )
+
+    library = 'gpu_library(name = "lib", deps = ["@gpuwheel//:torch"])\n'
+    old = add_wheel(
+        project, library, files={"pyproject.toml": PYPROJECT + 'dependencies = ["torch<2.7"]'}
+    )
+    assert "Name another with --torch" in project.build(old, "--dry-run", expect=2).stderr
+
+
+def test_files_that_are_not_text_or_host_code(project):
+    target = add_wheel(
+        project,
+        wheel=wheel_with('deps = ["kernel.bin"]'),
+        files={
+            "pyproject.toml": PYPROJECT + 'readme = "README.md"',
+            "README.md": "",
+            "LICENSE": "l",
+        },
+    )
+    folder = project.folder / target[2:].partition(":")[0]
+    header = b"\x7fELF\x02\x01\x01".ljust(18, b"\0")
+    (folder / "kernel.bin").write_bytes(header + (190).to_bytes(2, "little"))  # a cubin
+    wheel = project.build(target).wheel()
+    assert (wheel.name, wheel.metadata["License-File"]) == ("small-1.0-py3-none-any.whl", "LICENSE")
+
+    (folder / "kernel.bin").write_bytes(header + (62).to_bytes(2, "little"))  # x86-64, cut short
+    assert "kernel.bin is a damaged ELF file" in project.build(target, expect=4).stderr
+
+    (folder / "README.md").write_bytes("été".encode("latin-1"))
+    assert "is not UTF-8" in project.build(target, expect=2).stderr
 
 
 def test_a_pure_wheel_is_one_wheel_with_no_label(project):

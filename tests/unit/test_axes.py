@@ -68,7 +68,7 @@ def test_pytorchs_variables_come_between_the_project_and_the_flag():
     assert archs("xpu", variables) == "pvc spir64"
 
 
-def test_a_variable_of_another_vendor_is_not_read():
+def test_a_mistake_in_the_variable_of_another_vendor_is_no_error():
     assert archs("rocm6.1", {"TORCH_CUDA_ARCH_LIST": "nonsense"}, arch="gfx942") == "gfx942"
 
 

@@ -40,7 +40,7 @@ class Bazel:
         _check_host()
         sdk = store.fetch("bazel")
         rc_files = [module_root() / ".bazelrc", _write_rc(workspace, store, build_flags)]
-        rc_files += [workspace / ".bazelrc", Path.home() / ".bazelrc"]
+        rc_files += [workspace / ".bazelrc"]
         command = (
             # bin/bazel is a script that splits its arguments at spaces.
             str(sdk / "bin/bazel-real"),
@@ -50,9 +50,11 @@ class Bazel:
             f"--server_javabase={sdk}/lib/jvm",
             f"--output_user_root={cache_dir() / 'bazel'}",
             f"--max_idle_secs={_IDLE_SECONDS}",
-            # Given again below, so that they come after ours.
-            "--noworkspace_rc",
+            # The machine's settings must not change a wheel.
+            "--nosystem_rc",
             "--nohome_rc",
+            # Given again below, so that it comes after ours.
+            "--noworkspace_rc",
             *(f"--bazelrc={path}" for path in dict.fromkeys(rc_files) if path.is_file()),
         )
         catalog = _stored(json.dumps(store.catalog.for_starlark()), ".json")

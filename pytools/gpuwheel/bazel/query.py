@@ -11,6 +11,8 @@ from gpuwheel.bazel.launch import Bazel
 from gpuwheel.errors import UsageError
 
 _WHEEL_RULE = "wheel_matrix"
+# A query matches a list as text, like "[gpu, manual]".
+_MANUAL = r"[\[ ]manual[,\]]"
 
 Rule = dict[str, Any]
 
@@ -24,7 +26,10 @@ class WheelTarget:
     pure: bool = False
     #: Whether the user named it, and did not just match it with a wildcard.
     named: bool = True
+    #: None if it or the version file is not a source file, and so cannot be read yet.
     pyproject: Path | None = None
+    version: str | None = None
+    version_file: Path | None = None
 
 
 def find_wheels(bazel: Bazel, patterns: Sequence[str]) -> list[WheelTarget]:
@@ -33,7 +38,7 @@ def find_wheels(bazel: Bazel, patterns: Sequence[str]) -> list[WheelTarget]:
     terms = [
         f'kind({_WHEEL_RULE}, "{pattern}")'
         if pattern in named
-        else f'(kind({_WHEEL_RULE}, "{pattern}") except attr(tags, "\\bmanual\\b", "{pattern}"))'
+        else f'(kind({_WHEEL_RULE}, "{pattern}") except attr(tags, "{_MANUAL}", "{pattern}"))'
         for pattern in patterns
     ]
     code, output = bazel.run(
@@ -41,7 +46,7 @@ def find_wheels(bazel: Bazel, patterns: Sequence[str]) -> list[WheelTarget]:
         f"kind(rule, deps({' + '.join(terms)}))",
         "--noimplicit_deps",
         "--output=streamed_jsonproto",
-        "--proto:output_rule_attrs=configs,pyproject",
+        "--proto:output_rule_attrs=configs,pyproject,version,version_file",
         "--noshow_progress",
         "--ui_event_filters=-info",
     )
@@ -73,13 +78,18 @@ def _target(wheel: Rule, rules: dict[str, Rule], named: bool, workspace: Path) -
             pending += rules[label].get("ruleInput", [])
     classes = {rules[label]["ruleClass"] for label in below}
     attributes = {attribute["name"]: attribute for attribute in wheel["attribute"]}
-    source = attributes["pyproject"].get("stringValue", "")
-    pyproject = workspace / source.replace(":", "/").lstrip("/")
+    files = {
+        name: workspace / label.replace(":", "/").lstrip("/")
+        for name in ("pyproject", "version_file")
+        if (label := attributes[name].get("stringValue", ""))
+    }
     return WheelTarget(
         label=wheel["name"],
         configs=tuple(attributes["configs"].get("stringListValue", ())),
         uses_torch="current_torch" in classes,
         pure="py_extension" not in classes,
         named=named,
-        pyproject=pyproject if pyproject.is_file() else None,
+        pyproject=files["pyproject"] if all(map(Path.is_file, files.values())) else None,
+        version=attributes["version"].get("stringValue") or None,
+        version_file=files.get("version_file"),
     )

@@ -38,7 +38,8 @@ def build(
     """Build a wheel for each config, Python and torch.
 
     With no target, this builds every wheel below PATH (or this folder) that supports the config
-    and is not tagged `manual`. A LIST is comma-separated, or the option repeated.
+    and is not tagged `manual`. Beside a TARGET, PATH only says which project. A LIST is
+    comma-separated, or the option repeated.
     """
     from gpuwheel.cli import results
     from gpuwheel.project import build as building
@@ -50,10 +51,11 @@ def build(
     workspace, patterns = find_targets(targets)
     project = Project.open(workspace, flags, options.report)
     check_destination(project.settings.out)
+    building.check_extra_flags(bazel_flags, project.catalog)
     usual = project.bazel()
     with usual.throwaway() if no_cache else nullcontext(usual) as bazel:
         plan = project.plan(bazel, patterns)
-        results.report_plan(plan, project.catalog)
+        results.report_plan(plan, project)
         extra_flags = (*(building.NO_CACHE_FLAGS if no_cache else ()), *bazel_flags)
         outcome = None if dry_run else building.build(bazel, plan, project.settings, extra_flags)
     (results.print_json if as_json else results.print_text)(
@@ -79,6 +81,6 @@ def fetch(targets: tuple[str, ...], bazel_flags: tuple[str, ...], **flags: objec
     project = Project.open(workspace, flags | {"local_version": "{config}.{torch}"}, options.report)
     bazel = project.bazel()
     plan = project.plan(bazel, patterns)
-    results.report_plan(plan, project.catalog)
+    results.report_plan(plan, project)
     building.fetch(bazel, plan, project.settings, bazel_flags)
     options.report(f"Fetched all that {results.counted(len(plan.cells), 'cell')} will need.")

@@ -7,20 +7,26 @@ import click
 from gpuwheel.cli.options import JSON_FORMAT, report
 from gpuwheel.project.build import Outcome
 from gpuwheel.project.plan import Cell, Plan
-from gpuwheel.sdk.catalog import Catalog
+from gpuwheel.project.project import Project
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def report_plan(plan: Plan, catalog: Catalog) -> None:
+def report_plan(plan: Plan, project: Project) -> None:
     for cell, reason in plan.skipped.items():
         report(f"skipped {cell}: {reason}")
-    configs = [catalog.configs[name] for name in plan.archs]
-    unused = [w for w in plan.axes.arch_words if not any(w in c.spellings for c in configs)]
-    if unused and any(config.archs for config in configs):
-        report(f"note: no config of this build compiles for {', '.join(unused)}")
+    settings = project.settings
+    configs = [project.catalog.configs[name] for name in plan.archs]
+    unused = [w for w in settings.arch if not any(w.lower() in c.spellings for c in configs)]
+    if unused and not settings.arch_is_default:
+        report(
+            f"warning: no wheel will hold code for {', '.join(unused)}, since this build is for "
+            f"{', '.join(plan.archs)}. Choose the platform with --config."
+        )
+    if settings.torch and not any(cell.target.uses_torch for cell in [*plan.cells, *plan.skipped]):
+        report("warning: --torch has no effect, since no wheel depends on @gpuwheel//:torch.")
 
 
 def print_text(plan: Plan, outcome: Outcome | None, seconds: float) -> None:

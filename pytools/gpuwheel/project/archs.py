@@ -13,16 +13,26 @@ def requested_words(
     configs: Iterable[Config],
     every: Sequence[Config],
 ) -> list[str]:
-    """The words of `arch`, and of the variables (TORCH_CUDA_ARCH_LIST, ...) of those configs."""
+    """The words of `arch`, and of the vendors' variables (TORCH_CUDA_ARCH_LIST, ...).
+
+    Under `pytools bazel` any config may be built, so every variable counts. But a mistake in one
+    is an error only if its vendor is among `configs`.
+    """
     building = list(configs)
-    words = [(word.lower(), _vendor(word, building, every, "--arch")) for word in settings.arch]
-    for vendor, variable in {config.vendor: config.arch_variable for config in building}.items():
+    words = {word.lower(): _vendor(word, building, every, "--arch") for word in settings.arch}
+    for vendor, variable in {config.vendor: config.arch_variable for config in every}.items():
         listed = split_words(environment.get(variable, ""))
-        if listed and (settings.arch_is_default or vendor not in dict(words).values()):
-            own = [config for config in every if config.vendor == vendor]
-            words = [(word, owner) for word, owner in words if owner != vendor]
-            words += [(word.lower(), _vendor(word, building, own, variable)) for word in listed]
-    return list(dict(words))
+        if not listed or (not settings.arch_is_default and vendor in words.values()):
+            continue
+        own = [config for config in every if config.vendor == vendor]
+        try:
+            found = {word.lower(): _vendor(word, building, own, variable) for word in listed}
+        except UsageError:
+            if any(config in own for config in building):
+                raise
+        else:
+            words = {word: owner for word, owner in words.items() if owner != vendor} | found
+    return list(words)
 
 
 def archs_for(config: Config, words: Sequence[str], every: Sequence[Config]) -> list[str]:

@@ -11,6 +11,7 @@ from gpuwheel.project.axes import bazel_flags
 from gpuwheel.project.deliver import Delivered, deliver
 from gpuwheel.project.plan import Cell, Plan
 from gpuwheel.project.settings import Settings
+from gpuwheel.sdk.catalog import Catalog
 
 NO_CACHE_FLAGS = ("--disk_cache=", "--noremote_accept_cached")
 
@@ -21,6 +22,15 @@ class Outcome:
     failed: list[Cell] = field(default_factory=list)
     counts: Counts = field(default_factory=Counts)
     error: GpuwheelError | None = None
+
+
+def check_extra_flags(flags: Sequence[str], catalog: Catalog) -> None:
+    """The plan would not know of a matrix that is set behind its back."""
+    for flag in flags:
+        if flag.startswith("--@gpuwheel//") or flag.removeprefix("--config=") in catalog.configs:
+            raise UsageError(
+                f"{flag} cannot follow `--`. Use the option of `pytools build` for it."
+            )
 
 
 def build(bazel: Bazel, plan: Plan, settings: Settings, extra_flags: Sequence[str]) -> Outcome:

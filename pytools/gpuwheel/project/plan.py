@@ -7,15 +7,12 @@ download, and so that `--dry-run` and a failed build can name their cells.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from packaging.utils import canonicalize_name
-
 from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.errors import UsageError, unknown
-from gpuwheel.files import read_toml
 from gpuwheel.project.archs import archs_for
 from gpuwheel.project.axes import Axes
 from gpuwheel.sdk.catalog import Catalog, Python
-from gpuwheel.wheel.requires_python import check_python
+from gpuwheel.wheel.project_table import check_installable, read_project
 
 
 @dataclass(frozen=True)
@@ -100,7 +97,9 @@ def _with_torch(
 
     versions = requested or [version for version in catalog.torches if not conflict(version)][-1:]
     cells = [(replace(cell, torch=version), conflict(version)) for version in versions]
-    return cells or [(cell, "no locked torch fits")]
+    return cells or [
+        (cell, f"no torch in the lock has a build for both {cell.config} and this Python")
+    ]
 
 
 def _nothing_to_build(targets: Sequence[WheelTarget], skipped: dict[Cell, str], axes: Axes) -> str:
@@ -115,15 +114,18 @@ def _nothing_to_build(targets: Sequence[WheelTarget], skipped: dict[Cell, str], 
 
 def _check_projects(cells: Sequence[Cell], local_version: str) -> None:
     """Refuse wheels that pip could not install, and different wheels that would share a name."""
-    projects = {target: _project_table(target) for target in {cell.target for cell in cells}}
+    projects = {
+        target: read_project(target.pyproject, target.version, target.version_file, files=None)
+        for target in dict.fromkeys(cell.target for cell in cells)
+        if target.pyproject
+    }
     by_name: dict[tuple[object, ...], Cell] = {}
     for cell in cells:
-        target, project = cell.target, projects[cell.target]
-        if "requires-python" in project and not target.pure:
-            check_python(project["requires-python"], cell.python.name, str(target.pyproject))
+        target, project = cell.target, projects.get(cell.target)
+        if project and not target.pure:
+            check_installable(project, cell.python.name, cell.torch)
         name = (
-            canonicalize_name(project.get("name", target.label)),
-            project.get("version", target.label),
+            (project.canonical_name, project.version) if project else target.label,
             not target.pure and cell.python.abi_tag,
             not target.pure and "{config}" in local_version and cell.config,
             "{torch}" in local_version and cell.torch and cell.torch.rpartition(".")[0],
@@ -134,13 +136,6 @@ def _check_projects(cells: Sequence[Cell], local_version: str) -> None:
                 f"{first} and {cell} would give different wheels with one file name.\n"
                 f"  {_mend_for_collision(first, cell, local_version)}"
             )
-
-
-def _project_table(target: WheelTarget) -> dict[str, str]:
-    """The plain strings of [project]. The finishing step validates the whole."""
-    project = read_toml(target.pyproject).get("project") if target.pyproject else None
-    items = project.items() if isinstance(project, dict) else ()
-    return {key: value for key, value in items if isinstance(value, str)}
 
 
 def _mend_for_collision(first: Cell, second: Cell, local_version: str) -> str:

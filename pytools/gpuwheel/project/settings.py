@@ -1,5 +1,6 @@
 """Settings: [tool.pytools], then PYTOOLS_* variables, then flags, the later winning."""
 
+import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -63,7 +64,7 @@ def _text(value: object) -> str:
 def _path(value: object) -> Path:
     if not _text(value):
         raise ValueError("must name a folder")
-    return Path(_text(value)).expanduser()
+    return Path(os.path.expanduser(_text(value)))
 
 
 def _switch(value: object) -> bool:

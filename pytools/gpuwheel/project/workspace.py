@@ -27,6 +27,8 @@ def find_targets(arguments: Sequence[str]) -> tuple[Path, list[str]]:
     workspace = find_workspace(here)
     if others := [folder for folder in folders if find_workspace(folder) != workspace]:
         raise UsageError(f"{here} and {others[0]} are different projects. Build one at a time.")
+    if labels and len(folders) > 1:
+        raise UsageError("beside a target, a path only says which project. Give at most one.")
     if labels:
         return workspace, [_absolute(label, _package(here, workspace)) for label in labels]
     return workspace, [

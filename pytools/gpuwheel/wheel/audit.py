@@ -9,13 +9,15 @@ from pathlib import Path
 from auditwheel.architecture import Architecture
 from auditwheel.libc import Libc
 from auditwheel.wheel_abi import analyze_wheel_abi
+from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 from gpuwheel.errors import VerificationError
 from gpuwheel.wheel.device_code import architectures, compiled_by
-from gpuwheel.wheel.linking import runpath, unresolvable_symbols
+from gpuwheel.wheel.linking import calls_python, defines, runpath, unresolvable_symbols
 from gpuwheel.wheel.request import Request
 
+_X86_64 = (62).to_bytes(2, "little")
 _TORCH_LIBRARIES = ["libc10*.so", "libtorch*.so"]
 
 # It warns of each library that it cannot find. `platform_tags` reports those that matter.
@@ -31,9 +33,8 @@ def check_binaries(wheel: Path, request: Request) -> None:
     sdks: set[str] = set()
     for name, elf in _binaries(wheel):
         _check_runpath(name, elf)
-        # torch loads libraries globally, so a torch extension may take symbols from any.
-        if name in request.extensions and not request.torch:
-            _check_symbols(name, elf)
+        if name in request.extensions:
+            _check_import(name, elf, with_torch=bool(request.torch))
         archs |= architectures(elf)
         sdks |= compiled_by(elf)
     if archs != set(request.archs):
@@ -70,8 +71,8 @@ def platform_tags(wheel: Path, request: Request) -> list[str]:
         )
         raise VerificationError(
             f"the wheel needs {_listed(missing)}, which its users may not have.\n"
-            "  Link it statically, or add the file to gpu_wheel's deps and give the extension an "
-            "$ORIGIN RUNPATH to it."
+            "  Add the library to gpu_wheel's deps and give the extension an $ORIGIN RUNPATH to "
+            "it, or link a static build of it."
             if missing
             else "the wheel earns no manylinux tag: it needs symbols or processor instructions "
             "that manylinux does not promise. Check copts and linkopts."
@@ -85,8 +86,21 @@ def _binaries(wheel: Path) -> Iterator[tuple[str, ELFFile]]:
     with zipfile.ZipFile(wheel) as archive:
         for name in archive.namelist():
             with archive.open(name) as member:
-                if member.read(4) == b"\x7fELF":
-                    yield name, ELFFile(io.BytesIO(archive.read(name)))
+                header = member.read(20)
+            # Any other ELF file, such as a cubin, is just data.
+            if header.startswith(b"\x7fELF") and header[18:] == _X86_64:
+                yield name, _open_elf(name, archive.read(name))
+
+
+def _open_elf(name: str, data: bytes) -> ELFFile:
+    try:
+        elf = ELFFile(io.BytesIO(data))
+        list(elf.iter_sections())
+    except ELFError as error:
+        raise VerificationError(
+            f"{name} is a damaged ELF file ({error}). Replace or drop it."
+        ) from error
+    return elf
 
 
 def _check_runpath(name: str, elf: ELFFile) -> None:
@@ -98,9 +112,19 @@ def _check_runpath(name: str, elf: ELFFile) -> None:
             )
 
 
-def _check_symbols(name: str, elf: ELFFile) -> None:
-    """Catch a source file or library that was left out of the link."""
-    if missing := unresolvable_symbols(elf):
+def _check_import(name: str, elf: ELFFile, with_torch: bool) -> None:
+    """Catch a wrong module name, and a source file or library that was left out of the link."""
+    path, has_abi_suffix, _ = name.partition(".cpython-")
+    entry = "PyInit_" + path.removesuffix("/__init__").rpartition("/")[2]
+    # A library of torch operators that never calls Python is loaded, and not imported.
+    if has_abi_suffix and (calls_python(elf) or not with_torch) and not defines(elf, entry):
+        raise VerificationError(
+            f"{name} could not be imported: it does not define {entry}.\n"
+            "  The end of `module` must be the name in PYBIND11_MODULE, whose source belongs in "
+            "the extension's `srcs`. For a library that is not a module, set `abi_suffix = False`."
+        )
+    # torch loads libraries globally, so a torch extension may take symbols from any.
+    if not with_torch and (missing := unresolvable_symbols(elf)):
         more = f" and {len(missing) - 5} more" if len(missing) > 5 else ""
         raise VerificationError(
             f"{name} could not be imported: nothing defines {_listed(missing[:5])}{more}.\n"

@@ -1,9 +1,11 @@
 """What an ELF file asks of the dynamic loader."""
 
+from collections.abc import Iterable
+
 from elftools.elf.dynamic import DynamicSection
 from elftools.elf.elffile import ELFFile
 from elftools.elf.gnuversions import GNUVerNeedSection, GNUVerSymSection
-from elftools.elf.sections import SymbolTableSection
+from elftools.elf.sections import Symbol, SymbolTableSection
 
 _UNVERSIONED = ("VER_NDX_LOCAL", "VER_NDX_GLOBAL")
 _FROM_PYTHON = ("Py", "_Py")
@@ -14,13 +16,20 @@ def runpath(elf: ELFFile) -> list[str]:
     return [folder for path in paths for folder in path.split(":")]
 
 
+def defines(elf: ELFFile, name: str) -> bool:
+    return any(s.name == name and s["st_shndx"] != "SHN_UNDEF" for s in _symbols(elf))
+
+
+def calls_python(elf: ELFFile) -> bool:
+    return any(symbol.name.startswith(_FROM_PYTHON) for symbol in _symbols(elf))
+
+
 def unresolvable_symbols(elf: ELFFile) -> list[str]:
     """Undefined symbols that surely neither Python nor a needed library provides.
 
     The linker gives a version to each symbol that it finds in a versioned library, such as glibc.
     So where all needed libraries are versioned, a symbol without one was found nowhere.
     """
-    symbols = elf.get_section_by_name(".dynsym")
     needs = elf.get_section_by_name(".gnu.version_r")
     versions = elf.get_section_by_name(".gnu.version")
     versioned = (
@@ -28,14 +37,11 @@ def unresolvable_symbols(elf: ELFFile) -> list[str]:
         if isinstance(needs, GNUVerNeedSection)
         else set()
     )
-    if (
-        not isinstance(symbols, SymbolTableSection)
-        or set(_dynamic_strings(elf, "needed")) - versioned
-    ):
+    if set(_dynamic_strings(elf, "needed")) - versioned:
         return []
     return sorted(
         symbol.name
-        for index, symbol in enumerate(symbols.iter_symbols())
+        for index, symbol in enumerate(_symbols(elf))
         if symbol["st_shndx"] == "SHN_UNDEF"
         and symbol["st_info"]["bind"] == "STB_GLOBAL"
         and not symbol.name.startswith(_FROM_PYTHON)
@@ -44,6 +50,11 @@ def unresolvable_symbols(elf: ELFFile) -> list[str]:
             or versions.get_symbol(index)["ndx"] in _UNVERSIONED
         )
     )
+
+
+def _symbols(elf: ELFFile) -> Iterable[Symbol]:
+    table = elf.get_section_by_name(".dynsym")
+    return table.iter_symbols() if isinstance(table, SymbolTableSection) else ()
 
 
 def _dynamic_strings(elf: ELFFile, kind: str) -> list[str]:
