@@ -127,15 +127,18 @@ def add_clang_flags(args, host, request):
     args.add_all(request.context.external_includes, before_each = "-isystem")
     args.add_all(user_flags(host, request))
 
-def run_compiler(accelerator, request, src, output, **action):
+def run_compiler(accelerator, request, src, output, program, args, mnemonic, env = {}):
     """Registers one compile. `pytools` counts the actions whose mnemonic ends in "Compile"."""
     tools = accelerator.tools
     request.actions.run(
+        arguments = [args],
+        env = ENVIRONMENT | env,
+        executable = tools.sdk.path + "/" + program,
         inputs = depset(
             [src, tools.sdk, tools.stamp, accelerator.host.sdk],
             transitive = [request.context.headers],
         ),
+        mnemonic = mnemonic,
         outputs = [output],
         progress_message = "Compiling {} for {}".format(project_path(src), " ".join(request.archs)),
-        **action
     )

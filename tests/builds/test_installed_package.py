@@ -55,7 +55,7 @@ def test_it_builds_the_same_wheels_as_the_checkout(
     project, from_checkout, tmp_path, source, python
 ):
     checkout = copy_checkout(tmp_path / "checkout")
-    environment = Environment(tmp_path / "environment", python)
+    environment = Environment(project.folder / "venv", python)  # where users put it
     pip = (sys.executable, "-m", "pip", "--python", environment.python)
     run(*pip, "install", source(checkout), env=with_locked_git())
     shutil.rmtree(checkout)
@@ -71,3 +71,4 @@ def test_it_builds_the_same_wheels_as_the_checkout(
     assert (
         environment.evaluate("import importlib.util as u; print(u.find_spec('pytools'))") == "None"
     )
+    shutil.rmtree(environment.folder)

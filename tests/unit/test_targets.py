@@ -10,6 +10,8 @@ def root(tmp_path, monkeypatch):
         (tmp_path / folder).mkdir(parents=True)
     for project in ("one", "two"):
         (tmp_path / project / "MODULE.bazel").touch()
+    for package in ("one", "one/pkg", "one/pkg/sub", "two"):
+        (tmp_path / package / "BUILD").touch()
     monkeypatch.chdir(tmp_path / "one/pkg")
     return tmp_path
 
@@ -17,14 +19,14 @@ def root(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "project", "patterns"),
     [
-        ([], "one", ["//pkg/..."]),
-        (["..", "sub"], "one", ["//...", "//pkg/sub/..."]),
+        ([], "one", ["//pkg:all", "//pkg/sub:all"]),
+        (["..", "sub"], "one", ["//:all", "//pkg:all", "//pkg/sub:all"]),
         (
             [":a", "sub:b", "//c", "@//d:e", "..."],
             "one",
             ["//pkg:a", "//pkg/sub:b", "//c:c", "//d:e", "//pkg/..."],
         ),
-        (["../../two"], "two", ["//..."]),
+        (["../../two"], "two", ["//:all"]),
         (["../../two", ":wheel"], "two", ["//:wheel"]),
     ],
 )
@@ -43,3 +45,22 @@ def test_paths_and_labels(root, arguments, project, patterns):
 def test_mistakes(root, arguments, message):
     with pytest.raises(UsageError, match=message):
         find_targets(arguments)
+
+
+def test_environments_and_other_projects_are_not_searched(root):
+    project = root / "two"
+    markers = [
+        "venv/pyvenv.cfg",
+        "vendored/WORKSPACE",
+        "nested/MODULE.bazel",
+        ".tox/x",
+        "skip/x",
+        "own/x",
+    ]
+    for marker in markers:
+        package = (project / marker).with_name("package")
+        package.mkdir(parents=True)
+        (package / "BUILD").touch()
+        (project / marker).touch()
+    (project / ".bazelignore").write_text("# a comment\n\nskip/\n")
+    assert find_targets([str(project)])[1] == ["//:all", "//own/package:all"]

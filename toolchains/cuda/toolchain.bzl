@@ -2,7 +2,6 @@
 
 load(
     "//toolchains:device.bzl",
-    "ENVIRONMENT",
     "TOOLCHAIN_ATTRS",
     "declare_object",
     "defines",
@@ -56,16 +55,7 @@ def _compile_one(accelerator, request, src):
     args.add_all(context.external_includes, before_each = "-isystem")
     args.add_all(user_flags(host, request))
     args.add_all(["-x", "cu", "-c", src, "-o", output])
-    run_compiler(
-        accelerator,
-        request,
-        src,
-        output,
-        arguments = [args],
-        env = ENVIRONMENT,
-        executable = tools.sdk.path + "/bin/nvcc",
-        mnemonic = "CudaCompile",
-    )
+    run_compiler(accelerator, request, src, output, "bin/nvcc", args, "CudaCompile")
     return output
 
 def _compile(accelerator, request):

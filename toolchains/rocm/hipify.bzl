@@ -2,7 +2,7 @@
 
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("//toolchains:catalog.bzl", "is_sdk")
-load(":perl.bzl", "perl", "perl_environment")
+load(":perl.bzl", "PERL", "perl_environment")
 
 visibility("private")
 
@@ -24,7 +24,7 @@ def hipify(sdk, request):
         request.actions.run(
             arguments = [sdk.path + "/bin/hipify-perl", "-o", translated[file].path, file.path],
             env = perl_environment(sdk),
-            executable = perl(sdk),
+            executable = sdk.path + "/" + PERL,
             inputs = [file, sdk],
             mnemonic = "Hipify",
             outputs = [translated[file]],

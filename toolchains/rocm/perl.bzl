@@ -2,8 +2,7 @@
 
 visibility("private")
 
-def perl(sdk):
-    return sdk.path + "/bin/perl"
+PERL = "bin/perl"
 
 def perl_environment(sdk):
     # This Perl has been moved from where it was built, so it cannot find its own modules.

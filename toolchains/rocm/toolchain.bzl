@@ -3,7 +3,6 @@
 load("@bazel_skylib//lib:structs.bzl", "structs")
 load(
     "//toolchains:device.bzl",
-    "ENVIRONMENT",
     "TOOLCHAIN_ATTRS",
     "add_clang_flags",
     "declare_object",
@@ -13,12 +12,12 @@ load(
 )
 load("//toolchains:providers.bzl", "AcceleratorInfo", "HostInfo")
 load(":hipify.bzl", "hipify")
-load(":perl.bzl", "perl", "perl_environment")
+load(":perl.bzl", "PERL", "perl_environment")
 
 visibility("private")
 
 def _environment(sdk):
-    return ENVIRONMENT | perl_environment(sdk) | {
+    return perl_environment(sdk) | {
         "DEVICE_LIB_PATH": sdk.path + "/amdgcn/bitcode",
         "HIP_CLANG_PATH": sdk.path + "/bin",
         "HIP_PATH": sdk.path,
@@ -44,16 +43,7 @@ def _compile_one(accelerator, request, original, src):
     args.add("-include", tools.stamp)
     add_clang_flags(args, accelerator.host, request)
     args.add_all(["-x", "hip", "-c", src, "-o", output])
-    run_compiler(
-        accelerator,
-        request,
-        src,
-        output,
-        arguments = [args],
-        env = _environment(tools.sdk),
-        executable = perl(tools.sdk),
-        mnemonic = "HipCompile",
-    )
+    run_compiler(accelerator, request, src, output, PERL, args, "HipCompile", _environment(tools.sdk))
     return output
 
 def _compile(accelerator, request):

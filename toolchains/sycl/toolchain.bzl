@@ -44,16 +44,7 @@ def _compile_one(accelerator, request, src):
     args.add_all(_HEADER_FOLDERS, before_each = "-isystem", format_each = tools.sdk.path + "/%s")
     add_clang_flags(args, accelerator.host, request)
     args.add_all(["-c", src, "-o", output])
-    run_compiler(
-        accelerator,
-        request,
-        src,
-        output,
-        arguments = [args],
-        env = ENVIRONMENT,
-        executable = tools.sdk.path + "/bin/icpx",
-        mnemonic = "SyclCompile",
-    )
+    run_compiler(accelerator, request, src, output, "bin/icpx", args, "SyclCompile")
     return output
 
 def _link_device_image(accelerator, request, objects):

@@ -25,6 +25,7 @@ _IDLE_SECONDS = 30 * 60
 
 _EXIT_BAD_COMMAND_LINE = 2
 _EXIT_INTERRUPTED = 8
+_EXIT_REGISTRY_UNREACHABLE = 32
 
 
 @dataclass(frozen=True)
@@ -76,15 +77,16 @@ class Bazel:
             environment["LOCPATH"] = str(latin1_locale_path(cache_dir() / "locales", accented[0]))
         return cls(command, environment, workspace)
 
-    def run(self, *arguments: str) -> tuple[int, str]:
-        """Return the exit code and stdout. Bazel's progress goes straight to stderr."""
+    def run(self, *arguments: str, capture: bool = False) -> tuple[int, str]:
+        """Return the exit code, and stdout if it is captured. All else goes to our stderr."""
         with scratch_dir() as scratch:
             errors = scratch / "fetch-errors"
             process = subprocess.Popen(
                 [*self.command, *arguments],
                 cwd=self.workspace,
                 env=self.environment | {"GPUWHEEL_FETCH_ERRORS": str(errors)},
-                stdout=subprocess.PIPE,
+                # Bazel draws its live progress only if stdout is a terminal too.
+                stdout=subprocess.PIPE if capture else sys.stderr,
             )
             try:
                 output, _ = process.communicate()
@@ -99,7 +101,12 @@ class Bazel:
                 raise UsageError("Bazel refused its command line, for the reason above.")
             if process.returncode and errors.exists():
                 raise FetchError(errors.read_text(encoding="utf-8").strip())
-        return process.returncode, output.decode(errors="replace")
+            if process.returncode == _EXIT_REGISTRY_UNREACHABLE:
+                raise FetchError(
+                    "Bazel cannot reach its registry of modules. To take them from Debian instead, "
+                    "set `mirrors.debian` in [tool.pytools], or PYTOOLS_MIRRORS_DEBIAN."
+                )
+        return process.returncode, (output or b"").decode(errors="replace")
 
     @contextmanager
     def throwaway(self) -> Iterator["Bazel"]:

@@ -49,6 +49,7 @@ def find_wheels(bazel: Bazel, patterns: Sequence[str]) -> list[WheelTarget]:
         "--proto:output_rule_attrs=configs,pyproject,version,version_file",
         "--noshow_progress",
         "--ui_event_filters=-info",
+        capture=True,
     )
     if code:
         raise UsageError(f"Bazel cannot load {' '.join(patterns)}, for the reason above.")

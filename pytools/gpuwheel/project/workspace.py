@@ -2,10 +2,14 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from gpuwheel.errors import UsageError
+from gpuwheel.paths import cache_dir
+
+# What marks a folder as an environment, or as another project.
+_FOREIGN = {"pyvenv.cfg", "conda-meta", "MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel"}
 
 
 def find_workspace(start: Path) -> Path:
@@ -31,9 +35,33 @@ def find_targets(arguments: Sequence[str]) -> tuple[Path, list[str]]:
         raise UsageError("beside a target, a path only says which project. Give at most one.")
     if labels:
         return workspace, [_absolute(label, _package(here, workspace)) for label in labels]
-    return workspace, [
-        _absolute("...", _package(folder, workspace)) for folder in folders or [here]
-    ]
+    packages = [package for folder in folders or [here] for package in _packages(folder, workspace)]
+    if not packages:
+        raise UsageError(
+            f"there is no BUILD file in {here} or below it. Write one with a gpu_wheel."
+        )
+    return workspace, [f"//{package}:all" for package in dict.fromkeys(packages)]
+
+
+def _packages(top: Path, workspace: Path) -> Iterator[str]:
+    """The project's own packages.
+
+    Bazel's `//...` would also load the BUILD files of a virtual environment, which may well hold
+    gpuwheel itself, and those of vendored projects.
+    """
+    ignore_file = workspace / ".bazelignore"
+    lines = ignore_file.read_text(encoding="utf-8-sig").splitlines() if ignore_file.exists() else []
+    ignored = {cache_dir(), *(workspace / line.strip() for line in lines)}
+    for name, subfolders, files in os.walk(top):
+        folder = Path(name)
+        foreign = (
+            folder in ignored or folder.name.startswith(".") or _FOREIGN & {*files, *subfolders}
+        )
+        if foreign and folder != top:
+            subfolders.clear()
+        elif {"BUILD", "BUILD.bazel"} & set(files):
+            yield _package(folder, workspace)
+        subfolders.sort()
 
 
 def _is_label(argument: str) -> bool:
