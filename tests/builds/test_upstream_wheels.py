@@ -13,7 +13,9 @@ def checkout(projects):
 
 
 def test_sphericarts_sycl_results_match_its_cpu_results(checkout, environment):
-    wheel = checkout.build("--config=xpu").wheel()
+    built = checkout.build("--config=xpu")
+    assert (built.json["compiles"], built.json["cache_hits"]) == (6, 0)
+    wheel = built.wheel()
     assert (
         wheel.entry["path"]
         == "dist/sphericart_sycl-2.0.4+xpu-cp311-cp311-manylinux_2_28_x86_64.whl"

@@ -40,8 +40,8 @@ class Bazel:
         """`build_flags` are defaults: the project's .bazelrc and the command line win."""
         _check_host()
         sdk = store.fetch("bazel")
-        rc_files = [module_root() / ".bazelrc", _write_rc(workspace, store, build_flags)]
-        rc_files += [workspace / ".bazelrc"]
+        rc_files = [_write_rc(workspace, store, build_flags)]
+        rc_files += [folder / ".bazelrc" for folder in (module_root(), workspace)]
         command = (
             # bin/bazel is a script that splits its arguments at spaces.
             str(sdk / "bin/bazel-real"),
