@@ -21,15 +21,15 @@ Rule = dict[str, Any]
 class WheelTarget:
     label: str
     #: Empty when it supports every config.
-    configs: tuple[str, ...] = ()
-    uses_torch: bool = False
-    pure: bool = False
+    configs: tuple[str, ...]
+    uses_torch: bool
+    pure: bool
     #: Whether the user named it, and did not just match it with a wildcard.
-    named: bool = True
+    named: bool
     #: None if it or the version file is not a source file, and so cannot be read yet.
-    pyproject: Path | None = None
-    version: str | None = None
-    version_file: Path | None = None
+    pyproject: Path | None
+    version: str | None
+    version_file: Path | None
 
 
 def find_wheels(bazel: Bazel, patterns: Sequence[str]) -> list[WheelTarget]:

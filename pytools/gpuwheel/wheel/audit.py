@@ -24,14 +24,13 @@ _TORCH_LIBRARIES = ["libc10*.so", "libtorch*.so"]
 logging.getLogger("auditwheel").setLevel(logging.ERROR)
 
 
-def has_binaries(wheel: Path) -> bool:
-    return any(True for _ in _binaries(wheel))
-
-
-def check_binaries(wheel: Path, request: Request) -> None:
+def check_binaries(wheel: Path, request: Request) -> list[str]:
+    """Return the names of the members that are host binaries."""
+    names = []
     archs: set[str] = set()
     sdks: set[str] = set()
     for name, elf in _binaries(wheel):
+        names.append(name)
         _check_runpath(name, elf)
         if name in request.extensions:
             _check_import(name, elf, with_torch=bool(request.torch))
@@ -49,6 +48,7 @@ def check_binaries(wheel: Path, request: Request) -> None:
             f"the wheel would be labelled {request.config}, but {_listed(sdks)} compiled it, not "
             f"{request.sdk}.\n  Lock that config again: `pytools lock --refresh={request.config}`."
         )
+    return names
 
 
 def platform_tags(wheel: Path, request: Request) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gpuwheel.errors import UsageError
 from gpuwheel.wheel.archive import wheel_file, write_wheel
-from gpuwheel.wheel.audit import check_binaries, has_binaries, platform_tags
+from gpuwheel.wheel.audit import check_binaries, platform_tags
 from gpuwheel.wheel.metadata import read_metadata
 from gpuwheel.wheel.request import Request
 
@@ -15,8 +15,8 @@ from gpuwheel.wheel.request import Request
 def finish(request: Request) -> None:
     assembled = Path(request.assembled)
     metadata = read_metadata(request)
-    check_binaries(assembled, request)
-    pure = not has_binaries(assembled)
+    binaries = check_binaries(assembled, request)
+    pure = not binaries
     platforms = ["any"] if pure else platform_tags(assembled, request)
     python_tag, abi_tag = assembled.name.split("-")[-3:-1]
 
