@@ -8,10 +8,10 @@ def _from_pytools(ctx, variable):
     return value
 
 def read_catalog(ctx):
-    """Returns the config table, joined with gpuwheel's lock and the project's."""
+    """Returns the config table, joined with gpuwheel's lock and the project's, as JSON."""
 
     # The file is named after its contents, so watching the variable is enough.
-    return json.decode(ctx.read(_from_pytools(ctx, "GPUWHEEL_CATALOG"), watch = "no"))
+    return ctx.read(_from_pytools(ctx, "GPUWHEEL_CATALOG"), watch = "no")
 
 def _fetch(ctx, folder_name):
     folder = ctx.path(_from_pytools(ctx, "GPUWHEEL_STORE")).get_child(folder_name)
@@ -39,7 +39,7 @@ sdk_repository = repository_rule(
 )
 
 def _locked_source_impl(ctx):
-    for entry in _fetch(ctx, read_catalog(ctx)["sdks"][ctx.attr.sdk]).readdir():
+    for entry in _fetch(ctx, json.decode(read_catalog(ctx))["sdks"][ctx.attr.sdk]).readdir():
         ctx.symlink(entry, entry.basename)
     ctx.symlink(ctx.attr.build_file, "BUILD.bazel")
 
