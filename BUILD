@@ -23,6 +23,15 @@ string_flag(
     build_setting_default = "{config}",
 )
 
+string_flag(
+    name = "manylinux",
+    build_setting_default = "2_28",
+    values = [
+        "2014",
+        "2_28",
+    ],
+)
+
 [
     config_setting(
         name = "is_" + vendor,

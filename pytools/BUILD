@@ -1,7 +1,10 @@
 load("//rules:action_tool.bzl", "action_tool")
 
 exports_files(
-    ["action.py"],
+    [
+        "action.py",
+        "compile.py",
+    ],
     visibility = ["//toolchains/packaging:__pkg__"],
 )
 
@@ -12,6 +15,12 @@ filegroup(
         "gpuwheel/errors.py",
         "gpuwheel/files.py",
     ],
+    visibility = ["//toolchains/packaging:__pkg__"],
+)
+
+filegroup(
+    name = "compile_sources",
+    srcs = glob(["gpuwheel/objects/*.py"]) + ["gpuwheel/__init__.py"],
     visibility = ["//toolchains/packaging:__pkg__"],
 )
 

@@ -2,16 +2,13 @@
 
 visibility(["//pytools"])
 
-# Ignore the host's Python settings, and write no bytecode into the SDK.
-_PYTHON_FLAGS = ["-I", "-B", "-X", "utf8"]
-
 PACKAGING_TOOLCHAIN = Label("//toolchains:packaging_type")
 
 def run_action_tool(ctx, arguments, **action):
     tool = ctx.toolchains[PACKAGING_TOOLCHAIN]
     ctx.actions.run(
-        arguments = _PYTHON_FLAGS + [tool.main.path] + arguments,
-        executable = tool.sdk.path + "/bin/python",
+        arguments = tool.python[1:] + [tool.main.path] + arguments,
+        executable = tool.python[0],
         toolchain = PACKAGING_TOOLCHAIN,
         tools = tool.files,
         **action
@@ -21,7 +18,7 @@ def _action_tool_impl(ctx):
     tool = ctx.toolchains[PACKAGING_TOOLCHAIN]
     launcher = ctx.actions.declare_file(ctx.label.name)
     sdk, main = ['"$0.runfiles/{}/{}"'.format(ctx.workspace_name, file.short_path) for file in [tool.sdk, tool.main]]
-    command = " ".join([sdk + "/bin/python"] + _PYTHON_FLAGS + [main, ctx.label.name])
+    command = " ".join([sdk + "/bin/python"] + tool.python[1:] + [main, ctx.label.name])
     ctx.actions.write(launcher, '#!/bin/sh\nexec {} "$@"\n'.format(command), is_executable = True)
     return [DefaultInfo(executable = launcher, runfiles = ctx.runfiles(tool.files))]
 

@@ -14,12 +14,13 @@ _TORCH = _setting("//:torch")
 _CELL_ARCHS = _setting("//toolchains:cell_archs")
 _CELL_CONFIG = _setting("//toolchains:cell_config")
 _CELL_PYTHON = _setting("//toolchains:cell_python")
+_CELL_STRING_ABI = _setting("//toolchains:cell_string_abi")
 _CELL_TORCH = _setting("//toolchains:cell_torch")
 _CELL_VENDOR = _setting("//toolchains:cell_vendor")
 _LIBRARY_ARCHS = _setting("//toolchains:library_archs")
 
 _FLAGS = [_ARCH, _CONFIG, _PYTHON, _TORCH]
-_CELL = [_CELL_ARCHS, _CELL_CONFIG, _CELL_PYTHON, _CELL_TORCH, _CELL_VENDOR]
+_CELL = [_CELL_ARCHS, _CELL_CONFIG, _CELL_PYTHON, _CELL_STRING_ABI, _CELL_TORCH, _CELL_VENDOR]
 
 def _known(kind, names, table):
     for name in names:
@@ -74,6 +75,7 @@ def _cell(settings, config, python, torch):
         _CELL_ARCHS: archs_for(CONFIGS[config], settings[_ARCH]) or CONFIGS[config].default_archs,
         _CELL_CONFIG: config,
         _CELL_PYTHON: python,
+        _CELL_STRING_ABI: str(int(TORCHES[torch].cxx11_abi)) if torch else "",
         _CELL_TORCH: torch,
         _CELL_VENDOR: CONFIGS[config].vendor,
     }
@@ -104,19 +106,35 @@ def _first_cell(settings, attr):
     torches = _torches(settings[_TORCH], config, python) if wants_torch else []
     return _cell(settings, config, python, torches[0] if torches else "")
 
-def _extension_cell_impl(settings, attr):
+def _plain(attr, name):
+    if not hasattr(attr, name):
+        mend = " List every vendor's; each takes its own." if name == "archs" else ""
+        fail("`{}` of '{}' cannot be a select.{}".format(name, attr.name, mend))
+    return getattr(attr, name)
+
+def _own_cell(settings, attr):
     cell = {name: settings[name] for name in _CELL}
     if not cell[_CELL_CONFIG]:
         cell = _first_cell(settings, attr)
     elif not cell[_CELL_PYTHON]:
         cell[_CELL_PYTHON] = _pythons(settings)[0]
-    if not hasattr(attr, "archs"):
-        fail("`archs` of '{}' cannot be a select. List every vendor's; each takes its own.".format(attr.name))
-    return cell | {_LIBRARY_ARCHS: archs_for(CONFIGS[cell[_CELL_CONFIG]], attr.archs, need_all = False)}
+    return cell | {_LIBRARY_ARCHS: archs_for(CONFIGS[cell[_CELL_CONFIG]], _plain(attr, "archs"), need_all = False)}
+
+def _extension_cell_impl(settings, attr):
+    cell = _own_cell(settings, attr)
+    oldest = _plain(attr, "abi3")
+    if not oldest:
+        return cell
+    series = [name for name, python in PYTHONS.items() if name in python.abi3]
+    if oldest not in series:
+        fail("abi3 = '{}' of '{}' must be one of {}".format(oldest, attr.name, ", ".join(series)))
+
+    # Every Python that can load it gets the one build, against the oldest's headers.
+    return cell | ({_CELL_PYTHON: oldest} if oldest in PYTHONS[cell[_CELL_PYTHON]].abi3 else {})
 
 def _library_cell_impl(settings, attr):
-    # With no Python in its configuration, a library is compiled once for all Pythons.
-    return _extension_cell_impl(settings, attr) | {_CELL_PYTHON: ""}
+    # A library is compiled once for all values of an axis that its configuration lacks.
+    return _own_cell(settings, attr) | {_CELL_PYTHON: ""} | ({} if _plain(attr, "uses_torch") else {_CELL_TORCH: ""})
 
 extension_cell = transition(
     implementation = _extension_cell_impl,

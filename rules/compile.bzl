@@ -1,21 +1,26 @@
 """Compiles host and device sources, for gpu_library and py_extension alike."""
 
 load("@bazel_skylib//lib:paths.bzl", "paths")
+load("@bazel_skylib//lib:structs.bzl", "structs")
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolchain")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
-load(":native_code.bzl", "native_code_aspect")
+load("//toolchains:compile_action.bzl", "compile_runner")
+load("//toolchains:memory.bzl", "parse_memory")
+load("//toolchains:providers.bzl", "HostInfo")
+load("//toolchains/cc:compile.bzl", "HOST_ACTIONS", "compile_host_source")
+load(":action_tool.bzl", "PACKAGING_TOOLCHAIN")
+load(":native_code.bzl", "native_code", "native_code_aspect")
 
 visibility("private")
 
 _ACCELERATOR = Label("//toolchains:accelerator_type")
-_HOST_SOURCES = ["c", "cc", "cpp", "cxx", "c++", "C", "s", "S"]
 _HEADERS = ["h", "hh", "hpp", "hxx", "h++", "cuh", "inc", "inl", "ipp", "tcc", "tpp"]
 _LANGUAGES = ["cuda", "hip", "sycl"]
 _STRING_ABI = "_GLIBCXX_USE_CXX11_ABI"
 
-COMPILE_TOOLCHAINS = use_cc_toolchain() + [config_common.toolchain_type(_ACCELERATOR, mandatory = False)]
+COMPILE_TOOLCHAINS = use_cc_toolchain() + [PACKAGING_TOOLCHAIN, config_common.toolchain_type(_ACCELERATOR, mandatory = False)]
 
 COMPILE_ATTRS = {
     "archs": attr.string_list(doc = "Architectures to use instead of the build's, for the vendors that it names."),
@@ -25,11 +30,13 @@ COMPILE_ATTRS = {
     "hdrs": attr.label_list(allow_files = True),
     "includes": attr.string_list(doc = "Header folders, relative to the package, here and in all dependents."),
     "linkopts": attr.string_list(doc = "Flags for the extension's link."),
+    "memory": attr.label_keyed_string_dict(allow_files = True, doc = "What compiling a source takes, such as 6GB."),
     "srcs": attr.label_list(
-        allow_files = ["." + extension for extension in _HOST_SOURCES + _HEADERS],
+        allow_files = ["." + extension for extension in HOST_ACTIONS.keys() + _HEADERS],
         doc = "C and C++ sources, for gcc under every config.",
     ),
     "_cell_archs": attr.label(default = "//toolchains:cell_archs"),
+    "_host": attr.label(default = "//toolchains/cc:host"),
     "_library_archs": attr.label(default = "//toolchains:library_archs"),
 } | {
     language + "_srcs": attr.label_list(allow_files = True)
@@ -39,13 +46,15 @@ COMPILE_ATTRS = {
     for language in _LANGUAGES
 }
 
-def compile_sources(ctx, deps = [], local_defines = []):
+def compile_sources(ctx, python, local_defines = [], shared = False, torch_free = False):
     """Registers the compiles of a rule that has COMPILE_ATTRS.
 
     Args:
       ctx: the rule's context.
-      deps: CcInfos beyond the rule's `deps`.
+      python: the toolchain whose headers its own sources see. Dependents do not get them.
       local_defines: macros for its own sources alone.
+      shared: whether its objects must be proved free of that Python.
+      torch_free: whether they must be proved free of torch.
 
     Returns:
       A struct of
@@ -57,65 +66,120 @@ def compile_sources(ctx, deps = [], local_defines = []):
     """
     toolchain = ctx.toolchains[_ACCELERATOR]
     accelerator = toolchain.accelerator if toolchain else None
-    deps = [dep[CcInfo] for dep in ctx.attr.deps] + deps + ([accelerator.cc_info] if accelerator else [])
+    deps = [dep[CcInfo] for dep in ctx.attr.deps] + ([accelerator.cc_info] if accelerator else [])
     all_srcs = ctx.files.srcs + [file for language in _LANGUAGES for file in getattr(ctx.files, language + "_srcs")]
-    headers = depset(ctx.files.hdrs + [file for file in all_srcs if file.extension in _HEADERS])
-    cc = _configure_cc(ctx, depset(all_srcs, transitive = [headers] + [dep.compilation_context.headers for dep in deps]))
+    axes = native_code(ctx.attr.deps).axes.to_list()
+    cc = _configure_cc(ctx)
 
-    # As a context of their own, headers may have any extension.
-    own = cc_common.create_compilation_context(headers = headers, includes = _include_folders(ctx))
-    context, outputs = cc_common.compile(
-        name = ctx.label.name,
-        actions = ctx.actions,
-        compilation_contexts = [own] + [dep.compilation_context for dep in deps],
-        defines = ctx.attr.defines,
-        disallow_nopic_outputs = True,
-        local_defines = local_defines,
-        srcs = [file for file in ctx.files.srcs if file.extension in _HOST_SOURCES],
-        user_compile_flags = ctx.attr.copts,
-        **cc
-    )
-    _check_flags(ctx, context)
+    exported = _exported_context(ctx, cc, all_srcs, deps)
+    _check_flags(ctx, exported)
+    context = _own_context(exported, python.pybind11 if "python" in axes else python.cc_info, local_defines)
+    request = struct(actions = ctx.actions, context = context, label = ctx.label, runner = compile_runner(
+        ctx,
+        headers = context.headers,
+        host = ctx.attr._host[HostInfo],
+        memory = _memory(ctx, all_srcs),
+        shared_python = python.sdk if shared else None,
+        tool = ctx.toolchains[PACKAGING_TOOLCHAIN],
+        torch_free = torch_free,
+        uses_torch = "torch" in axes,
+    ))
+    host_srcs = depset([file for file in ctx.files.srcs if file.extension in HOST_ACTIONS]).to_list()
+    host_objects = [compile_host_source(ctx, cc, request, src) for src in host_srcs if not src.is_directory]
+    host_objects += _compile_folders(ctx, cc, exported if shared else context, [src for src in host_srcs if src.is_directory])
     archs = ctx.attr._library_archs[BuildSettingInfo].value or ctx.attr._cell_archs[BuildSettingInfo].value
-    objects = _compile_device_sources(ctx, accelerator, context, archs) if accelerator else []
+    device_objects = _compile_device_sources(ctx, accelerator, request, archs) if accelerator else []
     return struct(
-        archs = archs if objects else [],
+        archs = archs if device_objects else [],
         cc = cc,
-        compilation_context = context,
+        compilation_context = exported,
         linking_contexts = [dep.linking_context for dep in deps],
-        outputs = cc_common.create_compilation_outputs(pic_objects = depset(outputs.pic_objects + objects)),
+        outputs = cc_common.create_compilation_outputs(pic_objects = depset(host_objects + device_objects)),
     )
 
-def _configure_cc(ctx, files):
-    # Bazel 7 misreads accents in dependency files. Without one, any header's edit recompiles.
-    accents = any([max(file.path.elems()) > "~" for file in files.to_list()])
+def _configure_cc(ctx):
     cc_toolchain = find_cc_toolchain(ctx)
     return {
         "cc_toolchain": cc_toolchain,
         "feature_configuration": cc_common.configure_features(
             ctx = ctx,
             cc_toolchain = cc_toolchain,
-            requested_features = ctx.features + (["no_dotd_file"] if accents else []),
+            requested_features = ctx.features,
             unsupported_features = ctx.disabled_features,
         ),
     }
+
+def _exported_context(ctx, cc, srcs, deps):
+    # As a context of their own, headers may have any extension.
+    own = cc_common.create_compilation_context(
+        headers = depset(ctx.files.hdrs + [file for file in srcs if file.extension in _HEADERS]),
+        includes = _include_folders(ctx),
+    )
+
+    # With no sources, this only works out the folders that a cc_library would have.
+    context, _ = cc_common.compile(
+        name = ctx.label.name,
+        actions = ctx.actions,
+        compilation_contexts = [own] + [dep.compilation_context for dep in deps],
+        defines = ctx.attr.defines,
+        **cc
+    )
+    return context
+
+def _own_context(exported, python_info, local_defines):
+    python = python_info.compilation_context
+    return cc_common.create_compilation_context(
+        defines = exported.defines,
+        headers = depset(transitive = [exported.headers, python.headers]),
+        includes = exported.includes,
+        local_defines = depset(local_defines),
+        quote_includes = exported.quote_includes,
+        # Python's come last, since some have names like object.h.
+        system_includes = depset(transitive = [exported.system_includes, exported.external_includes, python.system_includes]),
+    )
+
+def _memory(ctx, srcs):
+    figures = {}
+    for target, text in ctx.attr.memory.items():
+        megabytes = parse_memory(text)
+        if not megabytes:
+            fail("`memory` of {} has '{}'. Write it like 6GB or 500MB.".format(ctx.label, text))
+        for file in target.files.to_list():
+            if file not in srcs:
+                fail("`memory` of {} names {}, which is not one of its sources.".format(ctx.label, file.short_path))
+            figures[file] = megabytes
+    return figures
 
 def _include_folders(ctx):
     folders = [paths.join(ctx.label.workspace_root, ctx.label.package, folder) for folder in ctx.attr.includes]
     return depset([paths.normalize(paths.join(root, folder)) for folder in folders for root in ["", ctx.bin_dir.path]])
 
-def _compile_device_sources(ctx, accelerator, context, archs):
+def _compile_folders(ctx, cc, context, folders):
+    """Only Bazel's own actions can compile a generated folder, whose files are not known yet."""
+    if not folders:
+        return []
+    _, outputs = cc_common.compile(
+        name = ctx.label.name + ".folders",
+        actions = ctx.actions,
+        compilation_contexts = [context],
+        disallow_nopic_outputs = True,
+        local_defines = context.local_defines.to_list(),
+        srcs = folders,
+        user_compile_flags = ctx.attr.copts,
+        **cc
+    )
+    return outputs.pic_objects
+
+def _compile_device_sources(ctx, accelerator, request, archs):
     for language in accelerator.languages:
         srcs = [file for file in getattr(ctx.files, language + "_srcs") if file.extension not in _HEADERS]
         if srcs:
             return accelerator.compile(accelerator, struct(
-                actions = ctx.actions,
                 archs = archs,
-                context = context,
                 copts = getattr(ctx.attr, accelerator.languages[0] + "_copts"),
-                label = ctx.label,
                 language = language,
                 srcs = srcs,
+                **structs.to_dict(request)
             ))
     return []
 

@@ -1,5 +1,6 @@
 """Finishes one cell's wheel: metadata, audit, final name and canonical zip."""
 
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load(":action_tool.bzl", "PACKAGING_TOOLCHAIN", "run_action_tool")
 load(":payload.bzl", "CellInfo", "path_in_project")
 
@@ -31,9 +32,10 @@ def _finish_impl(ctx):
         "folder": folder.path,
         "glibc": config.glibc,
         "local_version": cell.local_version,
+        "manylinux": ctx.attr._manylinux[BuildSettingInfo].value,
         "metadata_files": {path_in_project(file, ctx.file.pyproject): file.path for file in ctx.files.metadata_files},
         "pyproject": ctx.file.pyproject.path,
-        "python": None if cell.pure else cell.python.name,
+        "python": None if cell.pure or cell.abi3 else cell.python.name,
         "report": report.path,
         # torch brings its own runtime.
         "requires": [] if cell.pure or cell.torch else config.requires,
@@ -62,6 +64,7 @@ finish = rule(
         "pyproject": attr.label(allow_single_file = True, mandatory = True),
         "version": attr.string(),
         "version_file": attr.label(allow_single_file = True),
+        "_manylinux": attr.label(default = "//:manylinux"),
     },
     toolchains = [PACKAGING_TOOLCHAIN],
 )

@@ -9,10 +9,14 @@ load(":native_code.bzl", "OwnCodeInfo", "native_code")
 visibility("//")
 
 def _gpu_library_impl(ctx):
-    if "python" in native_code(ctx.attr.deps).axes.to_list():
-        fail(("{} depends on @gpuwheel//:pybind11, but a gpu_library is compiled once for all Pythons. " +
-              "Move the sources that use Python to a py_extension.").format(ctx.label))
-    compiled = compile_sources(ctx)
+    if not ctx.attr.uses_torch and "torch" in native_code(ctx.attr.deps).axes.to_list():
+        fail("{} has `uses_torch = False`, but depends on @gpuwheel//:torch. Remove one of the two.".format(ctx.label))
+    compiled = compile_sources(
+        ctx,
+        python = ctx.attr._python[platform_common.ToolchainInfo],
+        shared = True,
+        torch_free = not ctx.attr.uses_torch,
+    )
     linking_context, linked = cc_common.create_linking_context_from_compilation_outputs(
         name = ctx.label.name,
         actions = ctx.actions,
@@ -34,7 +38,13 @@ def _gpu_library_impl(ctx):
 gpu_library = rule(
     implementation = _gpu_library_impl,
     doc = "Host and device code, compiled once for all Pythons.",
-    attrs = COMPILE_ATTRS,
+    attrs = COMPILE_ATTRS | {
+        "uses_torch": attr.bool(
+            default = True,
+            doc = "False shares its objects between the torch releases of one string ABI, and checks that it can.",
+        ),
+        "_python": attr.label(default = "//toolchains/python:shared"),
+    },
     cfg = library_cell,
     fragments = ["cpp"],
     provides = [CcInfo],

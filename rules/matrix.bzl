@@ -4,6 +4,7 @@ load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load(":action_tool.bzl", "PACKAGING_TOOLCHAIN", "run_action_tool")
 load(":cells.bzl", "archs_for", "split_into_cells", "torch_conflict")
 load(":finish.bzl", "FinishedInfo")
+load(":payload.bzl", "wheel_tags")
 
 visibility("private")
 
@@ -32,8 +33,9 @@ def _distinct(wheels):
     by_name = {}
     for wheel in wheels:
         cell = wheel.cell
-        first = by_name.setdefault((cell.local_version, "" if cell.pure else cell.python.abi_tag), wheel)
-        if first != wheel and not cell.pure:
+        first = by_name.setdefault((cell.local_version, wheel_tags(cell)), wheel)
+        identical = cell.pure or (cell.abi3 and (cell.config, cell.torch) == (first.cell.config, first.cell.torch))
+        if first != wheel and not identical:
             fail(("the wheels for ({}) and ({}) would have the same file name. Build one of them, " +
                   "or set --@gpuwheel//:local_version={{config}}.torch{{torch}}.").format(_describe(first.cell), _describe(cell)))
     return by_name.values()

@@ -8,7 +8,7 @@ OwnCodeInfo = provider(
     doc = "What one gpu_library or py_extension adds.",
     fields = {
         "archs": "list of str: the architectures of its device code, if it has any",
-        "extensions": "list of (path in the wheel, File)",
+        "extensions": "list of structs of `path` in the wheel, `file`, and `abi3`: a Python's name, or empty",
     },
 )
 
@@ -17,7 +17,7 @@ NativeCodeInfo = provider(
     fields = {
         "archs": "depset of str",
         "axes": 'depset of "python" and "torch"',
-        "extensions": "depset of (path in the wheel, File)",
+        "extensions": "depset of those structs",
     },
 )
 

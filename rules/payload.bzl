@@ -3,7 +3,7 @@
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//toolchains:catalog.bzl", "CONFIGS", "PYTHONS")
-load("//toolchains:device.bzl", "project_path")
+load("//toolchains:compile_action.bzl", "project_path")
 load(":native_code.bzl", "native_code", "native_code_aspect")
 
 visibility("private")
@@ -11,9 +11,10 @@ visibility("private")
 CellInfo = provider(
     doc = "One cell of a wheel's matrix, and what the wheel makes of it.",
     fields = {
+        "abi3": "from the catalog: the oldest Python that it serves, if every extension is abi3",
         "archs": "list of str: those of its device code",
         "config": "from the catalog",
-        "extensions": "list of str: their paths in the wheel",
+        "extensions": "dict from path in the wheel to the extension's `abi3`",
         "local_version": "str; may be empty",
         "pure": "bool: it has no extension, so it is the same in every cell",
         "python": "from the catalog",
@@ -48,10 +49,13 @@ def _cell(ctx, code):
     })
     if ctx.var["COMPILATION_MODE"] == "dbg" and not pure:
         local.append("debug")
+    extensions = {extension.path: extension.abi3 for extension in code.extensions.to_list()}
+    oldest = [python for name, python in PYTHONS.items() if name in extensions.values()]
     return CellInfo(
+        abi3 = oldest[-1] if oldest and all(extensions.values()) else None,
         archs = [arch for arch in config.archs if arch in code.archs.to_list()],
         config = config,
-        extensions = [path for path, _ in code.extensions.to_list()],
+        extensions = extensions,
         local_version = ".".join(local),
         pure = pure,
         python = PYTHONS[ctx.attr._python[BuildSettingInfo].value],
@@ -59,8 +63,14 @@ def _cell(ctx, code):
         uses_torch = "torch" in code.axes.to_list(),
     )
 
+def wheel_tags(cell):
+    """Returns the Python tag and the ABI tag."""
+    if cell.pure:
+        return "py3", "none"
+    return (cell.abi3.tag, "abi3") if cell.abi3 else (cell.python.tag, cell.python.abi_tag)
+
 def _placed_files(ctx, code):
-    placed = code.extensions.to_list()
+    placed = [(extension.path, extension.file) for extension in code.extensions.to_list()]
     extensions = {file: None for _, file in placed}
     for dep in ctx.attr.deps:
         if CcInfo in dep and not [file for file in dep.files.to_list() if ".so" in file.basename]:
@@ -85,12 +95,13 @@ def _payload_impl(ctx):
         sources[path] = file
         links.append(ctx.actions.declare_file(ctx.label.name + "/" + path))
         ctx.actions.symlink(output = links[-1], target_file = file)
+    python_tag, abi_tag = wheel_tags(cell)
     return [
         cell,
         DefaultInfo(files = depset(links)),
         platform_common.TemplateVariableInfo({
-            "WHEEL_ABI_TAG": "none" if cell.pure else cell.python.abi_tag,
-            "WHEEL_PYTHON_TAG": "py3" if cell.pure else cell.python.tag,
+            "WHEEL_ABI_TAG": abi_tag,
+            "WHEEL_PYTHON_TAG": python_tag,
             "WHEEL_VERSION": "0+" + cell.local_version if cell.local_version else "0",
         }),
     ]

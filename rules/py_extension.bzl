@@ -35,15 +35,23 @@ def _each_library_once(linking_contexts):
         inputs[key] = input
     return cc_common.create_linking_context(linker_inputs = depset(inputs.values()))
 
+def _local_defines(name, abi3, uses_torch):
+    defines = ["TORCH_EXTENSION_NAME=" + name] if uses_torch else []
+    if abi3:
+        major, minor = abi3.split(".")
+        return defines + ["Py_LIMITED_API=0x%x" % (int(major) << 24 | int(minor) << 16)]
+
+    # This makes torch/torch.h include pybind11, which is beyond the limited API.
+    return defines + (["TORCH_API_INCLUDE_EXTENSION_H"] if uses_torch else [])
+
 def _py_extension_impl(ctx):
     parts = _module_parts(ctx)
     python = ctx.toolchains[_PYTHON]
     uses_torch = "torch" in native_code(ctx.attr.deps).axes.to_list()
-    compiled = compile_sources(
-        ctx,
-        deps = [python.cc_info],
-        local_defines = ["TORCH_API_INCLUDE_EXTENSION_H", "TORCH_EXTENSION_NAME=" + parts[-1]] if uses_torch else [],
-    )
+
+    # Under any other Python, which could not load an abi3 build, this is an ordinary extension.
+    abi3 = ctx.attr.abi3 if ctx.attr.abi3 == ctx.attr._python[BuildSettingInfo].value else ""
+    compiled = compile_sources(ctx, python, _local_defines(parts[-1], abi3, uses_torch))
     runpaths = CONFIGS[ctx.attr._config[BuildSettingInfo].value].runpaths + (["torch/lib"] if uses_torch else [])
     library = cc_common.link(
         name = ctx.label.name,
@@ -55,22 +63,25 @@ def _py_extension_impl(ctx):
         **compiled.cc
     ).library_to_link
     file = library.resolved_symlink_dynamic_library or library.dynamic_library
-    path = "/".join(parts) + (python.extension_suffix if ctx.attr.abi_suffix else ".so")
+    suffix = ".abi3.so" if abi3 else python.extension_suffix
+    path = "/".join(parts) + (suffix if ctx.attr.abi_suffix else ".so")
     return [
         DefaultInfo(files = depset([file])),
-        OwnCodeInfo(archs = compiled.archs, extensions = [(path, file)]),
+        OwnCodeInfo(archs = compiled.archs, extensions = [struct(abi3 = abi3, file = file, path = path)]),
     ]
 
 py_extension = rule(
     implementation = _py_extension_impl,
     doc = "A shared library, compiled for each Python.",
     attrs = COMPILE_ATTRS | {
+        "abi3": attr.string(doc = "The oldest Python whose limited API it keeps to. One build then serves all newer ones."),
         "abi_suffix": attr.bool(
             default = True,
             doc = "False names the file plain `.so`, as for `torch.ops.load_library`.",
         ),
         "module": attr.string(mandatory = True, doc = "Its dotted name, and so its place in the wheel."),
         "_config": attr.label(default = "//toolchains:cell_config"),
+        "_python": attr.label(default = "//toolchains:cell_python"),
     },
     cfg = extension_cell,
     fragments = ["cpp"],

@@ -27,6 +27,7 @@ package(default_visibility = ["//:__subpackages__"])
     for name, default in {
         "cell_config": "",
         "cell_python": "",
+        "cell_string_abi": "",
         "cell_torch": "",
         "cell_vendor": "cpu",
     }.items()

@@ -1,15 +1,9 @@
-"""What the vendors' toolchains share.
-
-A toolchain's `compile` function gets a request with these fields:
-  actions, label: of the rule that compiles.
-  language, srcs: such as "cuda", and the files of `cuda_srcs`.
-  copts, archs: lists of str.
-  context: the CompilationContext, with the rule's own headers and those of its deps.
-"""
+"""What the vendors' toolchains share. compile_action.bzl describes the `request` that they get."""
 
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load(":catalog.bzl", "CONFIGS", "cell_toolchain", "sdk")
+load(":compile_action.bzl", "project_path", "run_compiler")
 load(":providers.bzl", "HostInfo")
 
 visibility("//...")
@@ -23,9 +17,6 @@ TOOLCHAIN_ATTRS = {
     ),
     "_host": attr.label(default = "//toolchains/cc:host", providers = [HostInfo]),
 }
-
-# Compilers write $PWD into debug information. This name is the same in every sandbox.
-ENVIRONMENT = {"PWD": "/proc/self/cwd"}
 
 def vendor_toolchains(name, rule, **attrs):
     """Declares a toolchain for each config of a vendor.
@@ -76,14 +67,6 @@ def sdk_cc_info(ctx, includes, preferred_includes = [], defines = [], libraries 
         linking_context = cc_common.create_linking_context(linker_inputs = depset(linker_inputs)),
     )
 
-def project_path(file):
-    """Returns a file's path within its own repository."""
-    path = file.short_path
-    return path.split("/", 2)[2] if path.startswith("../") else path
-
-def declare_object(request, src):
-    return request.actions.declare_file("_objs/{}/{}.o".format(request.label.name, project_path(src)))
-
 def object_id(request, src):
     """Returns an identifier that is unique to the object, and the same in every checkout."""
     name = "{}:{}:{}".format(request.label.package, request.label.name, project_path(src))
@@ -111,7 +94,7 @@ def add_clang_flags(args, host, request):
     Args:
       args: the command line.
       host: HostInfo.
-      request: see above.
+      request: a compile request.
     """
     args.add("--target=" + host.triple)
     args.add("--sysroot=" + host.sysroot)
@@ -124,21 +107,17 @@ def add_clang_flags(args, host, request):
     args.add_all(request.context.quote_includes, before_each = "-iquote")
     args.add_all(request.context.includes, before_each = "-I")
     args.add_all(request.context.system_includes, before_each = "-isystem")
-    args.add_all(request.context.external_includes, before_each = "-isystem")
     args.add_all(user_flags(host, request))
 
-def run_compiler(accelerator, request, src, output, program, args, mnemonic, env = {}):
-    """Registers one compile. `pytools` counts the actions whose mnemonic ends in "Compile"."""
+def run_device_compiler(accelerator, request, src, output, program, args, inputs = [], **action):
+    """Registers one compile by a `program` in the SDK. `action` is for `run_compiler`."""
     tools = accelerator.tools
-    request.actions.run(
-        arguments = [args],
-        env = ENVIRONMENT | env,
-        executable = tools.sdk.path + "/" + program,
-        inputs = depset(
-            [src, tools.sdk, tools.stamp, accelerator.host.sdk],
-            transitive = [request.context.headers],
-        ),
-        mnemonic = mnemonic,
-        outputs = [output],
-        progress_message = "Compiling {} for {}".format(project_path(src), " ".join(request.archs)),
+    run_compiler(
+        request,
+        src,
+        output,
+        command = [tools.sdk.path + "/" + program, args],
+        inputs = inputs + [tools.sdk, tools.stamp],
+        note = " for " + " ".join(request.archs),
+        **action
     )

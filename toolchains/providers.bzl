@@ -19,7 +19,7 @@ AcceleratorInfo = provider(
     doc = "All that the rules know of a vendor.",
     fields = {
         "cc_info": "CcInfo: the runtime's headers and libraries, for host code too",
-        "compile": "function(AcceleratorInfo, request) -> list of objects; see device.bzl",
+        "compile": "function(AcceleratorInfo, request) -> list of objects; see compile_action.bzl",
         "host": "HostInfo",
         "languages": "list of str: the first `<language>_srcs` that is given is compiled",
         "tools": "struct: whatever `compile` needs",

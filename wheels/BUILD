@@ -62,7 +62,11 @@ SCATTER_LIBRARIES = SCATTER_OPERATORS + ["version"]
         ],
         cuda_copts = ["-O3"],
         cuda_srcs = ["@torch_scatter//:csrc/cuda/%s_cuda.cu" % name] if name in SCATTER_OPERATORS else [],
-        defines = select({
+        # With these two, as upstream defines them, every source includes Python.h.
+        defines = [
+            "TORCH_API_INCLUDE_EXTENSION_H",
+            "WITH_PYTHON",
+        ] + select({
             "//:is_cuda": ["WITH_CUDA"],
             "//conditions:default": [],
         }),

@@ -1,34 +1,30 @@
 load("@rules_cc//cc/toolchains:cc_toolchain.bzl", "cc_toolchain")
-load("//toolchains:catalog.bzl", "LINUX_X86_64", "sdk")
+load("//toolchains:catalog.bzl", "LINUX_X86_64")
 load(":config.bzl", "gcc_config")
-load(":host.bzl", "TRIPLE", "host")
+load(":host.bzl", "gcc_sdk", "host")
+
+config_setting(
+    name = "manylinux2014",
+    flag_values = {"//:manylinux": "2014"},
+)
 
 host(
     name = "host",
-    sdk = sdk("gcc"),
-    visibility = ["//toolchains:__subpackages__"],
+    sdk = gcc_sdk(),
+    visibility = ["//visibility:public"],
 )
 
 gcc_config(
     name = "config",
-    ar = sdk(
-        "gcc",
-        "bin/%s-ar" % TRIPLE,
-    ),
-    gcc = sdk(
-        "gcc",
-        "bin/%s-gcc" % TRIPLE,
-    ),
+    ar = gcc_sdk("ar"),
+    gcc = gcc_sdk("gcc"),
     host = ":host",
-    strip = sdk(
-        "gcc",
-        "bin/%s-strip" % TRIPLE,
-    ),
+    strip = gcc_sdk("strip"),
 )
 
-filegroup(
+alias(
     name = "files",
-    srcs = [sdk("gcc")],
+    actual = gcc_sdk(),
 )
 
 cc_toolchain(

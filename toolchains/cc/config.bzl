@@ -48,6 +48,7 @@ def _features(host):
         # With both, there is one kind of object, for programs and shared libraries alike.
         feature(name = "supports_pic", enabled = True),
         feature(name = "prefer_pic_for_opt_binaries", enabled = True),
+        # For a cc_library with accents in its paths, which Bazel 7 misreads in dependency files.
         feature(name = "no_dotd_file"),
         _flags("hermetic_paths", _COMPILES + _LINKS, [
             "--sysroot=" + host.sysroot,

@@ -1,13 +1,12 @@
 """The nvcc toolchain."""
 
+load("//toolchains:compile_action.bzl", "declare_object", "project_path")
 load(
     "//toolchains:device.bzl",
     "TOOLCHAIN_ATTRS",
-    "declare_object",
     "defines",
     "object_id",
-    "project_path",
-    "run_compiler",
+    "run_device_compiler",
     "sdk_cc_info",
     "user_flags",
 )
@@ -16,6 +15,7 @@ load("//toolchains:providers.bzl", "AcceleratorInfo", "HostInfo")
 visibility("private")
 
 _TARGET = "targets/x86_64-linux"
+_MEMORY = struct(plain = 1024, torch = 3072)
 
 def _gencode(arch):
     return "-gencode=arch={},code={}".format(arch.replace("sm_", "compute_"), arch)
@@ -52,10 +52,9 @@ def _compile_one(accelerator, request, src):
     args.add_all(context.quote_includes, before_each = "-I")
     args.add_all(context.includes, before_each = "-I")
     args.add_all(context.system_includes, before_each = "-isystem")
-    args.add_all(context.external_includes, before_each = "-isystem")
     args.add_all(user_flags(host, request))
     args.add_all(["-x", "cu", "-c", src, "-o", output])
-    run_compiler(accelerator, request, src, output, "bin/nvcc", args, "CudaCompile")
+    run_device_compiler(accelerator, request, src, output, "bin/nvcc", args, memory = _MEMORY, mnemonic = "CudaCompile")
     return output
 
 def _compile(accelerator, request):

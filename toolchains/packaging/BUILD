@@ -4,6 +4,8 @@ load(":toolchain.bzl", "packaging_toolchain")
 packaging_toolchain(
     name = "packaging",
     srcs = ["//pytools:action_sources"],
+    compile_main = "//pytools:compile.py",
+    compile_srcs = ["//pytools:compile_sources"],
     main = "//pytools:action.py",
     sdk = sdk("action-tools"),
 )

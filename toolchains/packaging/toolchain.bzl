@@ -1,17 +1,26 @@
-"""The locked interpreter and the code with which actions assemble and finish wheels."""
+"""The locked interpreter, and the code with which actions compile, assemble and finish."""
 
 visibility("private")
 
+# Ignore the host's Python settings, and write no bytecode into the SDK.
+_PYTHON_FLAGS = ["-I", "-B", "-X", "utf8"]
+
 def _packaging_toolchain_impl(ctx):
     return [platform_common.ToolchainInfo(
+        # Apart, so that a change to the packaging recompiles nothing.
+        compile_files = [ctx.file.compile_main, ctx.file.sdk] + ctx.files.compile_srcs,
+        compile_main = ctx.file.compile_main,
         files = [ctx.file.main, ctx.file.sdk] + ctx.files.srcs,
         main = ctx.file.main,
+        python = [ctx.file.sdk.path + "/bin/python"] + _PYTHON_FLAGS,
         sdk = ctx.file.sdk,
     )]
 
 packaging_toolchain = rule(
     implementation = _packaging_toolchain_impl,
     attrs = {
+        "compile_main": attr.label(allow_single_file = True, mandatory = True),
+        "compile_srcs": attr.label_list(allow_files = True),
         "main": attr.label(allow_single_file = True, mandatory = True),
         "sdk": attr.label(allow_single_file = True, mandatory = True),
         "srcs": attr.label_list(allow_files = True),

@@ -10,6 +10,15 @@ load(":toolchain.bzl", "python_toolchain")
     for version in PYTHONS
 ]
 
+# The Python that every gpu_library is compiled against. It must not depend on the matrix, and
+# every torch in the lock supports this one.
+alias(
+    name = "shared",
+    actual = "3.11",
+    tags = ["manual"],
+    visibility = ["//visibility:public"],
+)
+
 [cell_toolchain(
     name = version,
     axis = "python",

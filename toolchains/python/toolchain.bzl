@@ -15,6 +15,7 @@ def _python_toolchain_impl(ctx):
         cc_info = sdk_cc_info(ctx, includes = ["python"]),
         extension_suffix = ".cpython-{}-x86_64-linux-gnu.so".format(abi),
         pybind11 = sdk_cc_info(ctx, includes = ["pybind11", "python"]),
+        sdk = ctx.file.sdk,
     )]
 
 python_toolchain = rule(

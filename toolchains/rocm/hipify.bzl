@@ -11,7 +11,7 @@ def hipify(sdk, request):
 
     Args:
       sdk: the ROCm SDK's folder.
-      request: a compile request; see device.bzl.
+      request: a compile request; see compile_action.bzl.
 
     Returns:
       A dict from each source to its translation, and the CompilationContext for those.
@@ -37,7 +37,7 @@ def hipify(sdk, request):
         headers = depset([translated[header] for header in headers], transitive = [context.headers]),
         quote_includes = _mirrored_first(root, context.quote_includes),
         includes = _mirrored_first(root, context.includes),
-        system_includes = _mirrored_first(root, depset(transitive = [context.system_includes, context.external_includes])),
+        system_includes = _mirrored_first(root, context.system_includes),
         defines = context.defines,
         local_defines = context.local_defines,
     )

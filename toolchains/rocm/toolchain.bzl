@@ -1,13 +1,13 @@
 """The hipcc toolchain."""
 
 load("@bazel_skylib//lib:structs.bzl", "structs")
+load("//toolchains:compile_action.bzl", "declare_object")
 load(
     "//toolchains:device.bzl",
     "TOOLCHAIN_ATTRS",
     "add_clang_flags",
-    "declare_object",
     "object_id",
-    "run_compiler",
+    "run_device_compiler",
     "sdk_cc_info",
 )
 load("//toolchains:providers.bzl", "AcceleratorInfo", "HostInfo")
@@ -15,6 +15,8 @@ load(":hipify.bzl", "hipify")
 load(":perl.bzl", "PERL", "perl_environment")
 
 visibility("private")
+
+_MEMORY = struct(plain = 1024, torch = 3072)
 
 def _environment(sdk):
     return perl_environment(sdk) | {
@@ -43,7 +45,18 @@ def _compile_one(accelerator, request, original, src):
     args.add("-include", tools.stamp)
     add_clang_flags(args, accelerator.host, request)
     args.add_all(["-x", "hip", "-c", src, "-o", output])
-    run_compiler(accelerator, request, src, output, PERL, args, "HipCompile", _environment(tools.sdk))
+    run_device_compiler(
+        accelerator,
+        request,
+        original,
+        output,
+        PERL,
+        args,
+        env = _environment(tools.sdk),
+        inputs = [src],
+        memory = _MEMORY,
+        mnemonic = "HipCompile",
+    )
     return output
 
 def _compile(accelerator, request):

@@ -1,20 +1,22 @@
 """The icpx toolchain."""
 
+load("//toolchains:compile_action.bzl", "ENVIRONMENT", "declare_object")
 load(
     "//toolchains:device.bzl",
-    "ENVIRONMENT",
     "TOOLCHAIN_ATTRS",
     "add_clang_flags",
-    "declare_object",
     "object_id",
-    "run_compiler",
+    "run_device_compiler",
     "sdk_cc_info",
 )
+load("//toolchains:memory.bzl", "resource_set")
 load("//toolchains:providers.bzl", "AcceleratorInfo", "HostInfo")
 
 visibility("private")
 
 _HEADER_FOLDERS = ["include/sycl/stl_wrappers", "include", "opt/compiler/include"]
+
+_MEMORY = struct(plain = 1024, torch = 3072)
 
 def _target(arch):
     return arch if arch == "spir64" else "intel_gpu_" + arch
@@ -44,7 +46,7 @@ def _compile_one(accelerator, request, src):
     args.add_all(_HEADER_FOLDERS, before_each = "-isystem", format_each = tools.sdk.path + "/%s")
     add_clang_flags(args, accelerator.host, request)
     args.add_all(["-c", src, "-o", output])
-    run_compiler(accelerator, request, src, output, "bin/icpx", args, "SyclCompile")
+    run_device_compiler(accelerator, request, src, output, "bin/icpx", args, memory = _MEMORY, mnemonic = "SyclCompile")
     return output
 
 def _link_device_image(accelerator, request, objects):
@@ -62,6 +64,7 @@ def _link_device_image(accelerator, request, objects):
         mnemonic = "SyclLink",
         outputs = [output],
         progress_message = "Linking the SYCL kernels of %{label}",
+        resource_set = resource_set(_MEMORY.plain),
     )
     return output
 

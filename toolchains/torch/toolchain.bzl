@@ -25,7 +25,7 @@ def _torch_toolchain_impl(ctx):
     vendor = ctx.attr._vendor[BuildSettingInfo].value
     return [platform_common.ToolchainInfo(cc_info = sdk_cc_info(
         ctx,
-        defines = [string_abi_define(torch)] + torch.pybind11_defines + _DEFINES.get(vendor, []),
+        defines = [string_abi_define(torch.cxx11_abi)] + torch.pybind11_defines + _DEFINES.get(vendor, []),
         includes = ["include", "include/torch/csrc/api/include"],
         # The link keeps only those that are used.
         libraries = ("lib", ["c10", "torch_cpu"] + _LIBRARIES.get(vendor, []) + ["torch_python"]),

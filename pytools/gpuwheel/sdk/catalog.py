@@ -55,6 +55,11 @@ class Python:
     def abi_tag(self) -> str:
         return self.tag + ("m" if self.minor < 8 else self.threading)
 
+    @property
+    def abi3(self) -> list[str]:
+        """The releases whose stable ABI it can load. A free-threaded Python has none."""
+        return [] if self.threading else [f"{self.major}.{n}" for n in range(2, self.minor + 1)]
+
 
 @dataclass(frozen=True)
 class Sdk:
@@ -152,7 +157,12 @@ class Catalog:
             "sdks": {name: self.sdk(name).folder_name for name in names},
             "configs": {name: vars(config) for name, config in self.configs.items()},
             "pythons": {
-                name: {"name": name, "tag": python.tag, "abi_tag": python.abi_tag}
+                name: {
+                    "name": name,
+                    "tag": python.tag,
+                    "abi_tag": python.abi_tag,
+                    "abi3": python.abi3,
+                }
                 for name, python in self.pythons.items()
             },
             "torches": {

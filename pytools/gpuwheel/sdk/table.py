@@ -53,7 +53,9 @@ def load_table() -> Table:
         table.templates.update(data.get("templates", {}))
         table.releases.update(data.get("releases", {}))
         for name, entry in data.get("sdks", {}).items():
-            table.recipes[name] = parse_recipe(name, entry)
+            # `like` names a recipe of the same file, whose keys are the defaults.
+            base = data["sdks"][entry.pop("like")] if "like" in entry else {}
+            table.recipes[name] = parse_recipe(name, base | entry)
         for name, own in data.get("configs", {}).items():
             entry = extend(data["vendor"], own)
             table.configs[name] = _parse_config(name, entry)

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +19,7 @@ from gpuwheel.wheel.linking import calls_python, defines, runpath, unresolvable_
 from gpuwheel.wheel.request import Request
 
 _X86_64 = (62).to_bytes(2, "little")
+_2014 = "manylinux_2_17_x86_64"
 _TORCH_LIBRARIES = ["libc10*.so", "libtorch*.so"]
 
 # It warns of each library that it cannot find. `platform_tags` reports those that matter.
@@ -34,6 +36,10 @@ def check_binaries(wheel: Path, request: Request) -> list[str]:
         _check_runpath(name, elf)
         if name in request.extensions:
             _check_import(name, elf, with_torch=bool(request.torch))
+        if oldest := request.extensions.get(name):
+            from gpuwheel.wheel.abi3 import check_abi3  # slow to import
+
+            check_abi3(name, elf, oldest)
         archs |= architectures(elf)
         sdks |= compiled_by(elf)
     if archs != set(request.archs):
@@ -79,6 +85,15 @@ def platform_tags(wheel: Path, request: Request) -> list[str]:
         )
     runtime = policies.get_policy_by_name(f"manylinux_{request.glibc.replace('.', '_')}_x86_64")
     policy = min(result.overall_policy, runtime)
+    if request.manylinux == "2014" and policy < (limit := policies.get_policy_by_name(_2014)):
+        needed = {version for versions in result.versioned_symbols.values() for version in versions}
+        known = {f"{k}_{v}" for k, vs in limit.symbol_versions.items() for v in vs}
+        newer = {v for v in needed - known if v.partition("_")[0] in limit.symbol_versions}
+        cause = f"needs {_listed(newer)}" if newer else f"has a runtime for glibc {request.glibc}"
+        raise VerificationError(
+            f"the wheel earns {policy.name}, and not manylinux2014: it {cause}.\n"
+            "  Replace the prebuilt library that needs this, or leave out --manylinux."
+        )
     return sorted([policy.name, *policy.aliases])
 
 
@@ -114,7 +129,7 @@ def _check_runpath(name: str, elf: ELFFile) -> None:
 
 def _check_import(name: str, elf: ELFFile, with_torch: bool) -> None:
     """Catch a wrong module name, and a source file or library that was left out of the link."""
-    path, has_abi_suffix, _ = name.partition(".cpython-")
+    path, has_abi_suffix = re.subn(r"\.(cpython-[^/]*|abi3)\.so$", "", name)
     entry = "PyInit_" + path.removesuffix("/__init__").rpartition("/")[2]
     # A library of torch operators that never calls Python is loaded, and not imported.
     if has_abi_suffix and (calls_python(elf) or not with_torch) and not defines(elf, entry):

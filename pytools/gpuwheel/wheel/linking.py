@@ -16,6 +16,10 @@ def runpath(elf: ELFFile) -> list[str]:
     return [folder for path in paths for folder in path.split(":")]
 
 
+def needed_libraries(elf: ELFFile) -> list[str]:
+    return _dynamic_strings(elf, "needed")
+
+
 def defines(elf: ELFFile, name: str) -> bool:
     return any(s.name == name and s["st_shndx"] != "SHN_UNDEF" for s in _symbols(elf))
 
@@ -37,7 +41,7 @@ def unresolvable_symbols(elf: ELFFile) -> list[str]:
         if isinstance(needs, GNUVerNeedSection)
         else set()
     )
-    if set(_dynamic_strings(elf, "needed")) - versioned:
+    if set(needed_libraries(elf)) - versioned:
         return []
     return sorted(
         symbol.name

@@ -20,13 +20,15 @@ class Request:
     version_file: str | None
     local_version: str
 
-    #: The cell. A pure wheel has none of the three.
+    #: The cell. A pure wheel has none of the three, and an abi3 wheel no Python.
     config: str | None
     python: str | None
     torch: str | None
 
-    #: The members that we linked.
-    extensions: list[str]
+    #: The members that we linked -> the oldest Python of an abi3 one, or else "".
+    extensions: dict[str, str]
+    #: "2014" is a demand. Otherwise the wheel gets whatever tag it earns.
+    manylinux: str
     #: The device code that the binaries must hold, and the SDK that must have compiled it.
     archs: list[str]
     sdk: str | None

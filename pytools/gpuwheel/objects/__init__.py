@@ -1,0 +1,1 @@
+"""Runs inside Bazel's compile actions. An edit to this package recompiles everything."""

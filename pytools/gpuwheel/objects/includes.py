@@ -1,0 +1,61 @@
+"""Which headers a compile has read, from the compiler's dependency file."""
+
+import os
+
+# In place of an escaped space, while the file is split into words.
+_SPACE = b"\0"
+
+
+class Includes:
+    """Files are compared by identity, since compilers spell their paths in many ways."""
+
+    def __init__(self, depfile: str, header_listing: str) -> None:
+        self._paths = _read_depfile(depfile)
+        self._read = set(map(_identity, self._paths))
+        with open(header_listing, "rb") as listing:
+            # The folders among them are SDKs.
+            self._headers = list(filter(os.path.isfile, listing.read().splitlines()))
+
+    def used_headers(self) -> list[bytes]:
+        """Also those of which a copy was read, from a mirror of the source tree."""
+        by_name: dict[bytes, list[bytes]] = {}
+        for path in map(os.path.normpath, self._paths):
+            by_name.setdefault(os.path.basename(path), []).append(path)
+        return [
+            header
+            for header in self._headers
+            if _identity(header) in self._read
+            or any(p.endswith(b"/" + header) for p in by_name.get(os.path.basename(header), ()))
+        ]
+
+    def absolute_paths(self) -> list[bytes]:
+        return list(filter(os.path.isabs, self._paths))
+
+    def unused_headers(self) -> list[bytes]:
+        """None, if there is any doubt: an edit to one of these recompiles nothing."""
+        if not self._read or None in self._read:
+            return []
+        return sorted(set(self._headers) - set(self.used_headers()))
+
+    def any_below(self, folder: str) -> bool:
+        prefix = os.path.realpath(os.fsencode(folder)) + b"/"
+        folders = {os.path.dirname(path) for path in self._paths}
+        return any(os.path.realpath(each).startswith(prefix) for each in folders)
+
+
+def _read_depfile(path: str) -> list[bytes]:
+    if not os.path.exists(path):  # plain assembly has none
+        return []
+    with open(path, "rb") as depfile:
+        text = depfile.read().partition(b": ")[2]
+    for escaped, meant in [(b"\\\n", b" "), (b"\\ ", _SPACE), (b"\\#", b"#"), (b"$$", b"$")]:
+        text = text.replace(escaped, meant)
+    return [word.replace(_SPACE, b" ") for word in text.split()]
+
+
+def _identity(path: bytes) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino

@@ -1,0 +1,155 @@
+"""Prove on an object that it can be shared between Pythons, or between torch releases.
+
+Each check returns the problem, as words that follow the source's name. docs/sharing.md has the
+reasoning and the limits.
+"""
+
+import os
+import re
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpuwheel.objects.graph import Graph, Symbol
+
+_CPYTHON = re.compile(r"_?Py[A-Za-z]*_|_?Py[A-Z]")
+_PYBIND11 = re.compile(r"(?<!\d)8pybind11|^pybind11_")
+# PyObject and PyTypeObject, in a mangled name.
+_CPYTHON_TYPE = re.compile(r"(?<!\d)(7_object|11_typeobject)")
+_TORCH = re.compile(r"_Z(T[VIS])?NK?(2at|3c10|5torch|6caffe2)|aoti_torch_")
+# Compilers leave a few unused functions of these namespaces behind. Nobody asked for them.
+_LIBRARY_CODE = re.compile(
+    r"_Z(T[VIS]|GV)?Z?N?[KRO]*(S[tabsiod]|9__gnu_cxx|8pybind11|2at|3c10|5torch)|pybind11_|DW\.ref\."
+)
+# Sections that take effect with no reference to them: constructors, and those that the linker
+# gathers between __start_ and __stop_ symbols.
+_SELF_STARTING = re.compile(r"(\.(preinit_array|init_array|fini_array|ctors|dtors)\b.*|\w+)")
+_SHF_GNU_RETAIN = 1 << 21
+# ld wants one root, even in an object that exports nothing.
+_ANCHOR = (
+    '.file "anchor"\n.data\n.weak gpuwheel_anchor\n.hidden gpuwheel_anchor\ngpuwheel_anchor:\n'
+)
+
+_VERSION_MACRO = re.compile(
+    r"\b(PY_VERSION(_HEX)?|PY_(MAJOR|MINOR|MICRO)_VERSION|PY_RELEASE_(LEVEL|SERIAL)"
+    r"|PYTHON_(API|ABI)_(VERSION|STRING)|Py_GIL_DISABLED|IS_PYTHON_3_\w+)\b"
+)
+# A project's own copies of pybind11 and torch. They test the version for code that must be dead.
+_BINDING_LIBRARY = re.compile(r"(^|/)(pybind11|torch/csrc)/")
+_COMMENT_OR_LITERAL = re.compile(
+    r"""//[^\n]*|/\*.*?\*/|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])'""", re.DOTALL
+)
+
+_MOVE_IT = (
+    "\n  A gpu_library is compiled once for all Pythons. Move this source, or the part of it that "
+    "depends on Python, to the `srcs` of a py_extension."
+)
+
+
+@dataclass(frozen=True)
+class Unit:
+    source: str
+    object: str
+    #: The path of each tool, less its name.
+    binutils: str
+
+    def run(self, tool: str, *arguments: str) -> str:
+        command = [self.binutils + tool, *arguments]
+        return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+    def readable(self, symbol: Symbol) -> str:
+        return self.run("c++filt", symbol.name).strip()
+
+
+def check_machine_code(unit: Unit) -> str | None:
+    data = Path(unit.object).read_bytes()
+    if data.startswith(b"\x7fELF") and b".gnu.lto_" not in data:
+        return None
+    return "is compiled for link-time optimisation, which hides what it uses. Remove -flto."
+
+
+def check_free_of_torch(unit: Unit) -> str | None:
+    for symbol in Graph.read(unit.object).symbols:
+        if _TORCH.match(symbol.name):
+            return (
+                f"refers to torch's {unit.readable(symbol)}, but its library has "
+                "`uses_torch = False`.\n  Remove that, or move the source to another library."
+            )
+    return None
+
+
+def make_free_of_python(unit: Unit, headers: list[str]) -> str | None:
+    """Remove the dead code that Python's headers leave in the object, and allow no live code."""
+    for path in [
+        unit.source,
+        *(header for header in headers if not _BINDING_LIBRARY.search(header)),
+    ]:
+        text = Path(path).read_text(encoding="latin-1")
+        if macro := _VERSION_MACRO.search(_COMMENT_OR_LITERAL.sub(" ", text)):
+            where = "" if path == unit.source else f", in {path}"
+            return f"tests {macro[0]}{where}.{_MOVE_IT}"
+
+    graph = Graph.read(unit.object)
+    uses = graph.reaching(_is_python)
+    if not uses:
+        return None
+    roots = _roots(graph)
+    for root in roots:
+        if root.part in uses:
+            used = uses[root.part]
+            through = "" if used == root else f", through {unit.readable(root)}"
+            return f"refers to {unit.readable(used)}{through}.{_MOVE_IT}"
+
+    # Any other weak symbol may be an explicit instantiation too, so all that can stay, do.
+    harmless = [s for s in _exported(graph) if s.part not in uses]
+    _collect_garbage(unit, graph, [*roots, *harmless])
+    # What the linker has kept is the proof. This finds constructors and exception handlers too.
+    for used in Graph.read(unit.object).reaching(_is_python).values():
+        return f"refers to {unit.readable(used)}.{_MOVE_IT}"
+    return None
+
+
+def _is_python(symbol: Symbol) -> bool:
+    if _PYBIND11.search(symbol.name):
+        return True
+    if symbol.part is None:
+        return bool(_CPYTHON.match(symbol.name))
+    # Macros can take an object apart and leave no reference, but its type shows in the name.
+    return not _LIBRARY_CODE.match(symbol.name) and bool(_CPYTHON_TYPE.search(symbol.name))
+
+
+def _exported(graph: Graph) -> list[Symbol]:
+    return [s for s in graph.symbols if s.part is not None and s.binding != "STB_LOCAL"]
+
+
+def _roots(graph: Graph) -> list[Symbol]:
+    """Strong symbols, and explicit instantiations: weak ones that nothing here asked for."""
+    referenced = graph.referenced()
+    return [
+        symbol
+        for symbol in _exported(graph)
+        if symbol.binding == "STB_GLOBAL"
+        or (symbol.part not in referenced and not _LIBRARY_CODE.match(symbol.name))
+    ]
+
+
+def _collect_garbage(unit: Unit, graph: Graph, kept: list[Symbol]) -> None:
+    # Our script replaces ld's own, which is all that would keep the unwind tables.
+    sections = {".eh_frame"} | {
+        section.name
+        for section, _ in graph.sections
+        if _SELF_STARTING.fullmatch(section.name) or section["sh_flags"] & _SHF_GNU_RETAIN
+    }
+    keep = "".join(f'"{name}" 0 : {{ KEEP(*("{name}")) }}\n' for name in sorted(sections))
+    roots = "".join(f'EXTERN("{symbol.name}")\n' for symbol in kept)
+    with tempfile.TemporaryDirectory(dir=os.path.dirname(unit.object)) as scratch:
+        script, anchor, pruned = (f"{scratch}/{name}" for name in ("script", "anchor", "pruned"))
+        Path(script).write_text(f"{roots}SECTIONS {{\n{keep}}}\n", encoding="utf-8")
+        inputs = ["--undefined", kept[0].name if kept else "gpuwheel_anchor", unit.object]
+        if not kept:
+            Path(anchor + ".s").write_text(_ANCHOR, encoding="ascii")
+            unit.run("as", "--noexecstack", anchor + ".s", "-o", anchor)
+            inputs.append(anchor)
+        unit.run("ld", "-r", "--gc-sections", "-T", script, *inputs, "-o", pruned)
+        os.replace(pruned, unit.object)

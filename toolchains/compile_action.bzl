@@ -1,0 +1,97 @@
+"""The action behind every compile, for the host and for each vendor.
+
+A compiler gets a request with these fields:
+  actions, label: of the rule that compiles.
+  context: the CompilationContext, with the rule's own headers and those of its deps.
+  runner: from `compile_runner`.
+A vendor's also has:
+  language, srcs: such as "cuda", and the files of `cuda_srcs`.
+  copts, archs: lists of str.
+"""
+
+load(":memory.bzl", "resource_set")
+
+visibility("//...")
+
+# Compilers write $PWD into debug information. This name is the same in every sandbox.
+ENVIRONMENT = {"PWD": "/proc/self/cwd"}
+
+def project_path(file):
+    """Returns a file's path within its own repository."""
+    path = file.short_path
+    return path.split("/", 2)[2] if path.startswith("../") else path
+
+def declare_object(request, src, suffix = ".o"):
+    path = src.short_path.replace("../", "external/")
+    return request.actions.declare_file("_objs/{}/{}{}".format(request.label.name, path, suffix))
+
+def compile_runner(ctx, tool, host, headers, memory, uses_torch, shared_python, torch_free):
+    """Gathers what the compiles of one rule share.
+
+    Args:
+      ctx: the rule's context.
+      tool: the packaging toolchain, whose Python runs pytools/compile.py.
+      host: HostInfo.
+      headers: depset of the headers in reach.
+      memory: dict from source to megabytes.
+      uses_torch: whether torch's headers are in reach.
+      shared_python: the folder of Python's headers, if no object may depend on them.
+      torch_free: whether no object may refer to torch.
+
+    Returns:
+      The `runner` of a request.
+    """
+    listing = ctx.actions.declare_file("_objs/{}.headers".format(ctx.label.name))
+    lines = ctx.actions.args().set_param_file_format("multiline")
+    ctx.actions.write(listing, lines.add_all(headers, expand_directories = False))
+    options = ["--headers=" + listing.path, "--binutils={}/bin/{}-".format(host.sdk.path, host.triple)]
+    options += ["--shared-python=" + shared_python.path] if shared_python else []
+    options += ["--torch-free"] if torch_free else []
+    return struct(
+        command = tool.python + [tool.compile_main.path] + options,
+        inputs = [listing, host.sdk] + tool.compile_files,
+        memory = memory,
+        uses_torch = uses_torch,
+    )
+
+def run_compiler(
+        request,
+        src,
+        output,
+        command,
+        inputs,
+        memory,
+        mnemonic,
+        env = {},
+        note = "",
+        skip_unused_headers = False):
+    """Registers one compile.
+
+    Args:
+      request: see above.
+      src: the source, as the user knows it.
+      output: the object.
+      command: the compiler and its arguments, as strings and Args. It must take gcc's -MD and -MF.
+      inputs: the compiler's own files.
+      memory: the megabytes that it takes for a `plain` source, and for one that includes `torch`.
+      mnemonic: it ends in "Compile", which is what `pytools` counts.
+      env: the compiler's variables.
+      note: follows the source's name in the progress message.
+      skip_unused_headers: whether -MD lists every header that is read. Most device compilers list
+        those of only one of their passes.
+    """
+    runner = request.runner
+    unused = request.actions.declare_file(output.basename + ".unused", sibling = output) if skip_unused_headers else None
+    options = ["--source=" + src.path, "--object=" + output.path] + (["--unused=" + unused.path] if unused else [])
+    request.actions.run(
+        arguments = runner.command[1:] + options + ["--"] + command,
+        env = ENVIRONMENT | env,
+        executable = runner.command[0],
+        inputs = depset([src] + inputs + runner.inputs, transitive = [request.context.headers]),
+        mnemonic = mnemonic,
+        outputs = [output] + ([unused] if unused else []),
+        progress_message = "Compiling " + project_path(src) + note,
+        resource_set = resource_set(runner.memory.get(src, memory.torch if runner.uses_torch else memory.plain)),
+        toolchain = None,
+        unused_inputs_list = unused,
+    )
