@@ -16,7 +16,9 @@ def pytest_configure():
     os.environ["PYTHONPATH"] = str(ROOT / "pytools")
     # The developer's own settings must not reach the builds, but the cache and mirrors must.
     for name in list(os.environ):
-        is_setting = name.startswith("PYTOOLS_") or name.endswith(("_ARCH_LIST", "_ROCM_ARCH"))
+        is_setting = name.startswith(("PYTOOLS_", "GITHUB_")) or name.endswith(
+            ("_ARCH_LIST", "_ROCM_ARCH")
+        )
         if is_setting and not name.startswith(("PYTOOLS_CACHE_DIR", "PYTOOLS_MIRRORS_")):
             del os.environ[name]
 
@@ -51,3 +53,10 @@ def torch_environment(tmp_path_factory):
     made = Environment(tmp_path_factory.mktemp("torch") / "environment")
     yield made.install("torch==2.5.0", "numpy")
     shutil.rmtree(made.folder)
+
+
+@pytest.fixture(scope="session")
+def bgd(tmp_path_factory):
+    """BuildGrid's command."""
+    made = Environment(tmp_path_factory.mktemp("buildgrid") / "environment", "3.13")
+    return made.install("--requirement", ROOT / "tests/buildgrid.txt").folder / "bin/bgd"

@@ -13,8 +13,9 @@ import pytest
 from gpuwheel.paths import cache_dir
 from gpuwheel.project.project import Project
 from support.environments import Environment
+from support.processes import running_compilers
 from support.sdks import ROOT
-from support.small_wheels import PRINT_ANSWER, WHEEL, add_wheel
+from support.small_wheels import PRINT_ANSWER, WHEEL, add_wheel, package_of
 
 FAILS_ON_CUDA = {"kernel.cu": "int broken = ;"}
 WITH_KERNEL = 'gpu_library(name = "lib", srcs = ["answer.c"], cuda_srcs = ["kernel.cu"])\n'
@@ -55,13 +56,41 @@ def test_json_has_the_documented_shape(project):
 
 
 def test_a_build_writes_only_its_wheels_into_the_project(project):
-    package = add_wheel(project)[2:].split(":")[0]
+    package = package_of(add_wheel(project))
     before = set(project.folder.rglob("*"))
     printed = project.run("build", package, "--out=only").stdout
     (wheel,) = (project.folder / "only").iterdir()
     assert set(project.folder.rglob("*")) - before == {wheel, wheel.parent}
     assert printed.startswith(f"only/{wheel.name}")
     assert wheel.stat().st_mode & 0o200
+
+
+def test_a_build_ends_with_a_table_here_and_in_the_job_summary(project, tmp_path):
+    summary = tmp_path / "summary.md"
+    summary.write_text("An earlier step.\n")
+    unseen = {"answer.c": 'const char* answer(void) { return "table"; }'}
+    built = project.build(
+        add_wheel(project, WITH_KERNEL, files=unseen),
+        "--config=cu124",
+        "--arch=8.0,9.0",
+        env={"GITHUB_STEP_SUMMARY": str(summary)},
+    )
+    wheel = built.wheel()
+    size = f"{len(wheel.bytes) / 1000:.0f} kB"
+    totals = rf"1 wheel in [0-9.]+ s: {built.json['compiles']} compiles, [0-9]+ cache hits?"
+    heading, row, last = built.stderr.splitlines()[-3:]
+    assert heading.split() == ["wheel", "size", "architectures"]
+    assert row == f"dist/{wheel.name}  {size}  sm_80 sm_90"
+    assert re.fullmatch(totals, last)
+    assert summary.read_text().splitlines() == [
+        "An earlier step.",
+        "",
+        "| wheel | size | architectures |",
+        "|---|--:|---|",
+        f"| {wheel.name} | {size} | sm_80 sm_90 |",
+        "",
+        last,
+    ]
 
 
 def test_a_dry_run_lists_cells_and_builds_nothing(project):
@@ -155,25 +184,16 @@ def test_an_interrupt_exits_130_and_stops_the_compilers(project):
     limits = '"-fconstexpr-loop-limit=2000000000", "-fconstexpr-ops-limit=2000000000"'
     library = f'gpu_library(name = "lib", srcs = ["never_ends.cc"], copts = [{limits}])\n'
     target = add_wheel(project, library, files={"never_ends.cc": slow})
-    source = f"{target[2:].split(':')[0]}/never_ends.cc".encode()
-
-    def is_compiling():
-        for path in Path("/proc").glob("[0-9]*/cmdline"):
-            try:
-                if b"cc1plus" in (command := path.read_bytes()) and source in command:
-                    return True
-            except OSError:
-                continue
-        return False
+    source = f"{package_of(target)}/never_ends.cc"
 
     command = [*project.command, "build", target, "--out=interrupted"]
     with subprocess.Popen(command, cwd=project.folder, stderr=subprocess.DEVNULL) as process:
-        while not is_compiling():
+        while not running_compilers(source):
             assert process.poll() is None
             time.sleep(0.1)
         process.send_signal(signal.SIGINT)
         assert process.wait(timeout=60) == 130
-    assert not is_compiling()
+    assert not running_compilers(source)
     assert not (project.folder / "interrupted").exists()
 
 

@@ -66,7 +66,7 @@ def test_a_bare_host_with_decoys_gives_the_same_bytes(projects, reference, tmp_p
         (decoys / name).chmod(0o755)
     (decoys / "stddef.h").write_text("#error the host leaked in\n")
     (decoys / "sitecustomize.py").write_text(
-        "import sys\nassert 'action.py' not in str(sys.orig_argv)"
+        "import re, sys\nassert not re.search('(action|compile)[.]py', str(sys.orig_argv))"
     )
     hostile = {
         "PATH": f"{decoys}:{os.environ['PATH']}",

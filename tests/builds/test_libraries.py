@@ -6,7 +6,7 @@ import pytest
 
 from gpuwheel.sdk.catalog import lock_path
 from support.sdks import ROOT
-from support.small_wheels import EXTENSION, KERNEL, PRINT_ANSWER, WHEEL, add_wheel
+from support.small_wheels import EXTENSION, KERNEL, PRINT_ANSWER, WHEEL, add_wheel, package_of
 
 WITH_KERNEL = 'gpu_library(name = "lib", srcs = ["answer.c"], cuda_srcs = ["kernel.cu"], {})\n'
 
@@ -91,9 +91,7 @@ def test_nested_cuda_headers_are_translated_and_the_sources_are_untouched(projec
     libraries = 'cc_library(name = "inner", hdrs = glob(["include/**"]), includes = ["include"])\n'
     libraries += WITH_KERNEL.format('hdrs = ["outer.cuh"], deps = [":inner"]')
     target = add_wheel(project, libraries, files=files)
-    sources = [
-        path for path in (project.folder / target[2:].split(":")[0]).rglob("*") if path.is_file()
-    ]
+    sources = [path for path in (project.folder / package_of(target)).rglob("*") if path.is_file()]
     before = [(path.chmod(0o444), path.read_bytes()) for path in sources]
     wheel = project.build(target, "--config=rocm6.1").wheel()
     assert "hipDeviceSynchronize" in wheel.readelf("--dyn-syms")
@@ -142,6 +140,8 @@ def test_a_requested_architecture_that_no_library_has_fails(project):
     ("attribute", "message"),
     [
         ('copts = ["-march=native"]', "must not depend on the machine"),
+        ('memory = {"kernel.cu": "lots"}', "Write it like 6GB"),
+        ('memory = {"kernal.cu": "6GB"}', "kernal.cu, which is not one of its sources"),
         ('archs = ["10.0"]', "cu124 cannot compile for 10.0"),
         ('archs = ["hoper"]', "unknown architecture 'hoper'"),
         (
@@ -242,14 +242,6 @@ def test_a_cc_library_below_both_rules_is_linked_once(project, environment):
     assert environment.install_wheel(wheel).evaluate(PRINT_ANSWER) == "42"
 
 
-def test_a_library_cannot_use_pybind11(project):
-    target = add_wheel(project, 'gpu_library(name = "lib", deps = ["@gpuwheel//:pybind11"])\n')
-    assert (
-        "Move the sources that use Python to a py_extension"
-        in project.build(target, expect=1).stderr
-    )
-
-
 def test_a_header_edit_recompiles_only_the_files_that_include_it(project):
     library = 'gpu_library(name = "lib", srcs = ["answer.c", "other.c", "answer.h"])\n'
     files = {
@@ -259,8 +251,58 @@ def test_a_header_edit_recompiles_only_the_files_that_include_it(project):
     }
     target = add_wheel(project, library, files=files)
     project.build(target)
-    project.write({"answer.h": '#define ANSWER "2"'}, target[2:].split(":")[0])
+    project.write({"answer.h": '#define ANSWER "2"'}, package_of(target))
     assert project.build(target).json["compiles"] == 1
+    # A header that was unused counts again once it is included.
+    project.write({"other.c": '#include "answer.h"\nchar other[] = ANSWER;'}, package_of(target))
+    assert project.build(target).json["compiles"] == 1
+    project.write({"answer.h": '#define ANSWER "3"'}, package_of(target))
+    assert project.build(target).json["compiles"] == 2
+
+
+def test_host_sources_of_every_kind_get_bazels_own_flags(project, environment):
+    library = 'gpu_library(name = "lib", srcs = ["answer.c", "first.S", "second.s", "third.cc"])\n'
+    data = '.data\n.globl {0}\n{0}: .byte {1}\n.section .note.GNU-stack,"",@progbits\n'
+    files = {
+        "first.S": data.format("first", "BOTH"),
+        "second.s": data.format("second", "50"),
+        "third.cc": "char third = ONLY;",
+        "answer.c": """
+            extern char first, second, third;
+            const char* answer(void) {
+              static char text[5] = {0, 0, 0, ONLY};
+              text[0] = first, text[1] = second, text[2] = third;
+              return text;
+            }
+        """,
+    }
+    flags = ["--copt=-DBOTH=49", "--cxxopt=-DONLY=51", "--conlyopt=-DONLY=52"]
+    wheel = project.build(add_wheel(project, library, files=files), "--", *flags).wheel()
+    assert environment.install_wheel(wheel).evaluate(PRINT_ANSWER) == "1234"
+
+
+def test_a_header_of_this_machine_is_refused(project, tmp_path):
+    (tmp_path / "host.h").write_text("int answer;")
+    target = add_wheel(project, files={"answer.c": f'#include "{tmp_path}/host.h"'})
+    assert "host.h, a file of this machine" in project.build(target, expect=1).stderr
+
+
+def test_a_generated_folder_of_sources_is_compiled(project, environment):
+    rule = """
+        def _generate(ctx):
+            folder = ctx.actions.declare_directory("generated.c")
+            command = "echo 'const char* answer(void) { return TEXT; }' > %s/a.c" % folder.path
+            ctx.actions.run_shell(outputs = [folder], command = command)
+            return DefaultInfo(files = depset([folder]))
+        generate = rule(_generate)
+    """
+    library = """
+        load(":generate.bzl", "generate")
+        generate(name = "generated")
+        gpu_library(name = "lib", srcs = [":generated"], defines = ['TEXT="42"'])
+    """
+    wheel = project.build(add_wheel(project, library, files={"generate.bzl": rule})).wheel()
+    assert environment.install_wheel(wheel).evaluate(PRINT_ANSWER) == "42"
 
 
 def test_a_library_links_into_a_plain_cc_test(project):

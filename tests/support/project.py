@@ -59,6 +59,22 @@ class Project:
         assert 'File "' + str(ROOT / "pytools/gpuwheel") not in done.stderr, done.stderr
         return Result(done.returncode, done.stdout, done.stderr, self.folder)
 
+    def start(self, *arguments, env=None):
+        """A build in the background, whose output is read with `communicate`."""
+        return subprocess.Popen(
+            [*map(str, self.command), "build", "--json", *map(str, arguments)],
+            cwd=self.folder,
+            env=os.environ | {"PYTOOLS_PYTHON": "3.11"} | self.environment | (env or {}),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            errors="replace",
+        )
+
+    def finish(self, process):
+        stdout, stderr = process.communicate(timeout=600)
+        assert process.returncode == 0, stdout + stderr
+        return Result(process.returncode, stdout, stderr, self.folder)
+
     def build(self, *arguments, **options):
         """Builds for Python 3.11 unless told otherwise, whatever runs the tests."""
         env = {"PYTOOLS_PYTHON": "3.11"} | options.pop("env", {})

@@ -30,6 +30,10 @@ PRINT_ANSWER = "import small; print(small.answer)"
 _numbers = itertools.count()
 
 
+def package_of(label):
+    return label[2:].split(":")[0]
+
+
 def add_wheel(project, library=LIBRARY, extension=EXTENSION, wheel=WHEEL, files=None):
     """Returns the label of the new package's wheel."""
     package = f"case{next(_numbers)}"

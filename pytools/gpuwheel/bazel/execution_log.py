@@ -7,10 +7,14 @@ from pathlib import Path
 
 import zstandard
 
-# Field numbers in Bazel's spawn.proto. Three are too few to be worth generated code.
+# Field numbers in Bazel's spawn.proto. Four are too few to be worth generated code.
 _ENTRY_SPAWN = 7
 _SPAWN_MNEMONIC = 8
+_SPAWN_STATUS = 10
 _SPAWN_CACHE_HIT = 12
+
+# The others are those of an action that never started, as when an executor is down.
+_STATUSES_AFTER_A_RUN = (None, b"NON_ZERO_EXIT", b"TIMEOUT", b"OUT_OF_MEMORY")
 
 _VARINT, _BYTES = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
@@ -22,6 +26,9 @@ class Counts:
     #: Actions of any kind that came from the disk cache or a remote one.
     cache_hits: int = 0
 
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(self.compiles + other.compiles, self.cache_hits + other.cache_hits)
+
 
 def count_actions(log: Path) -> Counts:
     if not log.exists():
@@ -32,7 +39,7 @@ def count_actions(log: Path) -> Counts:
         if spawn.get(_SPAWN_CACHE_HIT):
             cache_hits += 1
         elif isinstance(mnemonic, bytes) and mnemonic.endswith(b"Compile"):
-            compiles += 1
+            compiles += spawn.get(_SPAWN_STATUS) in _STATUSES_AFTER_A_RUN
     return Counts(compiles, cache_hits)
 
 

@@ -1,10 +1,10 @@
 """Start the pinned Bazel, handing it the module, the locks and the fetcher."""
 
-import hashlib
 import json
 import os
 import platform
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,17 +15,22 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from gpuwheel.bazel.memory import action_megabytes
+from gpuwheel.bazel.remote import SECRET_VARIABLES, Remote
+from gpuwheel.bazel.remote_trouble import RemoteTrouble
+from gpuwheel.bazel.stored import stored_file
 from gpuwheel.errors import FetchError, UsageError
-from gpuwheel.files import replacing
 from gpuwheel.paths import cache_dir, module_root
 from gpuwheel.sdk.store import Store, store_dir
 
 _DISK_CACHE_SIZE = "10G"
 _IDLE_SECONDS = 30 * 60
+# Most actions then only wait for the server. Cores and memory still bound those that run here.
+_REMOTE_JOBS = "--jobs=64"
 
 _EXIT_BAD_COMMAND_LINE = 2
 _EXIT_INTERRUPTED = 8
-_EXIT_REGISTRY_UNREACHABLE = 32
+_EXIT_SERVER_UNREACHABLE = 32
 
 
 @dataclass(frozen=True)
@@ -36,11 +41,15 @@ class Bazel:
     workspace: Path
 
     @classmethod
-    def set_up(cls, workspace: Path, store: Store, build_flags: Sequence[str] = ()) -> "Bazel":
+    def set_up(
+        cls, workspace: Path, store: Store, build_flags: Sequence[str], remote: Remote
+    ) -> "Bazel":
         """`build_flags` are defaults: the project's .bazelrc and the command line win."""
         _check_host()
         sdk = store.fetch("bazel")
-        rc_files = [_write_rc(workspace, store, build_flags)]
+        rc_files = [
+            _write_rc(workspace, store, [*([_REMOTE_JOBS] if remote else []), *build_flags])
+        ]
         rc_files += [folder / ".bazelrc" for folder in (module_root(), workspace)]
         command = (
             # bin/bazel is a script that splits its arguments at spaces.
@@ -58,9 +67,11 @@ class Bazel:
             "--noworkspace_rc",
             *(f"--bazelrc={path}" for path in dict.fromkeys(rc_files) if path.is_file()),
         )
-        catalog = _stored(json.dumps(store.catalog.for_starlark()), ".json")
+        catalog = stored_file(json.dumps(store.catalog.for_starlark()), ".json")
         # Bazel refuses to start for a user with no name, as containers often have.
-        environment = {"USER": str(os.getuid())} | os.environ | store.network.to_environment()
+        environment = {"USER": str(os.getuid())}
+        environment |= {k: v for k, v in os.environ.items() if k not in SECRET_VARIABLES}
+        environment |= store.network.to_environment() | remote.environment()
         environment |= {
             "GPUWHEEL_CATALOG": str(catalog),
             "GPUWHEEL_FETCHER": json.dumps(
@@ -77,35 +88,32 @@ class Bazel:
             environment["LOCPATH"] = str(latin1_locale_path(cache_dir() / "locales", accented[0]))
         return cls(command, environment, workspace)
 
-    def run(self, *arguments: str, capture: bool = False) -> tuple[int, str]:
+    def run(
+        self, *arguments: str, capture: bool = False, trouble: RemoteTrouble | None = None
+    ) -> tuple[int, str]:
         """Return the exit code, and stdout if it is captured. All else goes to our stderr."""
+        if trouble:
+            arguments = (arguments[0], *_terminal_flags(), *arguments[1:])
         with scratch_dir() as scratch:
             errors = scratch / "fetch-errors"
-            process = subprocess.Popen(
+            with subprocess.Popen(
                 [*self.command, *arguments],
                 cwd=self.workspace,
                 env=self.environment | {"GPUWHEEL_FETCH_ERRORS": str(errors)},
                 # Bazel draws its live progress only if stdout is a terminal too.
                 stdout=subprocess.PIPE if capture else sys.stderr,
-            )
-            try:
-                output, _ = process.communicate()
-            except KeyboardInterrupt:
-                # Let Bazel stop its compilers.
-                process.send_signal(signal.SIGINT)
-                process.communicate()
-                raise
-            if process.returncode == _EXIT_INTERRUPTED:
-                raise KeyboardInterrupt
-            if process.returncode == _EXIT_BAD_COMMAND_LINE:
-                raise UsageError("Bazel refused its command line, for the reason above.")
-            if process.returncode and errors.exists():
-                raise FetchError(errors.read_text(encoding="utf-8").strip())
-            if process.returncode == _EXIT_REGISTRY_UNREACHABLE:
-                raise FetchError(
-                    "Bazel cannot reach its registry of modules. To take them from Debian instead, "
-                    "set `mirrors.debian` in [tool.pytools], or PYTOOLS_MIRRORS_DEBIAN."
-                )
+                stderr=subprocess.PIPE if trouble else None,
+            ) as process:
+                try:
+                    if trouble and process.stderr:
+                        trouble.relay(process.stderr)
+                    output, _ = process.communicate()
+                except KeyboardInterrupt:
+                    # Let Bazel stop its compilers.
+                    process.send_signal(signal.SIGINT)
+                    process.communicate()
+                    raise
+            _raise_for(process.returncode, errors, blame_remote=bool(trouble and trouble.seen))
         return process.returncode, (output or b"").decode(errors="replace")
 
     @contextmanager
@@ -127,6 +135,29 @@ def scratch_dir() -> Iterator[Path]:
         yield Path(folder)
 
 
+def _terminal_flags() -> list[str]:
+    """Behind a pipe, Bazel cannot see the terminal."""
+    if not sys.stderr.isatty() or os.environ.get("TERM", "dumb") == "dumb":
+        return []
+    colour = "no" if os.environ.get("NO_COLOR") else "yes"
+    columns = shutil.get_terminal_size().columns
+    return ["--curses=yes", f"--color={colour}", f"--terminal_columns={columns}"]
+
+
+def _raise_for(code: int, fetch_errors: Path, blame_remote: bool) -> None:
+    if code == _EXIT_INTERRUPTED:
+        raise KeyboardInterrupt
+    if code == _EXIT_BAD_COMMAND_LINE:
+        raise UsageError("Bazel refused its command line, for the reason above.")
+    if code and fetch_errors.exists():
+        raise FetchError(fetch_errors.read_text(encoding="utf-8").strip())
+    if code == _EXIT_SERVER_UNREACHABLE and not blame_remote:
+        raise FetchError(
+            "Bazel cannot reach its registry of modules. To take them from Debian instead, "
+            "set `mirrors.debian` in [tool.pytools], or PYTOOLS_MIRRORS_DEBIAN."
+        )
+
+
 def _check_host() -> None:
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
         raise UsageError(
@@ -146,25 +177,26 @@ def _write_rc(workspace: Path, store: Store, build_flags: Sequence[str]) -> Path
     build = [
         f"--disk_cache={cache_dir() / 'actions'}",
         f"--experimental_disk_cache_gc_max_size={_DISK_CACHE_SIZE}",
+        # Bazel's default is five minutes, which a busy machine may never see.
+        "--experimental_disk_cache_gc_idle_delay=10s",
+        *_memory_flags(workspace),
         *build_flags,
     ]
     lines = [f"common {shlex.quote(flag)}\n" for flag in common]
     lines += [f"build {shlex.quote(flag)}\n" for flag in build]
-    return _stored("".join(lines), ".bazelrc")
+    return stored_file("".join(lines), ".bazelrc")
+
+
+def _memory_flags(workspace: Path) -> list[str]:
+    """Ours would win over a budget that the user has set in Bazel's older spelling."""
+    own_rc = workspace / ".bazelrc"
+    given = [*sys.argv, own_rc.read_text(errors="replace") if own_rc.is_file() else ""]
+    if any("--local_ram_resources" in text for text in given):
+        return []
+    return [f"--local_resources=memory={action_megabytes()}"]
 
 
 def _has_debian_mirror(store: Store) -> bool:
     from gpuwheel.sdk.debian import find_mirror  # slow to import, and needed only once
 
     return find_mirror(store.network) is not None
-
-
-def _stored(text: str, suffix: str) -> Path:
-    """A file that is named after its contents, so that builds may run side by side."""
-    data = text.encode()
-    path = cache_dir() / "settings" / (hashlib.sha256(data).hexdigest()[:16] + suffix)
-    if not path.exists():
-        with replacing(path) as scratch:
-            scratch.touch(mode=0o600)  # a remote cache's address may hold a password
-            scratch.write_bytes(data)
-    return path

@@ -24,6 +24,8 @@ class WheelTarget:
     configs: tuple[str, ...]
     uses_torch: bool
     pure: bool
+    #: The `abi3` of each of its extensions, which is empty for an ordinary one.
+    abi3: frozenset[str]
     #: Whether the user named it, and did not just match it with a wildcard.
     named: bool
     #: None if it or the version file is not a source file, and so cannot be read yet.
@@ -46,7 +48,7 @@ def find_wheels(bazel: Bazel, patterns: Sequence[str]) -> list[WheelTarget]:
         f"kind(rule, deps({' + '.join(terms)}))",
         "--noimplicit_deps",
         "--output=streamed_jsonproto",
-        "--proto:output_rule_attrs=configs,pyproject,version,version_file",
+        "--proto:output_rule_attrs=abi3,configs,pyproject,version,version_file",
         "--noshow_progress",
         "--ui_event_filters=-info",
         capture=True,
@@ -89,6 +91,12 @@ def _target(wheel: Rule, rules: dict[str, Rule], named: bool, workspace: Path) -
         configs=tuple(attributes["configs"].get("stringListValue", ())),
         uses_torch="current_torch" in classes,
         pure="py_extension" not in classes,
+        abi3=frozenset(
+            attribute.get("stringValue", "")
+            for label in below
+            for attribute in rules[label].get("attribute", [])
+            if attribute["name"] == "abi3"
+        ),
         named=named,
         pyproject=files["pyproject"] if all(map(Path.is_file, files.values())) else None,
         version=attributes["version"].get("stringValue") or None,

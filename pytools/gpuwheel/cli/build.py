@@ -12,6 +12,7 @@ from gpuwheel.cli import options
 @options.targets_argument
 @options.axis_options
 @options.arch_option
+@options.manylinux_option
 @click.option(
     "--local-version", metavar="TEMPLATE", help="The label after '+'.  [default: {config}]"
 )
@@ -25,6 +26,12 @@ from gpuwheel.cli import options
 @click.option("--offline", is_flag=True, default=None, help="Fail if a download is needed.")
 @click.option("--remote-cache", metavar="URL", help="An HTTP or gRPC cache for Bazel.")
 @click.option("--remote-executor", metavar="URL", help="A Remote Execution API cluster.")
+@click.option(
+    "--remote-read-only/--no-remote-read-only",
+    default=None,
+    help="Write nothing to the remote cache.",
+)
+@click.option("--credential-helper", metavar="PROGRAM", help="Gives the remote servers' headers.")
 @click.option("--no-cache", is_flag=True, help="Run every action again. Downloads are kept.")
 @options.json_option
 def build(
@@ -57,10 +64,10 @@ def build(
         plan = project.plan(bazel, patterns)
         results.report_plan(plan, project)
         extra_flags = (*(building.NO_CACHE_FLAGS if no_cache else ()), *bazel_flags)
-        outcome = None if dry_run else building.build(bazel, plan, project.settings, extra_flags)
-    (results.print_json if as_json else results.print_text)(
-        plan, outcome, time.monotonic() - started
-    )
+        outcome = None
+        if not dry_run:
+            outcome = building.build(bazel, plan, project.settings, extra_flags, options.report)
+    results.print_results(plan, outcome, time.monotonic() - started, as_json)
     if outcome and outcome.error:
         raise outcome.error
 
@@ -69,9 +76,10 @@ def build(
 @options.targets_argument
 @options.axis_options
 @options.arch_option
+@options.manylinux_option
 def fetch(targets: tuple[str, ...], bazel_flags: tuple[str, ...], **flags: object) -> None:
     """Download what a build needs, for `build --offline`."""
-    from gpuwheel.cli import results
+    from gpuwheel.cli import results, summary
     from gpuwheel.project import build as building
     from gpuwheel.project.project import Project
     from gpuwheel.project.workspace import find_targets
@@ -83,4 +91,4 @@ def fetch(targets: tuple[str, ...], bazel_flags: tuple[str, ...], **flags: objec
     plan = project.plan(bazel, patterns)
     results.report_plan(plan, project)
     building.fetch(bazel, plan, project.settings, bazel_flags)
-    options.report(f"Fetched all that {results.counted(len(plan.cells), 'cell')} will need.")
+    options.report(f"Fetched all that {summary.counted(len(plan.cells), 'cell')} will need.")

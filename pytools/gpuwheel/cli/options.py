@@ -41,6 +41,9 @@ arch_option = click.option(
     metavar="LIST",
     help="GPU architectures, such as 8.0,9.0+PTX, gfx90a or pvc.",
 )
+manylinux_option = click.option(
+    "--manylinux", metavar="YEAR", help="2014 builds for glibc 2.17.  [default: 2_28]"
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 targets_argument = click.argument("targets", nargs=-1, metavar="[PATH or TARGET]...")
 

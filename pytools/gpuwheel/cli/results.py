@@ -1,17 +1,16 @@
 """Print a build's plan and outcome, as text or JSON. An outcome of None is a dry run."""
 
 import json
+import os
+from pathlib import Path
 
 import click
 
+from gpuwheel.cli import summary
 from gpuwheel.cli.options import JSON_FORMAT, report
 from gpuwheel.project.build import Outcome
 from gpuwheel.project.plan import Cell, Plan
 from gpuwheel.project.project import Project
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def report_plan(plan: Plan, project: Project) -> None:
@@ -29,24 +28,19 @@ def report_plan(plan: Plan, project: Project) -> None:
         report("warning: --torch has no effect, since no wheel depends on @gpuwheel//:torch.")
 
 
-def print_text(plan: Plan, outcome: Outcome | None, seconds: float) -> None:
-    if outcome is None:
+def print_results(plan: Plan, outcome: Outcome | None, seconds: float, as_json: bool) -> None:
+    if outcome:
+        summary.print_table(outcome, seconds, rows_to_stdout=not as_json)
+        if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+            summary.write_job_summary(outcome, seconds, Path(path))
+    if as_json:
+        _print_json(plan, outcome, seconds)
+    elif not outcome:
         for cell in plan.cells:
             click.echo(f"{cell}  {' '.join(plan.archs[cell.config])}".rstrip())
-        return
-    for delivered in outcome.wheels:
-        size = f"{delivered.path.stat().st_size / 1e6:.1f} MB"
-        click.echo(f"{delivered.path}  {size}  {' '.join(delivered.wheel.archs)}".rstrip())
-    for cell in outcome.failed:
-        report(f"not built: {cell}")
-    counts = outcome.counts
-    report(
-        f"{counted(len(outcome.wheels), 'wheel')} in {seconds:.1f} s: "
-        f"{counted(counts.compiles, 'compile')}, {counted(counts.cache_hits, 'cache hit')}"
-    )
 
 
-def print_json(plan: Plan, outcome: Outcome | None, seconds: float) -> None:
+def _print_json(plan: Plan, outcome: Outcome | None, seconds: float) -> None:
     if outcome is None:
         outcome = Outcome()
         wheels = [

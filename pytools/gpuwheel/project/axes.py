@@ -48,14 +48,11 @@ def bazel_flags(axes: Axes, settings: Settings) -> list[str]:
         f"--@gpuwheel//:torch={','.join(axes.torches)}",
         f"--@gpuwheel//:arch={','.join(axes.arch_words)}",
         f"--@gpuwheel//:local_version={settings.local_version}",
+        f"--@gpuwheel//:manylinux={settings.manylinux}",
         f"--compilation_mode={'dbg' if settings.debug else 'opt'}",
     ]
     if settings.jobs:
         flags.append(f"--jobs={settings.jobs}")
     if settings.keep_going:
         flags.append("--keep_going")
-    if settings.remote_cache and not settings.offline:
-        flags.append(f"--remote_cache={settings.remote_cache}")
-    if settings.remote_executor and not settings.offline:
-        flags.append(f"--remote_executor={settings.remote_executor}")
-    return flags
+    return flags + settings.remote.flags()

@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
-from gpuwheel.bazel.events import OUTPUT_GROUP, BuiltWheel, read_events
+from gpuwheel.bazel.events import OUTPUT_GROUP, BuiltWheel, Events, read_events
 from gpuwheel.bazel.execution_log import Counts, count_actions
 from gpuwheel.bazel.launch import Bazel, scratch_dir
+from gpuwheel.bazel.remote import NO_REMOTE_FLAGS
+from gpuwheel.bazel.remote_trouble import RemoteTrouble
 from gpuwheel.errors import BuildError, GpuwheelError, UsageError, VerificationError
 from gpuwheel.project.axes import bazel_flags
 from gpuwheel.project.deliver import Delivered, deliver
 from gpuwheel.project.plan import Cell, Plan
 from gpuwheel.project.settings import Settings
 from gpuwheel.sdk.catalog import Catalog
+from gpuwheel.sdk.network import Report
 
 NO_CACHE_FLAGS = ("--disk_cache=", "--noremote_accept_cached")
 
@@ -33,18 +37,20 @@ def check_extra_flags(flags: Sequence[str], catalog: Catalog) -> None:
             )
 
 
-def build(bazel: Bazel, plan: Plan, settings: Settings, extra_flags: Sequence[str]) -> Outcome:
-    with scratch_dir() as scratch:
-        code = _run(
-            bazel,
-            plan,
-            settings,
-            *extra_flags,
-            f"--build_event_json_file={scratch / 'events'}",
-            f"--execution_log_compact_file={scratch / 'log'}",
-        )
-        events = read_events(scratch / "events")
-        counts = count_actions(scratch / "log")
+def build(
+    bazel: Bazel, plan: Plan, settings: Settings, extra_flags: Sequence[str], report: Report
+) -> Outcome:
+    remote = settings.remote
+    trouble = RemoteTrouble(report)
+    run = partial(_build_once, bazel, plan, settings)
+    local_flags = [*extra_flags, *(NO_REMOTE_FLAGS if remote else ())]
+    if remote and trouble.answers(remote):
+        code, events, counts = run(extra_flags, trouble)
+        if trouble.explains(code):
+            code, events, more = run(local_flags)
+            counts += more
+    else:
+        code, events, counts = run(local_flags)
     if not code:
         return Outcome(deliver(events.wheels, settings.out), [], counts)
     failed = [cell for cell in plan.cells if not any(_is(cell, wheel) for wheel in events.wheels)]
@@ -54,11 +60,31 @@ def build(bazel: Bazel, plan: Plan, settings: Settings, extra_flags: Sequence[st
 
 def fetch(bazel: Bazel, plan: Plan, settings: Settings, extra_flags: Sequence[str]) -> None:
     """Analysis alone fetches exactly what the build would."""
-    if _run(bazel, plan, settings, *extra_flags, "--nobuild"):
+    if _run(bazel, plan, settings, *extra_flags, *NO_REMOTE_FLAGS, "--nobuild"):
         raise BuildError("Bazel cannot analyse the build, for the reason above.")
 
 
-def _run(bazel: Bazel, plan: Plan, settings: Settings, *flags: str) -> int:
+def _build_once(
+    bazel: Bazel,
+    plan: Plan,
+    settings: Settings,
+    flags: Sequence[str],
+    trouble: RemoteTrouble | None = None,
+) -> tuple[int, Events, Counts]:
+    with scratch_dir() as scratch:
+        records = [
+            f"--build_event_json_file={scratch / 'events'}",
+            # Bazel would put every file that the events name into the remote cache.
+            "--nobuild_event_json_file_path_conversion",
+            f"--execution_log_compact_file={scratch / 'log'}",
+        ]
+        code = _run(bazel, plan, settings, *flags, *records, trouble=trouble)
+        return code, read_events(scratch / "events"), count_actions(scratch / "log")
+
+
+def _run(
+    bazel: Bazel, plan: Plan, settings: Settings, *flags: str, trouble: RemoteTrouble | None = None
+) -> int:
     code, _ = bazel.run(
         "build",
         *bazel_flags(plan.axes, settings),
@@ -71,6 +97,7 @@ def _run(bazel: Bazel, plan: Plan, settings: Settings, *flags: str) -> int:
         *flags,
         "--",
         *plan.labels,
+        trouble=trouble,
     )
     return code
 
@@ -80,7 +107,7 @@ def _is(cell: Cell, wheel: BuiltWheel) -> bool:
     return (
         wheel.target == cell.target.label
         and wheel.config in (None, cell.config)
-        and wheel.python in (None, cell.python.name)
+        and wheel.python == (None if cell.abi3 or not wheel.config else cell.python.name)
         and wheel.torch in (None, cell.torch)
     )
 

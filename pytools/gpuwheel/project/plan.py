@@ -11,6 +11,7 @@ from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.errors import UsageError, unknown
 from gpuwheel.project.archs import archs_for
 from gpuwheel.project.axes import Axes
+from gpuwheel.project.settings import Settings
 from gpuwheel.sdk.catalog import Catalog, Python
 from gpuwheel.wheel.project_table import check_installable, read_project
 
@@ -21,6 +22,11 @@ class Cell:
     config: str
     python: Python
     torch: str | None
+
+    @property
+    def abi3(self) -> bool:
+        """Whether its wheel is one that other Pythons share."""
+        return bool(self.target.abi3) and self.target.abi3 <= set(self.python.abi3)
 
     def __str__(self) -> str:
         torch = f", torch {self.torch}" if self.torch else ""
@@ -51,14 +57,18 @@ def supported_configs(target: WheelTarget, catalog: Catalog) -> Sequence[str]:
 
 
 def make_plan(
-    targets: Sequence[WheelTarget], axes: Axes, local_version: str, catalog: Catalog
+    targets: Sequence[WheelTarget], axes: Axes, settings: Settings, catalog: Catalog
 ) -> Plan:
     candidates = dict(pair for target in targets for pair in _candidates(target, axes, catalog))
+    for cell, conflict in candidates.items():
+        glibc = catalog.configs[cell.config].glibc
+        if settings.manylinux == "2014" and glibc != "2.17" and not (conflict or cell.target.pure):
+            candidates[cell] = f"its runtime needs glibc {glibc}, so it cannot be manylinux2014"
     cells = [cell for cell, conflict in candidates.items() if not conflict]
     skipped = {cell: conflict for cell, conflict in candidates.items() if conflict}
     if not cells:
         raise UsageError(_nothing_to_build(targets, skipped, axes))
-    _check_projects(cells, local_version)
+    _check_projects(cells, settings.local_version)
     every = list(catalog.configs.values())
     archs = {c.config: archs_for(catalog.configs[c.config], axes.arch_words, every) for c in cells}
     used = replace(
@@ -126,12 +136,13 @@ def _check_projects(cells: Sequence[Cell], local_version: str) -> None:
             check_installable(project, cell.python.name, cell.torch)
         name = (
             (project.canonical_name, project.version) if project else target.label,
-            not target.pure and cell.python.abi_tag,
+            not target.pure and ("abi3" if cell.abi3 else cell.python.abi_tag),
             not target.pure and "{config}" in local_version and cell.config,
             "{torch}" in local_version and cell.torch and cell.torch.rpartition(".")[0],
         )
         first = by_name.setdefault(name, cell)
-        if first != cell and not (target.pure and first.target == target):
+        same_build = replace(first, python=cell.python) == cell if cell.abi3 else first == cell
+        if not (same_build or (target.pure and first.target == target)):
             raise UsageError(
                 f"{first} and {cell} would give different wheels with one file name.\n"
                 f"  {_mend_for_collision(first, cell, local_version)}"

@@ -33,10 +33,11 @@ class Project:
     def bazel(self) -> Bazel:
         """Bazel with the settings as its defaults. Bad ones are refused before any download."""
         axes = Axes.parse(self.settings, self.catalog, os.environ)
-        return Bazel.set_up(self.workspace, self.store, bazel_flags(axes, self.settings))
+        flags = bazel_flags(axes, self.settings)
+        return Bazel.set_up(self.workspace, self.store, flags, self.settings.remote)
 
     def plan(self, bazel: Bazel, patterns: Sequence[str]) -> Plan:
         targets = find_wheels(bazel, patterns)
         defaults = [supported_configs(target, self.catalog)[0] for target in targets]
         axes = Axes.parse(self.settings, self.catalog, os.environ, defaults)
-        return make_plan(targets, axes, self.settings.local_version, self.catalog)
+        return make_plan(targets, axes, self.settings, self.catalog)

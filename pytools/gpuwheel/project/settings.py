@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from gpuwheel.bazel.remote import Remote, read_headers, split_address
 from gpuwheel.errors import UsageError, unknown
 from gpuwheel.files import read_toml
 from gpuwheel.sdk.lock import ECOSYSTEMS
@@ -22,6 +23,7 @@ class Settings:
     torch: tuple[str, ...] = ()
     arch: tuple[str, ...] = ()
     local_version: str = "{config}"
+    manylinux: str = "2_28"
     out: Path = Path("dist")
     debug: bool = False
     jobs: int | None = None
@@ -29,6 +31,8 @@ class Settings:
     offline: bool = False
     remote_cache: str = ""
     remote_executor: str = ""
+    remote_read_only: bool = False
+    credential_helper: str = ""
     mirrors: dict[str, str] = field(default_factory=dict)
     #: Not a setting: whether `arch` is only the project's, which TORCH_CUDA_ARCH_LIST and its
     #: relatives override like any other variable.
@@ -37,6 +41,12 @@ class Settings:
     @property
     def network(self) -> Network:
         return Network(self.mirrors, self.offline)
+
+    @property
+    def remote(self) -> Remote:
+        cache, executor = ("", "") if self.offline else (self.remote_cache, self.remote_executor)
+        headers = read_headers(os.environ) if cache or executor else {}
+        return Remote(cache, executor, self.remote_read_only, self.credential_helper, headers)
 
 
 def split_words(text: str) -> tuple[str, ...]:
@@ -89,19 +99,41 @@ def _template(value: object) -> str:
     return template
 
 
+def _manylinux(value: object) -> str:
+    word = str(value).strip().lower().removeprefix("manylinux").lstrip("_").replace(".", "_")
+    if word not in ("2014", "2_17", "2_28"):
+        raise ValueError("must be 2014 or 2_28")
+    return word.replace("2_17", "2014")
+
+
+def _address(value: object) -> str:
+    if text := _text(value):
+        split_address(text)
+    return text
+
+
+def _program(value: object) -> str:
+    """As Bazel takes it: a name on PATH, or an absolute path."""
+    text = os.path.expanduser(_text(value))
+    return os.path.abspath(text) if "/" in text else text
+
+
 _PARSERS: dict[str, Callable[[object], Any]] = {
     "config": _words,
     "python": _words,
     "torch": _words,
     "arch": _words,
     "local-version": _template,
+    "manylinux": _manylinux,
     "out": _path,
     "debug": _switch,
     "jobs": _count,
     "keep-going": _switch,
     "offline": _switch,
-    "remote-cache": _text,
-    "remote-executor": _text,
+    "remote-cache": _address,
+    "remote-executor": _address,
+    "remote-read-only": _switch,
+    "credential-helper": _program,
 } | {f"mirrors.{ecosystem}": _text for ecosystem in ECOSYSTEMS}
 
 KEYS = tuple(_PARSERS)
@@ -116,6 +148,8 @@ def load_settings(
     for key, value in _project_table(pyproject).items():
         if key not in _PARSERS:
             raise unknown("setting", key, KEYS, f" (in [tool.pytools] of {pyproject})")
+        if key == "credential-helper" and isinstance(value, str) and "/" in value:
+            value = str(workspace / os.path.expanduser(value))
         settings = _set(settings, key, value, f"`{key}` in {pyproject}")
         if key == "out":
             settings = replace(settings, out=workspace / settings.out)
