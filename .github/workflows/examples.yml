@@ -1,0 +1,40 @@
+# Builds the examples. Set the variable DEBIAN_MIRROR, and for a remote cache REMOTE_CACHE and the
+# two secrets.
+name: examples
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  softmax:
+    uses: ./.github/workflows/wheels.yml
+    with:
+      gpuwheel: .
+      path: examples/softmax
+      configs: cpu,cu124,rocm6.1,xpu
+      python: "3.10,3.11,3.12"
+      debian-mirror: ${{ vars.DEBIAN_MIRROR }}
+      remote-cache: ${{ vars.REMOTE_CACHE }}
+    secrets:
+      remote-read-headers: ${{ secrets.REMOTE_READ_HEADERS }}
+      remote-write-headers: ${{ secrets.REMOTE_WRITE_HEADERS }}
+
+  torch-op:
+    uses: ./.github/workflows/wheels.yml
+    with:
+      gpuwheel: .
+      path: examples/torch_op
+      configs: cu121,cu124
+      python: "3.10,3.11,3.12"
+      torch: "2.4.0,2.5.0"
+      arguments: --manylinux=2014
+      debian-mirror: ${{ vars.DEBIAN_MIRROR }}
+      remote-cache: ${{ vars.REMOTE_CACHE }}
+    secrets:
+      remote-read-headers: ${{ secrets.REMOTE_READ_HEADERS }}
+      remote-write-headers: ${{ secrets.REMOTE_WRITE_HEADERS }}

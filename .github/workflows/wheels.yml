@@ -1,0 +1,180 @@
+# Builds a project's wheels. docs/ci.md shows how to call it.
+name: wheels
+
+on:
+  workflow_call:
+    inputs:
+      gpuwheel:
+        description: What pip installs to get gpuwheel, such as a git address with a commit.
+        type: string
+        required: true
+      configs:
+        description: A list, such as "cu124,rocm6.1". By default, the project's.
+        type: string
+        default: ""
+      python:
+        description: A quoted list, such as "3.10,3.11". By default, the project's, or else 3.12.
+        type: string
+        default: ""
+      torch:
+        description: A quoted list, such as "2.4.0,2.5.0". By default, the project's.
+        type: string
+        default: ""
+      path:
+        description: The project's folder in the repository.
+        type: string
+        default: .
+      arguments:
+        description: Targets and further options for `pytools build`, quoted as in a shell.
+        type: string
+        default: ""
+      debian-mirror:
+        description: The address of a Debian mirror. ROCm and pvc need one on Ubuntu.
+        type: string
+        default: ""
+      remote-cache:
+        description: The address of an HTTP or gRPC cache.
+        type: string
+        default: ""
+      runs-on:
+        description: An x86-64 Linux runner.
+        type: string
+        default: ubuntu-24.04
+    secrets:
+      remote-read-headers:
+        description: "Headers that may read the cache, such as `Authorization: Bearer TOKEN`."
+      remote-write-headers:
+        description: Headers that may also write to it. Only the default branch gets them.
+    outputs:
+      artifacts:
+        description: The names of the artifacts, one for each config, as a JSON list.
+        value: ${{ jobs.plan.outputs.artifacts }}
+
+permissions:
+  contents: read
+
+# Inputs reach scripts only as variables, so that they stay text.
+env:
+  GPUWHEEL: ${{ inputs.gpuwheel }}
+  PROJECT: ${{ inputs.path }}
+  ARGUMENTS: ${{ inputs.arguments }}
+  PYTOOLS_PYTHON: ${{ inputs.python }}
+  PYTOOLS_TORCH: ${{ inputs.torch }}
+  PYTOOLS_MIRRORS_DEBIAN: ${{ inputs.debian-mirror }}
+  PYTOOLS_CACHE_DIR: ~/.cache/gpuwheel
+
+jobs:
+  plan:
+    runs-on: ${{ inputs.runs-on }}
+    outputs:
+      jobs: ${{ steps.plan.outputs.jobs }}
+      artifacts: ${{ steps.plan.outputs.artifacts }}
+      locks: ${{ steps.locks.outputs.digest }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+          submodules: recursive
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: python -m pip install "$GPUWHEEL"
+      - id: locks
+        name: Name the downloads after gpuwheel and the locks
+        env:
+          LOCKS: ${{ hashFiles('**/pytools.lock', '**/gpuwheel.lock') }}
+        run: echo "digest=$(echo "$GPUWHEEL $LOCKS" | sha256sum | cut -c1-16)" >> "$GITHUB_OUTPUT"
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/gpuwheel/downloads
+          key: gpuwheel-bazel-${{ steps.locks.outputs.digest }}
+      - id: plan
+        name: List the cells
+        env:
+          PYTOOLS_CONFIG: ${{ inputs.configs }}
+        shell: python
+        run: |
+          import hashlib, json, os, shlex, subprocess
+
+          def digest(value):
+              return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:8]
+
+          project, arguments = os.environ["PROJECT"], shlex.split(os.environ["ARGUMENTS"])
+          command = ["pytools", "build", project, "--dry-run", "--json", *arguments]
+          cells = json.loads(subprocess.check_output(command))["wheels"]
+          jobs = []
+          for config in dict.fromkeys(cell["config"] for cell in cells):
+              own = [cell for cell in cells if cell["config"] == config]
+              # Two calls in one run get one name only if they build the same wheels.
+              jobs.append({"config": config, "name": f"wheels-{config}-{digest([project, arguments, own])}"})
+          with open(os.environ["GITHUB_OUTPUT"], "a") as output:
+              print("jobs=" + json.dumps(jobs), file=output)
+              print("artifacts=" + json.dumps([job["name"] for job in jobs]), file=output)
+
+  # The Pythons and torch releases of a config stay together, to share their kernels.
+  build:
+    needs: plan
+    name: ${{ matrix.config }}
+    runs-on: ${{ inputs.runs-on }}
+    strategy:
+      fail-fast: false
+      matrix:
+        include: ${{ fromJSON(needs.plan.outputs.jobs) }}
+    env:
+      # Not pull_request_target or workflow_run, which run a stranger's code under that branch's name.
+      TRUSTED: >-
+        ${{ github.ref == format('refs/heads/{0}', github.event.repository.default_branch)
+            && contains(fromJSON('["push", "workflow_dispatch"]'), github.event_name)
+            || github.event_name == 'schedule' }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+          submodules: recursive
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: python -m pip install "$GPUWHEEL"
+      - id: downloads
+        uses: actions/cache/restore@v4
+        with:
+          path: ~/.cache/gpuwheel/downloads
+          key: gpuwheel-downloads-${{ matrix.name }}-${{ needs.plan.outputs.locks }}-whole
+          restore-keys: gpuwheel-downloads-${{ matrix.name }}-${{ needs.plan.outputs.locks }}-
+      - uses: actions/cache/restore@v4
+        if: inputs.remote-cache == ''
+        with:
+          path: ~/.cache/gpuwheel/actions
+          key: gpuwheel-actions-${{ matrix.name }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: gpuwheel-actions-${{ matrix.name }}-
+      - id: build
+        name: Build
+        env:
+          PYTOOLS_CONFIG: ${{ matrix.config }}
+          PYTOOLS_OUT: ${{ runner.temp }}/wheels
+          PYTOOLS_REMOTE_CACHE: ${{ inputs.remote-cache }}
+          PYTOOLS_REMOTE_READ_ONLY: ${{ env.TRUSTED != 'true' }}
+          PYTOOLS_REMOTE_HEADERS: ${{ env.TRUSTED == 'true' && secrets.remote-write-headers || secrets.remote-read-headers }}
+        shell: python
+        run: |
+          import os, shlex
+
+          os.execvp("pytools", ["pytools", "build", os.environ["PROJECT"], *shlex.split(os.environ["ARGUMENTS"])])
+      # Also after a failure or a cancel, so that the next attempt goes on from here.
+      - uses: actions/cache/save@v4
+        if: always() && steps.downloads.outputs.cache-hit != 'true'
+        with:
+          path: ~/.cache/gpuwheel/downloads
+          key: gpuwheel-downloads-${{ matrix.name }}-${{ needs.plan.outputs.locks }}-${{ steps.build.outcome == 'success' && 'whole' || 'partial' }}
+      - uses: actions/cache/save@v4
+        if: always() && inputs.remote-cache == ''
+        with:
+          path: ~/.cache/gpuwheel/actions
+          key: gpuwheel-actions-${{ matrix.name }}-${{ github.run_id }}-${{ github.run_attempt }}
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.name }}
+          path: ${{ runner.temp }}/wheels/*.whl
+          if-no-files-found: error
+          overwrite: true
+          compression-level: 0
