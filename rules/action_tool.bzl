@@ -17,10 +17,11 @@ def run_action_tool(ctx, arguments, **action):
 def _action_tool_impl(ctx):
     tool = ctx.toolchains[PACKAGING_TOOLCHAIN]
     launcher = ctx.actions.declare_file(ctx.label.name)
-    sdk, main = ['"$0.runfiles/{}/{}"'.format(ctx.workspace_name, file.short_path) for file in [tool.sdk, tool.main]]
-    command = " ".join([sdk + "/bin/python"] + tool.python[1:] + [main, ctx.label.name])
+    command = " ".join(['"{}"'.format(word) for word in tool.python + [tool.main.path, ctx.label.name]])
     ctx.actions.write(launcher, '#!/bin/sh\nexec {} "$@"\n'.format(command), is_executable = True)
-    return [DefaultInfo(executable = launcher, runfiles = ctx.runfiles(tool.files))]
+
+    # Not as runfiles, among which Bazel 7 does not send a folder to a remote worker.
+    return [DefaultInfo(executable = launcher, files = depset([launcher] + tool.files))]
 
 action_tool = rule(
     implementation = _action_tool_impl,

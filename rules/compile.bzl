@@ -8,7 +8,6 @@ load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//toolchains:compile_action.bzl", "compile_runner")
 load("//toolchains:memory.bzl", "parse_memory")
-load("//toolchains:providers.bzl", "HostInfo")
 load("//toolchains/cc:compile.bzl", "HOST_ACTIONS", "compile_host_source")
 load(":action_tool.bzl", "PACKAGING_TOOLCHAIN")
 load(":native_code.bzl", "native_code", "native_code_aspect")
@@ -17,10 +16,12 @@ visibility("private")
 
 _ACCELERATOR = Label("//toolchains:accelerator_type")
 _HEADERS = ["h", "hh", "hpp", "hxx", "h++", "cuh", "inc", "inl", "ipp", "tcc", "tpp"]
+_HOST = Label("//toolchains:host_type")
 _LANGUAGES = ["cuda", "hip", "sycl"]
 _STRING_ABI = "_GLIBCXX_USE_CXX11_ABI"
 
-COMPILE_TOOLCHAINS = use_cc_toolchain() + [PACKAGING_TOOLCHAIN, config_common.toolchain_type(_ACCELERATOR, mandatory = False)]
+# An SDK must come through a toolchain: a query would fetch one that an attribute leads to.
+COMPILE_TOOLCHAINS = use_cc_toolchain() + [PACKAGING_TOOLCHAIN, _HOST, config_common.toolchain_type(_ACCELERATOR, mandatory = False)]
 
 COMPILE_ATTRS = {
     "archs": attr.string_list(doc = "Architectures to use instead of the build's, for the vendors that it names."),
@@ -36,7 +37,6 @@ COMPILE_ATTRS = {
         doc = "C and C++ sources, for gcc under every config.",
     ),
     "_cell_archs": attr.label(default = "//toolchains:cell_archs"),
-    "_host": attr.label(default = "//toolchains/cc:host"),
     "_library_archs": attr.label(default = "//toolchains:library_archs"),
 } | {
     language + "_srcs": attr.label_list(allow_files = True)
@@ -77,7 +77,7 @@ def compile_sources(ctx, python, local_defines = [], shared = False, torch_free 
     request = struct(actions = ctx.actions, context = context, label = ctx.label, runner = compile_runner(
         ctx,
         headers = context.headers,
-        host = ctx.attr._host[HostInfo],
+        host = ctx.toolchains[_HOST].host,
         memory = _memory(ctx, all_srcs),
         shared_python = python.sdk if shared else None,
         tool = ctx.toolchains[PACKAGING_TOOLCHAIN],

@@ -8,12 +8,14 @@ load(":native_code.bzl", "OwnCodeInfo", "native_code")
 
 visibility("//")
 
+_SHARED_PYTHON = Label("//toolchains:shared_python_type")
+
 def _gpu_library_impl(ctx):
     if not ctx.attr.uses_torch and "torch" in native_code(ctx.attr.deps).axes.to_list():
         fail("{} has `uses_torch = False`, but depends on @gpuwheel//:torch. Remove one of the two.".format(ctx.label))
     compiled = compile_sources(
         ctx,
-        python = ctx.attr._python[platform_common.ToolchainInfo],
+        python = ctx.toolchains[_SHARED_PYTHON],
         shared = True,
         torch_free = not ctx.attr.uses_torch,
     )
@@ -43,10 +45,9 @@ gpu_library = rule(
             default = True,
             doc = "False shares its objects between the torch releases of one string ABI, and checks that it can.",
         ),
-        "_python": attr.label(default = "//toolchains/python:shared"),
     },
     cfg = library_cell,
     fragments = ["cpp"],
     provides = [CcInfo],
-    toolchains = COMPILE_TOOLCHAINS,
+    toolchains = COMPILE_TOOLCHAINS + [_SHARED_PYTHON],
 )

@@ -9,8 +9,10 @@ package(default_visibility = ["//:__subpackages__"])
     )
     for name in [
         "accelerator",
+        "host",
         "packaging",
         "python",
+        "shared_python",
         "torch",
     ]
 ]

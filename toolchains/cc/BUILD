@@ -14,6 +14,12 @@ host(
     visibility = ["//visibility:public"],
 )
 
+toolchain(
+    name = "host.toolchain",
+    toolchain = ":host",
+    toolchain_type = "//toolchains:host_type",
+)
+
 gcc_config(
     name = "config",
     ar = gcc_sdk("ar"),

@@ -22,7 +22,7 @@ def _host_impl(ctx):
 
     # Every object of a torch extension needs torch's ABI, even one that never includes torch.
     abi = ctx.attr._string_abi[BuildSettingInfo].value
-    return [HostInfo(
+    info = HostInfo(
         debug = debug,
         defines = ([] if debug else ["NDEBUG"]) + ([string_abi_define(abi)] if abi else []),
         flags = ["-fPIC", "-ffunction-sections", "-fdata-sections"] + (["-O0", "-g"] if debug else ["-O2"]),
@@ -30,7 +30,8 @@ def _host_impl(ctx):
         standard = "-std=c++{}".format(max(17, torch.cxx_standard if torch else 0)),
         sysroot = "{}/{}/sysroot".format(ctx.file.sdk.path, _TRIPLE),
         triple = _TRIPLE,
-    )]
+    )
+    return [info, platform_common.ToolchainInfo(host = info)]
 
 host = rule(
     implementation = _host_impl,

@@ -54,7 +54,18 @@ def _compile_one(accelerator, request, src):
     args.add_all(context.system_includes, before_each = "-isystem")
     args.add_all(user_flags(host, request))
     args.add_all(["-x", "cu", "-c", src, "-o", output])
-    run_device_compiler(accelerator, request, src, output, "bin/nvcc", args, memory = _MEMORY, mnemonic = "CudaCompile")
+    run_device_compiler(
+        accelerator,
+        request,
+        src,
+        output,
+        "bin/nvcc",
+        args,
+        # cicc would take the host's libstdc++.
+        env = {"LD_LIBRARY_PATH": tools.sdk.path + "/lib"},
+        memory = _MEMORY,
+        mnemonic = "CudaCompile",
+    )
     return output
 
 def _compile(accelerator, request):

@@ -12,11 +12,10 @@ load(":toolchain.bzl", "python_toolchain")
 
 # The Python that every gpu_library is compiled against. It must not depend on the matrix, and
 # every torch in the lock supports this one.
-alias(
-    name = "shared",
-    actual = "3.11",
-    tags = ["manual"],
-    visibility = ["//visibility:public"],
+toolchain(
+    name = "shared.toolchain",
+    toolchain = ":3.11",
+    toolchain_type = "//toolchains:shared_python_type",
 )
 
 [cell_toolchain(
