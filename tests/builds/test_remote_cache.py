@@ -57,7 +57,9 @@ def facts(built):
     """Compiles, cache hits, and warnings of ours or of Bazel's."""
     assert "ERROR" not in built.stderr
     assert "\tat " not in built.stderr
-    warnings = re.findall(r"(?i)warning: (?!Credentials are transmitted in plaintext).*", built.stderr)
+    warnings = re.findall(
+        r"(?i)warning: (?!Credentials are transmitted in plaintext).*", built.stderr
+    )
     assert len(warnings) < 2, warnings
     return built.json["compiles"], built.json["cache_hits"], len(warnings)
 
@@ -141,7 +143,7 @@ def test_credentials_are_used_and_never_shown(project, afresh, tmp_path):
         assert build(address, PYTOOLS_REMOTE_HEADERS=f"X-Api-Key: {TOKEN}") == (0, ACTIONS, 0)
         assert build(address.replace("://", f"://{USER_AND_PASSWORD}@")) == (0, ACTIONS, 0)
         assert build(address, f"--credential-helper={helper}") == (0, ACTIONS, 0)
-        broken = [f"--remote-cache={address}", "--credential-helper=/bin/false"]
+        broken = afresh(f"--remote-cache={address}", "--credential-helper=/bin/false")
         assert "from helper '/bin/false'" in project.build(*broken, expect=2).stderr
 
     base = Path(project.run("bazel", "info", "output_base").stdout.strip())

@@ -129,7 +129,8 @@ class BuildGrid(Cache):
         settings = f"""
             server:
               - !channel {{address: "127.0.0.1:{self.port}", insecure-mode: true}}
-            thread-pool-size: 200
+            thread-pool-size: 100
+            maximum-concurrent-rpcs: 100000
             storages:
               - !disk-storage &storage {{path: "{self.folder}"}}
             caches:

@@ -24,6 +24,10 @@ SECRET_VARIABLES = (
 )
 NO_REMOTE_FLAGS = ("--remote_cache=", "--remote_executor=")
 
+# An SDK is thousands of uploads, and Bazel starts 100 on each connection. gRPC's own server cancels
+# calls once 1000 are waiting.
+_EXECUTOR_CONNECTIONS = "--remote_max_connections=8"
+
 _SCHEMES = ("http", "https", "grpc", "grpcs", "unix")
 _HEADER = re.compile(r"([A-Za-z0-9_.-]+) *[:=] *([ -~]+)")
 # All that Bazel can tie a credential helper to.
@@ -63,6 +67,8 @@ class Remote:
         flags = ["--noremote_upload_local_results"] if self.read_only else []
         if self.cache.startswith("http") and "://" in self.cache and self.executor:
             raise UsageError("a remote executor needs a gRPC cache. Leave out the HTTP one.")
+        if self.executor:
+            flags.append(_EXECUTOR_CONNECTIONS)
         for name, text in {"cache": self.cache, "executor": self.executor}.items():
             if text:
                 scoped = _HOST_NAME.fullmatch(split_address(text).hostname or "")

@@ -45,7 +45,7 @@ class RemoteTrouble:
 
     def relay(self, stream: IO[bytes]) -> None:
         """Print Bazel's output, less its many messages about the trouble."""
-        inside_message = False
+        inside_message = cause_follows = False
         for line in stream:
             erasure = match[0] if (match := _ERASURE.match(line)) else b""
             text = _COLOUR.sub(b"", line[len(erasure) :])
@@ -54,8 +54,11 @@ class RemoteTrouble:
                 inside_message = bool(trouble or (self.seen and _VERDICT.match(text)))
             sys.stderr.buffer.write(erasure if inside_message else line)
             sys.stderr.flush()
-            if trouble:
-                self.warn(trouble["cause"].decode(errors="replace").strip())
+            if trouble or cause_follows:
+                cause = (trouble["cause"] if trouble else text).decode(errors="replace").strip()
+                # As in "3 errors during bulk transfer:".
+                if not (cause_follows := cause.endswith(":") and not cause_follows):
+                    self.warn(cause)
 
     def explains(self, code: int) -> bool:
         """Whether a build that exited so might succeed without the servers."""
