@@ -34,18 +34,18 @@ class WheelTarget:
     version_file: Path | None
 
 
-def find_wheels(bazel: Bazel, patterns: Sequence[str]) -> list[WheelTarget]:
-    """`patterns` are absolute labels or wildcards."""
-    named = [pattern for pattern in patterns if not _is_wildcard(pattern)]
-    terms = [
-        f'kind({_WHEEL_RULE}, "{pattern}")'
-        if pattern in named
-        else f'(kind({_WHEEL_RULE}, "{pattern}") except attr(tags, "{_MANUAL}", "{pattern}"))'
+def query_wheels(bazel: Bazel, patterns: Sequence[str]) -> str:
+    """The answer has the wheels' rules, all rules below them, and the files that define them."""
+    wheels = " + ".join(
+        f'(kind({_WHEEL_RULE}, "{pattern}") except attr(tags, "{_MANUAL}", "{pattern}"))'
+        if _is_wildcard(pattern)
+        else f'kind({_WHEEL_RULE}, "{pattern}")'
         for pattern in patterns
-    ]
+    )
+    searched = " + ".join(f'"{pattern}"' for pattern in patterns)
     code, output = bazel.run(
         "query",
-        f"kind(rule, deps({' + '.join(terms)}))",
+        f"let rules = kind(rule, deps({wheels})) in $rules + buildfiles($rules + {searched})",
         "--noimplicit_deps",
         "--output=streamed_jsonproto",
         "--proto:output_rule_attrs=abi3,configs,pyproject,version,version_file",
@@ -55,17 +55,28 @@ def find_wheels(bazel: Bazel, patterns: Sequence[str]) -> list[WheelTarget]:
     )
     if code:
         raise UsageError(f"Bazel cannot load {' '.join(patterns)}, for the reason above.")
-    rules = {
-        rule["name"]: rule for rule in (json.loads(line)["rule"] for line in output.splitlines())
-    }
+    return output
+
+
+def read_files(answer: str) -> list[str]:
+    """The labels of the BUILD and .bzl files."""
+    return list(_entries(answer, "sourceFile"))
+
+
+def read_wheels(answer: str, patterns: Sequence[str], workspace: Path) -> list[WheelTarget]:
+    rules = _entries(answer, "rule")
+    named = [pattern for pattern in patterns if not _is_wildcard(pattern)]
     wheels = {label: rule for label, rule in rules.items() if rule["ruleClass"] == _WHEEL_RULE}
     if others := [label for label in named if label not in wheels]:
         raise UsageError(
             f"{others[0]} is not a wheel. Name a gpu_wheel, or build it with `pytools bazel build`."
         )
-    return [
-        _target(wheels[label], rules, label in named, bazel.workspace) for label in sorted(wheels)
-    ]
+    return [_target(wheels[label], rules, label in named, workspace) for label in sorted(wheels)]
+
+
+def _entries(answer: str, kind: str) -> dict[str, Any]:
+    lines = map(json.loads, answer.splitlines())
+    return {line[kind]["name"]: line[kind] for line in lines if kind in line}
 
 
 def _is_wildcard(pattern: str) -> bool:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gpuwheel.bazel.launch import Bazel
-from gpuwheel.bazel.query import find_wheels
 from gpuwheel.project.axes import Axes, bazel_flags
 from gpuwheel.project.plan import Plan, make_plan, supported_configs
 from gpuwheel.project.settings import Settings, load_settings
+from gpuwheel.project.wheel_targets import find_wheels
 from gpuwheel.sdk.catalog import Catalog
 from gpuwheel.sdk.network import Report
 from gpuwheel.sdk.store import Store
@@ -37,7 +37,7 @@ class Project:
         return Bazel.set_up(self.workspace, self.store, flags, self.settings.remote)
 
     def plan(self, bazel: Bazel, patterns: Sequence[str]) -> Plan:
-        targets = find_wheels(bazel, patterns)
+        targets = find_wheels(bazel, patterns, self.settings.out)
         defaults = [supported_configs(target, self.catalog)[0] for target in targets]
         axes = Axes.parse(self.settings, self.catalog, os.environ, defaults)
         return make_plan(targets, axes, self.settings, self.catalog)

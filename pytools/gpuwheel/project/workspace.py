@@ -35,7 +35,12 @@ def find_targets(arguments: Sequence[str]) -> tuple[Path, list[str]]:
         raise UsageError("beside a target, a path only says which project. Give at most one.")
     if labels:
         return workspace, [_absolute(label, _package(here, workspace)) for label in labels]
-    packages = [package for folder in folders or [here] for package in _packages(folder, workspace)]
+    packages = [
+        _package(folder, workspace)
+        for top in folders or [here]
+        for folder, files in own_folders(top, workspace)
+        if {"BUILD", "BUILD.bazel"} & set(files)
+    ]
     if not packages:
         raise UsageError(
             f"there is no BUILD file in {here} or below it. Write one with a gpu_wheel."
@@ -43,8 +48,8 @@ def find_targets(arguments: Sequence[str]) -> tuple[Path, list[str]]:
     return workspace, [f"//{package}:all" for package in dict.fromkeys(packages)]
 
 
-def _packages(top: Path, workspace: Path) -> Iterator[str]:
-    """The project's own packages.
+def own_folders(top: Path, workspace: Path) -> Iterator[tuple[Path, list[str]]]:
+    """The project's own folders, each with the names of its files.
 
     Bazel's `//...` would also load the BUILD files of a virtual environment, which may well hold
     gpuwheel itself, and those of vendored projects.
@@ -59,8 +64,8 @@ def _packages(top: Path, workspace: Path) -> Iterator[str]:
         )
         if foreign and folder != top:
             subfolders.clear()
-        elif {"BUILD", "BUILD.bazel"} & set(files):
-            yield _package(folder, workspace)
+        else:
+            yield folder, files
         subfolders.sort()
 
 
