@@ -1,0 +1,59 @@
+"""The benchmark's command."""
+
+import os
+from pathlib import Path
+
+import click
+import psutil
+
+from baseline import run_baseline
+from gpuwheel.paths import cache_dir
+from gpuwheel_cases import run_scaling, run_workload
+from measure import adopt_daemons
+from record import Record
+from report import scaling_tables, workload_tables
+from workloads import JOBS, WORKLOADS
+
+_NAMES = [*(workload.name for workload in WORKLOADS), "scaling"]
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(_NAMES))
+@click.option(
+    "--folder",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    help="For the builds and the results.  [default: benchmark/ in gpuwheel's cache]",
+)
+@click.option(
+    "--again", multiple=True, metavar="PREFIX", help="Forget the cases whose names start so."
+)
+def main(names: tuple[str, ...], folder: Path | None, again: tuple[str, ...]) -> None:
+    """Time gpuwheel against setuptools, and print the tables.
+
+    Run nothing else meanwhile. Each finished case is kept, so stop it at any time and run it again.
+    """
+    for name in [name for name in os.environ if name.startswith(("PYTOOLS_REMOTE", "GITHUB_"))]:
+        del os.environ[name]
+    folder = folder or cache_dir() / "benchmark"
+    folder.mkdir(parents=True, exist_ok=True)
+    # An installed package has its bytecode.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
+    record = Record(folder)
+    for prefix in again:
+        record.forget(prefix)
+    adopt_daemons()
+    lines = [f"{JOBS} cores, {psutil.virtual_memory().total / 2**30:.0f} GiB"]
+    for workload in WORKLOADS:
+        if workload.name in (names or _NAMES):
+            run_baseline(workload, record)
+            run_workload(workload, record)
+            lines += ["", f"## {workload.name}", "", *workload_tables(workload.name, record.costs)]
+    if "scaling" in (names or _NAMES):
+        run_scaling(record)
+        lines += ["", "## scaling", "", *scaling_tables(record.costs)]
+    click.echo("\n".join(lines))
+
+
+if __name__ == "__main__":
+    main(prog_name="benchmarks/run")
