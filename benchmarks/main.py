@@ -46,8 +46,8 @@ def main(names: tuple[str, ...], folder: Path | None, again: tuple[str, ...]) ->
     lines = [f"{JOBS} cores, {psutil.virtual_memory().total / 2**30:.0f} GiB"]
     for workload in WORKLOADS:
         if workload.name in (names or _NAMES):
-            run_baseline(workload, record)
             run_workload(workload, record)
+            run_baseline(workload, record)
             lines += ["", f"## {workload.name}", "", *workload_tables(workload.name, record.costs)]
     if "scaling" in (names or _NAMES):
         run_scaling(record)
