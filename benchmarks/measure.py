@@ -41,19 +41,19 @@ def measure(
     samples = [0]
     finished = threading.Event()
 
-    def sample() -> None:
+    def sample(pid: int) -> None:
         while not finished.wait(_SAMPLE_SECONDS):
+            _reap_daemons(other_than=pid)
             samples.append(sum(usage["memory_info"].rss for usage in _usages()))
 
-    sampler = threading.Thread(target=sample)
     # Files, since a server that the command starts could hold a pipe open.
     with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
         cpu, started = _cpu_seconds(), time.monotonic()
+        child = subprocess.Popen(command, cwd=folder, env=environment, stdout=stdout, stderr=stderr)
+        sampler = threading.Thread(target=sample, args=[child.pid])
         sampler.start()
         try:
-            code = subprocess.call(
-                command, cwd=folder, env=environment, stdout=stdout, stderr=stderr
-            )
+            code = child.wait()
             wall = time.monotonic() - started
         finally:
             finished.set()
@@ -73,6 +73,14 @@ def total(costs: Sequence[Cost]) -> Cost:
         max(cost.memory for cost in costs),
         {name: sum(cost.counts[name] for cost in costs) for name in costs[0].counts},
     )
+
+
+def _reap_daemons(other_than: int) -> None:
+    """Bazel waits for its stopped server to be gone, and an adopted one is ours to collect."""
+    for child in psutil.Process().children():
+        if child.pid != other_than:
+            with suppress(ChildProcessError):
+                os.waitpid(child.pid, os.WNOHANG)
 
 
 def _usages() -> Iterator[dict[str, Any]]:
