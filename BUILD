@@ -24,6 +24,11 @@ string_flag(
 )
 
 string_flag(
+    name = "version_tag",
+    build_setting_default = "",
+)
+
+string_flag(
     name = "manylinux",
     build_setting_default = "2_28",
     values = [

@@ -31,7 +31,7 @@ def _finish_impl(ctx):
         "extensions": cell.extensions,
         "folder": folder.path,
         "glibc": config.glibc,
-        "local_version": cell.local_version,
+        "local_version": cell.version.local,
         "manylinux": ctx.attr._manylinux[BuildSettingInfo].value,
         "metadata_files": {path_in_project(file, ctx.file.pyproject): file.path for file in ctx.files.metadata_files},
         "pyproject": ctx.file.pyproject.path,
@@ -44,6 +44,7 @@ def _finish_impl(ctx):
         "torch": cell.torch or None,
         "version": ctx.attr.version or None,
         "version_file": version_file.path if version_file else None,
+        "version_tags": cell.version.tags,
     }))
     run_action_tool(
         ctx,

@@ -33,7 +33,7 @@ def _distinct(wheels):
     by_name = {}
     for wheel in wheels:
         cell = wheel.cell
-        first = by_name.setdefault((cell.local_version, wheel_tags(cell)), wheel)
+        first = by_name.setdefault((cell.version.local, wheel_tags(cell)), wheel)
         identical = cell.pure or (cell.abi3 and (cell.config, cell.torch) == (first.cell.config, first.cell.torch))
         if first != wheel and not identical:
             fail(("the wheels for ({}) and ({}) would have the same file name. Build one of them, " +

@@ -5,6 +5,7 @@ load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//toolchains:catalog.bzl", "CONFIGS", "PYTHONS")
 load("//toolchains:compile_action.bzl", "project_path")
 load(":native_code.bzl", "native_code", "native_code_aspect")
+load(":version.bzl", "VERSION_ATTRS", "cell_version")
 
 visibility("private")
 
@@ -15,11 +16,11 @@ CellInfo = provider(
         "archs": "list of str: those of its device code",
         "config": "from the catalog",
         "extensions": "dict from path in the wheel to the extension's `abi3`",
-        "local_version": "str; may be empty",
         "pure": "bool: it has no extension, so it is the same in every cell",
         "python": "from the catalog",
         "torch": "str; empty for none",
         "uses_torch": "bool",
+        "version": "struct; see version.bzl",
     },
 )
 
@@ -27,28 +28,10 @@ def path_in_project(file, pyproject):
     """Returns a file's path from the folder of `pyproject`, or else from its repository's root."""
     return project_path(file).removeprefix(project_path(pyproject).removesuffix(pyproject.basename))
 
-def _local_version(template, values):
-    """Fills the template, leaving out each dotted part that names an axis the wheel lacks."""
-    parts = []
-    for part in template.split("."):
-        if not [name for name, value in values.items() if not value and "{%s}" % name in part]:
-            for name, value in values.items():
-                part = part.replace("{%s}" % name, value)
-            if "{" in part:
-                fail("the local version '{}' may use only {{config}} and {{torch}}".format(template))
-            parts.append(part)
-    return [part for part in parts if part]
-
 def _cell(ctx, code):
     config = CONFIGS[ctx.attr._config[BuildSettingInfo].value]
     torch = ctx.attr._torch[BuildSettingInfo].value
     pure = not code.extensions
-    local = _local_version(ctx.attr._local_version[BuildSettingInfo].value, {
-        "config": "" if pure else config.name,
-        "torch": ".".join(torch.split(".")[:2]),
-    })
-    if ctx.var["COMPILATION_MODE"] == "dbg" and not pure:
-        local.append("debug")
     extensions = {extension.path: extension.abi3 for extension in code.extensions.to_list()}
     oldest = [python for name, python in PYTHONS.items() if name in extensions.values()]
     return CellInfo(
@@ -56,11 +39,11 @@ def _cell(ctx, code):
         archs = [arch for arch in config.archs if arch in code.archs.to_list()],
         config = config,
         extensions = extensions,
-        local_version = ".".join(local),
         pure = pure,
         python = PYTHONS[ctx.attr._python[BuildSettingInfo].value],
         torch = torch,
         uses_torch = "torch" in code.axes.to_list(),
+        version = cell_version(ctx, "" if pure else config.name, torch),
     )
 
 def wheel_tags(cell):
@@ -102,18 +85,17 @@ def _payload_impl(ctx):
         platform_common.TemplateVariableInfo({
             "WHEEL_ABI_TAG": abi_tag,
             "WHEEL_PYTHON_TAG": python_tag,
-            "WHEEL_VERSION": "0+" + cell.local_version if cell.local_version else "0",
+            "WHEEL_VERSION": "0+" + cell.version.local if cell.version.local else "0",
         }),
     ]
 
 payload = rule(
     implementation = _payload_impl,
-    attrs = {
+    attrs = VERSION_ATTRS | {
         "deps": attr.label_list(allow_files = True, aspects = [native_code_aspect]),
         "pyproject": attr.label(allow_single_file = True, mandatory = True),
         "strip_prefixes": attr.string_list(),
         "_config": attr.label(default = "//toolchains:cell_config"),
-        "_local_version": attr.label(default = "//:local_version"),
         "_python": attr.label(default = "//toolchains:cell_python"),
         "_torch": attr.label(default = "//toolchains:cell_torch"),
     },

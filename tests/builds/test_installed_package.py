@@ -7,8 +7,9 @@ import sys
 import pytest
 
 from support.environments import UV, Environment
+from support.git import commit_all, git_variables
 from support.project import PYTOOLS, copy_checkout
-from support.sdks import run, sdk
+from support.sdks import run
 
 WITHOUT_CHECKOUT = {"PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": "1"}
 CELLS = ("--config=cpu,cu124", "--arch=9.0")
@@ -34,18 +35,8 @@ def as_wheel(checkout):
 
 
 def as_git_url(checkout):
-    author = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-    for arguments in (["init"], ["add", "--all"], [*author, "commit", "--message=all"]):
-        run("git", *arguments, cwd=checkout, env=with_locked_git())
+    commit_all(checkout)
     return f"git+{checkout.as_uri()}"
-
-
-def with_locked_git():
-    git = {
-        "PATH": f"{sdk('git') / 'bin'}:{os.environ['PATH']}",
-        "GIT_EXEC_PATH": str(sdk("git") / "libexec/git-core"),
-    }
-    return os.environ | WITHOUT_CHECKOUT | git
 
 
 @pytest.mark.parametrize(
@@ -57,7 +48,7 @@ def test_it_builds_the_same_wheels_as_the_checkout(
     checkout = copy_checkout(tmp_path / "checkout")
     environment = Environment(project.folder / "venv", python)  # where users put it
     pip = (sys.executable, "-m", "pip", "--python", environment.python)
-    run(*pip, "install", source(checkout), env=with_locked_git())
+    run(*pip, "install", source(checkout), env=os.environ | WITHOUT_CHECKOUT | git_variables())
     shutil.rmtree(checkout)
 
     project.command = (environment.folder / "bin/pytools",)

@@ -51,6 +51,8 @@ def test_a_byte_order_mark_and_crlf_change_nothing(tmp_path):
         ("jobs = true", "must be a whole number"),
         ("local-version = '{cuda}'", "may hold only"),
         ("local-version = 'a..b'", "may hold only"),
+        ("version-tag = 'v'", "such as v{version}"),
+        ("version-tag = 'v*{version}'", "such as v{version}"),
         ("manylinux = 2010", "must be 2014 or 2_28"),
         ("remote-cache = 'ftp://cache'", "must be an address like"),
         ("config = ", "not valid TOML"),

@@ -74,9 +74,9 @@ class Bazel:
         environment |= store.network.to_environment() | remote.environment()
         environment |= {
             "GPUWHEEL_CATALOG": str(catalog),
-            "GPUWHEEL_FETCHER": json.dumps(
-                [sys.executable, "-m", "gpuwheel.sdk"], ensure_ascii=False
-            ),
+            "GPUWHEEL_COMMAND": os.urandom(8).hex(),
+            "GPUWHEEL_FETCHER": _python_command("gpuwheel.sdk"),
+            "GPUWHEEL_GIT_READER": _python_command("gpuwheel.bazel.git"),
             "GPUWHEEL_PROJECT": str(workspace),
             "GPUWHEEL_STORE": str(store_dir()),
             "JAVA_HOME": f"{sdk}/lib/jvm",
@@ -133,6 +133,10 @@ def scratch_dir() -> Iterator[Path]:
     parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
         yield Path(folder)
+
+
+def _python_command(module: str) -> str:
+    return json.dumps([sys.executable, "-m", module], ensure_ascii=False)
 
 
 def _terminal_flags() -> list[str]:

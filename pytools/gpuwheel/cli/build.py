@@ -16,6 +16,9 @@ from gpuwheel.cli import options
 @click.option(
     "--local-version", metavar="TEMPLATE", help="The label after '+'.  [default: {config}]"
 )
+@click.option(
+    "--version-tag", metavar="PATTERN", help="Git tags that set the version, such as v{version}."
+)
 @click.option("--out", metavar="DIR", help="Where the wheels go.  [default: dist]")
 @click.option("--debug/--no-debug", default=None, help="Keep symbols, and do not optimise.")
 @click.option("--jobs", "-j", metavar="N", help="How many actions run at once.")
@@ -85,8 +88,9 @@ def fetch(targets: tuple[str, ...], bazel_flags: tuple[str, ...], **flags: objec
     from gpuwheel.project.workspace import find_targets
 
     workspace, patterns = find_targets(targets)
-    # No wheel is made, so use a label under which no two cells collide.
-    project = Project.open(workspace, flags | {"local_version": "{config}.{torch}"}, options.report)
+    # No wheel is made, so use a version that needs no git, and under which no two cells collide.
+    version = {"local_version": "{config}.{torch}", "version_tag": ""}
+    project = Project.open(workspace, flags | version, options.report)
     bazel = project.bazel()
     plan = project.plan(bazel, patterns)
     results.report_plan(plan, project)

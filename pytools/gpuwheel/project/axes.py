@@ -48,6 +48,7 @@ def bazel_flags(axes: Axes, settings: Settings) -> list[str]:
         f"--@gpuwheel//:torch={','.join(axes.torches)}",
         f"--@gpuwheel//:arch={','.join(axes.arch_words)}",
         f"--@gpuwheel//:local_version={settings.local_version}",
+        f"--@gpuwheel//:version_tag={settings.version_tag}",
         f"--@gpuwheel//:manylinux={settings.manylinux}",
         f"--compilation_mode={'dbg' if settings.debug else 'opt'}",
     ]

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from gpuwheel.bazel.git import read_git
 from gpuwheel.bazel.launch import Bazel
 from gpuwheel.project.axes import Axes, bazel_flags
 from gpuwheel.project.plan import Plan, make_plan, supported_configs
@@ -37,6 +38,8 @@ class Project:
         return Bazel.set_up(self.workspace, self.store, flags, self.settings.remote)
 
     def plan(self, bazel: Bazel, patterns: Sequence[str]) -> Plan:
+        if self.settings.uses_git:
+            read_git(self.workspace)  # The rules would refuse too, but below a traceback.
         targets = find_wheels(bazel, patterns, self.settings.out)
         defaults = [supported_configs(target, self.catalog)[0] for target in targets]
         axes = Axes.parse(self.settings, self.catalog, os.environ, defaults)

@@ -13,7 +13,7 @@ from gpuwheel.files import read_toml
 from gpuwheel.sdk.lock import ECOSYSTEMS
 from gpuwheel.sdk.network import Network
 
-_PLACEHOLDERS = ("{config}", "{torch}")
+_PLACEHOLDERS = ("{config}", "{torch}", "{git}")
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Settings:
     torch: tuple[str, ...] = ()
     arch: tuple[str, ...] = ()
     local_version: str = "{config}"
+    version_tag: str = ""
     manylinux: str = "2_28"
     out: Path = Path("dist")
     debug: bool = False
@@ -37,6 +38,10 @@ class Settings:
     #: Not a setting: whether `arch` is only the project's, which TORCH_CUDA_ARCH_LIST and its
     #: relatives override like any other variable.
     arch_is_default: bool = True
+
+    @property
+    def uses_git(self) -> bool:
+        return "{git}" in self.local_version or bool(self.version_tag)
 
     @property
     def network(self) -> Network:
@@ -95,8 +100,14 @@ def _template(value: object) -> str:
     for placeholder in _PLACEHOLDERS:
         sample = sample.replace(placeholder, "x")
     if not re.fullmatch(r"([a-z0-9]+([._-][a-z0-9]+)*)?", sample, re.IGNORECASE | re.ASCII):
-        raise ValueError(f"may hold only letters, digits, dots, {' and '.join(_PLACEHOLDERS)}")
+        raise ValueError(f"may hold only letters, digits, dots, {', '.join(_PLACEHOLDERS)}")
     return template
+
+
+def _tag_pattern(value: object) -> str:
+    if not re.fullmatch(r"([^\s{}*]*\{version\})?", _text(value)):
+        raise ValueError("must be a prefix and then {version}, such as v{version}")
+    return _text(value)
 
 
 def _manylinux(value: object) -> str:
@@ -124,6 +135,7 @@ _PARSERS: dict[str, Callable[[object], Any]] = {
     "torch": _words,
     "arch": _words,
     "local-version": _template,
+    "version-tag": _tag_pattern,
     "manylinux": _manylinux,
     "out": _path,
     "debug": _switch,

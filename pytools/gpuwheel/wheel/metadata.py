@@ -36,7 +36,8 @@ def read_metadata(request: Request) -> Metadata:
         project = read_project(Path(request.pyproject), request.version, version_file, folder)
         check_installable(project, request.python, request.torch)
         assert project.version is not None
-        project.version = _with_local(project.version, request.local_version)
+        tagged = (_tagged_version(*tag) for tag in request.version_tags.items())
+        project.version = _with_local(max(tagged, default=project.version), request.local_version)
         project.dependencies += _runtime_requirements(request)
         licences = _licence_files(project, folder)
         # The older `license = {...}` table cannot stand beside License-File fields.
@@ -47,6 +48,16 @@ def read_metadata(request: Request) -> Metadata:
     if entry_points := _entry_points(project):
         files["entry_points.txt"] = entry_points.encode()
     return Metadata(project.canonical_name.replace("-", "_"), project.version, files)
+
+
+def _tagged_version(tag: str, text: str) -> Version:
+    try:
+        return Version(text)
+    except InvalidVersion as error:
+        raise UsageError(
+            f"the git tag '{tag}' would set the version to '{text}', which PEP 440 does not allow. "
+            "Rename the tag, or change `version-tag`."
+        ) from error
 
 
 def _with_local(version: Version, local: str) -> Version:

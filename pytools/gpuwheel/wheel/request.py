@@ -18,6 +18,8 @@ class Request:
     metadata_files: dict[str, str]
     version: str | None
     version_file: str | None
+    #: The commit's version tags -> the version in each. The highest replaces the project's.
+    version_tags: dict[str, str]
     local_version: str
 
     #: The cell. A pure wheel has none of the three, and an abi3 wheel no Python.

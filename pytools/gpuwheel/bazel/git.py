@@ -1,0 +1,64 @@
+"""What git says of the project. rules/git.bzl runs this when a version needs it."""
+
+import json
+import re
+import subprocess
+import sys
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from gpuwheel.errors import UsageError
+
+_SHORT_LENGTH = 7
+
+
+@dataclass(frozen=True)
+class GitState:
+    commit: str
+    #: Whether a tracked file differs from the commit.
+    dirty: bool
+    tags: list[str]
+
+
+def read_git(project: Path) -> GitState:
+    # A folder that merely lies below a repository has nothing to do with its commits.
+    if not _git(project, "ls-tree", "--name-only", "HEAD"):
+        raise _error(project, "its repository has no commit of any file in it")
+    return GitState(
+        commit=shorten(_git(project, "rev-parse", "HEAD")),
+        dirty=bool(_git(project, "status", "--porcelain", "--untracked-files=no")),
+        tags=_git(project, "tag", "--no-column", "--points-at=HEAD").splitlines(),
+    )
+
+
+def shorten(commit: str) -> str:
+    """git's own length depends on the clone, and PEP 440 would strip a number's leading zeros."""
+    number = re.match(r"0\d*", commit)
+    return commit[: max(_SHORT_LENGTH, number.end() + 1 if number else 0)]
+
+
+def _git(project: Path, *arguments: str) -> str:
+    command = ["git", "--no-optional-locks", *arguments]
+    try:
+        done = subprocess.run(
+            command, cwd=project, capture_output=True, errors="replace", check=False
+        )
+    except FileNotFoundError:
+        raise _error(project, "git is not on PATH") from None
+    if done.returncode:
+        raise _error(project, done.stderr.strip().removeprefix("fatal: "))
+    return done.stdout.strip()
+
+
+def _error(project: Path, cause: str) -> UsageError:
+    return UsageError(
+        f"the version comes from git, which names no commit for {project}: {cause}\n"
+        "  Build in a git checkout, or take {git} out of `local-version` and unset `version-tag`."
+    )
+
+
+if __name__ == "__main__":
+    try:
+        print(json.dumps(asdict(read_git(Path(sys.argv[1]))), ensure_ascii=False))
+    except UsageError as error:
+        print(json.dumps({"error": str(error)}, ensure_ascii=False))

@@ -1,0 +1,62 @@
+"""The parts of a wheel's version that come from the cell and from git."""
+
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+
+visibility("private")
+
+VERSION_ATTRS = {
+    "_git": attr.label(default = "//rules:git"),
+    "_local_version": attr.label(default = "//:local_version"),
+    "_version_tag": attr.label(default = "//:version_tag"),
+}
+
+def cell_version(ctx, config, torch):
+    """Works out the version of a rule that has VERSION_ATTRS.
+
+    Args:
+      ctx: the rule's context.
+      config: its name, or empty for a pure wheel.
+      torch: its release, or empty.
+
+    Returns:
+      A struct of
+        local: the label after `+`, which may be empty.
+        tags: a dict from each of the commit's version tags to the version in it.
+    """
+    git = json.decode(ctx.attr._git[BuildSettingInfo].value)
+    if "error" in git:
+        fail(git["error"])
+    template = ctx.attr._local_version[BuildSettingInfo].value
+    tags = _version_tags(ctx.attr._version_tag[BuildSettingInfo].value, git["tags"])
+    parts = _fill(template, {
+        "config": config,
+        "git": "" if tags and not git["dirty"] else git["commit"],
+        "torch": ".".join(torch.split(".")[:2]),
+    })
+    if ctx.var["COMPILATION_MODE"] == "dbg" and config:
+        parts.append("debug")
+    if git["dirty"] and (tags or "{git}" in template):
+        parts.append("dirty")
+    return struct(local = ".".join(parts), tags = tags)
+
+def _version_tags(pattern, tags):
+    if not pattern:
+        return {}
+    prefix = pattern.removesuffix("{version}")
+    if prefix == pattern:
+        fail("the version tag '{}' must end with {{version}}, as in v{{version}}".format(pattern))
+
+    # With the prefix `v`, a tag such as `vendored` is none of ours.
+    return {tag: tag[len(prefix):] for tag in tags if tag.startswith(prefix) and tag[len(prefix):][:1].isdigit()}
+
+def _fill(template, values):
+    """Leaves out each part that names a value which the wheel lacks."""
+    parts = []
+    for part in template.replace("-", ".").replace("_", ".").split("."):
+        if not [name for name, value in values.items() if not value and "{%s}" % name in part]:
+            for name, value in values.items():
+                part = part.replace("{%s}" % name, value)
+            if "{" in part:
+                fail("the local version '{}' may use only {{config}}, {{torch}} and {{git}}".format(template))
+            parts.append(part)
+    return [part for part in parts if part]
