@@ -1,6 +1,6 @@
 """From the public list flags to single cells: config × Python × torch."""
 
-load("//toolchains:catalog.bzl", "CONFIGS", "PYTHONS", "TORCHES")
+load("//toolchains:catalog.bzl", "CONFIGS", "PYTHONS", "TORCHES", "UPSTREAMS")
 
 visibility("private")
 
@@ -70,6 +70,15 @@ def _torches(requested, config, python):
 def _pythons(settings):
     return _known("Python", settings[_PYTHON], PYTHONS) or fail("set --@gpuwheel//:python")
 
+def _served(pythons, upstream):
+    """Those of the Pythons that a repacked wheel's upstream has a wheel for."""
+    if not upstream:
+        return pythons
+    if upstream not in UPSTREAMS:
+        fail("{0} is not locked. Run `pytools lock --wheel={0}`.".format(upstream))
+    served = [python for python in pythons if python in UPSTREAMS[upstream]]
+    return served or fail("{} has wheels only for Python {}".format(upstream, ", ".join(UPSTREAMS[upstream].keys())))
+
 def _cell(settings, config, python, torch):
     return {
         _CELL_ARCHS: archs_for(CONFIGS[config], settings[_ARCH]) or CONFIGS[config].default_archs,
@@ -92,7 +101,7 @@ def _split_impl(settings, attr):
     return {
         "/".join([config, python, torch]): _cell(settings, config, python, torch)
         for config in configs
-        for python in _pythons(settings)
+        for python in _served(_pythons(settings), attr.upstream)
         for torch in [""] + _torches(settings[_TORCH], config, python)
     }
 

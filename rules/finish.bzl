@@ -1,8 +1,10 @@
 """Finishes one cell's wheel: metadata, audit, final name and canonical zip."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load("//toolchains:memory.bzl", "resource_set")
 load(":action_tool.bzl", "PACKAGING_TOOLCHAIN", "run_action_tool")
-load(":payload.bzl", "CellInfo", "path_in_project")
+load(":cell_info.bzl", "CellInfo")
+load(":payload.bzl", "path_in_project")
 
 visibility("private")
 
@@ -31,14 +33,15 @@ def _finish_impl(ctx):
         "extensions": cell.extensions,
         "folder": folder.path,
         "glibc": config.glibc,
+        "known_archs": [] if cell.pure else config.archs,
         "local_version": cell.version.local,
         "manylinux": ctx.attr._manylinux[BuildSettingInfo].value,
         "metadata_files": {path_in_project(file, ctx.file.pyproject): file.path for file in ctx.files.metadata_files},
-        "pyproject": ctx.file.pyproject.path,
-        "python": None if cell.pure or cell.abi3 else cell.python.name,
+        "pyproject": ctx.file.pyproject.path if ctx.file.pyproject else None,
+        "python": cell.python.name if cell.one_python else None,
         "report": report.path,
-        # torch brings its own runtime.
-        "requires": [] if cell.pure or cell.torch else config.requires,
+        # torch brings its own runtime, and upstream's binaries have their own requirements.
+        "requires": config.requires if cell.extensions and not cell.torch else [],
         "runtime_libraries": config.runtime_libraries,
         "sdk": "{} {}".format(config.vendor, config.version) if cell.archs else None,
         "torch": cell.torch or None,
@@ -49,10 +52,11 @@ def _finish_impl(ctx):
     run_action_tool(
         ctx,
         ["finish", request.path],
-        inputs = [request, ctx.file.assembled, ctx.file.pyproject] + ctx.files.metadata_files + ctx.files.version_file,
+        inputs = [request, ctx.file.assembled] + ctx.files.pyproject + ctx.files.metadata_files + ctx.files.version_file,
         mnemonic = "WheelFinish",
         outputs = [folder, report],
         progress_message = "Auditing the {} wheel for Python {}".format(config.name, cell.python.name),
+        resource_set = resource_set(2048 if cell.upstream else 256),
     )
     return [FinishedInfo(cell = cell, folder = folder, report = report)]
 
@@ -62,7 +66,7 @@ finish = rule(
         "assembled": attr.label(allow_single_file = [".whl"], mandatory = True),
         "metadata_files": attr.label_list(allow_files = True),
         "payload": attr.label(providers = [CellInfo], mandatory = True),
-        "pyproject": attr.label(allow_single_file = True, mandatory = True),
+        "pyproject": attr.label(allow_single_file = True, doc = "Without it, the assembled wheel has the metadata."),
         "version": attr.string(),
         "version_file": attr.label(allow_single_file = True),
         "_manylinux": attr.label(default = "//:manylinux"),

@@ -2,7 +2,7 @@
 
 load("@rules_python//python:packaging.bzl", "py_wheel")
 load(":finish.bzl", "finish")
-load(":matrix.bzl", "wheel_matrix")
+load(":matrix.bzl", "inside_cells", "wheel_matrix")
 load(":payload.bzl", "payload")
 
 visibility("//")
@@ -36,8 +36,7 @@ def gpu_wheel(
     if metadata_files == None:
         metadata_files = native.glob(_METADATA_GLOBS, allow_empty = True)
 
-    # These three make sense only inside a cell, which the matrix sets.
-    inner = {"tags": ["manual"], "testonly": kwargs.get("testonly"), "visibility": ["//visibility:private"]}
+    inner = inside_cells(kwargs)
     payload(name = name + ".payload", deps = deps, pyproject = pyproject, strip_prefixes = strip_prefixes, **inner)
 
     # py_wheel cannot read pyproject.toml, so the real name and version come with the finish.

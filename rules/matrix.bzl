@@ -1,12 +1,16 @@
 """Builds a wheel for every cell that the flags ask for."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load("//toolchains:catalog.bzl", "UPSTREAMS")
 load(":action_tool.bzl", "PACKAGING_TOOLCHAIN", "run_action_tool")
 load(":cells.bzl", "archs_for", "split_into_cells", "torch_conflict")
 load(":finish.bzl", "FinishedInfo")
-load(":payload.bzl", "wheel_tags")
 
 visibility("private")
+
+def inside_cells(common_attributes):
+    """Returns the attributes for a target that makes sense only in a cell, which the matrix sets."""
+    return {"tags": ["manual"], "testonly": common_attributes.get("testonly"), "visibility": ["//visibility:private"]}
 
 def _describe(cell):
     return "{}, Python {}{}".format(cell.config.name, cell.python.name, ", torch " + cell.torch if cell.torch else "")
@@ -15,7 +19,9 @@ def _wanted(ctx):
     """Of the analysed cells, picks those with torch or those without, as the wheel needs."""
     analysed = [target[FinishedInfo] for target in ctx.split_attr.cell.values()]
     wanted = [wheel for wheel in analysed if wheel.cell.uses_torch == bool(wheel.cell.torch)]
-    skipped = []
+    upstream = ctx.attr.upstream
+    lacking = [python for python in ctx.attr._python[BuildSettingInfo].value if upstream and python not in UPSTREAMS[upstream]]
+    skipped = ["{} has no wheel for Python {}".format(upstream, python) for python in lacking]
     for cell in [wheel.cell for wheel in analysed if wheel.cell.uses_torch and not wheel.cell.torch]:
         config, python = cell.config.name, cell.python.name
         reasons = [torch_conflict(version, config, python) for version in ctx.attr._torch[BuildSettingInfo].value]
@@ -33,15 +39,16 @@ def _distinct(wheels):
     by_name = {}
     for wheel in wheels:
         cell = wheel.cell
-        first = by_name.setdefault((cell.version.local, wheel_tags(cell)), wheel)
-        identical = cell.pure or (cell.abi3 and (cell.config, cell.torch) == (first.cell.config, first.cell.torch))
+        first = by_name.setdefault((cell.version.local, cell.tags), wheel)
+        identical = cell.pure or (not cell.one_python and (cell.config, cell.torch) == (first.cell.config, first.cell.torch))
         if first != wheel and not identical:
             fail(("the wheels for ({}) and ({}) would have the same file name. Build one of them, " +
                   "or set --@gpuwheel//:local_version={{config}}.torch{{torch}}.").format(_describe(first.cell), _describe(cell)))
     return by_name.values()
 
 def _check_device_code(ctx, cell):
-    if cell.pure or not cell.config.archs:
+    # The audit looks into a repacked wheel, whose device code may be upstream's.
+    if cell.pure or not cell.config.archs or (cell.upstream and not cell.archs):
         return
     if not cell.archs:
         fail(("{} would be labelled {} with no device code in it. Give a library sources for {}, " +
@@ -77,11 +84,13 @@ wheel_matrix = rule(
     attrs = {
         "cell": attr.label(cfg = split_into_cells, providers = [FinishedInfo], mandatory = True),
         "configs": attr.string_list(),
-        # `pytools` reads these three before it builds.
+        # `pytools` reads these four before it builds.
         "pyproject": attr.label(allow_single_file = True),
+        "upstream": attr.string(),
         "version": attr.string(),
         "version_file": attr.label(allow_single_file = True),
         "_arch": attr.label(default = "//:arch"),
+        "_python": attr.label(default = "//:python"),
         "_torch": attr.label(default = "//:torch"),
     },
     toolchains = [PACKAGING_TOOLCHAIN],

@@ -1,56 +1,15 @@
 """Lays out one cell's files as they lie in the wheel, for py_wheel."""
 
-load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
-load("//toolchains:catalog.bzl", "CONFIGS", "PYTHONS")
 load("//toolchains:compile_action.bzl", "project_path")
+load(":cell_info.bzl", "CELL_ATTRS", "cell_info")
 load(":native_code.bzl", "native_code", "native_code_aspect")
-load(":version.bzl", "VERSION_ATTRS", "cell_version")
 
 visibility("private")
-
-CellInfo = provider(
-    doc = "One cell of a wheel's matrix, and what the wheel makes of it.",
-    fields = {
-        "abi3": "from the catalog: the oldest Python that it serves, if every extension is abi3",
-        "archs": "list of str: those of its device code",
-        "config": "from the catalog",
-        "extensions": "dict from path in the wheel to the extension's `abi3`",
-        "pure": "bool: it has no extension, so it is the same in every cell",
-        "python": "from the catalog",
-        "torch": "str; empty for none",
-        "uses_torch": "bool",
-        "version": "struct; see version.bzl",
-    },
-)
 
 def path_in_project(file, pyproject):
     """Returns a file's path from the folder of `pyproject`, or else from its repository's root."""
     return project_path(file).removeprefix(project_path(pyproject).removesuffix(pyproject.basename))
-
-def _cell(ctx, code):
-    config = CONFIGS[ctx.attr._config[BuildSettingInfo].value]
-    torch = ctx.attr._torch[BuildSettingInfo].value
-    pure = not code.extensions
-    extensions = {extension.path: extension.abi3 for extension in code.extensions.to_list()}
-    oldest = [python for name, python in PYTHONS.items() if name in extensions.values()]
-    return CellInfo(
-        abi3 = oldest[-1] if oldest and all(extensions.values()) else None,
-        archs = [arch for arch in config.archs if arch in code.archs.to_list()],
-        config = config,
-        extensions = extensions,
-        pure = pure,
-        python = PYTHONS[ctx.attr._python[BuildSettingInfo].value],
-        torch = torch,
-        uses_torch = "torch" in code.axes.to_list(),
-        version = cell_version(ctx, "" if pure else config.name, torch),
-    )
-
-def wheel_tags(cell):
-    """Returns the Python tag and the ABI tag."""
-    if cell.pure:
-        return "py3", "none"
-    return (cell.abi3.tag, "abi3") if cell.abi3 else (cell.python.tag, cell.python.abi_tag)
 
 def _placed_files(ctx, code):
     placed = [(extension.path, extension.file) for extension in code.extensions.to_list()]
@@ -70,7 +29,7 @@ def _placed_files(ctx, code):
 
 def _payload_impl(ctx):
     code = native_code(ctx.attr.deps)
-    cell = _cell(ctx, code)
+    cell = cell_info(ctx, code)
     sources, links = {}, []
     for path, file in _placed_files(ctx, code):
         if path in sources:
@@ -78,7 +37,7 @@ def _payload_impl(ctx):
         sources[path] = file
         links.append(ctx.actions.declare_file(ctx.label.name + "/" + path))
         ctx.actions.symlink(output = links[-1], target_file = file)
-    python_tag, abi_tag = wheel_tags(cell)
+    python_tag, abi_tag = cell.tags
     return [
         cell,
         DefaultInfo(files = depset(links)),
@@ -91,12 +50,9 @@ def _payload_impl(ctx):
 
 payload = rule(
     implementation = _payload_impl,
-    attrs = VERSION_ATTRS | {
+    attrs = CELL_ATTRS | {
         "deps": attr.label_list(allow_files = True, aspects = [native_code_aspect]),
         "pyproject": attr.label(allow_single_file = True, mandatory = True),
         "strip_prefixes": attr.string_list(),
-        "_config": attr.label(default = "//toolchains:cell_config"),
-        "_python": attr.label(default = "//toolchains:cell_python"),
-        "_torch": attr.label(default = "//toolchains:cell_torch"),
     },
 )

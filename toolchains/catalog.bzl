@@ -10,6 +10,7 @@ def _structs(entries):
 CONFIGS = _structs(CATALOG["configs"])
 PYTHONS = _structs(CATALOG["pythons"])
 TORCHES = _structs(CATALOG["torches"])
+UPSTREAMS = CATALOG["upstreams"]
 VENDORS = {config.vendor: None for config in CONFIGS.values()}.keys()
 
 def sdk(name, path = ""):
@@ -26,6 +27,7 @@ def cell_toolchain(name, axis):
     native.config_setting(
         name = name + ".selected",
         flag_values = {Label("//toolchains:cell_" + axis): name},
+        visibility = ["//:__subpackages__"],
     )
     native.toolchain(
         name = name + ".toolchain",

@@ -1,4 +1,4 @@
-load("//:defs.bzl", "gpu_library", "gpu_wheel", "py_extension")
+load("//:defs.bzl", "gpu_library", "gpu_wheel", "py_extension", "repacked_wheel")
 
 # sphericart 2.0.4: upstream's CPU and SYCL sources, under a small binding of ours.
 
@@ -35,6 +35,42 @@ gpu_wheel(
         "sphericart_sycl/src/sphericart_sycl/__init__.py",
         ":sphericart_native",
     ],
+)
+
+# Triton 3.1.0 for ROCm. It has no source distribution, so libtriton is upstream's binary.
+
+py_extension(
+    name = "triton_hip_utils",
+    srcs = ["triton_rocm/hip_utils.c"],
+    module = "triton.backends.amd.hip_utils",
+    tags = ["manual"],
+    deps = ["@triton_rocm//:driver_source"],
+)
+
+repacked_wheel(
+    name = "triton_rocm",
+    add = {
+        "@triton_rocm//:bin/lld": "triton/backends/amd/llvm/bin/ld.lld",
+        "@triton_rocm//:lib/libamdhip64.so.6": "triton/backends/amd/lib/libamdhip64.so",
+    },
+    # Upstream imports it without requiring it.
+    add_requirements = ["setuptools"],
+    configs = ["rocm6.1"],
+    distribution = "pytorch-triton-rocm",
+    drop = [
+        "*.dist-info/top_level.txt",
+        "triton/backends/amd/driver.c",
+        "triton/backends/nvidia",
+        # These make and link C sources for CUDA alone.
+        "triton/tools/compile.*",
+        "triton/tools/link.py",
+    ],
+    extensions = [":triton_hip_utils"],
+    libraries = ["@triton_rocm//:libraries"],
+    license_files = ["@triton_rocm//:licences"],
+    patches = ["triton_rocm/driver.patch"],
+    tags = ["manual"],
+    upstream = "triton==3.1.0",
 )
 
 # torch-scatter 2.1.2, unpatched. A CUDA build is upstream's FORCE_ONLY_CUDA=1: its four

@@ -1,6 +1,9 @@
 """Open a wheel, and read it with the vendors' own tools and not with ours."""
 
+import base64
+import csv
 import email
+import hashlib
 import re
 import tempfile
 import zipfile
@@ -34,6 +37,15 @@ class Wheel:
     @property
     def metadata(self):
         return email.message_from_string(self.dist_info("METADATA"))
+
+    def check_record(self):
+        rows = csv.reader(self.dist_info("RECORD").splitlines())
+        recorded = {name: (digest, size) for name, digest, size in rows}
+        assert recorded.keys() == self.members.keys()
+        for name, data in self.members.items():
+            digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
+            if not name.endswith(".dist-info/RECORD"):
+                assert recorded[name] == (f"sha256={digest}", str(len(data)))
 
     @contextmanager
     def extension(self, pattern=r"\.so$"):

@@ -24,7 +24,7 @@ def test_the_shipped_lock_holds_exactly_what_the_table_names():
     catalog = Catalog.load(ROOT)
     named = {recipe.pins for recipe in catalog.table.recipes.values()}
     named |= {f"{kind}-{v}" for kind, versions in catalog.table.releases.items() for v in versions}
-    assert set(catalog.lock) == named
+    assert set(catalog.lock) == named | set(catalog.table.upstream_wheels)
 
 
 def test_the_shipped_lock_is_canonical_and_holds_no_address(tmp_path):

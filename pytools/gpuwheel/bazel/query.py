@@ -22,8 +22,10 @@ class WheelTarget:
     label: str
     #: Empty when it supports every config.
     configs: tuple[str, ...]
+    #: The release that it repacks, like triton==3.1.0.
+    upstream: str | None
     uses_torch: bool
-    pure: bool
+    has_extensions: bool
     #: The `abi3` of each of its extensions, which is empty for an ordinary one.
     abi3: frozenset[str]
     #: Whether the user named it, and did not just match it with a wildcard.
@@ -48,7 +50,7 @@ def query_wheels(bazel: Bazel, patterns: Sequence[str]) -> str:
         f"let rules = kind(rule, deps({wheels})) in $rules + buildfiles($rules + {searched})",
         "--noimplicit_deps",
         "--output=streamed_jsonproto",
-        "--proto:output_rule_attrs=abi3,configs,pyproject,version,version_file",
+        "--proto:output_rule_attrs=abi3,configs,pyproject,upstream,version,version_file",
         "--noshow_progress",
         "--ui_event_filters=-info",
         capture=True,
@@ -100,8 +102,9 @@ def _target(wheel: Rule, rules: dict[str, Rule], named: bool, workspace: Path) -
     return WheelTarget(
         label=wheel["name"],
         configs=tuple(attributes["configs"].get("stringListValue", ())),
+        upstream=attributes["upstream"].get("stringValue") or None,
         uses_torch="current_torch" in classes,
-        pure="py_extension" not in classes,
+        has_extensions="py_extension" in classes,
         abi3=frozenset(
             attribute.get("stringValue", "")
             for label in below
@@ -109,7 +112,7 @@ def _target(wheel: Rule, rules: dict[str, Rule], named: bool, workspace: Path) -
             if attribute["name"] == "abi3"
         ),
         named=named,
-        pyproject=files["pyproject"] if all(map(Path.is_file, files.values())) else None,
+        pyproject=files.get("pyproject") if all(map(Path.is_file, files.values())) else None,
         version=attributes["version"].get("stringValue") or None,
         version_file=files.get("version_file"),
     )

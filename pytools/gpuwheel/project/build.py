@@ -107,7 +107,7 @@ def _is(cell: Cell, wheel: BuiltWheel) -> bool:
     return (
         wheel.target == cell.target.label
         and wheel.config in (None, cell.config)
-        and wheel.python == (None if cell.abi3 or not wheel.config else cell.python.name)
+        and wheel.python == (cell.python.name if cell.one_python and wheel.config else None)
         and wheel.torch in (None, cell.torch)
     )
 

@@ -8,11 +8,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from gpuwheel.bazel.query import WheelTarget
-from gpuwheel.errors import UsageError, unknown
+from gpuwheel.errors import FetchError, UsageError, unknown
 from gpuwheel.project.archs import archs_for
 from gpuwheel.project.axes import Axes
 from gpuwheel.project.settings import Settings
 from gpuwheel.sdk.catalog import Catalog, Python
+from gpuwheel.sdk.upstream import UpstreamWheel
 from gpuwheel.wheel.project_table import check_installable, read_project
 
 
@@ -22,11 +23,24 @@ class Cell:
     config: str
     python: Python
     torch: str | None
+    #: The wheel that it repacks.
+    prebuilt: UpstreamWheel | None = None
 
     @property
-    def abi3(self) -> bool:
-        """Whether its wheel is one that other Pythons share."""
-        return bool(self.target.abi3) and self.target.abi3 <= set(self.python.abi3)
+    def pure(self) -> bool:
+        return not self.target.has_extensions and (not self.prebuilt or self.prebuilt.pure)
+
+    @property
+    def abi_tag(self) -> str:
+        if not self.target.has_extensions:
+            return self.prebuilt.abi_tag if self.prebuilt else "none"
+        stable = self.target.abi3 <= set(self.python.abi3) and not self.prebuilt
+        return "abi3" if stable else self.python.abi_tag
+
+    @property
+    def one_python(self) -> bool:
+        """Whether no other Python has the same wheel."""
+        return self.abi_tag == self.python.abi_tag
 
     def __str__(self) -> str:
         torch = f", torch {self.torch}" if self.torch else ""
@@ -62,7 +76,7 @@ def make_plan(
     candidates = dict(pair for target in targets for pair in _candidates(target, axes, catalog))
     for cell, conflict in candidates.items():
         glibc = catalog.configs[cell.config].glibc
-        if settings.manylinux == "2014" and glibc != "2.17" and not (conflict or cell.target.pure):
+        if settings.manylinux == "2014" and glibc != "2.17" and not (conflict or cell.pure):
             candidates[cell] = f"its runtime needs glibc {glibc}, so it cannot be manylinux2014"
     cells = [cell for cell, conflict in candidates.items() if not conflict]
     skipped = {cell: conflict for cell, conflict in candidates.items() if conflict}
@@ -85,16 +99,25 @@ def _candidates(
 ) -> Iterator[tuple[Cell, str | None]]:
     """Each cell, with the reason that it cannot exist, if there is one."""
     supported = supported_configs(target, catalog)
+    prebuilt = _upstream_wheels(target.upstream, catalog)
     for config in axes.configs or supported[:1]:
         for python in axes.pythons:
-            cell = Cell(target, config, python, None)
+            cell = Cell(target, config, python, None, prebuilt.get(python.name))
             if config not in supported:
                 if target.named:
                     yield cell, f"it supports only {', '.join(supported)}"
+            elif target.upstream and not cell.prebuilt:
+                yield cell, f"{target.upstream} has wheels only for Python {', '.join(prebuilt)}"
             elif not target.uses_torch:
                 yield cell, None
             else:
                 yield from _with_torch(cell, axes.torches, catalog)
+
+
+def _upstream_wheels(release: str | None, catalog: Catalog) -> dict[str, UpstreamWheel]:
+    if release and release not in catalog.upstreams:
+        raise FetchError(f"{release} is not locked. Run `pytools lock --wheel={release}`.")
+    return catalog.upstreams[release] if release else {}
 
 
 def _with_torch(
@@ -132,17 +155,19 @@ def _check_projects(cells: Sequence[Cell], local_version: str) -> None:
     by_name: dict[tuple[object, ...], Cell] = {}
     for cell in cells:
         target, project = cell.target, projects.get(cell.target)
-        if project and not target.pure:
+        if project and not cell.pure:
             check_installable(project, cell.python.name, cell.torch)
         name = (
             (project.canonical_name, project.version) if project else target.label,
-            not target.pure and ("abi3" if cell.abi3 else cell.python.abi_tag),
-            not target.pure and "{config}" in local_version and cell.config,
+            cell.abi_tag,
+            not cell.pure and "{config}" in local_version and cell.config,
             "{torch}" in local_version and cell.torch and cell.torch.rpartition(".")[0],
         )
         first = by_name.setdefault(name, cell)
-        same_build = replace(first, python=cell.python) == cell if cell.abi3 else first == cell
-        if not (same_build or (target.pure and first.target == target)):
+        same_build = first == cell or (
+            not cell.one_python and (first.target, first.config, first.torch) == (target, cell.config, cell.torch)
+        )
+        if not (same_build or (cell.pure and first.target == target)):
             raise UsageError(
                 f"{first} and {cell} would give different wheels with one file name.\n"
                 f"  {_mend_for_collision(first, cell, local_version)}"

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from gpuwheel.paths import module_root
 from gpuwheel.sdk.lock import Lock, Package, TorchFacts, read_lock
 from gpuwheel.sdk.recipe import Recipe, parse_recipe
 from gpuwheel.sdk.table import Config, Table, load_table
+from gpuwheel.sdk.upstream import UpstreamWheel, is_release
 
 # Raise this when the same recipe and packages would unpack to different files.
 _UNPACKER_REVISION = 1
@@ -59,6 +61,12 @@ class Python:
     def abi3(self) -> list[str]:
         """The releases whose stable ABI it can load. A free-threaded Python has none."""
         return [] if self.threading else [f"{self.major}.{n}" for n in range(2, self.minor + 1)]
+
+    @property
+    def accepted_tags(self) -> list[tuple[str, str]]:
+        """The Python and ABI tags of the wheels that it can install, the best first."""
+        stable = [("cp" + release.replace(".", ""), "abi3") for release in reversed(self.abi3)]
+        return [(self.tag, self.abi_tag), *stable, (self.tag, "none"), ("py3", "none")]
 
 
 @dataclass(frozen=True)
@@ -115,6 +123,25 @@ class Catalog:
         }
         return {version: facts[version] for version in sorted(facts, key=Version)}
 
+    @cached_property
+    def upstreams(self) -> dict[str, dict[str, UpstreamWheel]]:
+        """Each locked upstream release -> Python -> the wheel that pip would take."""
+        found: dict[str, dict[str, UpstreamWheel]] = {}
+        for release in filter(is_release, self.lock):
+            wheels = [UpstreamWheel(release, package) for package in self.lock[release].packages]
+            wheels.sort(key=lambda wheel: wheel.pure)
+            fitting = {
+                name: [w for tags in python.accepted_tags for w in wheels if w.has_tag(*tags)]
+                for name, python in self.pythons.items()
+            }
+            found[release] = {name: best[0] for name, best in fitting.items() if best}
+        return found
+
+    @cached_property
+    def _upstream_sdks(self) -> dict[str, Sdk]:
+        wheels = [wheel for by_python in self.upstreams.values() for wheel in by_python.values()]
+        return {wheel.sdk: Sdk(wheel.sdk, wheel.recipe, (wheel.package,)) for wheel in wheels}
+
     def torch_conflict(self, version: str, config: Config) -> str | None:
         """Why that torch cannot be built against under `config`, if it cannot."""
         cuda = self.torches[version].cuda
@@ -141,6 +168,8 @@ class Catalog:
         return parse_recipe(name, self.table.templates[family], **values)
 
     def sdk(self, name: str) -> Sdk:
+        if name in self._upstream_sdks:
+            return self._upstream_sdks[name]
         recipe = self.recipe(name)
         if recipe.pins not in self.lock:
             raise FetchError(f"{name} is not locked. Run `pytools lock --refresh={recipe.pins}`.")
@@ -154,7 +183,7 @@ class Catalog:
         names += [f"python-headers-{name}" for name in self.pythons]
         names += [f"torch-{version}" for version in self.torches]
         return {
-            "sdks": {name: self.sdk(name).folder_name for name in names},
+            "sdks": {name: self.sdk(name).folder_name for name in [*names, *self._upstream_sdks]},
             "configs": {name: vars(config) for name, config in self.configs.items()},
             "pythons": {
                 name: {
@@ -175,5 +204,9 @@ class Catalog:
                     },
                 }
                 for version, facts in self.torches.items()
+            },
+            "upstreams": {
+                release: {python: wheel.for_starlark() for python, wheel in wheels.items()}
+                for release, wheels in self.upstreams.items()
             },
         }

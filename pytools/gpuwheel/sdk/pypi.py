@@ -54,6 +54,19 @@ def find_for_any_python(requirement: str, network: Network) -> tuple[Package, li
     return _pin(wheels[abi_tags[0]], network), abi_tags
 
 
+def find_all_wheels(requirement: str, network: Network) -> list[Package]:
+    """A release's wheels for CPython. Of those that differ only in platform, the oldest tag's."""
+    wheels: dict[frozenset[tuple[str, str, bool]], Candidate] = {}
+    for candidate in sorted(_candidates(requirement, network), key=lambda c: c.link.filename):
+        tags = [tag for tag in _linux_tags(candidate) if tag.interpreter.startswith(("cp3", "py3"))]
+        kind = frozenset((tag.interpreter, tag.abi, tag.platform == "any") for tag in tags)
+        if kind:
+            wheels.setdefault(kind, candidate)
+    if not wheels:
+        raise _not_found(f"x86-64 Linux wheel of {requirement}")
+    return [_pin(candidate, network) for candidate in wheels.values()]
+
+
 def download(package: Package, destination: Path, network: Network) -> None:
     finder = _finder(network.mirrors.get("pypi"))
     candidates = finder.find_all_packages(package.name, allow_yanked=True)

@@ -33,7 +33,8 @@ class Layout:
 
     #: The locked packages to unpack, by name; all of them when empty.
     only: list[str] = field(default_factory=list)
-    #: Globs. One that matches a folder matches all that is in it.
+    #: Globs. One that matches a folder matches all that is in it. Naming `licences` adds the
+    #: licence files of each conda package, as `licences/<package>/`.
     keep: list[str] = field(default_factory=lambda: ["*"])
     drop: list[str] = field(default_factory=list)
     #: Glob -> destination. Folders are merged.

@@ -11,6 +11,7 @@ from gpuwheel.sdk.downloads import download_all
 from gpuwheel.sdk.lock import Pins, read_lock, write_lock
 from gpuwheel.sdk.network import Network, Report
 from gpuwheel.sdk.recipe import Wants
+from gpuwheel.sdk.upstream import is_release
 
 
 def lock(project: Path, names: Iterable[str], network: Network, report: Report) -> None:
@@ -21,6 +22,9 @@ def lock(project: Path, names: Iterable[str], network: Network, report: Report) 
     resolved = {}
     for name in names:
         report(f"{name}: resolving")
+        if is_release(name):
+            resolved[name] = Pins(tuple(pypi.find_all_wheels(name, network)))
+            continue
         wants = catalog.recipe(name).wants
         is_torch = name.startswith("torch-") and name not in catalog.table.recipes
         resolved[name] = (

@@ -42,16 +42,19 @@ class Table:
     templates: dict[str, dict[str, Any]]
     #: The versions that gpuwheel's own lock holds, of "python" and of "torch".
     releases: dict[str, list[str]]
+    #: The upstream wheels that it holds, like "triton==3.1.0".
+    upstream_wheels: list[str]
 
 
 @cache
 def load_table() -> Table:
     root = module_root()
-    table = Table({}, {}, {}, {})
+    table = Table({}, {}, {}, {}, [])
     for path in [*sorted(root.glob("toolchains/*/sdks.toml")), root / "third_party/sdks.toml"]:
         data = read_toml(path)
         table.templates.update(data.get("templates", {}))
         table.releases.update(data.get("releases", {}))
+        table.upstream_wheels.extend(data.get("upstream-wheels", []))
         for name, entry in data.get("sdks", {}).items():
             # `like` names a recipe of the same file, whose keys are the defaults.
             base = data["sdks"][entry.pop("like")] if "like" in entry else {}

@@ -17,7 +17,8 @@ def unpack(
     downloads: dict[Package, Path], layout: Layout, root: Path, gcc_sdk: Callable[[], Path]
 ) -> None:
     """`gcc_sdk` is called only for a layout that needs binutils."""
-    keep, drop = _matcher(layout.keep), _matcher([*layout.drop, "info"])
+    unasked = [] if "licences" in layout.keep else ["licences"]
+    keep, drop = _matcher(layout.keep), _matcher([*layout.drop, "info", *unasked])
 
     def wanted(path: str) -> bool:
         return bool(keep(path) and not drop(path))
@@ -28,7 +29,9 @@ def unpack(
         elif package.ecosystem == "pypi":
             archives.extract(archive, root / "pypi", lambda path: wanted(f"pypi/{path}"))
         else:
-            archives.extract(archive, root, wanted)
+            archives.extract(archive, root, lambda path: wanted(path) or path.startswith("info/"))
+        if (root / "info/licenses").is_dir():
+            _move(root / "info/licenses", root / "licences" / package.name)
     for path in _files(root):
         if not wanted(path.relative_to(root).as_posix()):
             path.unlink()

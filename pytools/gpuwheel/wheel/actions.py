@@ -15,6 +15,10 @@ def main(arguments: list[str]) -> int:
             from gpuwheel.wheel.wheelmaker import assemble
 
             assemble(rest)
+        elif command == "repack":
+            from gpuwheel.wheel.repack import Changes, repack
+
+            repack(Changes.read(Path(rest[0])))
         elif command == "finish":
             from gpuwheel.wheel.finish import finish
             from gpuwheel.wheel.request import Request

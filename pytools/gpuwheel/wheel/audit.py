@@ -1,5 +1,6 @@
 """Check a wheel's binaries against its label, and find the platform tags that they earn."""
 
+import fnmatch
 import io
 import logging
 import re
@@ -15,10 +16,18 @@ from elftools.elf.elffile import ELFFile
 
 from gpuwheel.errors import VerificationError
 from gpuwheel.wheel.device_code import architectures, compiled_by
-from gpuwheel.wheel.linking import calls_python, defines, runpath, unresolvable_symbols
+from gpuwheel.wheel.linking import (
+    HEADER_SIZE,
+    calls_python,
+    defines,
+    is_host_binary,
+    needed_libraries,
+    runpath,
+    soname,
+    unresolvable_symbols,
+)
 from gpuwheel.wheel.request import Request
 
-_X86_64 = (62).to_bytes(2, "little")
 _2014 = "manylinux_2_17_x86_64"
 _TORCH_LIBRARIES = ["libc10*.so", "libtorch*.so"]
 
@@ -26,11 +35,12 @@ _TORCH_LIBRARIES = ["libc10*.so", "libtorch*.so"]
 logging.getLogger("auditwheel").setLevel(logging.ERROR)
 
 
-def check_binaries(wheel: Path, request: Request) -> list[str]:
-    """Return the names of the members that are host binaries."""
+def check_binaries(wheel: Path, request: Request) -> tuple[list[str], list[str]]:
+    """Return the names of the members that are host binaries, and their architectures."""
     names = []
     archs: set[str] = set()
     sdks: set[str] = set()
+    libraries: set[str] = set()
     for name, elf in _binaries(wheel):
         names.append(name)
         _check_runpath(name, elf)
@@ -42,7 +52,9 @@ def check_binaries(wheel: Path, request: Request) -> list[str]:
             check_abi3(name, elf, oldest)
         archs |= architectures(elf)
         sdks |= compiled_by(elf)
-    if archs != set(request.archs):
+        libraries |= {soname(elf), *needed_libraries(elf)}
+    # A repacked wheel may hold upstream's device code beside ours.
+    if set(request.archs) != (archs if request.pyproject else archs & set(request.archs)):
         raise VerificationError(
             f"the {request.config} wheel should hold device code for {_listed(request.archs)}, "
             f"and holds it for {_listed(archs)}.\n"
@@ -54,7 +66,14 @@ def check_binaries(wheel: Path, request: Request) -> list[str]:
             f"the wheel would be labelled {request.config}, but {_listed(sdks)} compiled it, not "
             f"{request.sdk}.\n  Lock that config again: `pytools lock --refresh={request.config}`."
         )
-    return names
+    known = [arch for arch in request.known_archs if arch in archs]
+    runtime = any(fnmatch.filter(libraries, glob) for glob in request.runtime_libraries)
+    if request.known_archs and not (known or runtime):
+        raise VerificationError(
+            f"the wheel would be labelled {request.config}, and has neither device code for it nor "
+            "a use of its runtime.\n  Leave that config out of the wheel's `configs`."
+        )
+    return names, known + sorted(archs - set(known))
 
 
 def platform_tags(wheel: Path, request: Request) -> list[str]:
@@ -78,7 +97,7 @@ def platform_tags(wheel: Path, request: Request) -> list[str]:
         raise VerificationError(
             f"the wheel needs {_listed(missing)}, which its users may not have.\n"
             "  Add the library to gpu_wheel's deps and give the extension an $ORIGIN RUNPATH to "
-            "it, or link a static build of it."
+            "it, or link a static build of it. For a repacked_wheel, add it to `libraries`."
             if missing
             else "the wheel earns no manylinux tag: it needs symbols or processor instructions "
             "that manylinux does not promise. Check copts and linkopts."
@@ -101,9 +120,8 @@ def _binaries(wheel: Path) -> Iterator[tuple[str, ELFFile]]:
     with zipfile.ZipFile(wheel) as archive:
         for name in archive.namelist():
             with archive.open(name) as member:
-                header = member.read(20)
-            # Any other ELF file, such as a cubin, is just data.
-            if header.startswith(b"\x7fELF") and header[18:] == _X86_64:
+                header = member.read(HEADER_SIZE)
+            if is_host_binary(header):
                 yield name, _open_elf(name, archive.read(name))
 
 

@@ -1,4 +1,4 @@
-"""The finishing step: from py_wheel's output to the wheel that is shipped."""
+"""The finishing step: from an assembled wheel to the wheel that is shipped."""
 
 import json
 import zipfile
@@ -15,19 +15,20 @@ from gpuwheel.wheel.request import Request
 def finish(request: Request) -> None:
     assembled = Path(request.assembled)
     metadata = read_metadata(request)
-    binaries = check_binaries(assembled, request)
+    binaries, archs = check_binaries(assembled, request)
     pure = not binaries
     platforms = ["any"] if pure else platform_tags(assembled, request)
     python_tag, abi_tag = assembled.name.split("-")[-3:-1]
 
     stem = f"{metadata.name}-{metadata.version}"
     name = f"{stem}-{python_tag}-{abi_tag}-{'.'.join(platforms)}.whl"
-    tags = [f"{python_tag}-{abi_tag}-{platform}" for platform in platforms]
+    pythons = python_tag.split(".")
+    tags = [f"{python}-{abi_tag}-{platform}" for python in pythons for platform in platforms]
     dist_info = metadata.files | {"WHEEL": wheel_file(tags, pure)}
     write_wheel(Path(request.folder, name), _members(assembled, stem, dist_info), compress=True)
 
     cell = {"config": request.config, "python": request.python, "torch": request.torch}
-    report = {"file": name, **cell, "archs": request.archs}
+    report = {"file": name, **cell, "archs": archs}
     Path(request.report).write_text(json.dumps(report), encoding="utf-8")
 
 
@@ -38,7 +39,9 @@ def _members(
         names = [n for n in archive.namelist() if not n.split("/")[0].endswith(".dist-info")]
         if not names:
             raise UsageError("the wheel would be empty. Give gpu_wheel some `deps`.")
+        data_folder = "-".join(assembled.name.split("-")[:2]) + ".data"
         for name in sorted(names):
-            yield name, archive.read(name)
+            top, slash, rest = name.partition("/")
+            yield (f"{stem}.data" if top == data_folder else top) + slash + rest, archive.read(name)
     for name, data in sorted(dist_info.items()):
         yield f"{stem}.dist-info/{name}", data

@@ -7,8 +7,16 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.gnuversions import GNUVerNeedSection, GNUVerSymSection
 from elftools.elf.sections import Symbol, SymbolTableSection
 
+HEADER_SIZE = 20
+
+_X86_64 = (62).to_bytes(2, "little")
 _UNVERSIONED = ("VER_NDX_LOCAL", "VER_NDX_GLOBAL")
 _FROM_PYTHON = ("Py", "_Py")
+
+
+def is_host_binary(header: bytes) -> bool:
+    """Any other ELF file, such as a cubin, is just data."""
+    return header.startswith(b"\x7fELF") and header[18:HEADER_SIZE] == _X86_64
 
 
 def runpath(elf: ELFFile) -> list[str]:
@@ -18,6 +26,10 @@ def runpath(elf: ELFFile) -> list[str]:
 
 def needed_libraries(elf: ELFFile) -> list[str]:
     return _dynamic_strings(elf, "needed")
+
+
+def soname(elf: ELFFile) -> str:
+    return "".join(_dynamic_strings(elf, "soname"))
 
 
 def defines(elf: ELFFile, name: str) -> bool:

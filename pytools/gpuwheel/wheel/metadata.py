@@ -1,8 +1,9 @@
-"""A wheel's metadata, from the [project] table of pyproject.toml."""
+"""A wheel's metadata, from the [project] table of pyproject.toml or from the wheel itself."""
 
 import re
 import shutil
 import tempfile
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from packaging.version import InvalidVersion, Version
 from pyproject_metadata import License, StandardMetadata
 
 from gpuwheel.errors import UsageError
+from gpuwheel.wheel.core_metadata import parse_metadata, wheel_name
 from gpuwheel.wheel.project_table import check_installable, read_project
 from gpuwheel.wheel.request import Request
 
@@ -27,17 +29,40 @@ class Metadata:
 
 
 def read_metadata(request: Request) -> Metadata:
+    return _from_project(Path(request.pyproject), request) if request.pyproject else _own(request)
+
+
+def _own(request: Request) -> Metadata:
+    with zipfile.ZipFile(request.assembled) as archive:
+        paths = {name: name.partition("/") for name in archive.namelist()}
+        files = {
+            rest: archive.read(name)
+            for name, (top, _, rest) in paths.items()
+            if top.endswith(".dist-info") and rest != "RECORD"
+        }
+    fields = parse_metadata(files["METADATA"])
+    try:
+        version = _whole_version(Version(request.version or fields["Version"]), request)
+    except InvalidVersion as error:
+        raise UsageError(f"{error}. Give `version` one that PEP 440 allows.") from error
+    fields.replace_header("Version", str(version))
+    for requirement in _runtime_requirements(request):
+        fields["Requires-Dist"] = str(requirement)
+    files["METADATA"] = fields.as_string().encode()
+    return Metadata(wheel_name(fields["Name"]), version, files)
+
+
+def _from_project(pyproject: Path, request: Request) -> Metadata:
     version_file = Path(request.version_file) if request.version_file else None
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         for name, source in request.metadata_files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, folder / name)
-        project = read_project(Path(request.pyproject), request.version, version_file, folder)
+        project = read_project(pyproject, request.version, version_file, folder)
         check_installable(project, request.python, request.torch)
         assert project.version is not None
-        tagged = (_tagged_version(*tag) for tag in request.version_tags.items())
-        project.version = _with_local(max(tagged, default=project.version), request.local_version)
+        project.version = _whole_version(project.version, request)
         project.dependencies += _runtime_requirements(request)
         licences = _licence_files(project, folder)
         # The older `license = {...}` table cannot stand beside License-File fields.
@@ -47,7 +72,12 @@ def read_metadata(request: Request) -> Metadata:
         files["METADATA"] = bytes(project.as_rfc822())
     if entry_points := _entry_points(project):
         files["entry_points.txt"] = entry_points.encode()
-    return Metadata(project.canonical_name.replace("-", "_"), project.version, files)
+    return Metadata(wheel_name(project.name), project.version, files)
+
+
+def _whole_version(own: Version, request: Request) -> Version:
+    tagged = (_tagged_version(*tag) for tag in request.version_tags.items())
+    return _with_local(max(tagged, default=own), request.local_version)
 
 
 def _tagged_version(tag: str, text: str) -> Version:

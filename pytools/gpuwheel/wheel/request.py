@@ -7,13 +7,14 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Request:
-    #: py_wheel's output.
+    #: The output of py_wheel, or of repack.py.
     assembled: str
     #: The outputs: a folder for the wheel, and a JSON file about it.
     folder: str
     report: str
 
-    pyproject: str
+    #: None for a repacked wheel, which has its metadata.
+    pyproject: str | None
     #: The path that [project] would name -> where the file is.
     metadata_files: dict[str, str]
     version: str | None
@@ -35,6 +36,7 @@ class Request:
     archs: list[str]
     sdk: str | None
     #: See gpuwheel.sdk.table.Config.
+    known_archs: list[str]
     requires: list[str]
     runtime_libraries: list[str]
     glibc: str

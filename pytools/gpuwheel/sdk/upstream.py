@@ -1,0 +1,57 @@
+"""The published wheels that `repacked_wheel` starts from.
+
+A lock entry named like `triton==3.1.0` holds a wheel for each Python, and each is an SDK.
+"""
+
+import re
+from dataclasses import dataclass
+
+from packaging.utils import canonicalize_name
+
+from gpuwheel.errors import UsageError
+from gpuwheel.sdk.lock import Package
+from gpuwheel.sdk.recipe import Layout, Recipe, Wants
+
+
+@dataclass(frozen=True)
+class UpstreamWheel:
+    release: str
+    package: Package
+
+    @property
+    def sdk(self) -> str:
+        return f"wheel-{self.package.name}-{self.package.sha256[:8]}"
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(self.release, Wants(), Layout())
+
+    @property
+    def python_tag(self) -> str:
+        return self.package.build.split("-")[-3]
+
+    @property
+    def abi_tag(self) -> str:
+        return self.package.build.split("-")[-2]
+
+    @property
+    def pure(self) -> bool:
+        return self.package.build.endswith("-any")
+
+    def has_tag(self, python_tag: str, abi_tag: str) -> bool:
+        return python_tag in self.python_tag.split(".") and abi_tag in self.abi_tag.split(".")
+
+    def for_starlark(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in ("sdk", "python_tag", "abi_tag", "pure")}
+
+
+def is_release(lock_entry: str) -> bool:
+    return "==" in lock_entry
+
+
+def parse_release(text: str) -> str:
+    """The name of its lock entry."""
+    match = re.fullmatch(r"\s*([\w.-]+)\s*==\s*(\d[a-z0-9.]*)\s*", text, re.ASCII)
+    if not match:
+        raise UsageError(f"'{text}' must name one release, like triton==3.1.0.")
+    return f"{canonicalize_name(match[1])}=={match[2]}"

@@ -1,0 +1,69 @@
+"""What a wheel is in one cell: its tags, its version and its native code."""
+
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load("//toolchains:catalog.bzl", "CONFIGS", "PYTHONS", "UPSTREAMS")
+load(":version.bzl", "VERSION_ATTRS", "cell_version")
+
+visibility("private")
+
+CellInfo = provider(
+    doc = "One cell of a wheel's matrix, and what the wheel makes of it.",
+    fields = {
+        "archs": "list of str: those of the device code that we compile",
+        "config": "from the catalog",
+        "extensions": "dict from path in the wheel to the extension's `abi3`",
+        "one_python": "bool: no other Python has the same wheel",
+        "pure": "bool: it has no extension, so it is the same in every cell",
+        "python": "from the catalog",
+        "tags": "the Python tag and the ABI tag",
+        "torch": "str; empty for none",
+        "upstream": "str: the wheel that it repacks, like triton==3.1.0; or empty",
+        "uses_torch": "bool",
+        "version": "struct; see version.bzl",
+    },
+)
+
+CELL_ATTRS = VERSION_ATTRS | {
+    "_config": attr.label(default = "//toolchains:cell_config"),
+    "_python": attr.label(default = "//toolchains:cell_python"),
+    "_torch": attr.label(default = "//toolchains:cell_torch"),
+}
+
+def _tags(python, extensions, prebuilt):
+    if not extensions:
+        return (prebuilt["python_tag"], prebuilt["abi_tag"]) if prebuilt else ("py3", "none")
+    if all(extensions.values()) and not prebuilt:
+        return [oldest for name, oldest in PYTHONS.items() if name in extensions.values()][-1].tag, "abi3"
+    return python.tag, python.abi_tag
+
+def cell_info(ctx, code, upstream = ""):
+    """Describes the cell of a rule that has CELL_ATTRS.
+
+    Args:
+      ctx: the rule's context.
+      code: NativeCodeInfo, of all that goes into the wheel.
+      upstream: the wheel that it repacks.
+
+    Returns:
+      CellInfo
+    """
+    config = CONFIGS[ctx.attr._config[BuildSettingInfo].value]
+    python = PYTHONS[ctx.attr._python[BuildSettingInfo].value]
+    torch = ctx.attr._torch[BuildSettingInfo].value
+    extensions = {extension.path: extension.abi3 for extension in code.extensions.to_list()}
+    prebuilt = UPSTREAMS[upstream][python.name] if upstream else None
+    pure = not extensions and (not prebuilt or prebuilt["pure"])
+    tags = _tags(python, extensions, prebuilt)
+    return CellInfo(
+        archs = [arch for arch in config.archs if arch in code.archs.to_list()],
+        config = config,
+        extensions = extensions,
+        one_python = tags[1] == python.abi_tag,
+        pure = pure,
+        python = python,
+        tags = tags,
+        torch = torch,
+        upstream = upstream,
+        uses_torch = "torch" in code.axes.to_list(),
+        version = cell_version(ctx, "" if pure else config.name, torch),
+    )

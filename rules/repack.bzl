@@ -1,0 +1,80 @@
+"""Changes one cell's upstream wheel, ready for the finishing step."""
+
+load("//toolchains:catalog.bzl", "UPSTREAMS", "sdk")
+load("//toolchains:compile_action.bzl", "project_path")
+load("//toolchains:memory.bzl", "resource_set")
+load(":action_tool.bzl", "PACKAGING_TOOLCHAIN", "run_action_tool")
+load(":cell_info.bzl", "CELL_ATTRS", "cell_info")
+load(":native_code.bzl", "native_code", "native_code_aspect")
+
+visibility("private")
+
+def _added_files(ctx, code):
+    placed = [(extension.path, extension.file) for extension in code.extensions.to_list()]
+    for dep in ctx.attr.extensions:
+        if not native_code([dep]).extensions:
+            fail("{} is in `extensions`, and is no py_extension. Other files belong in `add`.".format(dep.label))
+    for target, path in ctx.attr.add.items():
+        files = target.files.to_list()
+        if len(files) != 1 and not path.endswith("/"):
+            fail("{} has {} files, so its place in `add` must be a folder: '{}/'.".format(target.label, len(files), path))
+        placed += [(path + file.basename if path.endswith("/") else path, file) for file in files]
+    return placed
+
+def _repack_impl(ctx):
+    code = native_code(ctx.attr.extensions)
+    cell = cell_info(ctx, code, ctx.attr.upstream)
+    added = _added_files(ctx, code)
+    output = ctx.actions.declare_file("{}/payload-0-{}-{}-linux_x86_64.whl".format(ctx.label.name, *cell.tags))
+    request = ctx.actions.declare_file(ctx.label.name + ".request.json")
+
+    # The fields of gpuwheel.wheel.repack.Changes.
+    ctx.actions.write(request, json.encode({
+        "add": [[path, file.path] for path, file in added],
+        "add_requirements": ctx.attr.add_requirements,
+        "distribution": ctx.attr.distribution or None,
+        "drop": ctx.attr.drop,
+        "drop_requirements": ctx.attr.drop_requirements,
+        "libraries": [file.path for file in ctx.files.libraries],
+        "licences": [[project_path(file).removeprefix(ctx.label.package + "/"), file.path] for file in ctx.files.license_files],
+        "output": output.path,
+        "patches": [file.path for file in ctx.files.patches],
+        "tools": ctx.file._tools.path,
+        "upstream": ctx.file._upstream.path,
+    }))
+    given = [file for _, file in added] + ctx.files.libraries + ctx.files.license_files + ctx.files.patches
+    run_action_tool(
+        ctx,
+        ["repack", request.path],
+        # The output is not compressed, so making it again is cheaper than storing it.
+        execution_requirements = {"no-cache": "", "no-remote": ""},
+        inputs = [request, ctx.file._tools, ctx.file._upstream] + given,
+        mnemonic = "WheelRepack",
+        outputs = [output],
+        progress_message = "Repacking {} for Python {}".format(ctx.attr.upstream, cell.python.name),
+        resource_set = resource_set(1024),
+    )
+    return [cell, DefaultInfo(files = depset([output]))]
+
+def _upstream_label(upstream):
+    return Label("//third_party:" + upstream) if upstream in UPSTREAMS else None
+
+repack = rule(
+    implementation = _repack_impl,
+    attrs = CELL_ATTRS | {
+        "add": attr.label_keyed_string_dict(allow_files = True),
+        "add_requirements": attr.string_list(),
+        "distribution": attr.string(),
+        "drop": attr.string_list(),
+        "drop_requirements": attr.string_list(),
+        "extensions": attr.label_list(aspects = [native_code_aspect]),
+        "libraries": attr.label_list(allow_files = True),
+        "license_files": attr.label_list(allow_files = True),
+        "patches": attr.label_list(allow_files = True),
+        "upstream": attr.string(mandatory = True),
+        "_tools": attr.label(default = sdk("repack-tools"), allow_single_file = True),
+        # Private, so that a query does not fetch the wheel of every Python.
+        "_upstream": attr.label(default = _upstream_label, allow_single_file = True),
+    },
+    toolchains = [PACKAGING_TOOLCHAIN],
+)

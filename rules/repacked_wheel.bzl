@@ -1,0 +1,63 @@
+"""repacked_wheel: a matrix of changed and audited copies of a published wheel."""
+
+load(":finish.bzl", "finish")
+load(":matrix.bzl", "inside_cells", "wheel_matrix")
+load(":repack.bzl", "repack")
+
+visibility("//")
+
+def repacked_wheel(
+        name,
+        upstream,
+        configs = [],
+        distribution = None,
+        version = None,
+        drop = [],
+        patches = [],
+        add = {},
+        extensions = [],
+        libraries = [],
+        license_files = [],
+        drop_requirements = [],
+        add_requirements = [],
+        **kwargs):
+    """Repacks a locked wheel for each requested config and Python, into the folder `name`.
+
+    Args:
+      name: the target's name.
+      upstream: a release that `pytools lock --wheel` has pinned, like "triton==3.1.0".
+      configs: the configs that it supports, the first being its default. Empty means all.
+      distribution: a new name for the project.
+      version: a new version.
+      drop: globs for the files and folders to leave out.
+      patches: unified diffs, applied in order with `-p1`.
+      add: a dict from each file to its path in the wheel, or to a folder that ends in `/`.
+      extensions: py_extensions to add.
+      libraries: shared libraries, of which it bundles those that its binaries need.
+      license_files: the licences of what is added and bundled.
+      drop_requirements: the names of the requirements to remove.
+      add_requirements: further requirements.
+      **kwargs: common attributes, such as `tags` and `visibility`.
+    """
+    project, equals, release = upstream.partition("==")
+    if not (project and equals and release):
+        fail("`upstream` of '{}' must name one release, like triton==3.1.0".format(name))
+    upstream = project.strip().lower().replace("_", "-").replace(".", "-") + "==" + release.strip()
+
+    inner = inside_cells(kwargs)
+    repack(
+        name = name + ".repacked",
+        add = add,
+        add_requirements = add_requirements,
+        distribution = distribution,
+        drop = drop,
+        drop_requirements = drop_requirements,
+        extensions = extensions,
+        libraries = libraries,
+        license_files = license_files,
+        patches = patches,
+        upstream = upstream,
+        **inner
+    )
+    finish(name = name + ".cell", assembled = name + ".repacked", payload = name + ".repacked", version = version, **inner)
+    wheel_matrix(name = name, cell = name + ".cell", configs = configs, upstream = upstream, **kwargs)
