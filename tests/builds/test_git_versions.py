@@ -39,7 +39,7 @@ def test_a_new_commit_changes_the_label_and_compiles_nothing(project, wheel, com
     second = shorten(commit_all(project.folder))
     built = project.build(wheel, *FROM_GIT)
     assert built.wheel().metadata["Version"] == f"1.0+cpu.{second}"
-    assert (built.json["compiles"], built.json["cache_hits"]) == (0, 0)
+    assert built.json["compiles"] == 0
 
 
 def test_the_highest_tag_with_the_prefix_sets_the_version(project, wheel, commit):

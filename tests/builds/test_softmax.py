@@ -1,7 +1,5 @@
 """The softmax example, under every config."""
 
-import base64
-import csv
 import hashlib
 import re
 import sys
@@ -77,14 +75,8 @@ def test_name_metadata_and_record_agree(matrix, config):
         "gpu_softmax/__init__.py",
         "gpu_softmax/_native.cpython-311-x86_64-linux-gnu.so",
     ]
-    record = {
-        path: digest for path, digest, _ in csv.reader(wheel.dist_info("RECORD").splitlines())
-    }
-    assert record.keys() == wheel.members.keys()
-    assert record.pop(f"gpu_softmax-{version}.dist-info/RECORD") == ""
-    for path, digest in record.items():
-        actual = base64.urlsafe_b64encode(hashlib.sha256(wheel.members[path]).digest())
-        assert digest == "sha256=" + actual.decode().rstrip("=")
+    assert f"gpu_softmax-{version}.dist-info/RECORD" in wheel.members
+    wheel.check_record()
 
 
 @pytest.mark.parametrize("config", CONFIGS)
