@@ -75,7 +75,7 @@ def _served(pythons, upstream):
     if not upstream:
         return pythons
     if upstream not in UPSTREAMS:
-        fail("{0} is not locked. Run `pytools lock --wheel={0}`.".format(upstream))
+        fail("{0} is not locked. Run `pytools lock --upstream={0}`.".format(upstream))
     served = [python for python in pythons if python in UPSTREAMS[upstream]]
     return served or fail("{} has wheels only for Python {}".format(upstream, ", ".join(UPSTREAMS[upstream].keys())))
 

@@ -16,10 +16,17 @@ def _added_files(ctx, code):
             fail("{} is in `extensions`, and is no py_extension. Other files belong in `add`.".format(dep.label))
     for target, path in ctx.attr.add.items():
         files = target.files.to_list()
+        if [file for file in files if file.is_directory]:
+            fail("{} is a generated folder, and `add` takes files.".format(target.label))
         if len(files) != 1 and not path.endswith("/"):
             fail("{} has {} files, so its place in `add` must be a folder: '{}/'.".format(target.label, len(files), path))
         placed += [(path + file.basename if path.endswith("/") else path, file) for file in files]
     return placed
+
+def _licence_name(ctx, file):
+    path = project_path(file).removeprefix(ctx.label.package + "/")
+    top, _, rest = path.partition("/")
+    return rest if rest and top.lower() in ["licences", "licenses"] else path
 
 def _repack_impl(ctx):
     code = native_code(ctx.attr.extensions)
@@ -32,17 +39,17 @@ def _repack_impl(ctx):
     ctx.actions.write(request, json.encode({
         "add": [[path, file.path] for path, file in added],
         "add_requirements": ctx.attr.add_requirements,
+        "bundle": [file.path for file in ctx.files.bundle],
         "distribution": ctx.attr.distribution or None,
         "drop": ctx.attr.drop,
         "drop_requirements": ctx.attr.drop_requirements,
-        "libraries": [file.path for file in ctx.files.libraries],
-        "licences": [[project_path(file).removeprefix(ctx.label.package + "/"), file.path] for file in ctx.files.license_files],
+        "licences": [[_licence_name(ctx, file), file.path] for file in ctx.files.license_files],
         "output": output.path,
         "patches": [file.path for file in ctx.files.patches],
         "tools": ctx.file._tools.path,
         "upstream": ctx.file._upstream.path,
     }))
-    given = [file for _, file in added] + ctx.files.libraries + ctx.files.license_files + ctx.files.patches
+    given = [file for _, file in added] + ctx.files.bundle + ctx.files.license_files + ctx.files.patches
     run_action_tool(
         ctx,
         ["repack", request.path],
@@ -64,11 +71,11 @@ repack = rule(
     attrs = CELL_ATTRS | {
         "add": attr.label_keyed_string_dict(allow_files = True),
         "add_requirements": attr.string_list(),
+        "bundle": attr.label_list(allow_files = True),
         "distribution": attr.string(),
         "drop": attr.string_list(),
         "drop_requirements": attr.string_list(),
         "extensions": attr.label_list(aspects = [native_code_aspect]),
-        "libraries": attr.label_list(allow_files = True),
         "license_files": attr.label_list(allow_files = True),
         "patches": attr.label_list(allow_files = True),
         "upstream": attr.string(mandatory = True),

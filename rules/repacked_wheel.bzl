@@ -16,7 +16,8 @@ def repacked_wheel(
         patches = [],
         add = {},
         extensions = [],
-        libraries = [],
+        bundle = [],
+        provided_libraries = [],
         license_files = [],
         drop_requirements = [],
         add_requirements = [],
@@ -25,7 +26,7 @@ def repacked_wheel(
 
     Args:
       name: the target's name.
-      upstream: a release that `pytools lock --wheel` has pinned, like "triton==3.1.0".
+      upstream: a release that `pytools lock --upstream` has pinned, like "triton==3.1.0".
       configs: the configs that it supports, the first being its default. Empty means all.
       distribution: a new name for the project.
       version: a new version.
@@ -33,7 +34,8 @@ def repacked_wheel(
       patches: unified diffs, applied in order with `-p1`.
       add: a dict from each file to its path in the wheel, or to a folder that ends in `/`.
       extensions: py_extensions to add.
-      libraries: shared libraries, of which it bundles those that its binaries need.
+      bundle: shared libraries, of which it takes those that its binaries need.
+      provided_libraries: globs for the libraries that its requirements provide.
       license_files: the licences of what is added and bundled.
       drop_requirements: the names of the requirements to remove.
       add_requirements: further requirements.
@@ -49,15 +51,22 @@ def repacked_wheel(
         name = name + ".repacked",
         add = add,
         add_requirements = add_requirements,
+        bundle = bundle,
         distribution = distribution,
         drop = drop,
         drop_requirements = drop_requirements,
         extensions = extensions,
-        libraries = libraries,
         license_files = license_files,
         patches = patches,
         upstream = upstream,
         **inner
     )
-    finish(name = name + ".cell", assembled = name + ".repacked", payload = name + ".repacked", version = version, **inner)
+    finish(
+        name = name + ".cell",
+        assembled = name + ".repacked",
+        payload = name + ".repacked",
+        provided_libraries = provided_libraries,
+        version = version,
+        **inner
+    )
     wheel_matrix(name = name, cell = name + ".cell", configs = configs, upstream = upstream, **kwargs)

@@ -49,10 +49,17 @@ def _version_tags(pattern, tags):
     # With the prefix `v`, a tag such as `vendored` is none of ours.
     return {tag: tag[len(prefix):] for tag in tags if tag.startswith(prefix) and tag[len(prefix):][:1].isdigit()}
 
+def _split(template):
+    """`torch-{torch}` is one part, and `{config}-{git}` is two."""
+    parts = []
+    for part in template.split("."):
+        parts += part.replace("_", "-").split("-") if part.count("{") > 1 else [part]
+    return parts
+
 def _fill(template, values):
     """Leaves out each part that names a value which the wheel lacks."""
     parts = []
-    for part in template.replace("-", ".").replace("_", ".").split("."):
+    for part in _split(template):
         if not [name for name, value in values.items() if not value and "{%s}" % name in part]:
             for name, value in values.items():
                 part = part.replace("{%s}" % name, value)

@@ -55,6 +55,7 @@ repacked_wheel(
     },
     # Upstream imports it without requiring it.
     add_requirements = ["setuptools"],
+    bundle = ["@triton_rocm//:libraries"],
     configs = ["rocm6.1"],
     distribution = "pytorch-triton-rocm",
     drop = [
@@ -66,7 +67,6 @@ repacked_wheel(
         "triton/tools/link.py",
     ],
     extensions = [":triton_hip_utils"],
-    libraries = ["@triton_rocm//:libraries"],
     license_files = ["@triton_rocm//:licences"],
     patches = ["triton_rocm/driver.patch"],
     tags = ["manual"],

@@ -9,7 +9,7 @@ from support.small_wheels import MODULE, PRINT_ANSWER
 
 ONE_FOR_EACH_PYTHON = "markupsafe==3.0.2"
 ABI3 = "psutil==7.0.0"
-PURE_WITH_A_SCRIPT = "jmespath==1.0.1"
+PURE_WITH_A_SCRIPT = "jmespath==0.10.0"
 
 LOAD = 'load("@gpuwheel//:defs.bzl", "py_extension", "repacked_wheel")\n'
 PATCH = "--- a/markupsafe/__init__.py\n+++ b/markupsafe/__init__.py\n@@ -1,0 +2 @@\n+PATCHED = 1\n"
@@ -20,7 +20,7 @@ _numbers = itertools.count()
 @pytest.fixture(scope="module")
 def project(projects):
     made = projects.empty()
-    made.run("lock", "--wheel=MarkupSafe==3.0.2", f"--wheel={ABI3}", "--wheel", PURE_WITH_A_SCRIPT)
+    made.run("lock", "--upstream=MarkupSafe==3.0.2", f"--upstream={ABI3}", "--upstream", PURE_WITH_A_SCRIPT)
     return made
 
 
@@ -74,7 +74,7 @@ def test_a_wheel_for_many_pythons_stays_one(project, environment):
     assert first.name.startswith("psutil-7.0.0+cpu-cp36-abi3-manylinux")
     required = {text.split(";")[0].strip() for text in first.metadata.get_all("Requires-Dist")}
     assert required & {"pytest", "pytest-xdist"} == {"pytest-xdist"}
-    assert second.name == "queries-1.0.1-py2.py3-none-any.whl"
+    assert second.name == "queries-0.10.0-py2.py3-none-any.whl"
     assert "Tag: py2-none-any\nTag: py3-none-any\n" in second.dist_info("WHEEL")
     assert (environment.install_wheel(second).folder / "bin/jp.py").exists()
 
@@ -84,7 +84,7 @@ def test_it_bundles_what_its_binaries_need_and_no_more(project, environment):
         'cc_import(name = "outer", interface_library = "libouter.so", system_provided = True)\n'
         'py_extension(name = "native", module = "small", srcs = ["module.c"], deps = [":outer"])\n'
     )
-    attributes = 'extensions = [":native"], libraries = glob(["*.so*"]), add = {"tool": "a/b/tool"}'
+    attributes = 'extensions = [":native"], bundle = glob(["*.so*"]), add = {"tool": "a/b/tool"}'
     sources = {
         "module.c": MODULE,
         "inner.c": 'const char* inner(void) { return "42"; }',
@@ -102,23 +102,39 @@ def test_it_bundles_what_its_binaries_need_and_no_more(project, environment):
     wheel = project.build(label).wheel()
     bundled = [name for name in wheel.payload if ".libs/" in name]
     assert bundled == ["markupsafe.libs/libinner.so", "markupsafe.libs/libouter.so"]
-    assert "runpath: [$ORIGIN/../../markupsafe.libs]" in wheel.readelf("--dynamic", "tool$")
+    assert "path: [$ORIGIN/../../markupsafe.libs]" in wheel.readelf("--dynamic", "tool$")
     for library in folder.glob("*.so*"):
         library.unlink()
     assert environment.install_wheel(wheel).evaluate(PRINT_ANSWER) == "42"
     assert run(*environment.folder.glob("lib/*/site-packages/a/b/tool"), env={}) == "42\n"
 
 
+def test_a_needed_library_must_be_bundled_or_provided(project):
+    rule = 'add = {"tool": "markupsafe/tool"}'
+    for more, code in [("", 4), (', provided_libraries = ["libother.*"]', 0)]:
+        folder, label = add_repack(project, rule + more, files={"main.c": "int main() {}"})
+        run(binutil("gcc"), "-shared", "-fPIC", "main.c", "-o", "libother.so", cwd=folder)
+        run(binutil("gcc"), "main.c", "-L.", "-Wl,--no-as-needed", "-lother", "-otool", cwd=folder)
+        assert ("needs libother.so" in project.build(label, expect=code).stderr) == bool(code)
+
+
+def test_a_wheel_without_its_binaries_can_be_installed(project, environment):
+    _, label = add_repack(project, 'drop = ["*.so"]')
+    wheel = project.build(label).wheel()
+    assert wheel.name == "markupsafe-3.0.2+cpu-cp311-none-any.whl"
+    assert environment.install_wheel(wheel).evaluate("import markupsafe; print('ok')") == "ok"
+
+
 @pytest.mark.parametrize(
     ("attributes", "code", "message"),
     [
-        ('drop = ["markupsafe/gone"]', 1, "'markupsafe/gone' in `drop` matches nothing"),
-        ('add = {"BUILD": "markupsafe/py.typed"}', 1, "list it in `drop` too"),
-        ('add = {"BUILD": "../outside"}', 1, "is not a path inside the wheel"),
-        ('patches = ["BUILD"]', 1, "BUILD does not apply"),
-        ('drop_requirements = ["numpy"]', 1, "unknown requirement 'numpy'"),
-        ('add_requirements = ["a b"]', 1, "'a b' is not a requirement"),
-        ('distribution = "a b"', 1, "`distribution` is 'a b'"),
+        ('drop = ["markupsafe/gone"]', 2, "'markupsafe/gone' in `drop` matches nothing"),
+        ('add = {"BUILD": "markupsafe/py.typed"}', 2, "list it in `drop` too"),
+        ('add = {"BUILD": "../outside"}', 2, "is not a path inside the wheel"),
+        ('patches = ["BUILD"]', 2, "BUILD does not apply"),
+        ('drop_requirements = ["numpy"]', 2, "unknown requirement 'numpy'"),
+        ('add_requirements = ["a b"]', 2, "'a b' is not a requirement"),
+        ('distribution = "a b"', 2, "`distribution` is 'a b'"),
         ('version = "new"', 2, "Give `version` one that PEP 440 allows"),
         ('configs = ["cu124"]', 4, "neither device code for it nor a use of its runtime"),
     ],
@@ -130,5 +146,5 @@ def test_a_mistake_is_named(project, attributes, code, message):
 
 def test_an_upstream_that_is_not_locked_says_how_to_lock_it(project):
     _, label = add_repack(project, upstream="Six==1.17.0")
-    assert "`pytools lock --wheel=six==1.17.0`" in project.build(label, expect=3).stderr
-    assert "must name one release" in project.run("lock", "--wheel=six>=1", expect=2).stderr
+    assert "`pytools lock --upstream=six==1.17.0`" in project.build(label, expect=3).stderr
+    assert "must name one release" in project.run("lock", "--upstream=six>=1", expect=2).stderr

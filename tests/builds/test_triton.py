@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 
+from gpuwheel.sdk.catalog import Catalog
 from support.environments import Environment
-from support.sdks import binutil, run
+from support.sdks import ROOT, binutil, run
 
 pytestmark = pytest.mark.slow
 
@@ -66,11 +67,9 @@ def test_it_is_named_by_the_audit_and_says_what_is_upstreams(built, wheel):
 
 
 def test_each_bundled_package_has_its_licence(wheel):
-    licensed = {name.split("/")[3] for name in wheel.members if ".dist-info/licenses/" in name}
-    assert licensed == {
-        *("elfutils", "hip-runtime-amd", "icu", "libdrm", "libiconv", "libllvm17", "liblzma"),
-        *("libnuma", "libxml2", "lld", "rocm-comgr", "rocr-runtime", "roct-thunk-interface", "zstd"),
-    }
+    licensed = {name.split("/")[2] for name in wheel.members if ".dist-info/licenses/" in name}
+    recipe = Catalog.load(ROOT).recipe("triton-rocm-parts")
+    assert licensed == set(recipe.layout.only) - {"triton"}
 
 
 @pytest.mark.parametrize("arch", ["gfx90a", "gfx942"])

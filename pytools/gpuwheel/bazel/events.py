@@ -23,7 +23,7 @@ class BuiltWheel:
 @dataclass(frozen=True)
 class Events:
     wheels: list[BuiltWheel]
-    #: The exit codes of the finishing steps that failed.
+    #: The exit codes of the repacking and finishing steps that failed.
     finish_failures: set[int]
 
 
@@ -47,7 +47,7 @@ def read_events(path: Path) -> Events:
     failures = {
         event["action"].get("failureDetail", {}).get("spawn", {}).get("spawnExitCode", 1)
         for event in events
-        if event.get("action", {}).get("type") == "WheelFinish"
+        if event.get("action", {}).get("type") in ("WheelFinish", "WheelRepack")
         and not event["action"].get("success")
     }
     return Events(wheels, failures)

@@ -11,12 +11,12 @@ from gpuwheel.cli import options
 @click.argument("path", default=".", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @options.axis_options
 @click.option(
-    "--wheel", multiple=True, metavar="NAME==VERSION", help="A release for repacked_wheel."
+    "--upstream", multiple=True, metavar="NAME==VERSION", help="A release for repacked_wheel."
 )
 @click.option(
     "--refresh", multiple=True, metavar="SDK", help="Pin this SDK again, even if it is locked."
 )
-def lock(path: Path, wheel: tuple[str, ...], refresh: tuple[str, ...], **flags: object) -> None:
+def lock(path: Path, upstream: tuple[str, ...], refresh: tuple[str, ...], **flags: object) -> None:
     """Pin the Pythons, torch releases and upstream wheels that gpuwheel's own lock lacks.
 
     The pins go into the project's pytools.lock. Commit that file.
@@ -28,7 +28,7 @@ def lock(path: Path, wheel: tuple[str, ...], refresh: tuple[str, ...], **flags: 
     from gpuwheel.sdk.catalog import lock_path
 
     project = Project.open(find_workspace(path), flags, options.report)
-    if names := entries_to_lock(project, wheel, refresh):
+    if names := entries_to_lock(project, upstream, refresh):
         resolve.lock(project.workspace, names, project.settings.network, options.report)
         click.echo(f"Locked {', '.join(names)} in {lock_path(project.workspace)}")
     else:

@@ -116,5 +116,5 @@ def _error(finish_failures: set[int]) -> GpuwheelError:
     if VerificationError.exit_code in finish_failures:
         return VerificationError("a wheel failed verification, for the reason above.")
     if UsageError.exit_code in finish_failures:
-        return UsageError("a wheel's metadata is not valid, for the reason above.")
+        return UsageError("a wheel's metadata or attributes are not valid, for the reason above.")
     return BuildError("the build failed, for the reason above.")

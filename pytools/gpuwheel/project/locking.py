@@ -8,8 +8,8 @@ from gpuwheel.project.project import Project
 from gpuwheel.sdk.upstream import parse_release
 
 
-def entries_to_lock(project: Project, wheels: Sequence[str], refresh: Sequence[str]) -> list[str]:
-    """Those that the table, the settings or `wheels` name and no lock holds, and those in `refresh`."""
+def entries_to_lock(project: Project, upstreams: Sequence[str], refresh: Sequence[str]) -> list[str]:
+    """Those that are named and that no lock holds, and those in `refresh`."""
     catalog, settings = project.catalog, project.settings
     for word in settings.config:
         names.config_name(word, catalog)
@@ -18,7 +18,7 @@ def entries_to_lock(project: Project, wheels: Sequence[str], refresh: Sequence[s
         wanted += [f"{family}-{version}" for version in versions]
     wanted += [f"python-{names.parse_python(word, catalog).name}" for word in settings.python]
     wanted += [f"torch-{names.parse_torch(word, catalog)}" for word in settings.torch]
-    wanted += [*catalog.table.upstream_wheels, *map(parse_release, wheels)]
+    wanted += [*catalog.table.upstream_wheels, *map(parse_release, upstreams)]
     known = dict.fromkeys([*wanted, *catalog.lock])
     for name in refresh:
         if name not in known:

@@ -116,7 +116,7 @@ def _candidates(
 
 def _upstream_wheels(release: str | None, catalog: Catalog) -> dict[str, UpstreamWheel]:
     if release and release not in catalog.upstreams:
-        raise FetchError(f"{release} is not locked. Run `pytools lock --wheel={release}`.")
+        raise FetchError(f"{release} is not locked. Run `pytools lock --upstream={release}`.")
     return catalog.upstreams[release] if release else {}
 
 
@@ -164,10 +164,8 @@ def _check_projects(cells: Sequence[Cell], local_version: str) -> None:
             "{torch}" in local_version and cell.torch and cell.torch.rpartition(".")[0],
         )
         first = by_name.setdefault(name, cell)
-        same_build = first == cell or (
-            not cell.one_python and (first.target, first.config, first.torch) == (target, cell.config, cell.torch)
-        )
-        if not (same_build or (cell.pure and first.target == target)):
+        same_build = replace(first, python=cell.python) == cell and not cell.one_python
+        if not (first == cell or same_build or (cell.pure and first.target == target)):
             raise UsageError(
                 f"{first} and {cell} would give different wheels with one file name.\n"
                 f"  {_mend_for_collision(first, cell, local_version)}"

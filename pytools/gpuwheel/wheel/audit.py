@@ -78,7 +78,8 @@ def check_binaries(wheel: Path, request: Request) -> tuple[list[str], list[str]]
 
 def platform_tags(wheel: Path, request: Request) -> list[str]:
     """The manylinux tag of the oldest glibc that auditwheel allows, and its older spellings."""
-    provided = request.runtime_libraries + (_TORCH_LIBRARIES if request.torch else [])
+    provided = request.runtime_libraries + request.provided_libraries
+    provided += _TORCH_LIBRARIES if request.torch else []
     result = analyze_wheel_abi(
         Libc.GLIBC,
         Architecture.x86_64,
@@ -97,7 +98,8 @@ def platform_tags(wheel: Path, request: Request) -> list[str]:
         raise VerificationError(
             f"the wheel needs {_listed(missing)}, which its users may not have.\n"
             "  Add the library to gpu_wheel's deps and give the extension an $ORIGIN RUNPATH to "
-            "it, or link a static build of it. For a repacked_wheel, add it to `libraries`."
+            "it, or link a static build of it.\n"
+            "  For a repacked_wheel, list it in `bundle`, or in `provided_libraries`."
             if missing
             else "the wheel earns no manylinux tag: it needs symbols or processor instructions "
             "that manylinux does not promise. Check copts and linkopts."

@@ -12,7 +12,7 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 from gpuwheel.errors import UsageError
-from gpuwheel.wheel.linking import HEADER_SIZE, is_host_binary, needed_libraries, runpath
+from gpuwheel.wheel.linking import HEADER_SIZE, has_rpath, is_host_binary, needed_libraries, runpath
 
 _ORIGIN = ("$ORIGIN", "${ORIGIN}")
 
@@ -28,24 +28,25 @@ def binaries_in(root: Path) -> list[Path]:
 def bundle(root: Path, folder: Path, libraries: list[Path], patchelf: Path) -> None:
     """Those of `libraries` that are needed, directly or not, go into `folder`."""
     pending = binaries_in(root)
+    places = {path.name: path.parent for path in pending}
     # A second copy of the system's C++ runtime would break whatever uses the first.
-    present = {path.name for path in pending} | _on_every_system()
-    offered = {path.name: path for path in libraries if path.name not in present}
-    bundled: set[str] = set()
+    system = _on_every_system()
+    offered = {path.name: path for path in libraries if path.name not in system}
+    copied: set[Path] = set()
     while pending:
         binary = pending.pop()
-        needed, old = _read(binary, root)
-        wanted = offered.keys() & needed
-        for name in sorted(wanted - bundled):
+        needed, old, inherited = _read(binary, root)
+        wanted = sorted(offered.keys() & needed)
+        for name in [name for name in wanted if name not in places]:
             folder.mkdir(exist_ok=True)
+            places[name] = folder
             pending.append(Path(shutil.copyfile(offered[name], folder / name)))
-        # A bundled library's own RUNPATH describes the place that it came from.
-        own = [] if binary.parent == folder else [e for e in old if e.startswith(_ORIGIN)]
-        bundled |= wanted
-        to_folder = os.path.join("$ORIGIN", os.path.relpath(folder, binary.parent))
-        new = list(dict.fromkeys([to_folder.removesuffix("/."), *own] if wanted else own))
+            copied.add(folder / name)
+        # A copied library's own entries describe the place that it came from.
+        own = [] if binary in copied else [entry for entry in old if entry.startswith(_ORIGIN)]
+        new = list(dict.fromkeys([*(_entry(binary, places[name], root) for name in wanted), *own]))
         if new != old:
-            _set_runpath(binary, new, patchelf)
+            _set_runpath(binary, new, inherited and binary not in copied, patchelf)
 
 
 def _on_every_system() -> frozenset[str]:
@@ -53,19 +54,31 @@ def _on_every_system() -> frozenset[str]:
     return frozenset(policies.get_policy_by_name("manylinux_2_17_x86_64").whitelist)
 
 
-def _read(binary: Path, root: Path) -> tuple[list[str], list[str]]:
+def _read(binary: Path, root: Path) -> tuple[list[str], list[str], bool]:
     try:
         with binary.open("rb") as stream:
             elf = ELFFile(stream)
-            return needed_libraries(elf), runpath(elf)
+            return needed_libraries(elf), runpath(elf), has_rpath(elf)
     except ELFError as error:
         raise UsageError(
             f"{binary.relative_to(root)} is a damaged ELF file ({error}). Replace or drop it."
         ) from error
 
 
-def _set_runpath(binary: Path, folders: list[str], patchelf: Path) -> None:
+def _entry(binary: Path, folder: Path, root: Path) -> str:
+    name = binary.relative_to(root)
+    if name.parts[0].endswith(".data"):
+        raise UsageError(
+            f"{name} needs a bundled library, and is installed where no RUNPATH can reach it. "
+            "Drop it, or add it inside a package."
+        )
+    return f"$ORIGIN/{os.path.relpath(folder, binary.parent)}".removesuffix("/.")
+
+
+def _set_runpath(binary: Path, folders: list[str], as_rpath: bool, patchelf: Path) -> None:
+    """An RPATH stays one, since the binary's libraries may rely on inheriting it."""
     change = ["--set-rpath", ":".join(folders)] if folders else ["--remove-rpath"]
-    done = subprocess.run([patchelf, *change, binary], capture_output=True, text=True, check=False)
+    command = [str(patchelf), *(["--force-rpath"] if as_rpath else []), *change, str(binary)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         raise UsageError(f"cannot set the RUNPATH of {binary.name}: {done.stderr.strip()}")

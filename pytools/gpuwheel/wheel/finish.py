@@ -19,6 +19,8 @@ def finish(request: Request) -> None:
     pure = not binaries
     platforms = ["any"] if pure else platform_tags(assembled, request)
     python_tag, abi_tag = assembled.name.split("-")[-3:-1]
+    if pure:
+        abi_tag = "none"
 
     stem = f"{metadata.name}-{metadata.version}"
     name = f"{stem}-{python_tag}-{abi_tag}-{'.'.join(platforms)}.whl"

@@ -24,6 +24,10 @@ def runpath(elf: ELFFile) -> list[str]:
     return [folder for path in paths for folder in path.split(":")]
 
 
+def has_rpath(elf: ELFFile) -> bool:
+    return bool(_dynamic_strings(elf, "rpath"))
+
+
 def needed_libraries(elf: ELFFile) -> list[str]:
     return _dynamic_strings(elf, "needed")
 

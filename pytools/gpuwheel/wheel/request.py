@@ -30,6 +30,8 @@ class Request:
 
     #: The members that we linked -> the oldest Python of an abi3 one, or else "".
     extensions: dict[str, str]
+    #: Globs for the libraries that its requirements provide.
+    provided_libraries: list[str]
     #: "2014" is a demand. Otherwise the wheel gets whatever tag it earns.
     manylinux: str
     #: The device code that the binaries must hold, and the SDK that must have compiled it.
