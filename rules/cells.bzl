@@ -63,7 +63,7 @@ def torch_conflict(version, config, python):
 
 def _torches(requested, config, python):
     """The requested releases that fit, or with no request the newest that fits."""
-    candidates = _known("torch", requested, TORCHES) or TORCHES.keys()
+    candidates = _known("torch", requested, TORCHES) or CONFIGS[config].default_torches
     fitting = [version for version in candidates if not torch_conflict(version, config, python)]
     return fitting if requested else fitting[-1:]
 

@@ -68,13 +68,14 @@ def compile_sources(ctx, python, local_defines = [], shared = False, torch_free 
     accelerator = toolchain.accelerator if toolchain else None
     deps = [dep[CcInfo] for dep in ctx.attr.deps] + ([accelerator.cc_info] if accelerator else [])
     all_srcs = ctx.files.srcs + [file for language in _LANGUAGES for file in getattr(ctx.files, language + "_srcs")]
-    axes = native_code(ctx.attr.deps).axes.to_list()
+    code = native_code(ctx.attr.deps)
+    axes = code.axes.to_list()
     cc = _configure_cc(ctx)
 
     exported = _exported_context(ctx, cc, all_srcs, deps)
     _check_flags(ctx, exported)
     context = _own_context(exported, python.pybind11 if "python" in axes else python.cc_info, local_defines)
-    request = struct(actions = ctx.actions, context = context, label = ctx.label, runner = compile_runner(
+    runner = compile_runner(
         ctx,
         headers = context.headers,
         host = ctx.toolchains[_HOST].host,
@@ -83,12 +84,24 @@ def compile_sources(ctx, python, local_defines = [], shared = False, torch_free 
         tool = ctx.toolchains[PACKAGING_TOOLCHAIN],
         torch_free = torch_free,
         uses_torch = "torch" in axes,
-    ))
+    )
+    torch = (code.torch.to_list() or [None])[0]
+    request = struct(actions = ctx.actions, context = context, label = ctx.label, runner = runner, torch = torch, translated = {})
     host_srcs = depset([file for file in ctx.files.srcs if file.extension in HOST_ACTIONS]).to_list()
-    host_objects = [compile_host_source(ctx, cc, request, src) for src in host_srcs if not src.is_directory]
+    host_files = [src for src in host_srcs if not src.is_directory]
+    language, device_srcs = _device_sources(ctx, accelerator)
+    if hasattr(accelerator, "prepare"):
+        request = accelerator.prepare(accelerator, request, language, host_files + device_srcs)
+    host_objects = [compile_host_source(ctx, cc, request, src) for src in host_files]
     host_objects += _compile_folders(ctx, cc, exported if shared else context, [src for src in host_srcs if src.is_directory])
     archs = ctx.attr._library_archs[BuildSettingInfo].value or ctx.attr._cell_archs[BuildSettingInfo].value
-    device_objects = _compile_device_sources(ctx, accelerator, request, archs) if accelerator else []
+    device_objects = accelerator.compile(accelerator, struct(
+        archs = archs,
+        copts = getattr(ctx.attr, accelerator.languages[0] + "_copts"),
+        language = language,
+        srcs = device_srcs,
+        **structs.to_dict(request)
+    )) if device_srcs else []
     return struct(
         archs = archs if device_objects else [],
         cc = cc,
@@ -170,18 +183,12 @@ def _compile_folders(ctx, cc, context, folders):
     )
     return outputs.pic_objects
 
-def _compile_device_sources(ctx, accelerator, request, archs):
-    for language in accelerator.languages:
+def _device_sources(ctx, accelerator):
+    for language in accelerator.languages if accelerator else []:
         srcs = [file for file in getattr(ctx.files, language + "_srcs") if file.extension not in _HEADERS]
         if srcs:
-            return accelerator.compile(accelerator, struct(
-                archs = archs,
-                copts = getattr(ctx.attr, accelerator.languages[0] + "_copts"),
-                language = language,
-                srcs = srcs,
-                **structs.to_dict(request)
-            ))
-    return []
+            return language, srcs
+    return None, []
 
 def _check_flags(ctx, context):
     copts = ctx.attr.copts + [flag for language in _LANGUAGES for flag in getattr(ctx.attr, language + "_copts")]

@@ -30,8 +30,10 @@ def _wanted(ctx):
         skipped += ["{}: {}".format(_describe(cell), reason) for reason in reasons if reason]
     if not wanted:
         fail("no cell of {} can exist:\n  {}".format(ctx.label, "\n  ".join(skipped)))
-    for line in skipped:
-        print("skipped " + line)  # buildifier: disable=print
+    derived = {w.cell.config.name: None for w in wanted if w.cell.torch and w.cell.config.torch_from_cuda}
+    notes = ["these wheels have not been loaded against a {} torch".format(config) for config in derived]
+    for line in ["skipped " + line for line in skipped] + notes:
+        print(line)  # buildifier: disable=print
     return wanted
 
 def _distinct(wheels):

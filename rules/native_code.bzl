@@ -18,18 +18,20 @@ NativeCodeInfo = provider(
         "archs": "depset of str",
         "axes": 'depset of "python" and "torch"',
         "extensions": "depset of those structs",
+        "torch": "depset of File: torch's folder, or nothing",
     },
 )
 
 _EDGES = ["data", "deps", "implementation_deps", "srcs"]
 
-def native_code(targets, own = None, axes = []):
+def native_code(targets, own = None, needs = None):
     """Returns the NativeCodeInfo of targets that `native_code_aspect` has visited."""
     infos = [target[NativeCodeInfo] for target in targets if NativeCodeInfo in target]
     return NativeCodeInfo(
         archs = depset(own.archs if own else [], transitive = [info.archs for info in infos]),
-        axes = depset(axes, transitive = [info.axes for info in infos]),
+        axes = depset([needs.axis] if needs else [], transitive = [info.axes for info in infos]),
         extensions = depset(own.extensions if own else [], transitive = [info.extensions for info in infos]),
+        torch = depset(needs.torch if needs else [], transitive = [info.torch for info in infos]),
     )
 
 def _native_code_aspect_impl(target, ctx):
@@ -37,7 +39,7 @@ def _native_code_aspect_impl(target, ctx):
     return [native_code(
         [dep for edge in edges if type(edge) == "list" for dep in edge],
         own = target[OwnCodeInfo] if OwnCodeInfo in target else None,
-        axes = [target[NeedsInfo].axis] if NeedsInfo in target else [],
+        needs = target[NeedsInfo] if NeedsInfo in target else None,
     )]
 
 native_code_aspect = aspect(implementation = _native_code_aspect_impl, attr_aspects = _EDGES)

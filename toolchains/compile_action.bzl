@@ -4,6 +4,8 @@ A compiler gets a request with these fields:
   actions, label: of the rule that compiles.
   context: the CompilationContext, with the rule's own headers and those of its deps.
   runner: from `compile_runner`.
+  torch: torch's folder, if its headers are in reach.
+  translated: dict from a source to the file that is compiled in its place.
 A vendor's also has:
   language, srcs: such as "cuda", and the files of `cuda_srcs`.
   copts, archs: lists of str.
@@ -87,7 +89,7 @@ def run_compiler(
         arguments = runner.command[1:] + options + ["--"] + command,
         env = ENVIRONMENT | env,
         executable = runner.command[0],
-        inputs = depset([src] + inputs + runner.inputs, transitive = [request.context.headers]),
+        inputs = depset([src, request.translated.get(src, src)] + inputs + runner.inputs, transitive = [request.context.headers]),
         mnemonic = mnemonic,
         outputs = [output] + ([unused] if unused else []),
         progress_message = "Compiling " + project_path(src) + note,

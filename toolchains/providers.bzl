@@ -22,11 +22,15 @@ AcceleratorInfo = provider(
         "compile": "function(AcceleratorInfo, request) -> list of objects; see compile_action.bzl",
         "host": "HostInfo",
         "languages": "list of str: the first `<language>_srcs` that is given is compiled",
+        "prepare": "optional function(AcceleratorInfo, request, language, srcs) -> request, before any compile",
         "tools": "struct: whatever `compile` needs",
     },
 )
 
 NeedsInfo = provider(
     doc = "Marks the libraries that tie their users to an axis of the matrix.",
-    fields = {"axis": 'str: "python" or "torch"'},
+    fields = {
+        "axis": 'str: "python" or "torch"',
+        "torch": "list of File: torch's folder, or nothing",
+    },
 )

@@ -37,6 +37,53 @@ gpu_wheel(
     ],
 )
 
+# exllamav2 0.0.11, unpatched. Upstream's wheel holds these sources, and compiles them on first use.
+
+gpu_library(
+    name = "exllamav2_kernels",
+    srcs = ["@exllamav2//:host_sources"],
+    copts = ["-O3"],
+    cuda_copts = ["-O3"],
+    cuda_srcs = ["@exllamav2//:cuda_sources"],
+    hip_copts = [
+        "-O3",
+        "-DHIPBLAS_USE_HIP_HALF",
+    ],
+    tags = ["manual"],
+    deps = [
+        "//:torch",
+        "@exllamav2//:headers",
+    ] + select({
+        "//:is_cuda": ["@curand//:headers"],
+        "//conditions:default": [],
+    }),
+)
+
+py_extension(
+    name = "exllamav2_native",
+    srcs = ["@exllamav2//:exllamav2/exllamav2_ext/ext.cpp"],
+    copts = ["-O3"],
+    module = "exllamav2_ext",
+    tags = ["manual"],
+    deps = [":exllamav2_kernels"],
+)
+
+gpu_wheel(
+    name = "exllamav2",
+    configs = [
+        "rocm6.1",
+        "cu124",
+    ],
+    metadata_files = ["@exllamav2//:LICENSE"],
+    pyproject = "exllamav2/pyproject.toml",
+    tags = ["manual"],
+    version_file = "@exllamav2//:exllamav2/version.py",
+    deps = [
+        ":exllamav2_native",
+        "@exllamav2//:python_sources",
+    ],
+)
+
 # Triton 3.1.0 for ROCm. It has no source distribution, so libtriton is upstream's binary.
 
 py_extension(

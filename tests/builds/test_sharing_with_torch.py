@@ -22,7 +22,7 @@ cc_library(
     additional_linker_inputs = ["torch/lib/libc10.so", "torch/lib/libtorch_cpu.so"],
     linkopts = ["-Ltorch/lib", "-lc10", "-ltorch_cpu"],
 )
-cc_library(name = "thrust", hdrs = ["rocm/thrust/complex.h"], includes = ["rocm"])
+cc_library(name = "thrust", hdrs = glob(["rocm/include/**/*"]), includes = ["rocm/include"])
 gpu_library(
     name = "ops",
     cuda_srcs = ["op.cu"],
@@ -32,14 +32,6 @@ gpu_library(
 )
 py_extension(name = "native", module = "native", abi_suffix = False, srcs = ["use.cc"], deps = [":ops"])
 """  # noqa: E501
-# Under hipcc, torch's unused templates name these. The ROCm SDKs have no rocThrust.
-THRUST = "namespace thrust { template <class T> struct complex; " + "".join(
-    f"template <class... T> void {name}(T...); "
-    for name in [
-        *("abs", "acos", "acosh", "asin", "asinh", "atan", "atanh", "cos", "cosh", "exp"),
-        *("log", "log10", "polar", "pow", "sin", "sinh", "sqrt", "tan", "tanh"),
-    ]
-)
 OPERATOR = """
     #include <torch/extension.h>
     template <class T> T twice(T x) { return x * 2; }
@@ -63,8 +55,9 @@ SYCL_KERNEL = """
 def project(projects):
     made = projects.empty()
     (made.folder / "torch").symlink_to(sdk(f"torch-{TORCH}"))
+    (made.folder / "rocm").symlink_to(sdk("rocm-library-headers"))
     sources = {"op.cu": OPERATOR + CUDA_KERNEL, "op.cc": OPERATOR + SYCL_KERNEL, "use.cc": USE}
-    made.write({"BUILD": LOAD + BUILD, "rocm/thrust/complex.h": THRUST + "}", **sources})
+    made.write({"BUILD": LOAD + BUILD, **sources})
     return made
 
 

@@ -60,8 +60,23 @@ def test_a_cpu_wheel_needs_none_of_torchs_cuda_libraries(matrix):
     assert re.findall(r"\[(lib(?:c10|torch|cud).*)\]", dynamic) == ["libc10.so", "libtorch_cpu.so"]
 
 
+def test_the_cuda_sources_build_for_rocm_and_stay_as_they_are(project):
+    sources = {path: path.read_bytes() for path in (project.folder / "csrc").iterdir()}
+    built = project.build("--config=rocm6.1", "--torch=2.5", "--python=3.10,3.11", "--arch=gfx942")
+    assert "have not been loaded against a rocm6.1 torch" in built.stderr
+    assert built.json["compiles"] == 2
+    wheel = built.wheel(python="3.11")
+    assert wheel.name.startswith("torch_op-0.1.0+rocm6.1.torch2.5-")
+    assert wheel.vendor_archs() == {"gfx942"}
+    needed = re.findall(r"\[(lib(?:c10|torch|cud|amd).*)\]", wheel.readelf("--dynamic"))
+    assert {"libamdhip64.so.6", "libc10_hip.so", "libtorch_hip.so"} <= set(needed)
+    assert not [name for name in needed if "cud" in name]
+    assert "_ZN3c103hip19getCurrentHIPStream" in wheel.readelf("--dyn-syms")
+    assert sources == {path: path.read_bytes() for path in (project.folder / "csrc").iterdir()}
+
+
 def test_plain_bazel_makes_the_same_matrix(project, matrix):
-    flags = ["config=cpu,cu124,rocm6.1", "torch=2.5.0", "python=3.8,3.10,3.11", "arch=9.0"]
+    flags = ["config=cpu,cu124,xpu", "torch=2.5.0", "python=3.8,3.10,3.11", "arch=9.0"]
     result = project.run("bazel", "build", *(f"--@gpuwheel//:{flag}" for flag in flags), "//:wheel")
     built = {
         path.name: path.read_bytes() for path in (project.folder / "bazel-bin/wheel").iterdir()
@@ -71,10 +86,11 @@ def test_plain_bazel_makes_the_same_matrix(project, matrix):
 
 
 def test_with_no_torch_named_the_newest_that_fits_is_taken(project):
-    cells = project.build("--dry-run", "--config=cu124,cu130").json["wheels"]
+    cells = project.build("--dry-run", "--config=cu124,cu130,rocm6.1").json["wheels"]
     assert [(cell["config"], cell["torch"]) for cell in cells] == [
         ("cu124", "2.7.0"),
         ("cu130", "2.14.1"),
+        ("rocm6.1", "2.6.0"),
     ]
 
 

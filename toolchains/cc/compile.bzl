@@ -41,7 +41,7 @@ def compile_host_source(ctx, cc, request, src):
         output_file = output.path,
         preprocessor_defines = depset(transitive = [context.defines, context.local_defines]),
         quote_include_directories = context.quote_includes,
-        source_file = src.path,
+        source_file = request.translated.get(src, src).path,
         system_include_directories = context.system_includes,
         use_pic = True,
         user_compile_flags = _build_copts(ctx.fragments.cpp, action["action_name"]) + ctx.attr.copts,

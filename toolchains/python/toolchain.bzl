@@ -25,7 +25,7 @@ python_toolchain = rule(
 
 def _current_pybind11_impl(ctx):
     python = ctx.toolchains[_TYPE]
-    return [python.pybind11 if python else CcInfo(), NeedsInfo(axis = "python")]
+    return [python.pybind11 if python else CcInfo(), NeedsInfo(axis = "python", torch = [])]
 
 current_pybind11 = rule(
     implementation = _current_pybind11_impl,

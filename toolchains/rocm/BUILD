@@ -5,3 +5,8 @@ vendor_toolchains(
     name = "rocm",
     rule = hipcc_toolchain,
 )
+
+exports_files(
+    ["torch_hipify.py"],
+    visibility = ["//toolchains:__subpackages__"],
+)

@@ -1,46 +1,64 @@
-"""Translates CUDA sources, and the project's headers, to HIP."""
+"""Translates CUDA sources, and the project's headers, to HIP.
 
+The translations go into a mirror of the source tree, so that includes still resolve. Each function
+returns the compile request with them; see compile_action.bzl.
+"""
+
+load("@bazel_skylib//lib:structs.bzl", "structs")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("//toolchains:catalog.bzl", "is_sdk")
 load(":perl.bzl", "PERL", "perl_environment")
+load(":torch.bzl", "run_torch_hipify")
 
 visibility("private")
 
-def hipify(sdk, request):
-    """Writes the translations into a mirror of the source tree, so that includes still resolve.
-
-    Args:
-      sdk: the ROCm SDK's folder.
-      request: a compile request; see compile_action.bzl.
-
-    Returns:
-      A dict from each source to its translation, and the CompilationContext for those.
-    """
-    mirror = "_hip/" + request.label.name
-    headers = [header for header in request.context.headers.to_list() if not is_sdk(header)]
-    translated = {}
-    for file in {file: None for file in request.srcs + headers}:
-        translated[file] = request.actions.declare_file(mirror + "/" + file.path)
+def with_amds_translator(sdk, request):
+    """For plain CUDA."""
+    mirrored = _mirror(request, request.srcs)
+    for file, translation in mirrored.translated.items():
         request.actions.run(
-            arguments = [sdk.path + "/bin/hipify-perl", "-o", translated[file].path, file.path],
+            arguments = [sdk.path + "/bin/hipify-perl", "-o", translation.path, file.path],
             env = perl_environment(sdk),
             executable = sdk.path + "/" + PERL,
             inputs = [file, sdk],
             mnemonic = "Hipify",
-            outputs = [translated[file]],
+            outputs = [translation],
             progress_message = "Translating {} to HIP".format(file.short_path),
         )
-    first = request.srcs[0]
-    root = translated[first].path.removesuffix(first.path)
+    return mirrored
+
+def with_torchs_translator(translator, request, srcs):
+    """For a torch extension, whose host sources call CUDA too."""
+    mirrored = _mirror(request, srcs)
+
+    # One action, since the translator is slow to start. A file that comes out the same is not recompiled.
+    run_torch_hipify(
+        request.actions,
+        translator,
+        request.torch,
+        ["sources"] + [file.path for pair in mirrored.translated.items() for file in pair],
+        inputs = mirrored.translated.keys(),
+        outputs = mirrored.translated.values(),
+        progress_message = "Translating {} to HIP".format(request.label.name),
+    )
+    return mirrored
+
+def _mirror(request, srcs):
     context = request.context
-    return translated, cc_common.create_compilation_context(
+    headers = [header for header in context.headers.to_list() if not (is_sdk(header) or header.is_directory)]
+    translated = {
+        file: request.actions.declare_file("_hip/{}/{}".format(request.label.name, file.path))
+        for file in depset(srcs + headers).to_list()
+    }
+    root = translated[srcs[0]].path.removesuffix(srcs[0].path)
+    return struct(**(structs.to_dict(request) | {"translated": translated, "context": cc_common.create_compilation_context(
         headers = depset([translated[header] for header in headers], transitive = [context.headers]),
         quote_includes = _mirrored_first(root, context.quote_includes),
         includes = _mirrored_first(root, context.includes),
         system_includes = _mirrored_first(root, context.system_includes),
         defines = context.defines,
         local_defines = context.local_defines,
-    )
+    )}))
 
 def _mirrored_first(root, folders):
     return depset([root + folder for folder in folders.to_list()] + folders.to_list())

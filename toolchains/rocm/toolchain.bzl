@@ -1,6 +1,5 @@
 """The hipcc toolchain."""
 
-load("@bazel_skylib//lib:structs.bzl", "structs")
 load("//toolchains:compile_action.bzl", "declare_object")
 load(
     "//toolchains:device.bzl",
@@ -11,8 +10,9 @@ load(
     "sdk_cc_info",
 )
 load("//toolchains:providers.bzl", "AcceleratorInfo", "HostInfo")
-load(":hipify.bzl", "hipify")
+load(":hipify.bzl", "with_amds_translator", "with_torchs_translator")
 load(":perl.bzl", "PERL", "perl_environment")
+load(":torch.bzl", "PACKAGING", "TRANSLATOR_ATTRS", "torch_translator")
 
 visibility("private")
 
@@ -28,9 +28,9 @@ def _environment(sdk):
         "ROCM_PATH": sdk.path,
     }
 
-def _compile_one(accelerator, request, original, src):
+def _compile_one(accelerator, request, src):
     tools = accelerator.tools
-    output = declare_object(request, original)
+    output = declare_object(request, src)
     args = request.actions.args()
     args.add(tools.sdk.path + "/bin/hipcc.pl")
     args.add("--no-default-config")
@@ -38,33 +38,37 @@ def _compile_one(accelerator, request, original, src):
     args.add_all(request.archs, format_each = "--offload-arch=%s")
 
     # clang would derive this id from the absolute path.
-    args.add("-cuid=" + object_id(request, original))
+    args.add("-cuid=" + object_id(request, src))
 
     # nvcc includes its runtime's header unasked, and CUDA sources rely on that.
     args.add("-include", "hip/hip_runtime.h")
     args.add("-include", tools.stamp)
     add_clang_flags(args, accelerator.host, request)
-    args.add_all(["-x", "hip", "-c", src, "-o", output])
+    args.add_all(["-x", "hip", "-c", request.translated.get(src, src), "-o", output])
     run_device_compiler(
         accelerator,
         request,
-        original,
+        src,
         output,
         PERL,
         args,
         env = _environment(tools.sdk),
-        inputs = [src],
         memory = _MEMORY,
         mnemonic = "HipCompile",
     )
     return output
 
+def _prepare(accelerator, request, language, srcs):
+    # Whoever gives `hip_srcs` has written the host sources for HIP too.
+    srcs = [src for src in srcs if src.extension.lower() != "s"]
+    if request.torch and srcs and language != "hip":
+        return with_torchs_translator(accelerator.tools.torch_translator, request, srcs)
+    return request
+
 def _compile(accelerator, request):
-    translated = {}
-    if request.language == "cuda":
-        translated, context = hipify(accelerator.tools.sdk, request)
-        request = struct(**(structs.to_dict(request) | {"context": context}))
-    return [_compile_one(accelerator, request, src, translated.get(src, src)) for src in request.srcs]
+    if request.language == "cuda" and not request.translated:
+        request = with_amds_translator(accelerator.tools.sdk, request)
+    return [_compile_one(accelerator, request, src) for src in request.srcs]
 
 def _hipcc_toolchain_impl(ctx):
     return [platform_common.ToolchainInfo(accelerator = AcceleratorInfo(
@@ -77,7 +81,8 @@ def _hipcc_toolchain_impl(ctx):
         compile = _compile,
         host = ctx.attr._host[HostInfo],
         languages = ["hip", "cuda"],
-        tools = struct(sdk = ctx.file.sdk, stamp = ctx.file.stamp),
+        prepare = _prepare,
+        tools = struct(sdk = ctx.file.sdk, stamp = ctx.file.stamp, torch_translator = torch_translator(ctx)),
     ))]
 
-hipcc_toolchain = rule(implementation = _hipcc_toolchain_impl, attrs = TOOLCHAIN_ATTRS)
+hipcc_toolchain = rule(implementation = _hipcc_toolchain_impl, attrs = TOOLCHAIN_ATTRS | TRANSLATOR_ATTRS, toolchains = [PACKAGING])

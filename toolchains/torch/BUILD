@@ -9,6 +9,10 @@ resolved_torch(
 [
     torch_toolchain(
         name = version,
+        rocm_headers = select({
+            "//:is_rocm": sdk("rocm-library-headers"),
+            "//conditions:default": None,
+        }),
         sdk = sdk("torch-" + version),
         tags = ["manual"],
     )

@@ -1,11 +1,13 @@
 """torch's headers and libraries."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//toolchains:catalog.bzl", "TORCHES")
 load("//toolchains:device.bzl", "sdk_cc_info")
 load("//toolchains:providers.bzl", "NeedsInfo")
 load("//toolchains/cc:host.bzl", "string_abi_define")
+load("//toolchains/rocm:torch.bzl", "PACKAGING", "TRANSLATOR_ATTRS", "derived_rocm_torch")
 
 visibility("//...")
 
@@ -13,17 +15,26 @@ _TYPE = Label("//toolchains:torch_type")
 
 # What torch.utils.cpp_extension adds for each vendor.
 _LIBRARIES = {"cuda": ["c10_cuda", "torch_cuda"]}
-_DEFINES = {"cuda": [
-    "__CUDA_NO_BFLOAT16_CONVERSIONS__",
-    "__CUDA_NO_HALF2_OPERATORS__",
-    "__CUDA_NO_HALF_CONVERSIONS__",
-    "__CUDA_NO_HALF_OPERATORS__",
-]}
+_DEFINES = {
+    "cuda": [
+        "__CUDA_NO_BFLOAT16_CONVERSIONS__",
+        "__CUDA_NO_HALF2_OPERATORS__",
+        "__CUDA_NO_HALF_CONVERSIONS__",
+        "__CUDA_NO_HALF_OPERATORS__",
+    ],
+    "rocm": [
+        "CUDA_HAS_FP16",
+        "HIPBLAS_V2",
+        "USE_ROCM",
+        "__HIP_NO_HALF_CONVERSIONS__",
+        "__HIP_NO_HALF_OPERATORS__",
+    ],
+}
 
 def _torch_toolchain_impl(ctx):
     torch = TORCHES[ctx.label.name]
     vendor = ctx.attr._vendor[BuildSettingInfo].value
-    return [platform_common.ToolchainInfo(cc_info = sdk_cc_info(
+    own = sdk_cc_info(
         ctx,
         defines = [string_abi_define(torch.cxx11_abi)] + torch.pybind11_defines + _DEFINES.get(vendor, []),
         includes = ["include", "include/torch/csrc/api/include"],
@@ -31,21 +42,26 @@ def _torch_toolchain_impl(ctx):
         libraries = ("lib", ["c10", "torch_cpu"] + _LIBRARIES.get(vendor, []) + ["torch_python"]),
         # Tensors pass through pybind11 only if it is torch's own, even beside //:pybind11.
         preferred_includes = ["pybind11"],
-    ))]
+    )
+    derived = [derived_rocm_torch(ctx, ctx.file.sdk, ctx.file.rocm_headers)] if vendor == "rocm" else []
+    return [platform_common.ToolchainInfo(cc_info = cc_common.merge_cc_infos(cc_infos = derived + [own]), sdk = ctx.file.sdk)]
 
 torch_toolchain = rule(
     implementation = _torch_toolchain_impl,
-    attrs = {
+    attrs = TRANSLATOR_ATTRS | {
+        "rocm_headers": attr.label(allow_single_file = True),
         "sdk": attr.label(allow_single_file = True, mandatory = True),
+        "_host": attr.label(default = "//toolchains/cc:host"),
         "_vendor": attr.label(default = "//toolchains:cell_vendor"),
     },
+    toolchains = [PACKAGING],
 )
 
 def _resolved_torch_impl(ctx):
     torch = ctx.toolchains[_TYPE]
 
     # A cell without torch is analysed only to find out whether its wheel needs one.
-    return [torch.cc_info if torch else CcInfo()]
+    return [torch.cc_info if torch else CcInfo(), NeedsInfo(axis = "torch", torch = [torch.sdk] if torch else [])]
 
 resolved_torch = rule(
     implementation = _resolved_torch_impl,
@@ -53,7 +69,8 @@ resolved_torch = rule(
 )
 
 def _current_torch_impl(ctx):
-    return [BuildSettingInfo(value = ctx.build_setting_value), NeedsInfo(axis = "torch"), ctx.attr._resolved[CcInfo]]
+    resolved = ctx.attr._resolved
+    return [BuildSettingInfo(value = ctx.build_setting_value), resolved[NeedsInfo], resolved[CcInfo]]
 
 current_torch = rule(
     implementation = _current_torch_impl,

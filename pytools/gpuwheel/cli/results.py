@@ -24,6 +24,12 @@ def report_plan(plan: Plan, project: Project) -> None:
             f"warning: no wheel will hold code for {', '.join(unused)}, since this build is for "
             f"{', '.join(plan.archs)}. Choose the platform with --config."
         )
+    for config in configs:
+        if config.torch_from_cuda and any(c.torch and c.config == config.name for c in plan.cells):
+            report(
+                f"note: torch's headers for {config.name} are translated from its CUDA build. "
+                f"These wheels have not been loaded against a {config.name} torch."
+            )
     if settings.torch and not any(cell.target.uses_torch for cell in [*plan.cells, *plan.skipped]):
         report("warning: --torch has no effect, since no wheel depends on @gpuwheel//:torch.")
 

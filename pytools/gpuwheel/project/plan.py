@@ -128,7 +128,8 @@ def _with_torch(
             return f"torch {version} has no wheel for Python {cell.python.name}"
         return catalog.torch_conflict(version, catalog.configs[cell.config])
 
-    versions = requested or [version for version in catalog.torches if not conflict(version)][-1:]
+    defaults = catalog.default_torches(catalog.configs[cell.config])
+    versions = requested or [version for version in defaults if not conflict(version)][-1:]
     cells = [(replace(cell, torch=version), conflict(version)) for version in versions]
     return cells or [
         (cell, f"no torch in the lock has a build for both {cell.config} and this Python")

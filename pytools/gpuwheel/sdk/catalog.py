@@ -145,7 +145,7 @@ class Catalog:
     def torch_conflict(self, version: str, config: Config) -> str | None:
         """Why that torch cannot be built against under `config`, if it cannot."""
         cuda = self.torches[version].cuda
-        if config.vendor == "cpu":
+        if config.vendor == "cpu" or (config.torch_from_cuda and cuda):
             return None
         if config.vendor != "cuda" or cuda is None:
             return f"the locked torch {version} is not a {config.vendor} build"
@@ -154,6 +154,11 @@ class Catalog:
                 f"torch {version} is built for CUDA {cuda}, a major version unlike {config.name}'s"
             )
         return None
+
+    def default_torches(self, config: Config) -> list[str]:
+        """The releases of which a cell with no request takes the last that fits."""
+        newest = Version(config.newest_torch or "9999").release
+        return [version for version in self.torches if Version(version).release[:2] <= newest]
 
     def recipe(self, name: str) -> Recipe:
         if name in self.table.recipes:
@@ -184,7 +189,10 @@ class Catalog:
         names += [f"torch-{version}" for version in self.torches]
         return {
             "sdks": {name: self.sdk(name).folder_name for name in [*names, *self._upstream_sdks]},
-            "configs": {name: vars(config) for name, config in self.configs.items()},
+            "configs": {
+                name: vars(config) | {"default_torches": self.default_torches(config)}
+                for name, config in self.configs.items()
+            },
             "pythons": {
                 name: {
                     "name": name,

@@ -32,6 +32,10 @@ class Config:
     runtime_libraries: list[str]
     #: The oldest glibc that the runtime loads on, and so the oldest tag a wheel may claim.
     glibc: str
+    #: Whether its toolchain derives what it needs of torch from torch's CUDA build.
+    torch_from_cuda: bool
+    #: The last minor release that PyTorch built for it. A newer one is never the default.
+    newest_torch: str
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,8 @@ def _parse_config(name: str, entry: dict[str, Any]) -> Config:
         runpaths=entry.get("runpaths", []),
         runtime_libraries=entry.get("runtime-libraries", []),
         glibc=entry.get("glibc", "2.17"),
+        torch_from_cuda=entry.get("torch-from-cuda", False),
+        newest_torch=entry.get("newest-torch", ""),
     )
 
 

@@ -1,0 +1,76 @@
+"""Stands in for a ROCm build of torch, with what can be derived from its CUDA build."""
+
+load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load("//toolchains:providers.bzl", "HostInfo")
+
+visibility("//toolchains/...")
+
+PACKAGING = Label("//toolchains:packaging_type")
+
+def torch_translator(ctx):
+    """Returns the `translator` for `run_torch_hipify`, in a rule with TRANSLATOR_ATTRS and PACKAGING."""
+    packaging = ctx.toolchains[PACKAGING]
+    return struct(command = packaging.python + [ctx.file._torch_hipify.path], files = [packaging.sdk, ctx.file._torch_hipify])
+
+TRANSLATOR_ATTRS = {"_torch_hipify": attr.label(default = "//toolchains/rocm:torch_hipify.py", allow_single_file = True)}
+
+def run_torch_hipify(actions, translator, torch, arguments, inputs, **action):
+    actions.run(
+        arguments = translator.command[1:] + [torch.path] + arguments,
+        # Some releases would otherwise read the version of this machine's ROCm.
+        env = {"PATH": "", "ROCM_HOME": torch.path},
+        executable = translator.command[0],
+        inputs = inputs + [torch] + translator.files,
+        mnemonic = "Hipify",
+        toolchain = None,
+        **action
+    )
+
+def _empty_library(ctx, name):
+    host = ctx.attr._host[HostInfo]
+    library = ctx.actions.declare_file("{}.rocm/lib{}.so".format(ctx.label.name, name))
+    ctx.actions.run(
+        arguments = ["-shared", "-nostdlib", "-Wl,-soname," + library.basename, "-xassembler", "/dev/null", "-o", library.path],
+        executable = "{}/bin/{}-gcc".format(host.sdk.path, host.triple),
+        inputs = [host.sdk],
+        mnemonic = "TorchStub",
+        outputs = [library],
+        toolchain = None,
+    )
+    return library
+
+def derived_rocm_torch(ctx, torch, library_headers):
+    """Derives what a ROCm build has beyond the CUDA build.
+
+    Args:
+      ctx: of a rule with TRANSLATOR_ATTRS, `_host` and PACKAGING.
+      torch: the folder of the CUDA build.
+      library_headers: the folder of rocThrust's headers, hipBLAS's and the like.
+
+    Returns:
+      CcInfo
+    """
+    headers = ctx.actions.declare_directory(ctx.label.name + ".rocm/include")
+    run_torch_hipify(
+        ctx.actions,
+        torch_translator(ctx),
+        torch,
+        ["headers", headers.path],
+        inputs = [],
+        outputs = [headers],
+        progress_message = "Translating the headers of torch {} to HIP".format(ctx.label.name),
+    )
+    libraries = [_empty_library(ctx, name) for name in ["c10_hip", "torch_hip"]]
+    return CcInfo(
+        compilation_context = cc_common.create_compilation_context(
+            headers = depset([headers, library_headers]),
+            system_includes = depset([headers.path, library_headers.path + "/include"]),
+        ),
+        linking_context = cc_common.create_linking_context(linker_inputs = depset([cc_common.create_linker_input(
+            owner = ctx.label,
+            additional_inputs = depset(libraries),
+            # They hold no symbols, so the linker cannot see that they are needed.
+            user_link_flags = ["-Wl,--push-state,--no-as-needed"] + [library.path for library in libraries] + ["-Wl,--pop-state"],
+        )])),
+    )

@@ -1,0 +1,94 @@
+"""Translate CUDA to HIP with the translator of the torch in hand. torch.bzl runs this.
+
+torch_hipify.py TORCH sources SOURCE TRANSLATION [SOURCE TRANSLATION]...
+torch_hipify.py TORCH headers FOLDER
+"""
+
+import contextlib
+import importlib
+import io
+import re
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from types import ModuleType
+
+#: The headers that a ROCm build of torch has translations of.
+_CUDA_FOLDERS = ["c10/cuda", "ATen/cuda", "ATen/native/cuda", "THC"]
+# The translator picks its rules by a header's place in torch's source tree.
+_ATEN_SOURCES = "aten/src/"
+
+
+def translate_source(translator: ModuleType, source: Path, translation: Path) -> None:
+    """Alone in a folder, a file keeps the names that it includes, which the mirror then has."""
+    with tempfile.TemporaryDirectory() as scratch:
+        _copy_in(source, Path(scratch, source.name))
+        (result,) = _run(translator, Path(scratch), [source.name], is_extension=True)
+        _copy_out(translator, result, translation)
+
+
+def derive_headers(translator: ModuleType, include: Path, destination: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        names = []
+        for folder in _CUDA_FOLDERS:
+            for header in sorted(filter(Path.is_file, (include / folder).rglob("*"))):
+                prefix = "" if folder.startswith("c10") else _ATEN_SOURCES
+                names.append(prefix + str(header.relative_to(include)))
+                _copy_in(header, Path(scratch, names[-1]))
+        for result in _run(translator, Path(scratch), names, is_extension=False):
+            name = str(result.relative_to(scratch)).removeprefix(_ATEN_SOURCES)
+            _copy_out(translator, result, destination / name)
+    # torch's own build generates these two.
+    macros = destination / "c10/hip/impl/hip_cmake_macros.h"
+    macros.write_text("#pragma once\n#define C10_HIP_BUILD_SHARED_LIBS\n", encoding="utf-8")
+    config = destination / "ATen/hip/HIPConfig.h"
+    text = re.sub(r"(AT_CU\w+_ENABLED\(\)) 1", r"\1 0", config.read_text(encoding="utf-8"))
+    config.write_text(text.replace("AT_ROCM_ENABLED() 0", "AT_ROCM_ENABLED() 1"), encoding="utf-8")
+
+
+def _run(
+    translator: ModuleType, folder: Path, names: Sequence[str], is_extension: bool
+) -> list[Path]:
+    paths = [str(folder / name) for name in names]
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        results = translator.hipify(
+            project_directory=str(folder),
+            output_directory=str(folder),
+            includes=(),
+            extra_files=paths,
+            hipify_extra_files_only=True,
+            # As torch does: its own launches stay, and an extension's become hipLaunchKernelGGL.
+            hip_clang_launch=not is_extension,
+            is_pytorch_extension=is_extension,
+        )
+    return [Path(results[path].hipified_path or path) for path in paths]
+
+
+def _copy_in(source: Path, copy: Path) -> None:
+    """The translator reads only UTF-8. Going through Latin-1 carries any bytes across."""
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    data = source.read_bytes().removeprefix(b"\xef\xbb\xbf")
+    copy.write_text(data.decode("latin-1"), encoding="utf-8")
+
+
+def _copy_out(translator: ModuleType, result: Path, destination: Path) -> None:
+    # Without the translator's first line, errors have the source's line numbers.
+    text = result.read_text(encoding="utf-8").removeprefix(translator.HIPIFY_C_BREADCRUMB)
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    destination.write_bytes(text.encode("latin-1"))
+
+
+def main(torch: str, command: str, *paths: str) -> None:
+    # As a top-level package, it loads without torch.
+    sys.path.insert(0, f"{torch}/utils")
+    translator = importlib.import_module("hipify.hipify_python")
+    if command == "headers":
+        derive_headers(translator, Path(torch, "include"), Path(paths[0]))
+    else:
+        for source, translation in zip(paths[::2], paths[1::2], strict=True):
+            translate_source(translator, Path(source), Path(translation))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
