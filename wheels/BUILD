@@ -71,8 +71,8 @@ py_extension(
 gpu_wheel(
     name = "exllamav2",
     configs = [
-        "rocm6.1",
         "cu124",
+        "rocm6.1",
     ],
     metadata_files = ["@exllamav2//:LICENSE"],
     pyproject = "exllamav2/pyproject.toml",

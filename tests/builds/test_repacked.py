@@ -20,7 +20,13 @@ _numbers = itertools.count()
 @pytest.fixture(scope="module")
 def project(projects):
     made = projects.empty()
-    made.run("lock", "--upstream=MarkupSafe==3.0.2", f"--upstream={ABI3}", "--upstream", PURE_WITH_A_SCRIPT)
+    made.run(
+        "lock",
+        "--upstream=MarkupSafe==3.0.2",
+        f"--upstream={ABI3}",
+        "--upstream",
+        PURE_WITH_A_SCRIPT,
+    )
     return made
 
 

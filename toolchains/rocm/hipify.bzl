@@ -1,7 +1,7 @@
 """Translates CUDA sources, and the project's headers, to HIP.
 
-The translations go into a mirror of the source tree, so that includes still resolve. Each function
-returns the compile request with them; see compile_action.bzl.
+The translations go into a mirror of the source tree, so that includes still resolve.
+compile_action.bzl describes the requests.
 """
 
 load("@bazel_skylib//lib:structs.bzl", "structs")
@@ -13,7 +13,15 @@ load(":torch.bzl", "run_torch_hipify")
 visibility("private")
 
 def with_amds_translator(sdk, request):
-    """For plain CUDA."""
+    """For plain CUDA.
+
+    Args:
+      sdk: the ROCm SDK's folder.
+      request: a vendor's compile request.
+
+    Returns:
+      The request, with its translations.
+    """
     mirrored = _mirror(request, request.srcs)
     for file, translation in mirrored.translated.items():
         request.actions.run(

@@ -8,7 +8,9 @@ from gpuwheel.project.project import Project
 from gpuwheel.sdk.upstream import parse_release
 
 
-def entries_to_lock(project: Project, upstreams: Sequence[str], refresh: Sequence[str]) -> list[str]:
+def entries_to_lock(
+    project: Project, upstreams: Sequence[str], refresh: Sequence[str]
+) -> list[str]:
     """Those that are named and that no lock holds, and those in `refresh`."""
     catalog, settings = project.catalog, project.settings
     for word in settings.config:
