@@ -102,7 +102,7 @@ def test_it_bundles_what_its_binaries_need_and_no_more(project, environment):
     inputs = {"inner": ["inner.c"], "unused": ["inner.c"], "outer": ["outer.c", "-linner"]}
     for name, given in inputs.items():
         run(*gcc, *given, "-shared", f"-Wl,-soname,lib{name}.so", "-o", f"lib{name}.so", cwd=folder)
-    run(*gcc, "tool.c", "-louter", "-o", "tool", cwd=folder)
+    run(*gcc, "tool.c", "-louter", "-Wl,-rpath-link,.", "-o", "tool", cwd=folder)
     (folder / "libc.so.6").write_text("Every system has this one.")
 
     wheel = project.build(label).wheel()

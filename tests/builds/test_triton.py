@@ -1,6 +1,5 @@
 """//wheels:triton_rocm."""
 
-import os
 import shutil
 
 import pytest
@@ -34,7 +33,9 @@ try:
     HIPUtils().get_device_properties(0)
 except RuntimeError as error:
     print(error)
-print(*{line.split()[-1] for line in open("/proc/self/maps") if "libamdhip64" in line})
+(loaded,) = {line.split()[-1] for line in open("/proc/self/maps") if "libamdhip64" in line}
+assert ctypes.CDLL(loaded).hipGetDeviceCount(ctypes.byref(ctypes.c_int())) == 100  # no device
+print(loaded)
 """
 
 
@@ -50,9 +51,13 @@ def wheel(built):
 
 @pytest.fixture(scope="module")
 def installed(wheel, tmp_path_factory):
-    """With no ROCm, no compiler and an empty PATH."""
+    """With no ROCm, no compiler, no visible device and an empty PATH."""
     made = Environment(tmp_path_factory.mktemp("triton") / "environment").install(wheel.path)
-    made.variables = {"PATH": "", "TRITON_CACHE_DIR": str(made.folder / "cache")}
+    made.variables = {
+        "PATH": "",
+        "HIP_VISIBLE_DEVICES": "-1",
+        "TRITON_CACHE_DIR": str(made.folder / "cache"),
+    }
     yield made
     shutil.rmtree(made.folder)
 
@@ -82,11 +87,10 @@ def test_it_compiles_a_kernel(installed, tmp_path, arch):
     assert f"amdgcn-amd-amdhsa--{arch}".encode() in (tmp_path / "code").read_bytes()
 
 
-@pytest.mark.skipif(os.path.exists("/dev/kfd"), reason="this machine has an AMD device")
 def test_its_driver_takes_a_loaded_runtime_or_else_the_bundled_one(installed, tmp_path):
     (bundled,) = installed.folder.glob("lib/*/site-packages/triton/backends/amd/lib/libamdhip64.so")
     error, loaded = installed.run("-c", ASK_FOR_A_DEVICE).splitlines()
-    assert "no ROCm-capable device" in error
+    assert "invalid device ordinal" in error
     assert loaded == str(bundled)
 
     # At the same depth, so that its RUNPATH holds.
