@@ -36,7 +36,7 @@ def test_the_rocm_wheel_needs_only_python_torch_and_rocm(built):
     rest = {name for name in undefined - found if not re.search("@|^_?Py", name)}
     names = run(binutil("c++filt"), *rest).splitlines()
     assert "hipblasHgemm" in names
-    assert [n for n in names if not re.search(r"^hipblas|(c10|at)::(hip|cuda)::", n)] == []
+    assert [n for n in names if not re.match("hipblas|c10::hip::|at::(hip|cuda)::", n)] == []
 
 
 def test_the_cuda_wheels_cpu_functions_are_right(built, torch_environment):

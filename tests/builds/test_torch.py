@@ -75,6 +75,23 @@ def test_the_cuda_sources_build_for_rocm_and_stay_as_they_are(project):
     assert sources == {path: path.read_bytes() for path in (project.folder / "csrc").iterdir()}
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("config", "torch"), [("rocm5.7", "2.1.0"), ("rocm6.1", "2.11.0")])
+def test_other_releases_translate_nested_headers_and_host_sources(projects, config, torch):
+    project = projects.example("torch_op", "with spaces")
+    host = (project.folder / "csrc/gated_silu.cc").read_text()
+    nested = "#include <ATen/cuda/CUDAContext.h>\ninline cudaError_t wait() { return cudaDeviceSynchronize(); }"  # noqa: E501
+    files = {"outer.cuh": '#include "deep/inner.cuh"', "deep/inner.cuh": nested}
+    files["unused.h"] = "template <class T> void operator<<<T>(T);"
+    project.write(files | {"gated_silu.cc": '#include "outer.cuh"\n' + host}, "csrc")
+    rules = (project.folder / "BUILD").read_text()
+    headers = 'hdrs = glob(["csrc/**/*.cuh"]) + ["csrc/unused.h"], cuda_srcs'
+    project.write({"BUILD": rules.replace("cuda_srcs", headers)})
+    built = project.build(f"--config={config}", f"--torch={torch}", "--arch=gfx90a")
+    assert built.wheel().vendor_archs() == {"gfx90a"}
+    assert ("may not exist" in built.stderr) == (torch == "2.11.0")
+
+
 def test_plain_bazel_makes_the_same_matrix(project, matrix):
     flags = ["config=cpu,cu124,xpu", "torch=2.5.0", "python=3.8,3.10,3.11", "arch=9.0"]
     result = project.run("bazel", "build", *(f"--@gpuwheel//:{flag}" for flag in flags), "//:wheel")
@@ -90,7 +107,7 @@ def test_with_no_torch_named_the_newest_that_fits_is_taken(project):
     assert [(cell["config"], cell["torch"]) for cell in cells] == [
         ("cu124", "2.7.0"),
         ("cu130", "2.14.1"),
-        ("rocm6.1", "2.6.0"),
+        ("rocm6.1", "2.5.0"),
     ]
 
 

@@ -38,13 +38,15 @@ def with_amds_translator(sdk, request):
 def with_torchs_translator(translator, request, srcs):
     """For a torch extension, whose host sources call CUDA too."""
     mirrored = _mirror(request, srcs)
+    listing = request.actions.args().set_param_file_format("multiline").use_param_file("%s", use_always = True)
+    listing.add_all([file for pair in mirrored.translated.items() for file in pair])
 
     # One action, since the translator is slow to start. A file that comes out the same is not recompiled.
     run_torch_hipify(
         request.actions,
         translator,
         request.torch,
-        ["sources"] + [file.path for pair in mirrored.translated.items() for file in pair],
+        ["sources", listing],
         inputs = mirrored.translated.keys(),
         outputs = mirrored.translated.values(),
         progress_message = "Translating {} to HIP".format(request.label.name),

@@ -8,6 +8,9 @@ visibility("//toolchains/...")
 
 PACKAGING = Label("//toolchains:packaging_type")
 
+# Older translators write <hipblas.h>, with no folder.
+_LIBRARY_FOLDERS = ["", "/hipblas", "/hiprand", "/hipsolver", "/hipsparse"]
+
 def torch_translator(ctx):
     """Returns the `translator` for `run_torch_hipify`, in a rule with TRANSLATOR_ATTRS and PACKAGING."""
     packaging = ctx.toolchains[PACKAGING]
@@ -65,7 +68,7 @@ def derived_rocm_torch(ctx, torch, library_headers):
     return CcInfo(
         compilation_context = cc_common.create_compilation_context(
             headers = depset([headers, library_headers]),
-            system_includes = depset([headers.path, library_headers.path + "/include"]),
+            system_includes = depset([headers.path] + [library_headers.path + "/include" + folder for folder in _LIBRARY_FOLDERS]),
         ),
         linking_context = cc_common.create_linking_context(linker_inputs = depset([cc_common.create_linker_input(
             owner = ctx.label,

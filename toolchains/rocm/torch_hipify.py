@@ -1,6 +1,6 @@
 """Translate CUDA to HIP with the translator of the torch in hand. torch.bzl runs this.
 
-torch_hipify.py TORCH sources SOURCE TRANSLATION [SOURCE TRANSLATION]...
+torch_hipify.py TORCH sources LISTING    (lines of a source and its translation, in turn)
 torch_hipify.py TORCH headers FOLDER
 """
 
@@ -15,7 +15,7 @@ from pathlib import Path
 from types import ModuleType
 
 #: The headers that a ROCm build of torch has translations of.
-_CUDA_FOLDERS = ["c10/cuda", "ATen/cuda", "ATen/native/cuda", "THC"]
+_CUDA_FOLDERS = ["c10/cuda", "ATen/cuda", "ATen/native/cuda", "THC", "torch/csrc/cuda"]
 # The translator picks its rules by a header's place in torch's source tree.
 _ATEN_SOURCES = "aten/src/"
 
@@ -24,7 +24,9 @@ def translate_source(translator: ModuleType, source: Path, translation: Path) ->
     """Alone in a folder, a file keeps the names that it includes, which the mirror then has."""
     with tempfile.TemporaryDirectory() as scratch:
         _copy_in(source, Path(scratch, source.name))
-        (result,) = _run(translator, Path(scratch), [source.name], is_extension=True)
+        # It would look forever for the end of a launch in `operator<<<T>(`.
+        launches = b">>>" in source.read_bytes().rpartition(b"<<<")[2]
+        (result,) = _run(translator, Path(scratch), [source.name], True, launches)
         _copy_out(translator, result, translation)
 
 
@@ -33,10 +35,10 @@ def derive_headers(translator: ModuleType, include: Path, destination: Path) -> 
         names = []
         for folder in _CUDA_FOLDERS:
             for header in sorted(filter(Path.is_file, (include / folder).rglob("*"))):
-                prefix = "" if folder.startswith("c10") else _ATEN_SOURCES
+                prefix = _ATEN_SOURCES if folder.startswith(("ATen", "THC")) else ""
                 names.append(prefix + str(header.relative_to(include)))
                 _copy_in(header, Path(scratch, names[-1]))
-        for result in _run(translator, Path(scratch), names, is_extension=False):
+        for result in _run(translator, Path(scratch), names, False, False):
             name = str(result.relative_to(scratch)).removeprefix(_ATEN_SOURCES)
             _copy_out(translator, result, destination / name)
     # torch's own build generates these two.
@@ -48,7 +50,11 @@ def derive_headers(translator: ModuleType, include: Path, destination: Path) -> 
 
 
 def _run(
-    translator: ModuleType, folder: Path, names: Sequence[str], is_extension: bool
+    translator: ModuleType,
+    folder: Path,
+    names: Sequence[str],
+    is_extension: bool,
+    rewrite_launches: bool,
 ) -> list[Path]:
     paths = [str(folder / name) for name in names]
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
@@ -58,8 +64,7 @@ def _run(
             includes=(),
             extra_files=paths,
             hipify_extra_files_only=True,
-            # As torch does: its own launches stay, and an extension's become hipLaunchKernelGGL.
-            hip_clang_launch=not is_extension,
+            hip_clang_launch=not rewrite_launches,
             is_pytorch_extension=is_extension,
         )
     return [Path(results[path].hipified_path or path) for path in paths]
@@ -79,13 +84,14 @@ def _copy_out(translator: ModuleType, result: Path, destination: Path) -> None:
     destination.write_bytes(text.encode("latin-1"))
 
 
-def main(torch: str, command: str, *paths: str) -> None:
+def main(torch: str, command: str, path: str) -> None:
     # As a top-level package, it loads without torch.
     sys.path.insert(0, f"{torch}/utils")
     translator = importlib.import_module("hipify.hipify_python")
     if command == "headers":
-        derive_headers(translator, Path(torch, "include"), Path(paths[0]))
+        derive_headers(translator, Path(torch, "include"), Path(path))
     else:
+        paths = Path(path).read_text(encoding="utf-8").splitlines()
         for source, translation in zip(paths[::2], paths[1::2], strict=True):
             translate_source(translator, Path(source), Path(translation))
 

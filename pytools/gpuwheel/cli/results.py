@@ -25,10 +25,16 @@ def report_plan(plan: Plan, project: Project) -> None:
             f"{', '.join(plan.archs)}. Choose the platform with --config."
         )
     for config in configs:
-        if config.torch_from_cuda and any(c.torch and c.config == config.name for c in plan.cells):
+        torches = {cell.torch for cell in plan.cells if cell.torch and cell.config == config.name}
+        if config.torch_from_cuda and torches:
             report(
                 f"note: torch's headers for {config.name} are translated from its CUDA build. "
                 f"These wheels have not been loaded against a {config.name} torch."
+            )
+        for torch in sorted(torches - set(project.catalog.default_torches(config))):
+            report(
+                f"warning: PyTorch's torch {torch} for {config.name} may not exist, or may have "
+                f"another string ABI. {config.newest_torch} is the last that is known to fit."
             )
     if settings.torch and not any(cell.target.uses_torch for cell in [*plan.cells, *plan.skipped]):
         report("warning: --torch has no effect, since no wheel depends on @gpuwheel//:torch.")

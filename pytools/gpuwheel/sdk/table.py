@@ -34,7 +34,7 @@ class Config:
     glibc: str
     #: Whether its toolchain derives what it needs of torch from torch's CUDA build.
     torch_from_cuda: bool
-    #: The last minor release that PyTorch built for it. A newer one is never the default.
+    #: The last minor release that PyTorch built for it with PyPI's string ABI.
     newest_torch: str
 
 
