@@ -1,8 +1,8 @@
 """Changes one cell's upstream wheel, ready for the finishing step."""
 
-load("//toolchains:catalog.bzl", "UPSTREAMS", "sdk")
 load("//toolchains:compile_action.bzl", "project_path")
 load("//toolchains:memory.bzl", "resource_set")
+load("//toolchains/upstream:toolchain.bzl", "UpstreamInfo")
 load(":action_tool.bzl", "PACKAGING_TOOLCHAIN", "run_action_tool")
 load(":cell_info.bzl", "CELL_ATTRS", "cell_info")
 load(":native_code.bzl", "native_code", "native_code_aspect")
@@ -31,6 +31,7 @@ def _licence_name(ctx, file):
 def _repack_impl(ctx):
     code = native_code(ctx.attr.extensions)
     cell = cell_info(ctx, code, ctx.attr.upstream)
+    upstream = ctx.attr.wheel[UpstreamInfo]
     added = _added_files(ctx, code)
     output = ctx.actions.declare_file("{}/payload-0-{}-{}-linux_x86_64.whl".format(ctx.label.name, *cell.tags))
     request = ctx.actions.declare_file(ctx.label.name + ".request.json")
@@ -46,8 +47,8 @@ def _repack_impl(ctx):
         "licences": [[_licence_name(ctx, file), file.path] for file in ctx.files.license_files],
         "output": output.path,
         "patches": [file.path for file in ctx.files.patches],
-        "tools": ctx.file._tools.path,
-        "upstream": ctx.file._upstream.path,
+        "tools": upstream.tools.path,
+        "upstream": upstream.wheel.path,
     }))
     given = [file for _, file in added] + ctx.files.bundle + ctx.files.license_files + ctx.files.patches
     run_action_tool(
@@ -55,16 +56,13 @@ def _repack_impl(ctx):
         ["repack", request.path],
         # The output is not compressed, so making it again is cheaper than storing it.
         execution_requirements = {"no-cache": "", "no-remote": ""},
-        inputs = [request, ctx.file._tools, ctx.file._upstream] + given,
+        inputs = [request, upstream.tools, upstream.wheel] + given,
         mnemonic = "WheelRepack",
         outputs = [output],
         progress_message = "Repacking {} for Python {}".format(ctx.attr.upstream, cell.python.name),
         resource_set = resource_set(1024),
     )
     return [cell, DefaultInfo(files = depset([output]))]
-
-def _upstream_label(upstream):
-    return Label("//third_party:" + upstream) if upstream in UPSTREAMS else None
 
 repack = rule(
     implementation = _repack_impl,
@@ -79,9 +77,7 @@ repack = rule(
         "license_files": attr.label_list(allow_files = True),
         "patches": attr.label_list(allow_files = True),
         "upstream": attr.string(mandatory = True),
-        "_tools": attr.label(default = sdk("repack-tools"), allow_single_file = True),
-        # Private, so that a query does not fetch the wheel of every Python.
-        "_upstream": attr.label(default = _upstream_label, allow_single_file = True),
+        "wheel": attr.label(providers = [UpstreamInfo], mandatory = True),
     },
     toolchains = [PACKAGING_TOOLCHAIN],
 )

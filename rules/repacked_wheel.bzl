@@ -1,5 +1,6 @@
 """repacked_wheel: a matrix of changed and audited copies of a published wheel."""
 
+load("//toolchains/upstream:toolchain.bzl", "upstream_wheel")
 load(":finish.bzl", "finish")
 load(":matrix.bzl", "inside_cells", "wheel_matrix")
 load(":repack.bzl", "repack")
@@ -47,6 +48,7 @@ def repacked_wheel(
     upstream = project.strip().lower().replace("_", "-").replace(".", "-") + "==" + release.strip()
 
     inner = inside_cells(kwargs)
+    upstream_wheel(name = name + ".upstream", release = upstream, **inner)
     repack(
         name = name + ".repacked",
         add = add,
@@ -59,6 +61,7 @@ def repacked_wheel(
         license_files = license_files,
         patches = patches,
         upstream = upstream,
+        wheel = name + ".upstream",
         **inner
     )
     finish(

@@ -14,6 +14,7 @@ package(default_visibility = ["//:__subpackages__"])
         "python",
         "shared_python",
         "torch",
+        "upstream",
     ]
 ]
 
@@ -32,6 +33,7 @@ package(default_visibility = ["//:__subpackages__"])
         "cell_string_abi": "",
         "cell_torch": "",
         "cell_vendor": "cpu",
+        "upstream_release": "",
     }.items()
 ]
 

@@ -27,7 +27,6 @@ def cell_toolchain(name, axis):
     native.config_setting(
         name = name + ".selected",
         flag_values = {Label("//toolchains:cell_" + axis): name},
-        visibility = ["//:__subpackages__"],
     )
     native.toolchain(
         name = name + ".toolchain",

@@ -206,7 +206,7 @@ def test_configs_lists_what_can_be_built(project):
     assert " ".join(offer["pythons"]) == "3.7 3.8 3.9 3.10 3.11 3.12 3.13 3.14 3.14t"
     fits = {torch["version"]: torch["configs"] for torch in offer["torches"]}
     assert " ".join(fits) == "2.1.0 2.4.0 2.5.0 2.6.0 2.7.0 2.11.0 2.14.1"
-    assert fits["2.11.0"] == ["cpu", "cu130"]
+    assert fits["2.11.0"] == ["cpu", "cu130", "rocm5.7", "rocm6.1"]
     assert re.search(r"^cu124 +nvcc 12\.4 +sm_75", project.run("configs").stdout, re.M)
 
 
