@@ -36,7 +36,16 @@ def with_amds_translator(sdk, request):
     return mirrored
 
 def with_torchs_translator(translator, request, srcs):
-    """For a torch extension, whose host sources call CUDA too."""
+    """For a torch extension, whose host sources call CUDA too.
+
+    Args:
+      translator: from `torch_translator`.
+      request: a compile request that has `torch`.
+      srcs: the host and device sources.
+
+    Returns:
+      The request, with its translations.
+    """
     mirrored = _mirror(request, srcs)
     listing = request.actions.args().set_param_file_format("multiline").use_param_file("%s", use_always = True)
     listing.add_all([file for pair in mirrored.translated.items() for file in pair])
