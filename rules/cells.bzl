@@ -55,16 +55,21 @@ def archs_for(config, texts, need_all = True):
         fail("{} cannot compile for {}. See `pytools configs`.".format(config.name, ", ".join(lacking)))
     return [arch for arch in config.archs if arch in chosen]
 
+def _torch_build(version, config):
+    return version + "+" + config if CONFIGS[config].torch_index and "+" not in version else version
+
 def torch_conflict(version, config, python):
     """Says why a cell cannot exist, or returns None."""
-    if PYTHONS[python].abi_tag not in TORCHES[version].abi_tags:
+    torch = TORCHES.get(_torch_build(version, config))
+    if torch and PYTHONS[python].abi_tag not in torch.abi_tags:
         return "torch {} has no wheel for Python {}".format(version, python)
-    return TORCHES[version].conflicts[config]
+    return torch.conflicts[config] if torch else "torch {} is not locked for {}".format(version, config)
 
 def _torches(requested, config, python):
-    """The requested releases that fit, or with no request the newest that fits."""
-    candidates = _known("torch", requested, TORCHES) or CONFIGS[config].default_torches
-    fitting = [version for version in candidates if not torch_conflict(version, config, python)]
+    """The builds of the requested releases that fit, or with no request the newest that fits."""
+    releases = {build.partition("+")[0]: None for build in TORCHES}
+    candidates = [_torch_build(release, config) for release in _known("torch", requested, releases)]
+    fitting = [build for build in candidates or CONFIGS[config].default_torches if not torch_conflict(build, config, python)]
     return fitting if requested else fitting[-1:]
 
 def _pythons(settings):
@@ -80,6 +85,8 @@ def _served(pythons, upstream):
     return served or fail("{} has wheels only for Python {}".format(upstream, ", ".join(UPSTREAMS[upstream].keys())))
 
 def _cell(settings, config, python, torch):
+    if CONFIGS[config].lacks_sdk:
+        fail(CONFIGS[config].lacks_sdk)
     return {
         _CELL_ARCHS: archs_for(CONFIGS[config], settings[_ARCH]) or CONFIGS[config].default_archs,
         _CELL_CONFIG: config,

@@ -24,12 +24,14 @@ def vendor_toolchains(name, rule, **attrs):
     Args:
       name: the vendor.
       rule: its toolchain rule.
-      **attrs: further attributes of that rule.
+      **attrs: further attributes of that rule, or functions from a config to one.
     """
     for config in CONFIGS.values():
-        if config.vendor == name:
+        if config.vendor == name and not config.lacks_sdk:
+            own = {key: value(config) if type(value) == "function" else value for key, value in attrs.items()}
+
             # As "manual", it stays out of `//...`, which would fetch every SDK.
-            rule(name = config.name, sdk = sdk(config.name), stamp = "stamp.h", tags = ["manual"], **attrs)
+            rule(name = config.name, sdk = sdk(config.name), stamp = "stamp.h", tags = ["manual"], **own)
             cell_toolchain(name = config.name, axis = "config")
 
 def sdk_cc_info(ctx, includes, preferred_includes = [], defines = [], libraries = None):

@@ -1,5 +1,7 @@
 """Repository rules over the SDK store that `pytools` keeps."""
 
+_SDK_BUILD = 'exports_files(["sdk"] + glob(["sdk/bin/*"], allow_empty = True))\n'
+
 def _from_pytools(ctx, variable):
     value = ctx.getenv(variable)
     if not value:
@@ -27,7 +29,7 @@ def _fetch(ctx, folder_name):
 
 def _sdk_repository_impl(ctx):
     ctx.symlink(_fetch(ctx, ctx.attr.folder), "sdk")
-    ctx.file("BUILD", 'exports_files(["sdk"] + glob(["sdk/bin/*"], allow_empty = True))\n')
+    ctx.file("BUILD", _SDK_BUILD)
 
 sdk_repository = repository_rule(
     implementation = _sdk_repository_impl,
@@ -36,6 +38,17 @@ sdk_repository = repository_rule(
         "folder": attr.string(mandatory = True, doc = "Its name in the store, which holds a digest."),
         "sdk": attr.string(mandatory = True),
     },
+)
+
+def _folder_repository_impl(ctx):
+    for name, path in ctx.attr.parts.items():
+        ctx.symlink(path, "sdk/" + name)
+    ctx.file("BUILD", _SDK_BUILD)
+
+folder_repository = repository_rule(
+    implementation = _folder_repository_impl,
+    doc = "An SDK on this machine, as `:sdk`. Bazel hashes what the links lead to.",
+    attrs = {"parts": attr.string_dict(doc = "Each path in the SDK, and its absolute path.")},
 )
 
 def _locked_source_impl(ctx):

@@ -201,7 +201,7 @@ def test_configs_lists_what_can_be_built(project):
     offer = project.run("configs", "--json").json
     assert (
         " ".join(c["name"] for c in offer["configs"])
-        == "cpu cu121 cu124 cu128 cu130 rocm5.7 rocm6.1 xpu"
+        == "cpu cu121 cu124 cu128 cu130 rocm5.7 rocm6.1 rocm5.6 xpu"
     )
     assert " ".join(offer["pythons"]) == "3.7 3.8 3.9 3.10 3.11 3.12 3.13 3.14 3.14t"
     fits = {torch["version"]: torch["configs"] for torch in offer["torches"]}

@@ -22,7 +22,7 @@ FORMAT_1 = """{"format": 1, "sdks": {
 
 def test_the_shipped_lock_holds_exactly_what_the_table_names():
     catalog = Catalog.load(ROOT)
-    named = {recipe.pins for recipe in catalog.table.recipes.values()}
+    named = {recipe.pins for name, recipe in catalog.table.recipes.items() if name != "rocm5.6"}
     named |= {f"{kind}-{v}" for kind, versions in catalog.table.releases.items() for v in versions}
     assert set(catalog.lock) == named | set(catalog.table.upstream_wheels)
 

@@ -1,8 +1,9 @@
 load("//toolchains:device.bzl", "vendor_toolchains")
-load(":toolchain.bzl", "hipcc_toolchain")
+load(":toolchain.bzl", "hipcc_toolchain", "perl_of")
 
 vendor_toolchains(
     name = "rocm",
+    perl = perl_of,
     rule = hipcc_toolchain,
 )
 

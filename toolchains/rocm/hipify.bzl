@@ -12,11 +12,12 @@ load(":torch.bzl", "run_torch_hipify")
 
 visibility("private")
 
-def with_amds_translator(sdk, request):
+def with_amds_translator(sdk, perl, request):
     """For plain CUDA.
 
     Args:
       sdk: the ROCm SDK's folder.
+      perl: the folder of an SDK that has Perl.
       request: a vendor's compile request.
 
     Returns:
@@ -26,9 +27,9 @@ def with_amds_translator(sdk, request):
     for file, translation in mirrored.translated.items():
         request.actions.run(
             arguments = [sdk.path + "/bin/hipify-perl", "-o", translation.path, file.path],
-            env = perl_environment(sdk),
-            executable = sdk.path + "/" + PERL,
-            inputs = [file, sdk],
+            env = perl_environment(perl),
+            executable = perl.path + "/" + PERL,
+            inputs = [file, perl, sdk],
             mnemonic = "Hipify",
             outputs = [translation],
             progress_message = "Translating {} to HIP".format(file.short_path),

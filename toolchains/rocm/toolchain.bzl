@@ -1,5 +1,6 @@
 """The hipcc toolchain."""
 
+load("//toolchains:catalog.bzl", "CONFIGS", "sdk")
 load("//toolchains:compile_action.bzl", "declare_object")
 load(
     "//toolchains:device.bzl",
@@ -18,21 +19,32 @@ visibility("private")
 
 _MEMORY = struct(plain = 1024, torch = 3072)
 
-def _environment(sdk):
-    return perl_environment(sdk) | {
-        "DEVICE_LIB_PATH": sdk.path + "/amdgcn/bitcode",
-        "HIP_CLANG_PATH": sdk.path + "/bin",
-        "HIP_PATH": sdk.path,
+def perl_of(config):
+    return sdk("perl" if config.maker_layout else config.name)
+
+def _hipcc(root):
+    return struct(program = PERL, arguments = [root.path + "/bin/hipcc.pl"], env = perl_environment(root) | {
+        "DEVICE_LIB_PATH": root.path + "/amdgcn/bitcode",
+        "HIP_CLANG_PATH": root.path + "/bin",
+        "HIP_PATH": root.path,
         "HIP_PLATFORM": "amd",
-        "PATH": sdk.path + "/bin",
-        "ROCM_PATH": sdk.path,
-    }
+        "PATH": root.path + "/bin",
+        "ROCM_PATH": root.path,
+    })
+
+def _amds_clang(root):
+    """With the flags of hipcc, which is a Perl script in some releases and a program in others."""
+    return struct(program = "llvm/bin/clang", env = {"PATH": root.path + "/llvm/bin"}, arguments = [
+        "--driver-mode=g++",
+        "--hip-path=" + root.path,
+        "--hip-device-lib-path={}/amdgcn/bitcode".format(root.path),
+    ] + "-mllvm -amdgpu-early-inline-all=true -mllvm -amdgpu-function-calls=false".split(" "))
 
 def _compile_one(accelerator, request, src):
     tools = accelerator.tools
     output = declare_object(request, src)
     args = request.actions.args()
-    args.add(tools.sdk.path + "/bin/hipcc.pl")
+    args.add_all(tools.driver.arguments)
     args.add("--no-default-config")
     args.add("--rocm-path=" + tools.sdk.path)
     args.add_all(request.archs, format_each = "--offload-arch=%s")
@@ -50,9 +62,9 @@ def _compile_one(accelerator, request, src):
         request,
         src,
         output,
-        PERL,
+        tools.driver.program,
         args,
-        env = _environment(tools.sdk),
+        env = tools.driver.env,
         memory = _MEMORY,
         mnemonic = "HipCompile",
     )
@@ -67,22 +79,33 @@ def _prepare(accelerator, request, language, srcs):
 
 def _compile(accelerator, request):
     if request.language == "cuda" and not request.translated:
-        request = with_amds_translator(accelerator.tools.sdk, request)
+        request = with_amds_translator(accelerator.tools.sdk, accelerator.tools.perl, request)
     return [_compile_one(accelerator, request, src) for src in request.srcs]
 
 def _hipcc_toolchain_impl(ctx):
+    from_amd = CONFIGS[ctx.label.name].maker_layout
     return [platform_common.ToolchainInfo(accelerator = AcceleratorInfo(
         cc_info = sdk_cc_info(
             ctx,
             defines = ["__HIP_PLATFORM_AMD__"],
             includes = ["include"],
-            libraries = ("runtime", ["amdhip64"]),
+            libraries = ("lib" if from_amd else "runtime", ["amdhip64"]),
         ),
         compile = _compile,
         host = ctx.attr._host[HostInfo],
         languages = ["hip", "cuda"],
         prepare = _prepare,
-        tools = struct(sdk = ctx.file.sdk, stamp = ctx.file.stamp, torch_translator = torch_translator(ctx)),
+        tools = struct(
+            driver = (_amds_clang if from_amd else _hipcc)(ctx.file.sdk),
+            perl = ctx.file.perl,
+            sdk = ctx.file.sdk,
+            stamp = ctx.file.stamp,
+            torch_translator = torch_translator(ctx),
+        ),
     ))]
 
-hipcc_toolchain = rule(implementation = _hipcc_toolchain_impl, attrs = TOOLCHAIN_ATTRS | TRANSLATOR_ATTRS, toolchains = [PACKAGING])
+hipcc_toolchain = rule(
+    implementation = _hipcc_toolchain_impl,
+    attrs = TOOLCHAIN_ATTRS | TRANSLATOR_ATTRS | {"perl": attr.label(allow_single_file = True, mandatory = True)},
+    toolchains = [PACKAGING],
+)

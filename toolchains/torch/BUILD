@@ -9,11 +9,12 @@ resolved_torch(
 [
     torch_toolchain(
         name = version,
-        rocm_headers = select({
+        # A name with a label is a config's own build, which needs nothing derived.
+        rocm_headers = None if "+" in version else select({
             "//:is_rocm": sdk("rocm-library-headers"),
             "//conditions:default": None,
         }),
-        sdk = sdk("torch-" + version),
+        sdk = sdk("torch-" + version.replace("+", "_")),
         tags = ["manual"],
     )
     for version in TORCHES

@@ -14,7 +14,7 @@ visibility("//...")
 _TYPE = Label("//toolchains:torch_type")
 
 # What torch.utils.cpp_extension adds for each vendor.
-_LIBRARIES = {"cuda": ["c10_cuda", "torch_cuda"]}
+_LIBRARIES = {"cuda": ["c10_cuda", "torch_cuda"], "rocm": ["c10_hip", "torch_hip"], "sycl": ["c10_xpu", "torch_xpu"]}
 _DEFINES = {
     "cuda": [
         "__CUDA_NO_BFLOAT16_CONVERSIONS__",
@@ -34,16 +34,17 @@ _DEFINES = {
 def _torch_toolchain_impl(ctx):
     torch = TORCHES[ctx.label.name]
     vendor = ctx.attr._vendor[BuildSettingInfo].value
+    is_derived = ctx.file.rocm_headers != None
     own = sdk_cc_info(
         ctx,
         defines = [string_abi_define(torch.cxx11_abi)] + torch.pybind11_defines + _DEFINES.get(vendor, []),
         includes = ["include", "include/torch/csrc/api/include"],
         # The link keeps only those that are used.
-        libraries = ("lib", ["c10", "torch_cpu"] + _LIBRARIES.get(vendor, []) + ["torch_python"]),
+        libraries = ("lib", ["c10", "torch_cpu"] + ([] if is_derived else _LIBRARIES.get(vendor, [])) + ["torch_python"]),
         # Tensors pass through pybind11 only if it is torch's own, even beside //:pybind11.
         preferred_includes = ["pybind11"],
     )
-    derived = [derived_rocm_torch(ctx, ctx.file.sdk, ctx.file.rocm_headers)] if vendor == "rocm" else []
+    derived = [derived_rocm_torch(ctx, ctx.file.sdk, ctx.file.rocm_headers)] if is_derived else []
     return [platform_common.ToolchainInfo(cc_info = cc_common.merge_cc_infos(cc_infos = derived + [own]), sdk = ctx.file.sdk)]
 
 torch_toolchain = rule(

@@ -22,6 +22,7 @@ from gpuwheel.bazel.stored import stored_file
 from gpuwheel.errors import FetchError, UsageError
 from gpuwheel.paths import cache_dir, module_root
 from gpuwheel.sdk.store import Store, store_dir
+from gpuwheel.sdk.table import load_table
 
 _DISK_CACHE_SIZE = "10G"
 _IDLE_SECONDS = 30 * 60
@@ -188,6 +189,8 @@ def _write_rc(workspace: Path, store: Store, build_flags: Sequence[str]) -> Path
     ]
     lines = [f"common {shlex.quote(flag)}\n" for flag in common]
     lines += [f"build {shlex.quote(flag)}\n" for flag in build]
+    own = [name for name in store.catalog.configs if name not in load_table().configs]
+    lines += [f"build:{name} --@gpuwheel//:config={name}\n" for name in own]
     return stored_file("".join(lines), ".bazelrc")
 
 

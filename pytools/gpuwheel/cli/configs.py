@@ -1,6 +1,7 @@
 """`pytools configs`."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +28,9 @@ def _offer(path: Path) -> dict[str, Any]:
     from gpuwheel.project.workspace import find_workspace
     from gpuwheel.sdk.catalog import Catalog
 
-    try:
-        catalog = Catalog.load(find_workspace(path))
-    except UsageError:  # outside a project, show what gpuwheel ships
-        catalog = Catalog.load(path)
+    with suppress(UsageError):  # outside a project, show what gpuwheel ships
+        path = find_workspace(path)
+    catalog = Catalog.load(path)
     return {
         "format": options.JSON_FORMAT,
         "configs": [

@@ -17,7 +17,7 @@ from gpuwheel.cli import options
     "--refresh", multiple=True, metavar="SDK", help="Pin this SDK again, even if it is locked."
 )
 def lock(path: Path, upstream: tuple[str, ...], refresh: tuple[str, ...], **flags: object) -> None:
-    """Pin the Pythons, torch releases and upstream wheels that gpuwheel's own lock lacks.
+    """Pin the configs, Pythons, torch releases and wheels that gpuwheel's own lock lacks.
 
     The pins go into the project's pytools.lock. Commit that file.
     """

@@ -55,24 +55,24 @@ def parse_torch(word: str, catalog: Catalog) -> str:
     try:
         version = Version(word)
     except InvalidVersion:
-        raise unknown("torch release", word, catalog.torches, _SEE_CONFIGS) from None
+        raise unknown("torch release", word, catalog.torch_releases, _SEE_CONFIGS) from None
     if version.local:
         raise UsageError(
             f"give torch as {version.public}, not {word}. --config picks the platform."
         )
     if len(version.release) not in (2, 3):
-        raise unknown("torch release", word, catalog.torches, _SEE_CONFIGS)
+        raise unknown("torch release", word, catalog.torch_releases, _SEE_CONFIGS)
     if str(version).count(".") == 1:
-        series = [locked for locked in catalog.torches if locked.startswith(f"{version}.")]
+        series = [locked for locked in catalog.torch_releases if locked.startswith(f"{version}.")]
         return series[-1] if series else f"{version}.0"
     return str(version)
 
 
 def locked_torch(word: str, catalog: Catalog) -> str:
     version = parse_torch(word, catalog)
-    if version not in catalog.torches:
+    if version not in catalog.torch_releases:
         raise FetchError(
             f"torch {version} is not locked. Run `pytools lock --torch={version}`.\n"
-            f"  Locked: {', '.join(catalog.torches)}"
+            f"  Locked: {', '.join(catalog.torch_releases)}"
         )
     return version

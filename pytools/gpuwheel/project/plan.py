@@ -82,6 +82,9 @@ def make_plan(
     skipped = {cell: conflict for cell, conflict in candidates.items() if conflict}
     if not cells:
         raise UsageError(_nothing_to_build(targets, skipped, axes))
+    for cell in cells:
+        if problem := catalog.lacks_sdk(catalog.configs[cell.config]):
+            raise FetchError(problem)
     _check_projects(cells, settings.local_version)
     every = list(catalog.configs.values())
     archs = {c.config: archs_for(catalog.configs[c.config], axes.arch_words, every) for c in cells}
@@ -89,9 +92,13 @@ def make_plan(
         axes,
         configs=tuple(name for name in axes.configs if name in archs),
         pythons=tuple(p for p in axes.pythons if any(cell.python == p for cell in cells)),
-        torches=tuple(t for t in axes.torches if any(cell.torch == t for cell in cells)),
+        torches=tuple(t for t in axes.torches if any(_release(cell) == t for cell in cells)),
     )
     return Plan(cells, skipped, archs, used)
+
+
+def _release(cell: Cell) -> str:
+    return (cell.torch or "").partition("+")[0]
 
 
 def _candidates(
@@ -128,8 +135,14 @@ def _with_torch(
             return f"torch {version} has no wheel for Python {cell.python.name}"
         return catalog.torch_conflict(version, catalog.configs[cell.config])
 
-    defaults = catalog.default_torches(catalog.configs[cell.config])
-    versions = requested or [version for version in defaults if not conflict(version)][-1:]
+    config = catalog.configs[cell.config]
+    locked = [v for v in catalog.default_torches(config) if not catalog.torch_conflict(v, config)]
+    versions = [config.torch_build(release) for release in requested]
+    lacking = [r for r in requested if config.torch_build(r) not in catalog.torches]
+    if lacking or (config.torch_index and not locked):
+        option = f"--config={config.name} --torch={','.join(lacking) or 'RELEASE'}"
+        raise FetchError(f"that torch is not locked for {config.name}. Run `pytools lock {option}`.")
+    versions = versions or [version for version in locked if not conflict(version)][-1:]
     cells = [(replace(cell, torch=version), conflict(version)) for version in versions]
     return cells or [
         (cell, f"no torch in the lock has a build for both {cell.config} and this Python")
@@ -162,7 +175,7 @@ def _check_projects(cells: Sequence[Cell], local_version: str) -> None:
             (project.canonical_name, project.version) if project else target.label,
             cell.abi_tag,
             not cell.pure and "{config}" in local_version and cell.config,
-            "{torch}" in local_version and cell.torch and cell.torch.rpartition(".")[0],
+            "{torch}" in local_version and _release(cell).rpartition(".")[0],
         )
         first = by_name.setdefault(name, cell)
         same_build = replace(first, python=cell.python) == cell and not cell.one_python

@@ -182,6 +182,7 @@ def _project_table(pyproject: Path) -> dict[str, object]:
     table = tools.get("pytools", {}) if isinstance(tools, dict) else None
     if not isinstance(table, dict) or not isinstance(table.get("mirrors", {}), dict):
         raise UsageError(f"[tool.pytools] and its `mirrors` must be tables, in {pyproject}")
+    table.pop("configs", None)  # The catalog reads these.
     mirrors = {f"mirrors.{name}": value for name, value in table.pop("mirrors", {}).items()}
     return table | mirrors
 

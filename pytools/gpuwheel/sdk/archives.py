@@ -10,6 +10,8 @@ from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+import zstandard
+
 from gpuwheel.errors import FetchError
 
 Wanted = Callable[[str], bool]
@@ -50,7 +52,10 @@ def _deb_data(archive: Path) -> IO[bytes]:
         while header := stream.read(60):
             size = int(header[48:58])
             if header.startswith(b"data.tar"):
-                return io.BytesIO(stream.read(size))
+                data = stream.read(size)
+                if header.startswith(b"data.tar.zst"):  # Ubuntu's; tarfile knows the others
+                    data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
+                return io.BytesIO(data)
             stream.seek(size + size % 2, os.SEEK_CUR)
     raise FetchError(f"{archive.name} holds no data")
 

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import os
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from packaging.version import Version
 
 from gpuwheel.errors import FetchError
 from gpuwheel.paths import module_root
+from gpuwheel.sdk.declarations import read_declarations
 from gpuwheel.sdk.lock import Lock, Package, TorchFacts, read_lock
 from gpuwheel.sdk.recipe import Recipe, parse_recipe
 from gpuwheel.sdk.table import Config, Table, load_table
@@ -103,7 +105,7 @@ class Catalog:
         lock: Lock = {}
         for path in dict.fromkeys([lock_path(module_root()), lock_path(project)]):
             lock.update(read_lock(path))
-        return cls(load_table(), lock)
+        return cls(load_table().with_declared(read_declarations(project)), lock)
 
     @property
     def configs(self) -> dict[str, Config]:
@@ -117,11 +119,27 @@ class Catalog:
 
     @property
     def torches(self) -> dict[str, TorchFacts]:
-        """The locked torch releases, oldest first."""
+        """The locked builds, oldest first: 2.5.0 is PyPI's, and 2.1.0+rocm5.6 a config's own."""
+        labels = {"", *(name for name, config in self.configs.items() if config.torch_index)}
         facts = {
-            n.removeprefix("torch-"): pins.torch for n, pins in self.lock.items() if pins.torch
+            name.removeprefix("torch-"): pins.torch
+            for name, pins in self.lock.items()
+            if pins.torch and name.partition("+")[2] in labels
         }
         return {version: facts[version] for version in sorted(facts, key=Version)}
+
+    @property
+    def torch_releases(self) -> list[str]:
+        return list(dict.fromkeys(build.partition("+")[0] for build in self.torches))
+
+    def lacks_sdk(self, config: Config) -> str | None:
+        """What must be done before a build for it, if anything."""
+        if config.folder and not os.path.isdir(config.folder):
+            return f"the SDK of {config.name} should be in {config.folder}. Correct its `folder`."
+        recipe = self.table.recipes.get(config.name)
+        if recipe and recipe.pins not in self.lock:
+            return f"{config.name} is not locked. Run `pytools lock --config={config.name}`."
+        return None
 
     @cached_property
     def upstreams(self) -> dict[str, dict[str, UpstreamWheel]]:
@@ -144,7 +162,9 @@ class Catalog:
 
     def torch_conflict(self, version: str, config: Config) -> str | None:
         """Why that torch cannot be built against under `config`, if it cannot."""
-        cuda = self.torches[version].cuda
+        cuda, label = self.torches[version].cuda, version.partition("+")[2]
+        if label or config.torch_index:
+            return None if label == config.name else f"torch {version} is not for {config.name}"
         if config.vendor == "cpu" or (config.torch_from_cuda and cuda):
             return None
         if config.vendor != "cuda" or cuda is None:
@@ -163,6 +183,13 @@ class Catalog:
     def recipe(self, name: str) -> Recipe:
         if name in self.table.recipes:
             return self.table.recipes[name]
+        for recipe in self.table.recipes.values():
+            if recipe.pins == name:
+                return recipe
+        # The names of Bazel's repositories cannot have a plus.
+        if own := re.fullmatch(r"(torch-[^+_]+)[+_](.+)", name):
+            addresses = {"pypi": self.configs[own[2]].torch_index}
+            return replace(self.recipe(own[1]), pins=f"{own[1]}+{own[2]}", addresses=addresses)
         family, _, version = name.rpartition("-")
         values = {"version": version}
         if family.startswith("python") and (python := Python.parse(version)):
@@ -186,13 +213,10 @@ class Catalog:
         """What the module extension reads; `toolchains/catalog.bzl` hands it to the rules."""
         names = [name for name, recipe in self.table.recipes.items() if recipe.pins in self.lock]
         names += [f"python-headers-{name}" for name in self.pythons]
-        names += [f"torch-{version}" for version in self.torches]
+        names += [f"torch-{version.replace('+', '_')}" for version in self.torches]
         return {
             "sdks": {name: self.sdk(name).folder_name for name in [*names, *self._upstream_sdks]},
-            "configs": {
-                name: vars(config) | {"default_torches": self.default_torches(config)}
-                for name, config in self.configs.items()
-            },
+            "configs": {name: self._config_for_starlark(c) for name, c in self.configs.items()},
             "pythons": {
                 name: {
                     "name": name,
@@ -217,4 +241,18 @@ class Catalog:
                 release: {python: wheel.for_starlark() for python, wheel in wheels.items()}
                 for release, wheels in self.upstreams.items()
             },
+        }
+
+    def _config_for_starlark(self, config: Config) -> dict[str, Any]:
+        folder = Path(config.folder)
+        parts = sorted(path for glob in config.folder_parts for path in folder.glob(glob))
+        return vars(config) | {
+            "default_torches": self.default_torches(config),
+            "lacks_sdk": self.lacks_sdk(config),
+            # Bazel holds a path's bytes as Latin-1 characters.
+            "folder_parts": {
+                str(part.relative_to(folder)): os.fsencode(part).decode("latin-1") for part in parts
+            },
+            # An address may hold a password.
+            "torch_index": bool(config.torch_index),
         }

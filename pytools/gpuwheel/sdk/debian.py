@@ -5,7 +5,6 @@ import hashlib
 import re
 import shutil
 import subprocess
-import urllib.request
 from email.message import Message
 from functools import cache
 from pathlib import Path
@@ -13,6 +12,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from gpuwheel.errors import FetchError
+from gpuwheel.sdk import url
 from gpuwheel.sdk.lock import Package
 from gpuwheel.sdk.network import Network, without_credentials
 
@@ -31,23 +31,25 @@ def find_mirror(network: Network) -> str | None:
 
 
 def resolve(suite: str, names: list[str], network: Network, cache: Path) -> list[Package]:
-    return [
-        Package(
-            ecosystem="debian",
-            name=record["Package"],
-            version=record["Version"],
-            build=suite,
-            file=record["Filename"],
-            size=int(record["Size"]),
-            sha256=record["SHA256"],
-        )
-        for record in _records("deb", suite, names, _require_mirror(network), cache)
-    ]
+    records = read_records(_source("deb", suite, network), names, cache)
+    return [to_package("debian", suite, record) for record in records]
+
+
+def to_package(ecosystem: str, suite: str, record: Message) -> Package:
+    return Package(
+        ecosystem=ecosystem,
+        name=record["Package"],
+        version=record["Version"],
+        build=suite,
+        file=record["Filename"],
+        size=int(record["Size"]),
+        sha256=record["SHA256"],
+    )
 
 
 def resolve_sources(suite: str, names: list[str], network: Network, cache: Path) -> list[Package]:
     packages = []
-    for record in _records("deb-src", suite, names, _require_mirror(network), cache):
+    for record in read_records(_source("deb-src", suite, network), names, cache):
         files = [line.split() for line in record["Checksums-Sha256"].strip().splitlines()]
         sha256, size, name = next(file for file in files if ".orig.tar." in file[2])
         path = f"{record['Directory']}/{name}"
@@ -58,12 +60,14 @@ def resolve_sources(suite: str, names: list[str], network: Network, cache: Path)
 
 
 def download(package: Package, destination: Path, network: Network) -> None:
-    address = f"{_require_mirror(network)}/{package.file}"
+    download_file(f"{_require_mirror(network)}/{package.file}", destination)
+
+
+def download_file(address: str, destination: Path) -> None:
     if _APT_HELPER.exists():
         _run([str(_APT_HELPER), *_NO_APT_SANDBOX, "download-file", address, str(destination)])
     else:
-        with urllib.request.urlopen(address, timeout=60) as reply, destination.open("wb") as output:
-            shutil.copyfileobj(reply, output)
+        url.download_file(address, destination)
 
 
 def _require_mirror(network: Network) -> str:
@@ -94,13 +98,20 @@ def _machine_mirror() -> str | None:
     return likely[0] if likely else None
 
 
-def _records(kind: str, suite: str, names: list[str], mirror: str, cache: Path) -> list[Message]:
-    if not (shutil.which("apt-get") and _KEYRING.exists()):
+def _source(kind: str, suite: str, network: Network) -> str:
+    mirror = _require_mirror(network)
+    if not _KEYRING.exists():
         raise FetchError(
-            "locking Debian packages needs apt and Debian's signing keys.\n"
-            "  Install the packages apt and debian-archive-keyring, or lock on a Debian machine."
+            "locking Debian packages needs Debian's signing keys.\n"
+            "  Install the package debian-archive-keyring, or lock on a Debian machine."
         )
-    source = f"{kind} [arch=amd64 signed-by={_KEYRING}] {mirror} {suite} main\n"
+    return f"{kind} [arch=amd64 signed-by={_KEYRING}] {mirror} {suite} main"
+
+
+def read_records(source: str, names: list[str], cache: Path) -> list[Message]:
+    """`source` is a line of sources.list."""
+    if not shutil.which("apt-get"):
+        raise FetchError("locking these packages needs apt. Lock on Debian or Ubuntu.")
     state = cache / "apt" / hashlib.sha256(source.encode()).hexdigest()[:16]
     for folder in ("lists/partial", "cache", "empty"):
         (state / folder).mkdir(parents=True, exist_ok=True)
@@ -116,13 +127,14 @@ def _records(kind: str, suite: str, names: list[str], mirror: str, cache: Path) 
         options += ["-o", f"{key}={value}"]
     with FileLock(state / "lock"):
         (state / "sources.list").touch(mode=0o600)
-        (state / "sources.list").write_text(source, encoding="utf-8")
+        (state / "sources.list").write_text(source + "\n", encoding="utf-8")
         _run(["apt-get", *options, "update"])
-        show = ["show"] if kind == "deb" else ["showsrc", "--only-source"]
+        show = ["showsrc", "--only-source"] if source.startswith("deb-src") else ["show"]
         listing = _run(["apt-cache", *options, *show, *names])
     records = {r["Package"]: r for r in map(email.message_from_string, listing.split("\n\n")[::-1])}
     if missing := [name for name in names if name not in records]:
-        raise FetchError(f"Debian {suite} has no package {', '.join(missing)}")
+        repository = without_credentials(source.partition("] ")[2])
+        raise FetchError(f"{repository} has no package {', '.join(missing)}")
     return [records[name] for name in names]
 
 

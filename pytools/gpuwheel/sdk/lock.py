@@ -11,6 +11,8 @@ from gpuwheel.files import write_text
 
 FORMAT = 1
 ECOSYSTEMS = ("conda", "debian", "pypi")
+#: These have no default address, and no mirrors: a config declares where they are.
+_DECLARED_ECOSYSTEMS = ("apt", "url")
 
 
 @dataclass(frozen=True, order=True)
@@ -25,7 +27,7 @@ class Package:
     sha256: str
 
     def __post_init__(self) -> None:
-        if self.ecosystem not in ECOSYSTEMS:
+        if self.ecosystem not in (*ECOSYSTEMS, *_DECLARED_ECOSYSTEMS):
             raise ValueError(f"{self.name} has the unknown ecosystem '{self.ecosystem}'")
         if not re.fullmatch("[0-9a-f]{64}", self.sha256):
             raise ValueError(f"{self.name} has no valid sha256")

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gpuwheel.sdk.lock import ECOSYSTEMS
 
@@ -16,6 +16,9 @@ class Network:
     #: Ecosystem -> address. Without one, the ecosystem's own client settings decide.
     mirrors: dict[str, str] = field(default_factory=dict)
     offline: bool = False
+
+    def at(self, addresses: dict[str, str]) -> "Network":
+        return replace(self, mirrors=self.mirrors | addresses)
 
     def to_environment(self) -> dict[str, str]:
         """Mirrors may hold credentials, so they reach the fetcher this way and not in a file."""

@@ -45,9 +45,12 @@ def find_sdist(requirement: str, network: Network) -> Package:
     raise _not_found(f"source distribution of {requirement}")
 
 
-def find_for_any_python(requirement: str, network: Network) -> tuple[Package, list[str]]:
+def find_for_any_python(
+    requirement: str, network: Network, local_versions: bool
+) -> tuple[Package, list[str]]:
     """The oldest CPython's wheel of a release, and the ABI tags of all its wheels."""
-    wheels = {tag.abi: c for c in _candidates(requirement, network) for tag in _linux_tags(c)}
+    candidates = _candidates(requirement, network, local_versions)
+    wheels = {tag.abi: c for c in candidates for tag in _linux_tags(c)}
     if not wheels:
         raise _not_found(f"x86-64 Linux wheel of {requirement}")
     abi_tags = sorted(wheels, key=lambda abi: (len(abi.rstrip("mt")), abi))
@@ -87,15 +90,15 @@ def _not_found(what: str) -> FetchError:
     )
 
 
-def _candidates(requirement: str, network: Network) -> list[Candidate]:
-    """Newest first. Local versions are left out, since `==2.5.0` would match them."""
+def _candidates(requirement: str, network: Network, local_versions: bool = False) -> list[Candidate]:
+    """Newest first. Local versions must be asked for, since `==2.5.0` would match them."""
     by_file: dict[str, Candidate] = {}
     for candidate in _finder(network.mirrors.get("pypi")).find_matches(Requirement(requirement)):
         # A plain folder of files lists neither hashes nor Pythons, so a full index comes first.
         if candidate.link.hashes or candidate.link.filename not in by_file:
             by_file[candidate.link.filename] = candidate
     return [
-        candidate for candidate in by_file.values() if not Version(str(candidate.version)).local
+        c for c in by_file.values() if local_versions or not Version(str(c.version)).local
     ]
 
 
@@ -106,7 +109,7 @@ def _linux_tags(candidate: Candidate) -> list[Tag]:
         tag
         for tag in parse_wheel_filename(candidate.link.filename)[3]
         if tag.platform == "any"
-        or (tag.platform.endswith("_x86_64") and "manylinux" in tag.platform)
+        or (tag.platform.endswith("_x86_64") and tag.platform.startswith(("manylinux", "linux")))
     ]
 
 

@@ -17,6 +17,10 @@ class Wants:
     debian: dict[str, list[str]] = field(default_factory=dict)
     #: Debian source packages for each suite; the upstream tarball is taken.
     debian_sources: dict[str, list[str]] = field(default_factory=dict)
+    #: The packages of each "suite component" of a maker's apt repository, without dependencies.
+    apt: dict[str, list[str]] = field(default_factory=dict)
+    #: The sha256 of an archive.
+    archive: str = ""
     #: PyPI requirements, without dependencies.
     wheels: list[str] = field(default_factory=list)
     sdists: list[str] = field(default_factory=list)
@@ -53,6 +57,8 @@ class Recipe:
     pins: str
     wants: Wants
     layout: Layout
+    #: Ecosystem -> the address that a declared config gives for it. No lock holds these.
+    addresses: dict[str, str] = field(default_factory=dict)
 
 
 def parse_recipe(name: str, entry: dict[str, Any], **values: str) -> Recipe:
@@ -62,8 +68,9 @@ def parse_recipe(name: str, entry: dict[str, Any], **values: str) -> Recipe:
         text = text.replace(f"{{{key}}}", value)
     fields = {key.replace("-", "_"): value for key, value in json.loads(text).items()}
     pins = fields.pop("pins", name)
+    addresses = fields.pop("addresses", {})
     wants = {key: fields.pop(key) for key in Wants.__dataclass_fields__ if key in fields}
-    return Recipe(pins, Wants(**wants), Layout(**fields))
+    return Recipe(pins, Wants(**wants), Layout(**fields), addresses)
 
 
 def extend(base: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gpuwheel.errors import FetchError
 from gpuwheel.paths import cache_dir
-from gpuwheel.sdk import conda, debian, pypi, torch
+from gpuwheel.sdk import apt, conda, debian, pypi, torch, url
 from gpuwheel.sdk.catalog import Catalog, lock_path
 from gpuwheel.sdk.downloads import download_all
 from gpuwheel.sdk.lock import Pins, read_lock, write_lock
@@ -25,10 +25,11 @@ def lock(project: Path, names: Iterable[str], network: Network, report: Report) 
         if is_release(name):
             resolved[name] = Pins(tuple(pypi.find_all_wheels(name, network)))
             continue
-        wants = catalog.recipe(name).wants
+        recipe = catalog.recipe(name)
+        wants, sources = recipe.wants, network.at(recipe.addresses)
         is_torch = name.startswith("torch-") and name not in catalog.table.recipes
         resolved[name] = (
-            _pin_torch(name, wants, network, report) if is_torch else _pin(wants, network)
+            _pin_torch(name, wants, sources, report) if is_torch else _pin(wants, sources)
         )
     write_lock(lock_path(project), read_lock(lock_path(project)) | resolved)
 
@@ -40,6 +41,9 @@ def _pin(wants: Wants, network: Network) -> Pins:
         packages += debian.resolve(suite, names, network, indexes)
     for suite, names in wants.debian_sources.items():
         packages += debian.resolve_sources(suite, names, network, indexes)
+    for suite, names in wants.apt.items():
+        packages += apt.resolve(suite, names, network, indexes)
+    packages += [url.resolve(wants.archive, network)] if wants.archive else []
     packages += [pypi.find_wheel(wheel, wants.python, network) for wheel in wants.wheels]
     packages += [pypi.find_sdist(sdist, network) for sdist in wants.sdists]
     return Pins(tuple(packages))
@@ -47,6 +51,6 @@ def _pin(wants: Wants, network: Network) -> Pins:
 
 def _pin_torch(name: str, wants: Wants, network: Network, report: Report) -> Pins:
     # One wheel serves every Python: the headers are the same, so kernels compile once.
-    package, abi_tags = pypi.find_for_any_python(wants.wheels[0], network)
+    package, abi_tags = pypi.find_for_any_python(wants.wheels[0], network, "+" in name)
     wheel = download_all(name, [package], network, report)[package]
     return Pins((package,), torch.read_facts(wheel, abi_tags))

@@ -48,7 +48,8 @@ class Store:
         with FileLock(folder.with_name(f".{folder.name}.lock")):
             if folder.is_dir():
                 return
-            archives = download_all(sdk.recipe.pins, sdk.packages, self.network, self.report)
+            network = self.network.at(sdk.recipe.addresses)
+            archives = download_all(sdk.recipe.pins, sdk.packages, network, self.report)
             self.report(f"{sdk.name}: unpacking")
             staging = folder.with_name(f".{folder.name}.partial")
             shutil.rmtree(staging, ignore_errors=True)

@@ -1,12 +1,15 @@
-"""The config table: every `sdks.toml` of the Bazel module."""
+"""The config table: every `sdks.toml` of the Bazel module, and a project's own configs."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
+from gpuwheel.errors import UsageError, unknown
 from gpuwheel.files import read_toml
 from gpuwheel.paths import module_root
+from gpuwheel.sdk.declarations import Declaration
+from gpuwheel.sdk.declared import Entry, declared_entry
 from gpuwheel.sdk.recipe import Recipe, extend, parse_recipe
 from gpuwheel.sdk.registry import registry_entry
 
@@ -36,6 +39,17 @@ class Config:
     torch_from_cuda: bool
     #: The last minor release that PyTorch built for it with PyPI's string ABI.
     newest_torch: str
+    #: The package index with its own builds of torch. Empty means that it takes PyPI's.
+    torch_index: str
+    #: Whether its SDK is laid out by the maker, and not by a recipe of ours.
+    maker_layout: bool
+    #: Where that SDK is on this machine, if it is not downloaded, and globs for the parts to use.
+    folder: str
+    folder_parts: list[str]
+
+    def torch_build(self, release: str) -> str:
+        """The name in the catalog of the build of that release which this config takes."""
+        return f"{release}+{self.name}" if self.torch_index else release
 
 
 @dataclass(frozen=True)
@@ -48,6 +62,31 @@ class Table:
     releases: dict[str, list[str]]
     #: The upstream wheels that it holds, like "triton==3.1.0".
     upstream_wheels: list[str]
+    #: What each config was made from.
+    entries: dict[str, Entry] = field(default_factory=dict)
+    #: The configs that `pytools lock` pins only when they are named.
+    on_request: set[str] = field(default_factory=set)
+
+    def with_declared(self, declarations: dict[str, Declaration]) -> "Table":
+        table = replace(
+            self,
+            configs=dict(self.configs),
+            recipes=dict(self.recipes),
+            entries=dict(self.entries),
+            on_request=self.on_request - set(declarations),
+        )
+        for name, fields in declarations.items():
+            if name in self.recipes and name not in self.configs:
+                raise UsageError(f"a config cannot be named {name}, as an SDK of gpuwheel is.")
+            table.add_config(name, declared_entry(name, fields, table.entries))
+        return table
+
+    def add_config(self, name: str, entry: Entry) -> None:
+        self.entries[name] = entry
+        self.configs[name] = _parse_config(name, entry)
+        self.recipes.pop(name, None)
+        if entry.get("sdk"):
+            self.recipes[name] = parse_recipe(name, entry["sdk"], version=entry["version"])
 
 
 @cache
@@ -64,10 +103,10 @@ def load_table() -> Table:
             base = data["sdks"][entry.pop("like")] if "like" in entry else {}
             table.recipes[name] = parse_recipe(name, base | entry)
         for name, own in data.get("configs", {}).items():
-            entry = extend(data["vendor"], own)
-            table.configs[name] = _parse_config(name, entry)
-            if "sdk" in entry:
-                table.recipes[name] = parse_recipe(name, entry["sdk"], version=entry["version"])
+            table.add_config(name, extend(data["vendor"], own))
+        for name, fields in data.get("declared", {}).items():
+            table.add_config(name, declared_entry(name, fields, table.entries))
+            table.on_request.add(name)
     modules = read_toml(root / "third_party/registry.toml")
     table.recipes["bazel-registry"] = parse_recipe("bazel-registry", registry_entry(modules))
     return table
@@ -76,6 +115,10 @@ def load_table() -> Table:
 def _parse_config(name: str, entry: dict[str, Any]) -> Config:
     spellings = _spellings(entry)
     archs = list(dict.fromkeys(arch for meant in spellings.values() for arch in meant))
+    declaration = entry.get("declaration", {})
+    for word in entry.get("default-archs", []):
+        if word not in spellings:
+            raise unknown("architecture", word, archs, f" (in `default-archs` of {name})")
     defaults = {arch for word in entry.get("default-archs", []) for arch in spellings[word]}
     return Config(
         name=name,
@@ -92,6 +135,10 @@ def _parse_config(name: str, entry: dict[str, Any]) -> Config:
         glibc=entry.get("glibc", "2.17"),
         torch_from_cuda=entry.get("torch-from-cuda", False),
         newest_torch=entry.get("newest-torch", ""),
+        torch_index=declaration.get("torch-index", ""),
+        maker_layout=entry.get("maker-layout", False),
+        folder=declaration.get("folder", ""),
+        folder_parts=entry["maker"]["keep"] if "folder" in declaration else [],
     )
 
 
