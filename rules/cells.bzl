@@ -59,7 +59,16 @@ def _torch_build(version, config):
     return version + "+" + config if CONFIGS[config].torch_index and "+" not in version else version
 
 def torch_conflict(version, config, python):
-    """Says why a cell cannot exist, or returns None."""
+    """Says why a cell cannot exist.
+
+    Args:
+      version: a torch release, or a config's own build of one.
+      config: its name.
+      python: its name.
+
+    Returns:
+      The reason, or None.
+    """
     torch = TORCHES.get(_torch_build(version, config))
     if torch and PYTHONS[python].abi_tag not in torch.abi_tags:
         return "torch {} has no wheel for Python {}".format(version, python)

@@ -141,7 +141,9 @@ def _with_torch(
     lacking = [r for r in requested if config.torch_build(r) not in catalog.torches]
     if lacking or (config.torch_index and not locked):
         option = f"--config={config.name} --torch={','.join(lacking) or 'RELEASE'}"
-        raise FetchError(f"that torch is not locked for {config.name}. Run `pytools lock {option}`.")
+        raise FetchError(
+            f"that torch is not locked for {config.name}. Run `pytools lock {option}`."
+        )
     versions = versions or [version for version in locked if not conflict(version)][-1:]
     cells = [(replace(cell, torch=version), conflict(version)) for version in versions]
     return cells or [

@@ -33,7 +33,10 @@ _EXTENSION = "@gpuwheel//:extensions.bzl"
 
 def read_declarations(project: Path) -> dict[str, Declaration]:
     found: dict[str, Declaration] = {}
-    for path, read in {project / "pyproject.toml": _in_toml, project / "MODULE.bazel": _in_module}.items():
+    for path, read in {
+        project / "pyproject.toml": _in_toml,
+        project / "MODULE.bazel": _in_module,
+    }.items():
         for name, fields in read(path) if path.is_file() else ():
             where = f"the config '{name}' in {path}"
             if name in found:
@@ -68,7 +71,10 @@ def _in_module(path: Path) -> list[tuple[str, Any]]:
         }
         calls = [n for n in nodes if isinstance(n, ast.Call) and ast.unparse(n.func) in tags]
         given = [
-            {str(word.arg).replace("_", "-"): ast.literal_eval(word.value) for word in call.keywords}
+            {
+                str(word.arg).replace("_", "-"): ast.literal_eval(word.value)
+                for word in call.keywords
+            }
             for call in calls
         ]
     except (SyntaxError, ValueError) as error:

@@ -25,7 +25,9 @@ def declared_entry(name: str, fields: Declaration, entries: dict[str, Entry]) ->
         inherited.pop("torch-index", None)
     given = inherited | fields
 
-    entry = base | {key: given[key] for key in ("archs", "default-archs", "version") if key in given}
+    entry = base | {
+        key: given[key] for key in ("archs", "default-archs", "version") if key in given
+    }
     entry["declaration"] = given
     if "version" in base:
         old, new = f">={base['version']}", f">={entry['version']}"

@@ -90,16 +90,16 @@ def _not_found(what: str) -> FetchError:
     )
 
 
-def _candidates(requirement: str, network: Network, local_versions: bool = False) -> list[Candidate]:
+def _candidates(
+    requirement: str, network: Network, local_versions: bool = False
+) -> list[Candidate]:
     """Newest first. Local versions must be asked for, since `==2.5.0` would match them."""
     by_file: dict[str, Candidate] = {}
     for candidate in _finder(network.mirrors.get("pypi")).find_matches(Requirement(requirement)):
         # A plain folder of files lists neither hashes nor Pythons, so a full index comes first.
         if candidate.link.hashes or candidate.link.filename not in by_file:
             by_file[candidate.link.filename] = candidate
-    return [
-        c for c in by_file.values() if local_versions or not Version(str(c.version)).local
-    ]
+    return [c for c in by_file.values() if local_versions or not Version(str(c.version)).local]
 
 
 def _linux_tags(candidate: Candidate) -> list[Tag]:

@@ -1,0 +1,56 @@
+import pytest
+
+from gpuwheel.errors import UsageError
+from gpuwheel.sdk.catalog import Catalog
+
+OWN = "[tool.pytools.configs.own]\n"
+APT = OWN + 'like = "rocm5.6"\napt = "https://user:secret@example.com/{} jammy main"\n'
+
+
+def load(folder, settings):
+    (folder / "pyproject.toml").write_text(settings)
+    return Catalog.load(folder)
+
+
+def test_rocm56_ships_without_a_lock(tmp_path):
+    catalog = load(tmp_path, "")
+    assert "`pytools lock --config=rocm5.6`" in catalog.lacks_sdk(catalog.configs["rocm5.6"])
+
+
+def test_other_packages_need_a_new_lock_and_another_address_does_not(tmp_path):
+    def pins(settings):
+        return load(tmp_path, settings).recipe("own").pins
+
+    assert pins(APT.format("a")) == pins(APT.format("b")) != pins(APT + 'packages = ["hip-dev"]')
+
+
+def test_bazel_is_given_no_address(tmp_path):
+    catalog = load(tmp_path, APT + 'torch-index = "https://user:secret@example.com"')
+    assert "secret" not in str(catalog.for_starlark())
+
+
+def test_a_missing_folder_matters_only_to_its_config(tmp_path):
+    catalog = load(tmp_path, OWN + 'like = "cu124"\nfolder = "sdk"')
+    assert f"should be in {tmp_path / 'sdk'}" in catalog.lacks_sdk(catalog.configs["own"])
+    assert not catalog.lacks_sdk(catalog.configs["cu124"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (OWN + 'folder = "x"', "needs `like`"),
+        (OWN + 'like = "cu142"', "Did you mean 'cu124'?"),
+        (OWN + 'like = "cu124"\nversion = 12.6', 'must be a string like "12.6"'),
+        (OWN + 'like = "cu124"\nfolder = "x"\nconda = ["y"]', "has conda and folder"),
+        (OWN + 'like = "cu124"\narchive = "https://example.com/a.zip"', "needs `sha256`"),
+        (OWN + 'like = "cu124"\narchs = ["sm_90"]', "in `default-archs` of own"),
+        (OWN + 'like = "xpu"\nfolder = "x"', "SYCL from `conda`"),
+        ('[tool.pytools.configs.rocm6.2]\nlike = "rocm5.6"', "Quote a name that has a dot"),
+        ('[tool.pytools.configs."My SDK"]', "needs a name of small letters"),
+        ('[tool.pytools.configs.gcc]\nlike = "cu124"', "cannot be named gcc"),
+    ],
+)
+def test_a_mistake_names_its_mend(tmp_path, settings, message):
+    with pytest.raises(UsageError) as raised:
+        load(tmp_path, settings)
+    assert message in str(raised.value)
