@@ -74,7 +74,7 @@ def test_amds_repository_is_locked_and_labelled_by_what_it_holds(declare, server
     wheel = project.build("--config=rocm5.7", ARCH).wheel()
     assert wheel.name.startswith("gpu_softmax-0.1.0+rocm5.7-")
     assert wheel.vendor_archs() == {"gfx90a"}
-    environment.install_wheel(wheel).check("softmax", "cpu")
+    environment.install_wheel(wheel).check("softmax", "host")
     fetched = {path.rpartition("/")[2] for path in server.paths}
     assert "rocm-llvm.deb" in fetched
     assert f"{amd_mirror.UNNEEDED}.deb" not in fetched
@@ -111,8 +111,8 @@ def test_a_folders_contents_enter_the_cache_key(declare, files):
     assert first.name.startswith("gpu_softmax-0.1.0+site-")
     project.run("bazel", "build", "--config=site", "--nobuild", "//:wheel")
     assert project.build("--config=site", ARCH).json["compiles"] == 0
-    with (folder / "include/hip/hip_version.h").open("a") as header:
-        header.write('\n__attribute__((used)) static const char edited[] = "in the folder";\n')
+    with (folder / "include/hip/hip_runtime.h").open("a") as header:
+        header.write('\n#pragma once\n__attribute__((used)) const char mark[] = "in the folder";\n')
     built = project.build("--config=site", ARCH)
     assert built.json["compiles"] > 0
     assert b"in the folder" in built.wheel().members[first.payload[-1]]
@@ -125,18 +125,27 @@ def test_cuda_comes_from_an_archive_or_from_other_conda_packages(declare, server
     settings = f"""
 [tool.pytools.configs.packed]
 like = "cu124"
-archive = "{server.address}/cuda.tar"
+archive = "{server.address.replace("//", "//user:secret@")}/cuda.tar?token=secret"
 sha256 = "{amd_mirror.sha256(archive)}"
 root = "cuda-*"
 [tool.pytools.configs.cu126]
 like = "cu124"
 version = "12.6"
 conda = ["cuda-version 12.6.*", "cuda-nvcc-impl"]
+[tool.pytools.configs.cu125]
+like = "cu124"
+version = "12.5"
+[tool.pytools.configs.rootless]
+like = "cu124"
+archive = "{server.address}/cuda.tar"
+sha256 = "{amd_mirror.sha256(archive)}"
 """
     project = declare("softmax", settings)
     project.run("lock")
-    built = project.build("--config=packed,cu126", "--arch=9.0")
-    assert [wheel.entry["archs"] for wheel in built.wheels] == [["sm_90"], ["sm_90"]]
+    assert "secret" not in (project.folder / "pytools.lock").read_text()
+    built = project.build("--config=packed,cu125,cu126", "--arch=9.0")
+    assert [wheel.entry["archs"] for wheel in built.wheels] == [["sm_90"]] * 3
     newer = built.wheel(config="cu126").metadata
     assert newer["Version"] == "0.1.0+cu126"
     assert "nvidia-cuda-runtime-cu12>=12.6" in newer.get_all("Requires-Dist")
+    assert "Check the config's `root`" in project.build("--config=rootless", expect=3).stderr

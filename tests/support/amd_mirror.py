@@ -5,7 +5,7 @@ They hold the parts of gpuwheel's own ROCm 5.7 SDK, and of PyPI's torch.
 
 import functools
 import hashlib
-import os
+import re
 import shutil
 import sys
 import threading
@@ -91,13 +91,10 @@ def write_torch_index(folder, scratch):
     with zipfile.ZipFile(wheel, "w") as archive:
         archive.writestr("torch/version.py", "cuda = None\nhip = '5.6'\n")
         archive.writestr("torch/share/cmake/Torch/TorchConfig.cmake", "")
-        for root in (cuda, added):
-            for path in filter(os.path.isfile, root.rglob("*")):
-                name = str(path.relative_to(root)).replace(
-                    "pybind11/pybind11", "include/pybind11", 1
-                )
-                if not name.endswith("_cuda.so"):
-                    archive.write(path, f"torch/{name}")
+        files = {str(p.relative_to(root)): p for root in (cuda, added) for p in root.rglob("*")}
+        for name, path in files.items():
+            if path.is_file() and not name.endswith("_cuda.so"):
+                archive.write(path, "torch/" + re.sub("^pybind11/", "include/", name))
     link = f"{wheel.name.replace('+', '%2B')}#sha256={sha256(wheel)}"
     (wheel.parent / "index.html").write_text(f'<a href="{link}">{wheel.name}</a>')
 

@@ -1,6 +1,7 @@
 import pytest
 
 from gpuwheel.errors import UsageError
+from gpuwheel.project.names import config_name
 from gpuwheel.sdk.catalog import Catalog
 
 OWN = "[tool.pytools.configs.own]\n"
@@ -31,8 +32,20 @@ def test_bazel_is_given_no_address(tmp_path):
 
 def test_a_missing_folder_matters_only_to_its_config(tmp_path):
     catalog = load(tmp_path, OWN + 'like = "cu124"\nfolder = "sdk"')
-    assert f"should be in {tmp_path / 'sdk'}" in catalog.lacks_sdk(catalog.configs["own"])
+    assert f"{tmp_path / 'sdk'} has no bin/nvcc" in catalog.lacks_sdk(catalog.configs["own"])
     assert not catalog.lacks_sdk(catalog.configs["cu124"])
+
+
+def test_a_flat_repository_and_fewer_architectures_can_be_declared(tmp_path):
+    settings = 'like = "cu124"\napt = "https://example.com /"\npackages = ["x"]\narchs = ["sm_89"]'
+    catalog = load(tmp_path, OWN + settings)
+    assert catalog.recipe("own").wants.apt == {"/": ["x"]}
+    assert catalog.configs["own"].default_archs == ["sm_89"]
+
+
+def test_a_name_like_a_shipped_one_means_the_projects(tmp_path):
+    catalog = load(tmp_path, '[tool.pytools.configs.cuda124]\nlike = "cu124"')
+    assert config_name("cuda124", catalog) == "cuda124"
 
 
 @pytest.mark.parametrize(
@@ -43,7 +56,10 @@ def test_a_missing_folder_matters_only_to_its_config(tmp_path):
         (OWN + 'like = "cu124"\nversion = 12.6', 'must be a string like "12.6"'),
         (OWN + 'like = "cu124"\nfolder = "x"\nconda = ["y"]', "has conda and folder"),
         (OWN + 'like = "cu124"\narchive = "https://example.com/a.zip"', "needs `sha256`"),
-        (OWN + 'like = "cu124"\narchs = ["sm_90"]', "in `default-archs` of own"),
+        (OWN + 'like = "cu124"\ndefault-archs = ["12.0"]', "in `default-archs` of own"),
+        (OWN + 'like = "cu124"\narchs = ["8.0"]', "`archs` of the config own has '8.0'"),
+        (OWN + 'like = "cu124"\nversion = "13.0"', "the same major version"),
+        (OWN + 'like = "cu124"\nfolder = "x"\nroot = "y"', "goes only with apt or archive"),
         (OWN + 'like = "xpu"\nfolder = "x"', "SYCL from `conda`"),
         ('[tool.pytools.configs.rocm6.2]\nlike = "rocm5.6"', "Quote a name that has a dot"),
         ('[tool.pytools.configs."My SDK"]', "needs a name of small letters"),

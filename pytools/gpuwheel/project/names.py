@@ -17,6 +17,8 @@ def config_name(word: str, catalog: Catalog) -> str:
     def plain(name: str) -> str:
         return re.sub(r"[-_.+]", "", name.lower()).replace("cuda", "cu")
 
+    if word in catalog.configs:
+        return word
     for name in catalog.configs:
         if plain(name) == plain(word):
             return name
@@ -63,7 +65,9 @@ def parse_torch(word: str, catalog: Catalog) -> str:
     if len(version.release) not in (2, 3):
         raise unknown("torch release", word, catalog.torch_releases, _SEE_CONFIGS)
     if str(version).count(".") == 1:
-        series = [locked for locked in catalog.torch_releases if locked.startswith(f"{version}.")]
+        # PyPI's build wins, so that one config's own torch does not change the others'.
+        builds = sorted(catalog.torches, key=lambda build: "+" not in build)
+        series = [build.partition("+")[0] for build in builds if build.startswith(f"{version}.")]
         return series[-1] if series else f"{version}.0"
     return str(version)
 

@@ -131,6 +131,8 @@ def _with_torch(
     cell: Cell, requested: Sequence[str], catalog: Catalog
 ) -> list[tuple[Cell, str | None]]:
     def conflict(version: str) -> str | None:
+        if version not in catalog.torches:
+            return f"torch {version} is not locked"
         if cell.python.abi_tag not in catalog.torches[version].abi_tags:
             return f"torch {version} has no wheel for Python {cell.python.name}"
         return catalog.torch_conflict(version, catalog.configs[cell.config])
@@ -138,9 +140,8 @@ def _with_torch(
     config = catalog.configs[cell.config]
     locked = [v for v in catalog.default_torches(config) if not catalog.torch_conflict(v, config)]
     versions = [config.torch_build(release) for release in requested]
-    lacking = [r for r in requested if config.torch_build(r) not in catalog.torches]
-    if lacking or (config.torch_index and not locked):
-        option = f"--config={config.name} --torch={','.join(lacking) or 'RELEASE'}"
+    if config.torch_index and not set(versions or locked) & set(catalog.torches):
+        option = f"--config={config.name} --torch={','.join(requested) or 'RELEASE'}"
         raise FetchError(
             f"that torch is not locked for {config.name}. Run `pytools lock {option}`."
         )

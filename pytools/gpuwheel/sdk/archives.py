@@ -30,7 +30,11 @@ def _extract_zip(archive: Path, root: Path, wanted: Wanted) -> None:
         for member in zipped.infolist():
             if not member.is_dir() and wanted(member.filename):
                 with zipped.open(member) as contents:
-                    _write(_place(root, member.filename), contents, member.external_attr >> 16)
+                    path, mode = _place(root, member.filename), member.external_attr >> 16
+                    if stat.S_ISLNK(mode):
+                        path.symlink_to(os.fsdecode(contents.read()))
+                    else:
+                        _write(path, contents, mode)
 
 
 def _extract_tar(stream: IO[bytes], root: Path, wanted: Wanted) -> None:

@@ -134,8 +134,10 @@ class Catalog:
 
     def lacks_sdk(self, config: Config) -> str | None:
         """What must be done before a build for it, if anything."""
-        if config.folder and not os.path.isdir(config.folder):
-            return f"the SDK of {config.name} should be in {config.folder}. Correct its `folder`."
+        if config.folder:
+            program = self.table.entries[config.name]["maker"]["program"]
+            if not Path(config.folder, program).exists():
+                return f"{config.folder} has no {program}. Correct the `folder` of {config.name}."
         recipe = self.table.recipes.get(config.name)
         if recipe and recipe.pins not in self.lock:
             return f"{config.name} is not locked. Run `pytools lock --config={config.name}`."
@@ -163,8 +165,10 @@ class Catalog:
     def torch_conflict(self, version: str, config: Config) -> str | None:
         """Why that torch cannot be built against under `config`, if it cannot."""
         cuda, label = self.torches[version].cuda, version.partition("+")[2]
-        if label or config.torch_index:
-            return None if label == config.name else f"torch {version} is not for {config.name}"
+        if label != (config.name if config.torch_index else ""):
+            return f"torch {version} is not for {config.name}"
+        if label and not cuda and config.vendor != "cuda":
+            return None
         if config.vendor == "cpu" or (config.torch_from_cuda and cuda):
             return None
         if config.vendor != "cuda" or cuda is None:
@@ -188,6 +192,8 @@ class Catalog:
                 return recipe
         # The names of Bazel's repositories cannot have a plus.
         if own := re.fullmatch(r"(torch-[^+_]+)[+_](.+)", name):
+            if own[2] not in self.configs:
+                raise FetchError(f"{name} is for the config {own[2]}, which is not declared.")
             addresses = {"pypi": self.configs[own[2]].torch_index}
             return replace(self.recipe(own[1]), pins=f"{own[1]}+{own[2]}", addresses=addresses)
         family, _, version = name.rpartition("-")

@@ -1,6 +1,7 @@
 """Read the configs that a project declares, in [tool.pytools.configs] or in MODULE.bazel."""
 
 import ast
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -17,8 +18,11 @@ _LISTS = ("archs", "conda", "default-archs", "packages")
 _ADDRESS = r"(https?|file)://\S+"
 #: Each other key -> its form, and an example.
 _TEXTS = {
-    "apt": (_ADDRESS + r" \S+ \S+", "https://example.com/apt jammy main"),
-    "archive": (_ADDRESS + r"\.(zip|tar|tgz|tar\.(gz|xz|bz2))", "https://example.com/sdk.tar.gz"),
+    "apt": (_ADDRESS + r" (\S+ \S+|\S*/)", "https://example.com/apt jammy main"),
+    "archive": (
+        r"(https?|file)://[^\s?]+\.(zip|tar|tgz|tar\.(gz|xz|bz2))(\?\S*)?",
+        "https://example.com/sdk.tar.gz",
+    ),
     "folder": (".+", "/opt/rocm"),
     "like": (".+", "cu124"),
     "root": (r"(?!/|.*\.\.).+", "opt/rocm-*"),
@@ -43,7 +47,7 @@ def read_declarations(project: Path) -> dict[str, Declaration]:
                 raise UsageError(f"{where} is declared twice. Keep one declaration.")
             _check(name, fields, where)
             if "folder" in fields:
-                fields["folder"] = str(project / Path(fields["folder"]).expanduser())
+                fields["folder"] = str(project / os.path.expanduser(fields["folder"]))
             found[name] = fields
     return found
 

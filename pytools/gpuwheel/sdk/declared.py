@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from typing import Any
 
 from gpuwheel.errors import UsageError, unknown
@@ -24,27 +25,54 @@ def declared_entry(name: str, fields: Declaration, entries: dict[str, Entry]) ->
     if like != name:
         inherited.pop("torch-index", None)
     given = inherited | fields
+    _check_companions(name, fields, given)
 
-    entry = base | {
-        key: given[key] for key in ("archs", "default-archs", "version") if key in given
-    }
-    entry["declaration"] = given
-    if "version" in base:
-        old, new = f">={base['version']}", f">={entry['version']}"
-        entry["requires"] = [text.replace(old, new) for text in base.get("requires", [])]
-    if "torch-index" in given:
-        entry |= {"torch-from-cuda": False, "newest-torch": ""}
+    entry = base | {"declaration": given} | _release(name, given, base) | _archs(name, given, base)
     if any(key in given for key in SOURCES):
         return entry | _sdk(name, given, base)
     if "sdk" in base:
-        entry["sdk"] = {"pins": like} | base["sdk"]
+        # A recipe may have a place for the version, and then names other packages.
+        same = entry["version"] == base["version"]
+        pins = base["sdk"].get("pins", like) if same else _pins(name, entry["version"])
+        entry["sdk"] = base["sdk"] | {"pins": pins}
     return entry
 
 
+def _check_companions(name: str, own: Declaration, given: Declaration) -> None:
+    for key, needed in {"apt": "packages", "archive": "sha256"}.items():
+        if key in given and needed not in given:
+            raise UsageError(f"the config {name} has `{key}`, so it needs `{needed}` too.")
+    uses = {"packages": ["apt"], "sha256": ["archive"], "root": ["apt", "archive"]}
+    for key, sources in uses.items():
+        if key in own and not any(source in given for source in sources):
+            raise UsageError(f"`{key}` of the config {name} goes only with {' or '.join(sources)}.")
+
+
+def _release(name: str, given: Declaration, base: Entry) -> Entry:
+    old, new = base.get("version", ""), given.get("version")
+    if new in (None, old):
+        return {}
+    if base.get("requires") and old.split(".")[0] != new.split(".")[0]:
+        raise UsageError(
+            f"the config {name} is version {new}, and `like` one of {old}, whose runtime it would "
+            "require. `like` must name a config of the same major version."
+        )
+    requires = [re.sub(r">=[\d.]+", f">={new}", text) for text in base.get("requires", [])]
+    return {"version": new, "requires": requires}
+
+
+def _archs(name: str, given: Declaration, base: Entry) -> Entry:
+    def family(arch: str) -> str:
+        return re.sub(r"\d\w*", "", arch)
+
+    own = base.get("archs", [])
+    for arch in given.get("archs", []):
+        if family(arch) not in map(family, own):
+            raise UsageError(f"`archs` of the config {name} has '{arch}'. See `pytools configs`.")
+    return {key: given[key] for key in ("archs", "default-archs") if key in given}
+
+
 def _sdk(name: str, given: Declaration, base: Entry) -> Entry:
-    for key, partner in {"apt": "packages", "archive": "sha256"}.items():
-        if key in given and partner not in given:
-            raise UsageError(f"the config {name} has `{key}`, so it needs `{partner}` too.")
     # Other packages in the same layout, as for another release of CUDA.
     if "conda" in given and "sdk" in base and not base.get("maker-layout"):
         return {"sdk": base["sdk"] | {"conda": given["conda"], "pins": _pins(name, given["conda"])}}
@@ -73,7 +101,10 @@ def _sdk(name: str, given: Declaration, base: Entry) -> Entry:
     }
     wanted = {key: value for key, value in source.items() if key != "addresses"}
     pins = _pins(name, [wanted, given.get("version")])
-    return {"maker-layout": True, "sdk": source | layout | {"pins": pins}}
+    return {
+        "maker-layout": True,
+        "sdk": source | layout | {"pins": pins, "program": base["maker"]["program"]},
+    }
 
 
 def _pins(name: str, wanted: object) -> str:

@@ -50,6 +50,11 @@ def find_for_any_python(
 ) -> tuple[Package, list[str]]:
     """The oldest CPython's wheel of a release, and the ABI tags of all its wheels."""
     candidates = _candidates(requirement, network, local_versions)
+    if len(versions := sorted({str(candidate.version) for candidate in candidates})) > 1:
+        raise FetchError(
+            f"the index has several builds of {requirement}: {', '.join(versions)}.\n"
+            "  Set `torch-index` to the index of one."
+        )
     wheels = {tag.abi: c for c in candidates for tag in _linux_tags(c)}
     if not wheels:
         raise _not_found(f"x86-64 Linux wheel of {requirement}")

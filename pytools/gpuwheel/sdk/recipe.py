@@ -59,6 +59,8 @@ class Recipe:
     layout: Layout
     #: Ecosystem -> the address that a declared config gives for it. No lock holds these.
     addresses: dict[str, str] = field(default_factory=dict)
+    #: The compiler, which shows that a declared config has the SDK where it says.
+    program: str = ""
 
 
 def parse_recipe(name: str, entry: dict[str, Any], **values: str) -> Recipe:
@@ -68,9 +70,9 @@ def parse_recipe(name: str, entry: dict[str, Any], **values: str) -> Recipe:
         text = text.replace(f"{{{key}}}", value)
     fields = {key.replace("-", "_"): value for key, value in json.loads(text).items()}
     pins = fields.pop("pins", name)
-    addresses = fields.pop("addresses", {})
+    addresses, program = fields.pop("addresses", {}), fields.pop("program", "")
     wants = {key: fields.pop(key) for key in Wants.__dataclass_fields__ if key in fields}
-    return Recipe(pins, Wants(**wants), Layout(**fields), addresses)
+    return Recipe(pins, Wants(**wants), Layout(**fields), addresses, program)
 
 
 def extend(base: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:

@@ -61,6 +61,10 @@ class Store:
                     staging,
                     gcc_sdk=lambda: staging if sdk.name == "gcc" else self.fetch("gcc"),
                 )
+                if sdk.recipe.program and not (staging / sdk.recipe.program).exists():
+                    raise FetchError(
+                        f"it has no {sdk.recipe.program}. Check the config's `root` and packages."
+                    )
                 staging.rename(folder)
             except OSError:
                 raise

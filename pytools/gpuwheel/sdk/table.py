@@ -116,26 +116,27 @@ def _parse_config(name: str, entry: dict[str, Any]) -> Config:
     spellings = _spellings(entry)
     archs = list(dict.fromkeys(arch for meant in spellings.values() for arch in meant))
     declaration = entry.get("declaration", {})
-    for word in entry.get("default-archs", []):
+    torch_index = declaration.get("torch-index", "")
+    for word in declaration.get("default-archs", []):
         if word not in spellings:
             raise unknown("architecture", word, archs, f" (in `default-archs` of {name})")
-    defaults = {arch for word in entry.get("default-archs", []) for arch in spellings[word]}
+    defaults = {arch for word in entry.get("default-archs", []) for arch in spellings.get(word, [])}
     return Config(
         name=name,
         vendor=entry["name"],
         version=entry.get("version", ""),
         compiler=entry["compiler"],
         archs=archs,
-        default_archs=[arch for arch in archs if arch in defaults],
+        default_archs=[arch for arch in archs if arch in defaults] or entry.get("archs", []),
         spellings=spellings,
         arch_variable=entry.get("arch-variable", ""),
         requires=entry.get("requires", []),
         runpaths=entry.get("runpaths", []),
         runtime_libraries=entry.get("runtime-libraries", []),
         glibc=entry.get("glibc", "2.17"),
-        torch_from_cuda=entry.get("torch-from-cuda", False),
-        newest_torch=entry.get("newest-torch", ""),
-        torch_index=declaration.get("torch-index", ""),
+        torch_from_cuda=entry.get("torch-from-cuda", False) and not torch_index,
+        newest_torch="" if torch_index else entry.get("newest-torch", ""),
+        torch_index=torch_index,
         maker_layout=entry.get("maker-layout", False),
         folder=declaration.get("folder", ""),
         folder_parts=entry["maker"]["keep"] if "folder" in declaration else [],

@@ -1,15 +1,17 @@
 """An archive, whose address and sha256 the config declares."""
 
+import base64
 import shutil
 import urllib.request
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from gpuwheel.sdk.lock import Package
 from gpuwheel.sdk.network import Network
 
 
 def resolve(sha256: str, network: Network) -> Package:
-    name = network.mirrors["url"].rpartition("/")[2]
+    name = urlsplit(network.mirrors["url"]).path.rpartition("/")[2]
     return Package("url", name, version="", build="", file=name, size=0, sha256=sha256)
 
 
@@ -18,5 +20,11 @@ def download(package: Package, destination: Path, network: Network) -> None:
 
 
 def download_file(address: str, destination: Path) -> None:
-    with urllib.request.urlopen(address, timeout=60) as reply, destination.open("wb") as output:
+    parts = urlsplit(address)
+    credentials, _, host = parts.netloc.rpartition("@")
+    request = urllib.request.Request(parts._replace(netloc=host).geturl())
+    if credentials:
+        token = base64.b64encode(unquote(credentials).encode()).decode()
+        request.add_unredirected_header("Authorization", f"Basic {token}")
+    with urllib.request.urlopen(request, timeout=60) as reply, destination.open("wb") as output:
         shutil.copyfileobj(reply, output)
