@@ -128,13 +128,13 @@ like = "cu124"
 archive = "{server.address.replace("//", "//user:secret@")}/cuda.tar?token=secret"
 sha256 = "{amd_mirror.sha256(archive)}"
 root = "cuda-*"
-[tool.pytools.configs.cu126]
+[tool.pytools.configs.listed]
 like = "cu124"
 version = "12.6"
 conda = ["cuda-version 12.6.*", "cuda-nvcc-impl"]
-[tool.pytools.configs.cu125]
+[tool.pytools.configs.cu126]
 like = "cu124"
-version = "12.5"
+version = "12.6"
 [tool.pytools.configs.rootless]
 like = "cu124"
 archive = "{server.address}/cuda.tar"
@@ -143,7 +143,7 @@ sha256 = "{amd_mirror.sha256(archive)}"
     project = declare("softmax", settings)
     project.run("lock")
     assert "secret" not in (project.folder / "pytools.lock").read_text()
-    built = project.build("--config=packed,cu125,cu126", "--arch=9.0")
+    built = project.build("--config=packed,listed,cu126", "--arch=9.0")
     assert [wheel.entry["archs"] for wheel in built.wheels] == [["sm_90"]] * 3
     newer = built.wheel(config="cu126").metadata
     assert newer["Version"] == "0.1.0+cu126"
