@@ -189,6 +189,7 @@ TORCH_FREE = 'gpu_library(name = "lib", srcs = ["answer.cc"], uses_torch = False
 WITH_TORCH = EXTENSION.replace('":lib"', '":lib", "@gpuwheel//:torch"')
 
 
+@pytest.mark.slow
 def test_a_library_free_of_torch_is_compiled_once_for_each_string_abi(project):
     answer = """
         #include <string>
