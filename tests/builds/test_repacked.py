@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support.git import commit_all, git, git_variables
 from support.sdks import binutil, run
 from support.small_wheels import MODULE, PRINT_ANSWER
 
@@ -125,6 +126,15 @@ def test_a_needed_library_must_be_bundled_or_provided(project):
         run(binutil("gcc"), "-shared", "-fPIC", "main.c", "-o", "libother.so", cwd=folder)
         run(binutil("gcc"), "main.c", "-L.", "-Wl,--no-as-needed", "-lother", "-otool", cwd=folder)
         assert ("needs libother.so" in project.build(label, expect=code).stderr) == bool(code)
+
+
+def test_its_version_can_come_from_git(project):
+    _, label = add_repack(project)
+    commit = commit_all(project.folder)
+    build = [label, "--local-version={git}", "--version-tag=v{version}"]
+    assert f"-3.0.2+{commit[:7]}" in project.build(*build, env=git_variables()).wheel().name
+    git(project.folder, "tag", "v4.1")
+    assert project.build(*build, env=git_variables()).wheel().metadata["Version"] == "4.1"
 
 
 def test_a_wheel_without_its_binaries_can_be_installed(project, environment):
