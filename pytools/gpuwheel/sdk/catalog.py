@@ -117,7 +117,7 @@ class Catalog:
         locked = (Python.parse(name.removeprefix("python-")) for name in self.lock)
         return {python.name: python for python in sorted(filter(None, locked))}
 
-    @property
+    @cached_property
     def torches(self) -> dict[str, TorchFacts]:
         """The locked builds, oldest first: 2.5.0 is PyPI's, and 2.1.0+rocm5.6 a config's own."""
         labels = {"", *(name for name, config in self.configs.items() if config.torch_index)}

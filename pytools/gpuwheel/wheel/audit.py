@@ -18,6 +18,7 @@ from gpuwheel.errors import VerificationError
 from gpuwheel.wheel.device_code import architectures, compiled_by
 from gpuwheel.wheel.linking import (
     HEADER_SIZE,
+    ORIGIN,
     calls_python,
     defines,
     is_host_binary,
@@ -140,7 +141,7 @@ def _open_elf(name: str, data: bytes) -> ELFFile:
 
 def _check_runpath(name: str, elf: ELFFile) -> None:
     for folder in runpath(elf):
-        if not folder.startswith(("$ORIGIN", "${ORIGIN}")):
+        if not folder.startswith(ORIGIN):
             raise VerificationError(
                 f"{name} looks for libraries in '{folder}', which its users will not have.\n"
                 "  A RUNPATH must start with $ORIGIN. Check linkopts."

@@ -12,9 +12,14 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 from gpuwheel.errors import UsageError
-from gpuwheel.wheel.linking import HEADER_SIZE, has_rpath, is_host_binary, needed_libraries, runpath
-
-_ORIGIN = ("$ORIGIN", "${ORIGIN}")
+from gpuwheel.wheel.linking import (
+    HEADER_SIZE,
+    ORIGIN,
+    has_rpath,
+    is_host_binary,
+    needed_libraries,
+    runpath,
+)
 
 
 def binaries_in(root: Path) -> list[Path]:
@@ -43,7 +48,7 @@ def bundle(root: Path, folder: Path, libraries: list[Path], patchelf: Path) -> N
             pending.append(Path(shutil.copyfile(offered[name], folder / name)))
             copied.add(folder / name)
         # A copied library's own entries describe the place that it came from.
-        own = [] if binary in copied else [entry for entry in old if entry.startswith(_ORIGIN)]
+        own = [] if binary in copied else [entry for entry in old if entry.startswith(ORIGIN)]
         new = list(dict.fromkeys([*(_entry(binary, places[name], root) for name in wanted), *own]))
         if new != old:
             _set_runpath(binary, new, inherited and binary not in copied, patchelf)

@@ -8,6 +8,8 @@ from elftools.elf.gnuversions import GNUVerNeedSection, GNUVerSymSection
 from elftools.elf.sections import Symbol, SymbolTableSection
 
 HEADER_SIZE = 20
+#: How a RUNPATH entry starts that is relative to its binary.
+ORIGIN = ("$ORIGIN", "${ORIGIN}")
 
 _X86_64 = (62).to_bytes(2, "little")
 _UNVERSIONED = ("VER_NDX_LOCAL", "VER_NDX_GLOBAL")
