@@ -24,6 +24,7 @@ def _finish_impl(ctx):
     report = ctx.actions.declare_file(ctx.label.name + ".json")
     request = ctx.actions.declare_file(ctx.label.name + ".request.json")
     version_file = ctx.file.version_file
+    requires = config.requires + [text for library in cell.libraries for text in library.requires]
 
     # The fields of gpuwheel.wheel.request.Request.
     ctx.actions.write(request, json.encode({
@@ -37,12 +38,12 @@ def _finish_impl(ctx):
         "local_version": cell.version.local,
         "manylinux": ctx.attr._manylinux[BuildSettingInfo].value,
         "metadata_files": {path_in_project(file, ctx.file.pyproject): file.path for file in ctx.files.metadata_files},
-        "provided_libraries": ctx.attr.provided_libraries,
+        "provided_libraries": ctx.attr.provided_libraries + [glob for library in cell.libraries for glob in library.sonames],
         "pyproject": ctx.file.pyproject.path if ctx.file.pyproject else None,
         "python": cell.python.name if cell.one_python else None,
         "report": report.path,
         # torch brings its own runtime, and upstream's binaries have their own requirements.
-        "requires": config.requires if cell.extensions and not cell.torch else [],
+        "requires": depset(requires).to_list() if cell.extensions and not cell.torch else [],
         "runtime_libraries": config.runtime_libraries,
         "sdk": "{} {}".format(config.vendor, config.version) if cell.archs else None,
         "torch": cell.torch or None,

@@ -1,6 +1,6 @@
 """Collects what a wheel must know of its native code, through any rules in between."""
 
-load("//toolchains:providers.bzl", "NeedsInfo")
+load("//toolchains:providers.bzl", "LibraryInfo", "NeedsInfo")
 
 visibility("private")
 
@@ -18,19 +18,21 @@ NativeCodeInfo = provider(
         "archs": "depset of str",
         "axes": 'depset of "python" and "torch"',
         "extensions": "depset of those structs",
+        "libraries": "depset of LibraryInfo",
         "torch": "depset of File: torch's folder, or nothing",
     },
 )
 
 _EDGES = ["data", "deps", "implementation_deps", "srcs"]
 
-def native_code(targets, own = None, needs = None):
+def native_code(targets, own = None, needs = None, library = None):
     """Returns the NativeCodeInfo of targets that `native_code_aspect` has visited."""
     infos = [target[NativeCodeInfo] for target in targets if NativeCodeInfo in target]
     return NativeCodeInfo(
         archs = depset(own.archs if own else [], transitive = [info.archs for info in infos]),
         axes = depset([needs.axis] if needs else [], transitive = [info.axes for info in infos]),
         extensions = depset(own.extensions if own else [], transitive = [info.extensions for info in infos]),
+        libraries = depset([library] if library else [], transitive = [info.libraries for info in infos]),
         torch = depset(needs.torch if needs else [], transitive = [info.torch for info in infos]),
     )
 
@@ -38,6 +40,7 @@ def _native_code_aspect_impl(target, ctx):
     edges = [getattr(ctx.rule.attr, edge, None) for edge in _EDGES]
     return [native_code(
         [dep for edge in edges if type(edge) == "list" for dep in edge],
+        library = target[LibraryInfo] if LibraryInfo in target else None,
         own = target[OwnCodeInfo] if OwnCodeInfo in target else None,
         needs = target[NeedsInfo] if NeedsInfo in target else None,
     )]

@@ -22,6 +22,7 @@ AcceleratorInfo = provider(
         "compile": "function(AcceleratorInfo, request) -> list of objects; see compile_action.bzl",
         "host": "HostInfo",
         "languages": "list of str: the first `<language>_srcs` that is given is compiled",
+        "machine": "struct: the SDK as a project's own build expects it; see source/machine.bzl",
         "prepare": "optional function(AcceleratorInfo, request, language, srcs) -> request, before any compile",
         "tools": "struct: whatever `compile` needs",
     },
@@ -32,5 +33,15 @@ NeedsInfo = provider(
     fields = {
         "axis": 'str: "python" or "torch"',
         "torch": "list of File: torch's folder, or nothing",
+    },
+)
+
+LibraryInfo = provider(
+    doc = "A vendor's library beyond its runtime, such as cuBLAS. Its CcInfo stands beside this.",
+    fields = {
+        "folders": 'tuple of structs of `file`, the `path` in it, and `kind`: "include" or "lib"',
+        "requires": "tuple of str: what a wheel requires to get it",
+        "runpaths": "tuple of str: where that lands below site-packages",
+        "sonames": "tuple of str: globs for the libraries that users then have",
     },
 )

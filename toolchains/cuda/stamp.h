@@ -11,4 +11,6 @@ __asm__(".ident \"gpuwheel-sdk cuda " GPUWHEEL_TEXT(__CUDACC_VER_MAJOR__) "." GP
 #endif
 
 // nvcc puts its process id into the module id of a file that has no external definition.
+#ifdef GPUWHEEL_OBJECT_ID
 __attribute__((visibility("hidden"))) void GPUWHEEL_OBJECT_ID() {}
+#endif

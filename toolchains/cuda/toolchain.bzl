@@ -11,6 +11,7 @@ load(
     "user_flags",
 )
 load("//toolchains:providers.bzl", "AcceleratorInfo", "HostInfo")
+load(":machine.bzl", "cuda_machine")
 
 visibility("private")
 
@@ -82,6 +83,7 @@ def _nvcc_toolchain_impl(ctx):
         compile = _compile,
         host = ctx.attr._host[HostInfo],
         languages = ["cuda"],
+        machine = cuda_machine(ctx),
         tools = struct(sdk = ctx.file.sdk, stamp = ctx.file.stamp),
     ))]
 

@@ -12,6 +12,7 @@ load(
 )
 load("//toolchains:providers.bzl", "AcceleratorInfo", "HostInfo")
 load(":hipify.bzl", "with_amds_translator", "with_torchs_translator")
+load(":machine.bzl", "rocm_machine")
 load(":perl.bzl", "PERL", "perl_environment")
 load(":torch.bzl", "PACKAGING", "TRANSLATOR_ATTRS", "torch_translator")
 
@@ -94,6 +95,7 @@ def _hipcc_toolchain_impl(ctx):
         compile = _compile,
         host = ctx.attr._host[HostInfo],
         languages = ["hip", "cuda"],
+        machine = rocm_machine(ctx, _amds_clang if from_amd else _hipcc),
         prepare = _prepare,
         tools = struct(
             driver = (_amds_clang if from_amd else _hipcc)(ctx.file.sdk),

@@ -52,7 +52,7 @@ def derived_rocm_torch(ctx, torch, library_headers):
       library_headers: the folder of rocThrust's headers, hipBLAS's and the like.
 
     Returns:
-      CcInfo
+      A struct of `cc_info`, the folder of the translated `headers`, and the stand-in `libraries`.
     """
     headers = ctx.actions.declare_directory(ctx.label.name + ".rocm/include")
     run_torch_hipify(
@@ -65,7 +65,7 @@ def derived_rocm_torch(ctx, torch, library_headers):
         progress_message = "Translating the headers of torch {} to HIP".format(ctx.label.name),
     )
     libraries = [_empty_library(ctx, name) for name in ["c10_hip", "torch_hip"]]
-    return CcInfo(
+    cc_info = CcInfo(
         compilation_context = cc_common.create_compilation_context(
             headers = depset([headers, library_headers]),
             system_includes = depset([headers.path] + [library_headers.path + "/include" + folder for folder in _LIBRARY_FOLDERS]),
@@ -77,3 +77,4 @@ def derived_rocm_torch(ctx, torch, library_headers):
             user_link_flags = ["-Wl,--push-state,--no-as-needed"] + [library.path for library in libraries] + ["-Wl,--pop-state"],
         )])),
     )
+    return struct(cc_info = cc_info, headers = headers, libraries = libraries)

@@ -11,6 +11,7 @@ load(
 )
 load("//toolchains:memory.bzl", "resource_set")
 load("//toolchains:providers.bzl", "AcceleratorInfo", "HostInfo")
+load(":machine.bzl", "sycl_machine")
 
 visibility("private")
 
@@ -78,6 +79,7 @@ def _icpx_toolchain_impl(ctx):
         compile = _compile,
         host = ctx.attr._host[HostInfo],
         languages = ["sycl"],
+        machine = sycl_machine(ctx),
         tools = struct(sdk = ctx.file.sdk, stamp = ctx.file.stamp, ocloc = ctx.files.ocloc),
     ))]
 

@@ -44,8 +44,13 @@ def _torch_toolchain_impl(ctx):
         # Tensors pass through pybind11 only if it is torch's own, even beside //:pybind11.
         preferred_includes = ["pybind11"],
     )
-    derived = [derived_rocm_torch(ctx, ctx.file.sdk, ctx.file.rocm_headers)] if is_derived else []
-    return [platform_common.ToolchainInfo(cc_info = cc_common.merge_cc_infos(cc_infos = derived + [own]), sdk = ctx.file.sdk)]
+    derived = derived_rocm_torch(ctx, ctx.file.sdk, ctx.file.rocm_headers) if is_derived else None
+    return [platform_common.ToolchainInfo(
+        cc_info = cc_common.merge_cc_infos(cc_infos = ([derived.cc_info] if derived else []) + [own]),
+        derived = derived,
+        library_headers = ctx.file.rocm_headers,
+        sdk = ctx.file.sdk,
+    )]
 
 torch_toolchain = rule(
     implementation = _torch_toolchain_impl,
