@@ -15,6 +15,8 @@ MODULE_FILES = [
     "pytools/*.py",
     "pytools/gpuwheel/*.py",
     "pytools/gpuwheel/objects/*.py",
+    "pytools/gpuwheel/source/**/*.cmake",
+    "pytools/gpuwheel/source/**/*.py",
     "pytools/gpuwheel/wheel/*.py",
     "rules/**/*",
     "third_party/**/*",

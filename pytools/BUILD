@@ -10,8 +10,13 @@ exports_files(
 
 filegroup(
     name = "action_sources",
-    srcs = glob(["gpuwheel/wheel/*.py"]) + [
+    srcs = glob([
+        "gpuwheel/source/**/*.cmake",
+        "gpuwheel/source/**/*.py",
+        "gpuwheel/wheel/*.py",
+    ]) + [
         "gpuwheel/__init__.py",
+        "gpuwheel/actions.py",
         "gpuwheel/errors.py",
         "gpuwheel/files.py",
     ],

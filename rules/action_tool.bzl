@@ -1,4 +1,4 @@
-"""Runs pytools/gpuwheel/wheel inside actions."""
+"""Runs pytools/gpuwheel/actions.py inside actions."""
 
 visibility(["//pytools"])
 

@@ -105,8 +105,15 @@ def _cell(settings, config, python, torch):
         _CELL_VENDOR: CONFIGS[config].vendor,
     }
 
+def _same_cell(settings, supported):
+    """For a wheel that another is built against. If it lacks the config, its default serves."""
+    config = settings[_CELL_CONFIG] if settings[_CELL_CONFIG] in supported else supported[0]
+    return {torch or "none": _cell(settings, config, settings[_CELL_PYTHON], torch) for torch in ["", settings[_CELL_TORCH]]}
+
 def _split_impl(settings, attr):
     supported = _known("config", attr.configs, CONFIGS) or CONFIGS.keys()
+    if settings[_CELL_CONFIG]:
+        return _same_cell(settings, supported)
     requested = _known("config", settings[_CONFIG], CONFIGS) or supported[:1]
     configs = [config for config in requested if config in supported]
     if not configs:
@@ -121,7 +128,7 @@ def _split_impl(settings, attr):
         for torch in [""] + _torches(settings[_TORCH], config, python)
     }
 
-split_into_cells = transition(implementation = _split_impl, inputs = _FLAGS, outputs = _CELL)
+split_into_cells = transition(implementation = _split_impl, inputs = _FLAGS + _CELL, outputs = _CELL)
 
 def _first_cell(settings, attr):
     """The cell of a library or extension that is built on its own, outside a wheel."""
@@ -160,6 +167,16 @@ def _extension_cell_impl(settings, attr):
 def _library_cell_impl(settings, attr):
     # A library is compiled once for all values of an axis that its configuration lacks.
     return _own_cell(settings, attr) | {_CELL_PYTHON: ""} | ({} if _plain(attr, "uses_torch") else {_CELL_TORCH: ""})
+
+def _source_cell_impl(settings, attr):
+    """A pure project is built in one cell for all, and with no vendor's SDK."""
+    if not _plain(attr, "pure"):
+        return {name: settings[name] for name in _CELL}
+    python = _pythons(settings)[0]
+    torches = _torches(settings[_TORCH], "cpu", python) if settings[_CELL_TORCH] else []
+    return _cell(settings, "cpu", python, torches[0] if torches else "")
+
+source_cell = transition(implementation = _source_cell_impl, inputs = _FLAGS + _CELL, outputs = _CELL)
 
 extension_cell = transition(
     implementation = _extension_cell_impl,

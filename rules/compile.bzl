@@ -46,7 +46,7 @@ COMPILE_ATTRS = {
     for language in _LANGUAGES
 }
 
-def compile_sources(ctx, python, local_defines = [], shared = False, torch_free = False):
+def compile_sources(ctx, python, local_defines = [], shared = False, torch_free = False, attempts = None, translate = True):
     """Registers the compiles of a rule that has COMPILE_ATTRS.
 
     Args:
@@ -55,6 +55,8 @@ def compile_sources(ctx, python, local_defines = [], shared = False, torch_free 
       local_defines: macros for its own sources alone.
       shared: whether its objects must be proved free of that Python.
       torch_free: whether they must be proved free of torch.
+      attempts: see `compile_runner`.
+      translate: whether the vendor may translate the sources.
 
     Returns:
       A struct of
@@ -77,10 +79,12 @@ def compile_sources(ctx, python, local_defines = [], shared = False, torch_free 
     context = _own_context(exported, python.pybind11 if "python" in axes else python.cc_info, local_defines)
     runner = compile_runner(
         ctx,
+        attempts = attempts,
         headers = context.headers,
         host = ctx.toolchains[_HOST].host,
         memory = _memory(ctx, all_srcs),
-        shared_python = python.sdk if shared else None,
+        python = python,
+        shared = shared,
         tool = ctx.toolchains[PACKAGING_TOOLCHAIN],
         torch_free = torch_free,
         uses_torch = "torch" in axes,
@@ -90,7 +94,7 @@ def compile_sources(ctx, python, local_defines = [], shared = False, torch_free 
     host_srcs = depset([file for file in ctx.files.srcs if file.extension in HOST_ACTIONS]).to_list()
     host_files = [src for src in host_srcs if not src.is_directory]
     language, device_srcs = _device_sources(ctx, accelerator)
-    if hasattr(accelerator, "prepare"):
+    if translate and hasattr(accelerator, "prepare"):
         request = accelerator.prepare(accelerator, request, language, host_files + device_srcs)
     host_objects = [compile_host_source(ctx, cc, request, src) for src in host_files]
     host_objects += _compile_folders(ctx, cc, exported if shared else context, [src for src in host_srcs if src.is_directory])

@@ -39,13 +39,15 @@ def _finish_impl(ctx):
         "manylinux": ctx.attr._manylinux[BuildSettingInfo].value,
         "metadata_files": {path_in_project(file, ctx.file.pyproject): file.path for file in ctx.files.metadata_files},
         "provided_libraries": ctx.attr.provided_libraries + [glob for library in cell.libraries for glob in library.sonames],
+        "pure_local_version": cell.pure_version.local if cell.pure_version else None,
         "pyproject": ctx.file.pyproject.path if ctx.file.pyproject else None,
         "python": cell.python.name if cell.one_python else None,
         "report": report.path,
-        # torch brings its own runtime, and upstream's binaries have their own requirements.
-        "requires": depset(requires).to_list() if cell.extensions and not cell.torch else [],
+        # torch brings its own runtime, upstream's binaries have their own requirements, and a
+        # source_wheel has added those that it needs.
+        "requires": depset(requires).to_list() if cell.extensions and not (cell.torch or cell.pure_version) else [],
         "runtime_libraries": config.runtime_libraries,
-        "sdk": "{} {}".format(config.vendor, config.version) if cell.archs else None,
+        "sdk": "{} {}".format(config.vendor, config.version) if cell.archs or cell.pure_version else None,
         "torch": cell.torch or None,
         "version": ctx.attr.version or None,
         "version_file": version_file.path if version_file else None,
@@ -58,7 +60,7 @@ def _finish_impl(ctx):
         mnemonic = "WheelFinish",
         outputs = [folder, report],
         progress_message = "Auditing the {} wheel for Python {}".format(config.name, cell.python.name),
-        resource_set = resource_set(2048 if cell.upstream else 256),
+        resource_set = resource_set(2048 if cell.upstream or cell.pure_version else 256),
     )
     return [FinishedInfo(cell = cell, folder = folder, report = report)]
 

@@ -13,7 +13,7 @@ string_setting(name = "state", build_setting_default = {}, visibility = ["//visi
 def _git_repository_impl(ctx):
     # This is new for each command, so git is asked each time.
     ctx.getenv("GPUWHEEL_COMMAND")
-    result = ctx.execute(json.decode(ctx.getenv("GPUWHEEL_GIT_READER")) + [ctx.workspace_root])
+    result = ctx.execute(json.decode(ctx.getenv("GPUWHEEL_GIT_READER")))
     if result.return_code:
         fail("cannot ask git for the version: " + result.stderr)
     ctx.file("BUILD", _BUILD.format(repr(result.stdout)), legacy_utf8 = False)

@@ -13,12 +13,23 @@ _SHARED_PYTHON = Label("//toolchains:shared_python_type")
 def _gpu_library_impl(ctx):
     if not ctx.attr.uses_torch and "torch" in native_code(ctx.attr.deps).axes.to_list():
         fail("{} has `uses_torch = False`, but depends on @gpuwheel//:torch. Remove one of the two.".format(ctx.label))
-    compiled = compile_sources(
+    return library_providers(ctx, compile_sources(
         ctx,
         python = ctx.toolchains[_SHARED_PYTHON],
         shared = True,
         torch_free = not ctx.attr.uses_torch,
-    )
+    ))
+
+def library_providers(ctx, compiled):
+    """Archives the result of `compile_sources`.
+
+    Args:
+      ctx: the rule's context.
+      compiled: that result.
+
+    Returns:
+      The rule's providers.
+    """
     linking_context, linked = cc_common.create_linking_context_from_compilation_outputs(
         name = ctx.label.name,
         actions = ctx.actions,

@@ -1,12 +1,17 @@
 """Builds a wheel for every cell that the flags ask for."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
-load("//toolchains:catalog.bzl", "UPSTREAMS")
+load("//toolchains:catalog.bzl", "PYTHONS", "UPSTREAMS")
 load(":action_tool.bzl", "PACKAGING_TOOLCHAIN", "run_action_tool")
 load(":cells.bzl", "archs_for", "split_into_cells", "torch_conflict")
 load(":finish.bzl", "FinishedInfo")
 
 visibility("private")
+
+SameCellInfo = provider(
+    doc = "What a wheel gives to another that is built against it.",
+    fields = {"wheel": "FinishedInfo, of the other's cell"},
+)
 
 def inside_cells(common_attributes):
     """Returns the attributes for a target that makes sense only in a cell, which the matrix sets."""
@@ -49,8 +54,8 @@ def _distinct(wheels):
     return by_name.values()
 
 def _check_device_code(ctx, cell):
-    # The audit looks into a repacked wheel, whose device code may be upstream's.
-    if cell.pure or not cell.config.archs or (cell.upstream and not cell.archs):
+    # The audit looks into a wheel whose device code we may not have compiled.
+    if cell.pure or not cell.config.archs or ((cell.upstream or cell.pure_version) and not cell.archs):
         return
     if not cell.archs:
         fail(("{} would be labelled {} with no device code in it. Give a library sources for {}, " +
@@ -61,7 +66,11 @@ def _check_device_code(ctx, cell):
               "Change those, or the request.").format(ctx.label, ", ".join(missing), ", ".join(cell.archs)))
 
 def _wheel_matrix_impl(ctx):
-    wheels = _distinct(_wanted(ctx))
+    if ctx.attr._config[BuildSettingInfo].value:
+        analysed = [target[FinishedInfo] for target in ctx.split_attr.cell.values()]
+        fitting = [wheel for wheel in analysed if wheel.cell.uses_torch == bool(wheel.cell.torch)]
+        return [SameCellInfo(wheel = (fitting or analysed)[0])]
+    wheels = sorted(_distinct(_wanted(ctx)), key = lambda wheel: PYTHONS.keys().index(wheel.cell.python.name))
     for wheel in wheels:
         _check_device_code(ctx, wheel.cell)
     folders = [wheel.folder for wheel in wheels]
@@ -78,7 +87,10 @@ def _wheel_matrix_impl(ctx):
     return [
         DefaultInfo(files = depset([collected])),
         # `pytools` takes the cells one by one, so that it can deliver some when others fail.
-        OutputGroupInfo(gpuwheel_cells = depset(folders + [wheel.report for wheel in wheels])),
+        OutputGroupInfo(
+            gpuwheel_cells = depset(folders + [wheel.report for wheel in wheels]),
+            gpuwheel_readings = depset([file for wheel in wheels for file in wheel.cell.reading]),
+        ),
     ]
 
 wheel_matrix = rule(
@@ -92,6 +104,7 @@ wheel_matrix = rule(
         "version": attr.string(),
         "version_file": attr.label(allow_single_file = True),
         "_arch": attr.label(default = "//:arch"),
+        "_config": attr.label(default = "//toolchains:cell_config"),
         "_python": attr.label(default = "//:python"),
         "_torch": attr.label(default = "//:torch"),
     },

@@ -7,6 +7,7 @@ visibility("//...")
 def _structs(entries):
     return {name: struct(**fields) for name, fields in entries.items()}
 
+BUILD_INPUTS = CATALOG["build_inputs"]
 CONFIGS = _structs(CATALOG["configs"])
 PYTHONS = _structs(CATALOG["pythons"])
 TORCHES = _structs(CATALOG["torches"])

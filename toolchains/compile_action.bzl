@@ -27,7 +27,7 @@ def declare_object(request, src, suffix = ".o"):
     path = src.short_path.replace("../", "external/")
     return request.actions.declare_file("_objs/{}/{}{}".format(request.label.name, path, suffix))
 
-def compile_runner(ctx, tool, host, headers, memory, uses_torch, shared_python, torch_free):
+def compile_runner(ctx, tool, host, headers, memory, uses_torch, python, shared, torch_free, attempts):
     """Gathers what the compiles of one rule share.
 
     Args:
@@ -37,8 +37,11 @@ def compile_runner(ctx, tool, host, headers, memory, uses_torch, shared_python, 
       headers: depset of the headers in reach.
       memory: dict from source to megabytes.
       uses_torch: whether torch's headers are in reach.
-      shared_python: the folder of Python's headers, if no object may depend on them.
+      python: the toolchain of Python's headers.
+      shared: whether no object may depend on them.
       torch_free: whether no object may refer to torch.
+      attempts: None, or a dict from source to its object and the proof's verdict on it. With
+        `shared` the compiles fill it in, and otherwise they take those objects that serve.
 
     Returns:
       The `runner` of a request.
@@ -47,14 +50,29 @@ def compile_runner(ctx, tool, host, headers, memory, uses_torch, shared_python, 
     lines = ctx.actions.args().set_param_file_format("multiline")
     ctx.actions.write(listing, lines.add_all(headers, expand_directories = False))
     options = ["--headers=" + listing.path, "--binutils={}/bin/{}-".format(host.sdk.path, host.triple)]
-    options += ["--shared-python=" + shared_python.path] if shared_python else []
+    options += ["--shared-python=" + python.sdk.path] if shared else []
     options += ["--torch-free"] if torch_free else []
     return struct(
+        attempts = attempts,
         command = tool.python + [tool.compile_main.path] + options,
         inputs = [listing, host.sdk] + tool.compile_files,
         memory = memory,
+        python = python.name,
+        shared = shared,
         uses_torch = uses_torch,
     )
+
+def _sharing(request, src, output):
+    """The further options, inputs and outputs of pytools/gpuwheel/objects/attempt.py."""
+    runner = request.runner
+    if runner.attempts == None or not (runner.shared or src in runner.attempts):
+        return [], [], []
+    options = ["--python=" + runner.python]
+    note = request.actions.declare_file(output.basename + (".verdict" if runner.shared else ".compiled"), sibling = output)
+    if runner.shared:
+        runner.attempts[src] = [output, note]
+        return options, [], [note]
+    return options + ["--attempt=" + runner.attempts[src][0].path], runner.attempts[src], [note]
 
 def run_compiler(
         request,
@@ -85,14 +103,15 @@ def run_compiler(
     runner = request.runner
     unused = request.actions.declare_file(output.basename + ".unused", sibling = output) if skip_unused_headers else None
     options = ["--source=" + src.path, "--object=" + output.path] + (["--unused=" + unused.path] if unused else [])
+    sharing_options, attempt, notes = _sharing(request, src, output)
     request.actions.run(
-        arguments = runner.command[1:] + options + ["--"] + command,
+        arguments = runner.command[1:] + options + sharing_options + ["--"] + command,
         env = ENVIRONMENT | env,
         executable = runner.command[0],
-        inputs = depset([src, request.translated.get(src, src)] + inputs + runner.inputs, transitive = [request.context.headers]),
-        mnemonic = mnemonic,
-        outputs = [output] + ([unused] if unused else []),
-        progress_message = "Compiling " + project_path(src) + note,
+        inputs = depset([src, request.translated.get(src, src)] + inputs + attempt + runner.inputs, transitive = [request.context.headers]),
+        mnemonic = mnemonic + ("OrReuse" if attempt else ""),
+        outputs = [output] + notes + ([unused] if unused else []),
+        progress_message = ("Reusing or compiling " if attempt else "Compiling ") + project_path(src) + note,
         resource_set = resource_set(runner.memory.get(src, memory.torch if runner.uses_torch else memory.plain)),
         toolchain = None,
         unused_inputs_list = unused,

@@ -65,6 +65,17 @@ locked_source = repository_rule(
     },
 )
 
+def _source_repository_impl(ctx):
+    folder = json.decode(read_catalog(ctx))["sdks"].get(ctx.attr.sdk, "not locked")
+    ctx.symlink(_fetch(ctx, folder), "source")
+    ctx.file("BUILD", 'filegroup(name = "{}", srcs = ["source"], visibility = ["//visibility:public"])\n'.format(ctx.attr.target))
+
+source_repository = repository_rule(
+    implementation = _source_repository_impl,
+    doc = "A source that the project has declared, as one directory.",
+    attrs = {"sdk": attr.string(mandatory = True), "target": attr.string(mandatory = True)},
+)
+
 def _catalog_repository_impl(ctx):
     ctx.file("BUILD")
     ctx.file("catalog.bzl", "\n".join([

@@ -4,12 +4,12 @@ import sys
 from gpuwheel.files import read_toml
 from support.sdks import ROOT, run
 
-LAYERS = ["cli", "project", "bazel", "sdk", "wheel", "objects"]
+LAYERS = ["cli", "project", "bazel", "sdk", "source", "wheel", "objects"]
 
 
 def test_imports_run_down_the_layers_and_never_up():
     for depth, layer in enumerate(LAYERS):
-        for path in (ROOT / "pytools/gpuwheel" / layer).glob("*.py"):
+        for path in (ROOT / "pytools/gpuwheel" / layer).rglob("*.py"):
             nodes = ast.walk(ast.parse(path.read_text()))
             imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
             above = tuple(f"gpuwheel.{name}" for name in LAYERS[:depth])

@@ -1,6 +1,52 @@
-"""The SDK as a project's own build expects it."""
+"""The SDK as a project's own build expects it. toolchains/source/machine.bzl has the fields."""
+
+load("//toolchains:catalog.bzl", "CONFIGS")
 
 visibility("private")
 
-def cuda_machine(_ctx):
-    return None
+_HOME = "{root}/toolkit"
+_TARGET = "toolkit/targets/x86_64-linux"
+
+def _torch_spelling(archs):
+    numbers = depset([arch.partition("_")[2] for arch in archs]).to_list()
+    return ";".join([
+        "{}.{}{}".format(number.rstrip("af")[:-1], number[len(number.rstrip("af")) - 1:], "+PTX" if "compute_" + number in archs else "")
+        for number in numbers
+    ])
+
+def _variables(archs):
+    return {name: _HOME for name in ["CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"]} | {
+        "CUDAARCHS": ";".join([arch.partition("_")[2] + ("-real" if arch.startswith("sm_") else "-virtual") for arch in archs]),
+        "CUDACXX": _HOME + "/bin/nvcc",
+        "FORCE_CUDA": "1",
+        "TORCH_CUDA_ARCH_LIST": _torch_spelling(archs),
+    }
+
+def _compiler(host, archs):
+    """nvcc takes the host's flags from the gcc on PATH."""
+    return {
+        "arch_flags": ["-gencode=arch={},code={}".format(arch.replace("sm_", "compute_"), arch) for arch in archs],
+        # nvcc looks for headers and libraries from where it is started.
+        "command": [_HOME + "/libexec/nvcc"],
+        "debug_flags": ["--device-debug"] if host.debug else [],
+        "env": {"LD_LIBRARY_PATH": "{root}/inputs/sdk/lib"},
+        "flags": ["-Wno-deprecated-gpu-targets"],
+        # These keep the process id out of the object.
+        "object_flags": ["--objdir-as-tempdir", "-DGPUWHEEL_OBJECT_ID=gpuwheel_object_{id}"],
+        "source_flags": ["-include", "{root}/inputs/stamp.h"],
+    }
+
+def cuda_machine(ctx):
+    return struct(
+        compiler = _compiler,
+        folders = {"include": _TARGET + "/include", "lib": _TARGET + "/lib"},
+        layout = [["toolkit/" + part, "sdk/" + part] for part in ["bin", "nvvm", "targets"]] + [["toolkit/libexec", "sdk/bin"]],
+        links = {
+            "toolkit/include": _TARGET + "/include",
+            "toolkit/lib": _TARGET + "/lib",
+            "toolkit/lib64": _TARGET + "/lib",
+        },
+        torch_libraries = ["c10_cuda", "torch_cuda"],
+        torch_reports = {"cuda": CONFIGS[ctx.label.name].version},
+        variables = _variables,
+    )

@@ -14,6 +14,7 @@ def _python_toolchain_impl(ctx):
     return [platform_common.ToolchainInfo(
         cc_info = sdk_cc_info(ctx, includes = ["python"]),
         extension_suffix = ".cpython-{}-x86_64-linux-gnu.so".format(abi),
+        name = ctx.label.name,
         pybind11 = sdk_cc_info(ctx, includes = ["pybind11", "python"]),
         sdk = ctx.file.sdk,
     )]

@@ -7,7 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-OUTPUT_GROUP = "gpuwheel_cells"
+WHEELS = "gpuwheel_cells"
+READINGS = "gpuwheel_readings"
+
+# Our own steps, whose exit codes are those of `pytools`.
+_STEPS = ("SourceAssemble", "SourceCompile", "SourceRead", "WheelFinish", "WheelRepack")
 
 
 @dataclass(frozen=True)
@@ -22,9 +26,14 @@ class BuiltWheel:
 
 @dataclass(frozen=True)
 class Events:
-    wheels: list[BuiltWheel]
-    #: The exit codes of the repacking and finishing steps that failed.
-    finish_failures: set[int]
+    #: The JSON files of the output group that was built, each after its target.
+    reports: list[tuple[str, Path]]
+    #: The exit codes of our own steps that failed.
+    failures: set[int]
+
+    @property
+    def wheels(self) -> list[BuiltWheel]:
+        return [_built_wheel(report, target) for target, report in self.reports]
 
 
 def read_events(path: Path) -> Events:
@@ -35,22 +44,21 @@ def read_events(path: Path) -> Events:
         e["id"]["namedSet"]["id"]: e["namedSetOfFiles"] for e in events if "namedSet" in e["id"]
     }
     root = next((e["workspaceInfo"]["localExecRoot"] for e in events if "workspaceInfo" in e), "")
-    wheels = []
+    found = []
     for event in events:
         for group in event.get("completed", {}).get("outputGroup", []):
-            if group["name"] == OUTPUT_GROUP:
+            if group["name"] in (WHEELS, READINGS):
                 target = event["id"]["targetCompleted"]["label"]
                 reports = sorted(
                     {name for name in _files(group, file_sets) if name.endswith(".json")}
                 )
-                wheels += [_built_wheel(Path(_text(f"{root}/{r}")), _text(target)) for r in reports]
+                found += [(_text(target), Path(_text(f"{root}/{r}"))) for r in reports]
     failures = {
         event["action"].get("failureDetail", {}).get("spawn", {}).get("spawnExitCode", 1)
         for event in events
-        if event.get("action", {}).get("type") in ("WheelFinish", "WheelRepack")
-        and not event["action"].get("success")
+        if event.get("action", {}).get("type") in _STEPS and not event["action"].get("success")
     }
-    return Events(wheels, failures)
+    return Events(found, failures)
 
 
 def _text(value: str) -> str:

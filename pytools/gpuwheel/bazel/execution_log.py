@@ -7,8 +7,13 @@ from pathlib import Path
 
 import zstandard
 
-# Field numbers in Bazel's spawn.proto. Four are too few to be worth generated code.
+# Field numbers in Bazel's spawn.proto. They are too few to be worth generated code.
+_ENTRY_ID = 1
+_ENTRY_FILE = 3
 _ENTRY_SPAWN = 7
+_FILE_DIGEST = 2
+_DIGEST_SIZE = 2
+_SPAWN_OUTPUTS = 6
 _SPAWN_MNEMONIC = 8
 _SPAWN_STATUS = 10
 _SPAWN_CACHE_HIT = 12
@@ -34,33 +39,51 @@ def count_actions(log: Path) -> Counts:
     if not log.exists():
         return Counts()
     compiles = cache_hits = 0
-    for spawn in _spawns(zstandard.ZstdDecompressor().decompressobj().decompress(log.read_bytes())):
-        mnemonic = spawn.get(_SPAWN_MNEMONIC)
-        if spawn.get(_SPAWN_CACHE_HIT):
-            cache_hits += 1
-        elif isinstance(mnemonic, bytes) and mnemonic.endswith(b"Compile"):
-            compiles += spawn.get(_SPAWN_STATUS) in _STATUSES_AFTER_A_RUN
+    # The outputs by which objects/attempt.py says that it could not reuse an object.
+    notes = set()
+    for entry in _entries(
+        zstandard.ZstdDecompressor().decompressobj().decompress(log.read_bytes())
+    ):
+        if isinstance(file := entry.get(_ENTRY_FILE), bytes) and b".compiled" in file:
+            if _has_contents(dict(_fields(file))):
+                notes.add(entry.get(_ENTRY_ID))
+        elif isinstance(message := entry.get(_ENTRY_SPAWN), bytes):
+            spawn = dict(_fields(message))
+            mnemonic = spawn.get(_SPAWN_MNEMONIC)
+            if spawn.get(_SPAWN_CACHE_HIT):
+                cache_hits += 1
+            elif isinstance(mnemonic, bytes) and mnemonic.endswith(b"Compile"):
+                compiles += spawn.get(_SPAWN_STATUS) in _STATUSES_AFTER_A_RUN
+            elif isinstance(mnemonic, bytes) and mnemonic.endswith(b"CompileOrReuse"):
+                compiles += bool(notes & _outputs(message))
     return Counts(compiles, cache_hits)
 
 
-def _spawns(data: bytes) -> Iterator[dict[int, int | bytes]]:
+def _has_contents(file: dict[int, int | bytes]) -> bool:
+    digest = file.get(_FILE_DIGEST)
+    return isinstance(digest, bytes) and _DIGEST_SIZE in dict(_fields(digest))
+
+
+def _outputs(spawn: bytes) -> set[int | bytes]:
+    """The ids of their entries."""
+    outputs = [value for number, value in _fields(spawn) if number == _SPAWN_OUTPUTS]
+    return {id for output in outputs if isinstance(output, bytes) for _, id in _fields(output)}
+
+
+def _entries(data: bytes) -> Iterator[dict[int, int | bytes]]:
     stream = io.BytesIO(data)
     while stream.tell() < len(data):
-        spawn = _fields(stream.read(_varint(stream))).get(_ENTRY_SPAWN)
-        if isinstance(spawn, bytes):
-            yield _fields(spawn)
+        yield dict(_fields(stream.read(_varint(stream))))
 
 
-def _fields(message: bytes) -> dict[int, int | bytes]:
+def _fields(message: bytes) -> Iterator[tuple[int, int | bytes]]:
     stream = io.BytesIO(message)
-    fields: dict[int, int | bytes] = {}
     while stream.tell() < len(message):
         number, kind = divmod(_varint(stream), 8)
         if kind == _VARINT:
-            fields[number] = _varint(stream)
+            yield number, _varint(stream)
         else:
-            fields[number] = stream.read(_varint(stream) if kind == _BYTES else _FIXED_SIZES[kind])
-    return fields
+            yield number, stream.read(_varint(stream) if kind == _BYTES else _FIXED_SIZES[kind])
 
 
 def _varint(stream: io.BytesIO) -> int:

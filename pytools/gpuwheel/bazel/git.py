@@ -1,9 +1,9 @@
 """What git says of the project. rules/git.bzl runs this when a version needs it."""
 
 import json
+import os
 import re
 import subprocess
-import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -59,6 +59,8 @@ def _error(project: Path, cause: str) -> UsageError:
 
 if __name__ == "__main__":
     try:
-        print(json.dumps(asdict(read_git(Path(sys.argv[1]))), ensure_ascii=False))
+        print(
+            json.dumps(asdict(read_git(Path(os.environ["GPUWHEEL_PROJECT"]))), ensure_ascii=False)
+        )
     except UsageError as error:
         print(json.dumps({"error": str(error)}, ensure_ascii=False))

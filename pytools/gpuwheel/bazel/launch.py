@@ -21,6 +21,7 @@ from gpuwheel.bazel.remote_trouble import RemoteTrouble
 from gpuwheel.bazel.stored import stored_file
 from gpuwheel.errors import FetchError, UsageError
 from gpuwheel.paths import cache_dir, module_root
+from gpuwheel.sdk.catalog import Catalog
 from gpuwheel.sdk.store import Store, store_dir
 from gpuwheel.sdk.table import load_table
 
@@ -68,17 +69,14 @@ class Bazel:
             "--noworkspace_rc",
             *(f"--bazelrc={path}" for path in dict.fromkeys(rc_files) if path.is_file()),
         )
-        catalog = stored_file(json.dumps(store.catalog.for_starlark()), ".json")
         # Bazel refuses to start for a user with no name, as containers often have.
         environment = {"USER": str(os.getuid())}
         environment |= {k: v for k, v in os.environ.items() if k not in SECRET_VARIABLES}
         environment |= store.network.to_environment() | remote.environment()
         environment |= {
-            "GPUWHEEL_CATALOG": str(catalog),
             "GPUWHEEL_COMMAND": os.urandom(8).hex(),
             "GPUWHEEL_FETCHER": _python_command("gpuwheel.sdk"),
             "GPUWHEEL_GIT_READER": _python_command("gpuwheel.bazel.git"),
-            "GPUWHEEL_PROJECT": str(workspace),
             "GPUWHEEL_STORE": str(store_dir()),
             "JAVA_HOME": f"{sdk}/lib/jvm",
             "PYTOOLS_CACHE_DIR": str(cache_dir()),
@@ -87,7 +85,15 @@ class Bazel:
             from gpuwheel.bazel.latin1 import latin1_locale_path
 
             environment["LOCPATH"] = str(latin1_locale_path(cache_dir() / "locales", accented[0]))
-        return cls(command, environment, workspace)
+        return cls(command, environment, workspace).seeing(store.catalog)
+
+    def seeing(self, catalog: Catalog) -> "Bazel":
+        variables = {
+            "GPUWHEEL_CATALOG": str(stored_file(json.dumps(catalog.for_starlark()), ".json")),
+            "GPUWHEEL_CACHED_LOCK": "".join(map(str, catalog.locks[1:-1])),
+            "GPUWHEEL_PROJECT": str(catalog.project),
+        }
+        return replace(self, environment=self.environment | variables)
 
     def run(
         self, *arguments: str, capture: bool = False, trouble: RemoteTrouble | None = None

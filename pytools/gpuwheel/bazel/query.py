@@ -21,19 +21,21 @@ Rule = dict[str, Any]
 class WheelTarget:
     label: str
     #: Empty when it supports every config.
-    configs: tuple[str, ...]
+    configs: tuple[str, ...] = ()
     #: The release that it repacks, like triton==3.1.0.
-    upstream: str | None
-    uses_torch: bool
-    has_extensions: bool
+    upstream: str | None = None
+    #: Whether it is a source_wheel, which is taken to have extensions unless it is `pure`.
+    from_source: bool = False
+    uses_torch: bool = False
+    has_extensions: bool = False
     #: The `abi3` of each of its extensions, which is empty for an ordinary one.
-    abi3: frozenset[str]
+    abi3: frozenset[str] = frozenset({""})
     #: Whether the user named it, and did not just match it with a wildcard.
-    named: bool
+    named: bool = False
     #: None if it or the version file is not a source file, and so cannot be read yet.
-    pyproject: Path | None
-    version: str | None
-    version_file: Path | None
+    pyproject: Path | None = None
+    version: str | None = None
+    version_file: Path | None = None
 
 
 def query_wheels(bazel: Bazel, patterns: Sequence[str]) -> str:
@@ -50,7 +52,7 @@ def query_wheels(bazel: Bazel, patterns: Sequence[str]) -> str:
         f"let rules = kind(rule, deps({wheels})) in $rules + buildfiles($rules + {searched})",
         "--noimplicit_deps",
         "--output=streamed_jsonproto",
-        "--proto:output_rule_attrs=abi3,configs,pyproject,upstream,version,version_file",
+        "--proto:output_rule_attrs=abi3,configs,pure,pyproject,tags,upstream,version,version_file",
         "--noshow_progress",
         "--ui_event_filters=-info",
         capture=True,
@@ -65,7 +67,10 @@ def read_files(answer: str) -> list[str]:
     return list(_entries(answer, "sourceFile"))
 
 
-def read_wheels(answer: str, patterns: Sequence[str], workspace: Path) -> list[WheelTarget]:
+def read_wheels(
+    answer: str, patterns: Sequence[str], workspace: Path, with_dependencies: bool
+) -> list[WheelTarget]:
+    """Each wheel comes after those that it is built against."""
     rules = _entries(answer, "rule")
     named = [pattern for pattern in patterns if not _is_wildcard(pattern)]
     wheels = {label: rule for label, rule in rules.items() if rule["ruleClass"] == _WHEEL_RULE}
@@ -73,7 +78,42 @@ def read_wheels(answer: str, patterns: Sequence[str], workspace: Path) -> list[W
         raise UsageError(
             f"{others[0]} is not a wheel. Name a gpu_wheel, or build it with `pytools bazel build`."
         )
-    return [_target(wheels[label], rules, label in named, workspace) for label in sorted(wheels)]
+    below = {label: _below(label, rules) for label in wheels}
+    needed = {each for label in wheels for each in below[label] - {label}}
+    return [
+        _target(wheels[label], [rules[each] for each in below[label]], label in named, workspace)
+        for label in sorted(wheels, key=lambda label: (len(below[label] & set(wheels)), label))
+        if with_dependencies
+        or label in named
+        or label not in needed
+        or _matches(wheels[label], patterns)
+    ]
+
+
+def _matches(wheel: Rule, patterns: Sequence[str]) -> bool:
+    """Whether a wildcard covers it."""
+    package = wheel["name"].partition(":")[0]
+    if "manual" in _attributes(wheel)["tags"].get("stringListValue", ()):
+        return False
+    for pattern in filter(_is_wildcard, patterns):
+        top = pattern.partition(":")[0]
+        if top == package or (top.endswith("...") and f"{package}/".startswith(top[:-3])):
+            return True
+    return False
+
+
+def _attributes(rule: Rule) -> dict[str, Any]:
+    return {attribute["name"]: attribute for attribute in rule.get("attribute", [])}
+
+
+def _below(top: str, rules: dict[str, Rule]) -> set[str]:
+    below, pending = set(), [top]
+    while pending:
+        label = pending.pop()
+        if label in rules and label not in below:
+            below.add(label)
+            pending += rules[label].get("ruleInput", [])
+    return below
 
 
 def _entries(answer: str, kind: str) -> dict[str, Any]:
@@ -85,15 +125,11 @@ def _is_wildcard(pattern: str) -> bool:
     return bool(re.search(r"(\.\.\.|:all|:\*|:all-targets)$", pattern))
 
 
-def _target(wheel: Rule, rules: dict[str, Rule], named: bool, workspace: Path) -> WheelTarget:
-    below, pending = set(), [wheel["name"]]
-    while pending:
-        label = pending.pop()
-        if label in rules and label not in below:
-            below.add(label)
-            pending += rules[label].get("ruleInput", [])
-    classes = {rules[label]["ruleClass"] for label in below}
-    attributes = {attribute["name"]: attribute for attribute in wheel["attribute"]}
+def _target(wheel: Rule, below: list[Rule], named: bool, workspace: Path) -> WheelTarget:
+    classes = {rule["ruleClass"] for rule in below}
+    attributes = _attributes(wheel)
+    source = next((rule for rule in below if rule["name"] == wheel["name"] + ".built"), None)
+    abi3 = [_attributes(rule).get("abi3") for rule in below]
     files = {
         name: workspace / label.replace(":", "/").lstrip("/")
         for name in ("pyproject", "version_file")
@@ -104,13 +140,11 @@ def _target(wheel: Rule, rules: dict[str, Rule], named: bool, workspace: Path) -
         configs=tuple(attributes["configs"].get("stringListValue", ())),
         upstream=attributes["upstream"].get("stringValue") or None,
         uses_torch="current_torch" in classes,
-        has_extensions="py_extension" in classes,
-        abi3=frozenset(
-            attribute.get("stringValue", "")
-            for label in below
-            for attribute in rules[label].get("attribute", [])
-            if attribute["name"] == "abi3"
+        from_source=bool(source),
+        has_extensions=(
+            not _attributes(source)["pure"].get("intValue") if source else "py_extension" in classes
         ),
+        abi3=frozenset([""] if source else (each.get("stringValue", "") for each in abi3 if each)),
         named=named,
         pyproject=files.get("pyproject") if all(map(Path.is_file, files.values())) else None,
         version=attributes["version"].get("stringValue") or None,

@@ -1,7 +1,6 @@
 """`pytools bazel`."""
 
 import os
-from pathlib import Path
 
 import click
 
@@ -20,9 +19,11 @@ class _Verbatim(click.Command):
 def bazel(arguments: list[str]) -> None:
     """Run the pinned Bazel, set up for this project."""
     from gpuwheel.project.project import Project
-    from gpuwheel.project.workspace import find_workspace
 
-    started = Project.open(find_workspace(Path.cwd()), {}, options.report).bazel()
+    project, _ = Project.find([], {}, options.report, any_folder=True)
+    started = project.bazel()
+    if project.source:
+        os.chdir(project.workspace)
     # Bazel takes --version only when it stands alone.
     command = started.command[:1] if arguments == ["--version"] else started.command
     os.execve(command[0], [*command, *arguments], started.environment)

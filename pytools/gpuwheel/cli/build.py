@@ -13,6 +13,7 @@ from gpuwheel.cli import options
 @options.axis_options
 @options.arch_option
 @options.manylinux_option
+@options.existing_options
 @click.option(
     "--local-version", metavar="TEMPLATE", help="The label after '+'.  [default: {config}]"
 )
@@ -48,25 +49,25 @@ def build(
     """Build a wheel for each config, Python and torch.
 
     With no target, this builds every wheel below PATH (or this folder) that supports the config
-    and is not tagged `manual`. Beside a TARGET, PATH only says which project. A LIST is
-    comma-separated, or the option repeated.
+    and is not tagged `manual`. Beside a TARGET, PATH only says which project. PATH may also be an
+    sdist, or a folder with just a setup.py or pyproject.toml. A LIST is comma-separated, or the
+    option repeated.
     """
     from gpuwheel.cli import results
     from gpuwheel.project import build as building
     from gpuwheel.project.deliver import check_destination
+    from gpuwheel.project.planning import make_ready
     from gpuwheel.project.project import Project
-    from gpuwheel.project.workspace import find_targets
 
     started = time.monotonic()
-    workspace, patterns = find_targets(targets)
-    project = Project.open(workspace, flags, options.report)
+    project, patterns = Project.find(targets, flags, options.report)
     check_destination(project.settings.out)
     building.check_extra_flags(bazel_flags, project.catalog)
     usual = project.bazel()
-    with usual.throwaway() if no_cache else nullcontext(usual) as bazel:
-        plan = project.plan(bazel, patterns)
+    extra_flags = (*(building.NO_CACHE_FLAGS if no_cache else ()), *bazel_flags)
+    with project.held(), usual.throwaway() if no_cache else nullcontext(usual) as started_bazel:
+        bazel, plan = make_ready(project, started_bazel, patterns, extra_flags, dry_run)
         results.report_plan(plan, project)
-        extra_flags = (*(building.NO_CACHE_FLAGS if no_cache else ()), *bazel_flags)
         outcome = None
         if not dry_run:
             outcome = building.build(bazel, plan, project.settings, extra_flags, options.report)
@@ -80,19 +81,18 @@ def build(
 @options.axis_options
 @options.arch_option
 @options.manylinux_option
+@options.existing_options
 def fetch(targets: tuple[str, ...], bazel_flags: tuple[str, ...], **flags: object) -> None:
     """Download what a build needs, for `build --offline`."""
     from gpuwheel.cli import results, summary
     from gpuwheel.project import build as building
+    from gpuwheel.project.planning import make_ready
     from gpuwheel.project.project import Project
-    from gpuwheel.project.workspace import find_targets
 
-    workspace, patterns = find_targets(targets)
-    # No wheel is made, so use a version that needs no git, and under which no two cells collide.
-    version = {"local_version": "{config}.{torch}", "version_tag": ""}
-    project = Project.open(workspace, flags | version, options.report)
-    bazel = project.bazel()
-    plan = project.plan(bazel, patterns)
-    results.report_plan(plan, project)
-    building.fetch(bazel, plan, project.settings, bazel_flags)
+    project, patterns = Project.find(targets, flags | options.NO_WHEELS, options.report)
+    building.check_extra_flags(bazel_flags, project.catalog)
+    with project.held():
+        bazel, plan = make_ready(project, project.bazel(), patterns, bazel_flags, dry_run=False)
+        results.report_plan(plan, project)
+        building.fetch(bazel, plan, project.settings, bazel_flags)
     options.report(f"Fetched all that {summary.counted(len(plan.cells), 'cell')} will need.")

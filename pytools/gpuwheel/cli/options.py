@@ -8,6 +8,8 @@ import click
 Function = TypeVar("Function", bound=Callable[..., object])
 
 JSON_FORMAT = 1
+#: For commands that make no wheel: a version that needs no git, and under which no cells collide.
+NO_WHEELS = {"local_version": "{config}.{torch}", "version_tag": ""}
 
 
 class PassesFlagsToBazel(click.Command):
@@ -33,6 +35,18 @@ def axis_options(function: Function) -> Function:
     ):
         function = click.option(name, multiple=True, metavar="LIST", help=text)(function)
     return function
+
+
+def existing_options(function: Function) -> Function:
+    """For a project with no BUILD file."""
+    for name, metavar, text in [
+        ("--conda", "SPEC", "A program or library from conda-forge, for its build."),
+        ("--build-requires", "SPEC", "A build requirement that it does not declare."),
+        ("--env", "NAME=VALUE", "A variable for a project's own setup.py or backend."),
+    ]:
+        function = click.option(name, multiple=True, metavar=metavar, help=text)(function)
+    text = "fast compiles with our rules, and general with its own.  [default: auto]"
+    return click.option("--way", metavar="WAY", help=text)(function)
 
 
 arch_option = click.option(

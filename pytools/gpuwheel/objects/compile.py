@@ -14,29 +14,47 @@ def main(arguments: list[str]) -> int:
     options = dict(word.removeprefix("--").partition("=")[::2] for word in arguments[:split])
     depfile = options["object"] + ".d"
     # -MMD would leave out the system headers, and so Python's.
-    command = [word for word in arguments[split + 1 :] if word != "-MMD"]
+    command = [*(word for word in arguments[split + 1 :] if word != "-MMD"), "-MD", "-MF", depfile]
+    # Python sets this for itself.
+    environment = {name: value for name, value in os.environ.items() if name != "LC_CTYPE"}
     try:
-        if code := _run([*command, "-MD", "-MF", depfile]):
+        if "python" in options:
+            from gpuwheel.objects import attempt
+
+            _list_unused(options, [])
+            if "attempt" not in options:
+                return attempt.attempt(options, command, environment, lambda: _after(options))
+            if attempt.reuse(options):
+                return 0
+        if code := _run(command, environment):
             return code
-        includes = Includes(depfile, options["headers"])
+        if problem := _after(options):
+            print(f"error: {options['source']} {problem}", file=sys.stderr)
+            return 1
+        return 0
     finally:
         if os.path.exists(depfile):
             os.unlink(depfile)
-    if "unused" in options:
-        with open(options["unused"], "wb") as listing:
-            listing.writelines(header + b"\n" for header in includes.unused_headers())
-    if problem := _check(options, includes):
-        print(f"error: {options['source']} {problem}", file=sys.stderr)
-        return 1
-    return 0
 
 
-def _run(command: list[str]) -> int:
-    # Python sets this for itself.
-    environment = {name: value for name, value in os.environ.items() if name != "LC_CTYPE"}
+def _run(command: list[str], environment: dict[str, str]) -> int:
     _, status = os.waitpid(os.posix_spawn(command[0], command, environment), 0)
     code = os.waitstatus_to_exitcode(status)
     return code if code >= 0 else 128 - code
+
+
+def _after(options: dict[str, str]) -> str | None:
+    """What follows a compile. Returns the problem with its object, if there is one."""
+    includes = Includes(options["object"] + ".d", options["headers"])
+    if "unused" in options:
+        _list_unused(options, includes.unused_headers())
+    return _check(options, includes)
+
+
+def _list_unused(options: dict[str, str], headers: list[bytes]) -> None:
+    if "unused" in options:
+        with open(options["unused"], "wb") as listing:
+            listing.writelines(header + b"\n" for header in headers)
 
 
 def _check(options: dict[str, str], includes: Includes) -> str | None:

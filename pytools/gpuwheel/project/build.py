@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
-from gpuwheel.bazel.events import OUTPUT_GROUP, BuiltWheel, Events, read_events
+from gpuwheel.bazel.events import READINGS, WHEELS, BuiltWheel, Events, read_events
 from gpuwheel.bazel.execution_log import Counts, count_actions
 from gpuwheel.bazel.launch import Bazel, scratch_dir
 from gpuwheel.bazel.remote import NO_REMOTE_FLAGS
 from gpuwheel.bazel.remote_trouble import RemoteTrouble
-from gpuwheel.errors import BuildError, GpuwheelError, UsageError, VerificationError
+from gpuwheel.errors import BuildError, FetchError, GpuwheelError, UsageError, VerificationError
 from gpuwheel.project.axes import bazel_flags
 from gpuwheel.project.deliver import Delivered, deliver
 from gpuwheel.project.plan import Cell, Plan
@@ -40,6 +41,38 @@ def check_extra_flags(flags: Sequence[str], catalog: Catalog) -> None:
 def build(
     bazel: Bazel, plan: Plan, settings: Settings, extra_flags: Sequence[str], report: Report
 ) -> Outcome:
+    code, events, counts = _build(bazel, plan, settings, WHEELS, extra_flags, report)
+    if not code:
+        return Outcome(deliver(events.wheels, settings.out), [], counts)
+    built = events.wheels
+    failed = [cell for cell in plan.cells if not any(_is(cell, wheel) for wheel in built)]
+    wheels = deliver(built, settings.out) if settings.keep_going else []
+    return Outcome(wheels, failed, counts, _error(events.failures))
+
+
+def run_readings(
+    bazel: Bazel, plan: Plan, settings: Settings, extra_flags: Sequence[str], report: Report
+) -> list[tuple[str, Path]]:
+    """The reading of each cell of a source_wheel, after its label."""
+    flags = ["--noshow_progress", "--ui_event_filters=-info", *extra_flags]
+    code, events, _ = _build(bazel, plan, settings, READINGS, flags, report)
+    # With `keep_going`, the cells that failed here fail again, and are then reported.
+    if code and not (settings.keep_going and events.reports):
+        raise _error(events.failures)
+    return events.reports
+
+
+def fetch(bazel: Bazel, plan: Plan, settings: Settings, extra_flags: Sequence[str]) -> None:
+    """Analysis alone fetches exactly what the build would."""
+    if _run(bazel, plan, settings, *extra_flags, *NO_REMOTE_FLAGS, "--nobuild"):
+        raise BuildError("Bazel cannot analyse the build, for the reason above.")
+
+
+def _build(
+    bazel: Bazel, plan: Plan, settings: Settings, group: str, flags: Sequence[str], report: Report
+) -> tuple[int, Events, Counts]:
+    """Once more without the remote servers, if they are the cause of a failure."""
+    extra_flags = [f"--output_groups={group}", *flags]
     remote = settings.remote
     trouble = RemoteTrouble(report)
     run = partial(_build_once, bazel, plan, settings)
@@ -51,17 +84,7 @@ def build(
             counts += more
     else:
         code, events, counts = run(local_flags)
-    if not code:
-        return Outcome(deliver(events.wheels, settings.out), [], counts)
-    failed = [cell for cell in plan.cells if not any(_is(cell, wheel) for wheel in events.wheels)]
-    wheels = deliver(events.wheels, settings.out) if settings.keep_going else []
-    return Outcome(wheels, failed, counts, _error(events.finish_failures))
-
-
-def fetch(bazel: Bazel, plan: Plan, settings: Settings, extra_flags: Sequence[str]) -> None:
-    """Analysis alone fetches exactly what the build would."""
-    if _run(bazel, plan, settings, *extra_flags, *NO_REMOTE_FLAGS, "--nobuild"):
-        raise BuildError("Bazel cannot analyse the build, for the reason above.")
+    return code, events, counts
 
 
 def _build_once(
@@ -88,7 +111,6 @@ def _run(
     code, _ = bazel.run(
         "build",
         *bazel_flags(plan.axes, settings),
-        f"--output_groups={OUTPUT_GROUP}",
         # Write nothing into the project but its wheels.
         "--experimental_convenience_symlinks=ignore",
         "--show_result=0",
@@ -112,9 +134,13 @@ def _is(cell: Cell, wheel: BuiltWheel) -> bool:
     )
 
 
-def _error(finish_failures: set[int]) -> GpuwheelError:
-    if VerificationError.exit_code in finish_failures:
+def _error(failures: set[int]) -> GpuwheelError:
+    if VerificationError.exit_code in failures:
         return VerificationError("a wheel failed verification, for the reason above.")
-    if UsageError.exit_code in finish_failures:
-        return UsageError("a wheel's metadata or attributes are not valid, for the reason above.")
+    if UsageError.exit_code in failures:
+        return UsageError(
+            "a wheel's metadata, attributes or source are not valid, for the reason above."
+        )
+    if FetchError.exit_code in failures:
+        return FetchError("something is not locked, as it says above.")
     return BuildError("the build failed, for the reason above.")

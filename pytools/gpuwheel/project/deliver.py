@@ -1,10 +1,11 @@
 """Copy finished wheels into the output folder."""
 
 import os
+import re
 import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gpuwheel.bazel.events import BuiltWheel
@@ -31,10 +32,14 @@ def check_destination(out: Path) -> None:
 def deliver(wheels: Sequence[BuiltWheel], out: Path) -> list[Delivered]:
     """No wheel appears until all have been copied."""
     by_name: dict[str, Delivered] = {}
-    for wheel in wheels:
+    for wheel in sorted(wheels, key=_oldest_python_first):
         this = Delivered(wheel, out / wheel.file.name, sha256_of(wheel.file))
         first = by_name.setdefault(wheel.file.name, this)
-        if first.sha256 != this.sha256:
+        # A project's own build may tag its wheel for many Pythons. The oldest's then serves all.
+        other = replace(first.wheel, file=wheel.file, python=wheel.python)
+        if first.sha256 != this.sha256 and not (
+            wheel.python != first.wheel.python and other == wheel
+        ):
             raise UsageError(
                 f"{first.wheel.target} and {wheel.target} give different wheels named "
                 f"{wheel.file.name}. Build each into an --out folder of its own."
@@ -48,3 +53,7 @@ def deliver(wheels: Sequence[BuiltWheel], out: Path) -> list[Delivered]:
     except OSError as error:
         raise BuildError(f"cannot write wheels to {out}: {error}") from error
     return sorted(by_name.values(), key=lambda delivered: delivered.path)
+
+
+def _oldest_python_first(wheel: BuiltWheel) -> list[int]:
+    return list(map(int, re.findall(r"\d+", wheel.python or "")))

@@ -1,18 +1,82 @@
-"""Decide which lock entries `pytools lock` resolves."""
+"""What `pytools lock` does."""
 
 from collections.abc import Sequence
 
 from gpuwheel.errors import unknown
 from gpuwheel.project import names
+from gpuwheel.project.existing.prepare import prepare
 from gpuwheel.project.project import Project
+from gpuwheel.project.readings import Reader
+from gpuwheel.project.wheel_targets import find_wheels
+from gpuwheel.project.workspace import own_folders
+from gpuwheel.sdk import build_inputs, resolve, sources
 from gpuwheel.sdk.catalog import Catalog
+from gpuwheel.sdk.lock import read_lock, write_lock
 from gpuwheel.sdk.upstream import parse_release
+from gpuwheel.source.build import lacking_torch
+
+
+def lock_project(
+    project: Project, patterns: Sequence[str], upstreams: Sequence[str], refresh: Sequence[str]
+) -> list[str]:
+    """Returns the entries that have been pinned."""
+    kinds = {build_inputs.REQUIREMENTS, build_inputs.CONDA}
+    sdks = entries_to_lock(project, upstreams, [name for name in refresh if name not in kinds])
+    if sdks:
+        resolve.lock(project.store, project.own_lock, sdks)
+    if not (project.source or _may_have_source_wheels(project, patterns)):
+        return sdks
+    before = read_lock(project.own_lock)
+    # Those in the cache would otherwise stand in for the project's own.
+    paths = project.catalog.locks[1:] if project.source else [project.own_lock]
+    old = {path: read_lock(path) for path in paths if path.exists()}
+    try:
+        for path, lock in old.items():
+            stale = kinds if path != project.own_lock else kinds & set(refresh)
+            if stale:
+                write_lock(path, {e: pins for e, pins in lock.items() if e.split()[0] not in stale})
+        _lock_build_inputs(project.reloaded(), patterns)
+    except BaseException:
+        for path, lock in old.items():
+            write_lock(path, lock)
+        raise
+    after = read_lock(project.own_lock)
+    return sdks + [entry for entry, pins in after.items() if before.get(entry) != pins]
+
+
+def _may_have_source_wheels(project: Project, patterns: Sequence[str]) -> bool:
+    """Most projects can be locked without starting Bazel. A macro's wheels must be named."""
+    if any(not pattern.endswith(":all") for pattern in patterns):
+        return True
+    return bool(patterns) and any(
+        b"source_wheel(" in (folder / name).read_bytes()
+        for folder, names in own_folders(project.workspace, project.workspace)
+        for name in names
+        if name in ("BUILD", "BUILD.bazel")
+    )
+
+
+def _lock_build_inputs(project: Project, patterns: Sequence[str]) -> None:
+    bazel = project.bazel()
+    if project.source:
+        prepare(project, bazel, (), project.own_lock)
+        return
+    reader = Reader(project, bazel, (), project.own_lock)
+    for target in find_wheels(bazel, patterns, project.settings.out, with_dependencies=True):
+        if target.from_source:
+            for found in reader.read(project.plan_targets([target])):
+                if found.reading.wants_torch:
+                    raise lacking_torch(found.label)
 
 
 def _entries_of(name: str, catalog: Catalog) -> list[str]:
     """A config stands for its SDK and its own builds of torch."""
     if name not in catalog.configs:
-        return [name]
+        return [
+            catalog.table.recipes[name].pins
+            if name.startswith(sources.PREFIX) and name in catalog.table.recipes
+            else name
+        ]
     own = [f"torch-{build}" for build in catalog.torches if build.endswith(f"+{name}")]
     return [catalog.table.recipes[name].pins, *own] if name in catalog.table.recipes else own
 
@@ -32,7 +96,9 @@ def entries_to_lock(
         builds = [config.torch_build(release) for config in named] or [release]
         wanted += [f"torch-{build}" for build in builds]
     wanted += [*catalog.table.upstream_wheels, *map(parse_release, upstreams)]
-    known = dict.fromkeys([*wanted, *catalog.lock])
+    known = dict.fromkeys(
+        [*wanted, *(e for e in catalog.lock if not build_inputs.is_build_input(e))]
+    )
     refresh = [entry for name in refresh for entry in _entries_of(name, catalog)]
     for name in refresh:
         if name not in known:

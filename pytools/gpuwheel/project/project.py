@@ -1,16 +1,20 @@
 """A project, opened for one command."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gpuwheel.bazel.git import read_git
 from gpuwheel.bazel.launch import Bazel
+from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.project.axes import Axes, bazel_flags
+from gpuwheel.project.existing.source import Source
 from gpuwheel.project.plan import Plan, make_plan, supported_configs
 from gpuwheel.project.settings import Settings, load_settings
 from gpuwheel.project.wheel_targets import find_wheels
+from gpuwheel.project.workspace import existing_project, find_targets, has_own_rules
 from gpuwheel.sdk.catalog import Catalog
 from gpuwheel.sdk.network import Report
 from gpuwheel.sdk.store import Store
@@ -21,15 +25,66 @@ class Project:
     workspace: Path
     settings: Settings
     store: Store
+    #: For a project with no BUILD file, whose workspace is in the cache.
+    source: Source | None = None
 
     @classmethod
     def open(cls, workspace: Path, flags: Mapping[str, object], report: Report) -> "Project":
         settings = load_settings(workspace, os.environ, flags)
+        for name in settings.for_existing_projects:
+            report(f"warning: `{name}` has no effect on a project with a BUILD file.")
         return cls(workspace, settings, Store(Catalog.load(workspace), settings.network, report))
+
+    @classmethod
+    def open_existing(
+        cls, source: Source, flags: Mapping[str, object], report: Report
+    ) -> "Project":
+        settings = load_settings(source.folder, os.environ, flags, is_archive=source.is_archive)
+        catalog = Catalog.load(source.folder, source.workspace / "pytools.lock")
+        source.workspace.mkdir(parents=True, exist_ok=True)
+        return cls(source.workspace, settings, Store(catalog, settings.network, report), source)
+
+    @classmethod
+    def find(
+        cls,
+        arguments: Sequence[str],
+        flags: Mapping[str, object],
+        report: Report,
+        any_folder: bool = False,
+    ) -> tuple["Project", list[str]]:
+        """The project that the command line means, and its target patterns."""
+        if given := existing_project(arguments):
+            source = Source.open(given)
+            if not has_own_rules(source.folder):
+                return cls.open_existing(source, flags, report), []
+            arguments = [str(source.folder)]
+        workspace, patterns = find_targets(arguments, any_folder)
+        return cls.open(workspace, flags, report), patterns
 
     @property
     def catalog(self) -> Catalog:
         return self.store.catalog
+
+    @property
+    def own_lock(self) -> Path:
+        """Where `pytools lock` writes. An sdist has no place for one but the cache."""
+        return self.catalog.locks[-2 if self.source and self.source.is_archive else -1]
+
+    def reloaded(self) -> "Project":
+        """After a lock has changed."""
+        catalog = Catalog.load(self.catalog.project, *self.catalog.locks[1:-1])
+        return replace(self, store=replace(self.store, catalog=catalog))
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Two commands must not write one generated workspace at once."""
+        if not self.source:
+            yield
+            return
+        from filelock import FileLock
+
+        with FileLock(self.workspace.with_suffix(".lock")):
+            yield
 
     def bazel(self) -> Bazel:
         """Bazel with the settings as its defaults. Bad ones are refused before any download."""
@@ -38,9 +93,11 @@ class Project:
         return Bazel.set_up(self.workspace, self.store, flags, self.settings.remote)
 
     def plan(self, bazel: Bazel, patterns: Sequence[str]) -> Plan:
+        return self.plan_targets(find_wheels(bazel, patterns, self.settings.out))
+
+    def plan_targets(self, targets: Sequence[WheelTarget]) -> Plan:
         if self.settings.uses_git:
-            read_git(self.workspace)  # The rules would refuse too, but below a traceback.
-        targets = find_wheels(bazel, patterns, self.settings.out)
+            read_git(self.catalog.project)  # The rules would refuse too, but below a traceback.
         defaults = [supported_configs(target, self.catalog)[0] for target in targets]
         axes = Axes.parse(self.settings, self.catalog, os.environ, defaults)
         return make_plan(targets, axes, self.settings, self.catalog)

@@ -2,10 +2,13 @@
 
 import os
 import re
+import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
 
 from gpuwheel.bazel.remote import Remote, read_headers, split_address
 from gpuwheel.errors import UsageError, unknown
@@ -14,6 +17,10 @@ from gpuwheel.sdk.lock import ECOSYSTEMS
 from gpuwheel.sdk.network import Network
 
 _PLACEHOLDERS = ("{config}", "{torch}", "{git}")
+_WAYS = ("auto", "fast", "general")
+_FOR_EXISTING_PROJECTS = ("env", "build-requires", "conda", "way")
+# An sdist may say how it is built, but not where its wheels go or what runs on this machine.
+_FROM_AN_ARCHIVE = (*_FOR_EXISTING_PROJECTS, "config", "torch", "arch", "manylinux")
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,10 @@ class Settings:
     remote_read_only: bool = False
     credential_helper: str = ""
     mirrors: dict[str, str] = field(default_factory=dict)
+    env: dict[str, str] = field(default_factory=dict)
+    build_requires: tuple[str, ...] = ()
+    conda: tuple[str, ...] = ()
+    way: str = ""
     #: Not a setting: whether `arch` is only the project's, which TORCH_CUDA_ARCH_LIST and its
     #: relatives override like any other variable.
     arch_is_default: bool = True
@@ -42,6 +53,10 @@ class Settings:
     @property
     def uses_git(self) -> bool:
         return "{git}" in self.local_version or bool(self.version_tag)
+
+    @property
+    def for_existing_projects(self) -> list[str]:
+        return [key for key in _FOR_EXISTING_PROJECTS if getattr(self, key.replace("-", "_"))]
 
     @property
     def network(self) -> Network:
@@ -129,6 +144,42 @@ def _program(value: object) -> str:
     return os.path.abspath(text) if "/" in text else text
 
 
+def _variables(value: object) -> dict[str, str]:
+    """A table, a list of NAME=VALUE, or in a variable such words as a shell would split them."""
+    if isinstance(value, dict):
+        if not all(type(item) in (str, int) for item in value.values()):
+            raise ValueError("must have strings as its values; quote them")
+        value = [f"{name}={item}" for name, item in value.items()]
+    words = shlex.split(value) if isinstance(value, str) else _texts(value)
+    for word in words:
+        if not re.fullmatch(r"[A-Za-z_]\w*=.*", word, re.ASCII) or not word.isprintable():
+            raise ValueError(f"has '{word}', and needs NAME=VALUE on one line")
+    return dict(word.split("=", 1) for word in words)
+
+
+def _texts(value: object) -> tuple[str, ...]:
+    """Each may hold spaces and commas, so a variable needs quotes as in a shell."""
+    items = shlex.split(value) if isinstance(value, str) else value
+    if not isinstance(items, list | tuple):
+        raise ValueError("must be a list of strings")
+    return tuple(map(_text, items))
+
+
+def _requirements(value: object) -> tuple[str, ...]:
+    for text in _texts(value):
+        try:
+            Requirement(text)
+        except InvalidRequirement:
+            raise ValueError(f"has '{text}', which is not a requirement like numpy>=2") from None
+    return _texts(value)
+
+
+def _way(value: object) -> str:
+    if _text(value).lower() not in _WAYS:
+        raise ValueError(f"must be one of {', '.join(_WAYS)}")
+    return _text(value).lower()
+
+
 _PARSERS: dict[str, Callable[[object], Any]] = {
     "config": _words,
     "python": _words,
@@ -146,18 +197,27 @@ _PARSERS: dict[str, Callable[[object], Any]] = {
     "remote-executor": _address,
     "remote-read-only": _switch,
     "credential-helper": _program,
+    "env": _variables,
+    "build-requires": _requirements,
+    "conda": _texts,
+    "way": _way,
 } | {f"mirrors.{ecosystem}": _text for ecosystem in ECOSYSTEMS}
 
 KEYS = tuple(_PARSERS)
 
 
 def load_settings(
-    workspace: Path, environment: Mapping[str, str], flags: Mapping[str, object]
+    workspace: Path,
+    environment: Mapping[str, str],
+    flags: Mapping[str, object],
+    is_archive: bool = False,
 ) -> Settings:
     """`flags` has a value of None or () for each flag that was not given."""
     settings = Settings()
     pyproject = workspace / "pyproject.toml"
     for key, value in _project_table(pyproject).items():
+        if is_archive and key not in _FROM_AN_ARCHIVE:
+            continue
         if key not in _PARSERS:
             raise unknown("setting", key, KEYS, f" (in [tool.pytools] of {pyproject})")
         if key == "credential-helper" and isinstance(value, str) and "/" in value:
@@ -194,4 +254,6 @@ def _set(settings: Settings, key: str, value: object, source: str) -> Settings:
         raise UsageError(f"{source} {error}") from error
     if key.startswith("mirrors."):
         return replace(settings, mirrors=settings.mirrors | {key.partition(".")[2]: parsed})
+    if key == "env":
+        parsed = settings.env | parsed
     return replace(settings, **{key.replace("-", "_"): parsed})

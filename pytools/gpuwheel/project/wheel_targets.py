@@ -27,19 +27,26 @@ _KNOWN_REPOSITORY = re.compile(
 Files = dict[str, tuple[int, ...]]
 
 
-def find_wheels(bazel: Bazel, patterns: Sequence[str], out: Path) -> list[WheelTarget]:
+def find_wheels(
+    bazel: Bazel, patterns: Sequence[str], out: Path, with_dependencies: bool = False
+) -> list[WheelTarget]:
     """`patterns` are absolute labels or wildcards, and `out` is where the wheels go."""
+    answer = _ask(bazel, patterns, out)
+    return read_wheels(answer, patterns, bazel.workspace, with_dependencies)
+
+
+def _ask(bazel: Bazel, patterns: Sequence[str], out: Path) -> str:
     # Bazel's `...` also enters folders that are not watched.
     files = None if any("..." in pattern for pattern in patterns) else _watch(bazel.workspace, out)
     state = _digest(files, bazel.command, bazel.environment["GPUWHEEL_CATALOG"]) + "\n"
     memo = cache_dir() / "queries" / _digest(bazel.workspace, patterns)
     with suppress(OSError, ValueError):
         if files and (text := memo.read_text(encoding="utf-8")).startswith(state):
-            return read_wheels(text.removeprefix(state), patterns, bazel.workspace)
+            return text.removeprefix(state)
     answer = query_wheels(bazel, patterns)
     if files and all(_is_watched(label, files, bazel.workspace) for label in read_files(answer)):
         write_text(memo, state + answer)
-    return read_wheels(answer, patterns, bazel.workspace)
+    return answer
 
 
 def _watch(workspace: Path, out: Path) -> Files | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gpuwheel.errors import UsageError
 from gpuwheel.paths import cache_dir
+from gpuwheel.source.tree import ARCHIVES, PROJECT_FILES
 
 # What marks a folder as an environment, or as another project.
 _FOREIGN = {"pyvenv.cfg", "conda-meta", "MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel"}
@@ -18,13 +19,40 @@ def find_workspace(start: Path) -> Path:
         if (candidate / "MODULE.bazel").is_file():
             return candidate
     raise UsageError(
-        f"{folder} is not in a gpuwheel project: there is no MODULE.bazel in it or above it.\n"
-        "  Start from a copy of gpuwheel's examples/softmax."
+        f"{folder} is not a project: it has no pyproject.toml or setup.py, and there is no "
+        "MODULE.bazel in it or above it.\n  `pytools init` starts one."
     )
 
 
-def find_targets(arguments: Sequence[str]) -> tuple[Path, list[str]]:
-    """The workspace, and absolute target patterns. Labels belong to the project of the paths."""
+def existing_project(arguments: Sequence[str]) -> Path | None:
+    """The sdist, or the folder with no rules of ours, if that is what the arguments name."""
+    paths = [Path(argument) for argument in arguments if not _is_label(argument)]
+    for path in paths or [Path.cwd()]:
+        is_archive = path.is_file() and path.name.endswith(ARCHIVES)
+        is_project = any((path / name).is_file() for name in PROJECT_FILES)
+        if is_archive or (is_project and not has_own_rules(path.resolve())):
+            if len(arguments) > 1:
+                raise UsageError(f"{path} has no BUILD file, so it must be built on its own.")
+            if paths or not arguments:
+                return path.resolve()
+    return None
+
+
+def has_own_rules(folder: Path) -> bool:
+    """Whether it belongs to a workspace of ours. Many projects have Bazel files for other ends."""
+    for workspace in (folder, *folder.parents):
+        if (module := workspace / "MODULE.bazel").is_file():
+            if not re.search(rb"gpuwheel|include\(", module.read_bytes()):
+                return False
+            return workspace == folder or bool(_packages([folder], workspace))
+    return False
+
+
+def find_targets(arguments: Sequence[str], any_folder: bool = False) -> tuple[Path, list[str]]:
+    """The workspace, and absolute target patterns. Labels belong to the project of the paths.
+
+    With `any_folder`, it is no error that there are no targets.
+    """
     labels = [argument for argument in arguments if _is_label(argument)]
     folders = [_folder(argument) for argument in arguments if argument not in labels]
     here = folders[0] if folders else Path.cwd().resolve()
@@ -35,17 +63,21 @@ def find_targets(arguments: Sequence[str]) -> tuple[Path, list[str]]:
         raise UsageError("beside a target, a path only says which project. Give at most one.")
     if labels:
         return workspace, [_absolute(label, _package(here, workspace)) for label in labels]
-    packages = [
-        _package(folder, workspace)
-        for top in folders or [here]
-        for folder, files in own_folders(top, workspace)
-        if {"BUILD", "BUILD.bazel"} & set(files)
-    ]
-    if not packages:
+    packages = _packages(folders or [here], workspace)
+    if not (packages or any_folder):
         raise UsageError(
             f"there is no BUILD file in {here} or below it. Write one with a gpu_wheel."
         )
     return workspace, [f"//{package}:all" for package in dict.fromkeys(packages)]
+
+
+def _packages(tops: Sequence[Path], workspace: Path) -> list[str]:
+    return [
+        _package(folder, workspace)
+        for top in tops
+        for folder, files in own_folders(top, workspace)
+        if {"BUILD", "BUILD.bazel"} & set(files)
+    ]
 
 
 def own_folders(top: Path, workspace: Path) -> Iterator[tuple[Path, list[str]]]:
@@ -70,7 +102,7 @@ def own_folders(top: Path, workspace: Path) -> Iterator[tuple[Path, list[str]]]:
 
 
 def _is_label(argument: str) -> bool:
-    if os.path.isdir(argument) and not argument.startswith("//"):
+    if os.path.exists(argument) and not argument.startswith("//"):
         return False
     return argument.startswith(("//", "@")) or ":" in argument or argument.endswith("...")
 
@@ -80,7 +112,7 @@ def _folder(argument: str) -> Path:
     if not path.is_dir():
         problem = "is not a folder" if path.exists() else "does not exist"
         raise UsageError(
-            f"{argument} {problem}. Name a project's folder, or a target like //:wheel."
+            f"{argument} {problem}. Name a project's folder, an sdist, or a target like //:wheel."
         )
     return path.resolve()
 

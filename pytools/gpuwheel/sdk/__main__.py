@@ -16,7 +16,9 @@ def _report(line: str) -> None:
 
 def main(name: str) -> int:
     try:
-        catalog = Catalog.load(Path(os.environ.get("GPUWHEEL_PROJECT", ".")).resolve())
+        project = Path(os.environ.get("GPUWHEEL_PROJECT", ".")).resolve()
+        cached_lock = os.environ.get("GPUWHEEL_CACHED_LOCK")
+        catalog = Catalog.load(project, Path(cached_lock) if cached_lock else None)
         folder = Store(catalog, Network.from_environment(), _report).fetch(name)
     except GpuwheelError as error:
         # Bazel would bury the message under a Starlark traceback, so `pytools` repeats it.

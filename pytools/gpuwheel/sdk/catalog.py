@@ -13,6 +13,7 @@ from packaging.version import Version
 
 from gpuwheel.errors import FetchError
 from gpuwheel.paths import module_root
+from gpuwheel.sdk import build_inputs, sources
 from gpuwheel.sdk.declarations import read_declarations
 from gpuwheel.sdk.lock import Lock, Package, TorchFacts, read_lock
 from gpuwheel.sdk.recipe import Recipe, parse_recipe
@@ -99,13 +100,19 @@ def lock_path(project: Path) -> Path:
 class Catalog:
     table: Table
     lock: Lock
+    project: Path
+    #: gpuwheel's lock, the cache's for a project with no BUILD file, and the project's, which wins.
+    locks: tuple[Path, ...]
 
     @classmethod
-    def load(cls, project: Path) -> "Catalog":
+    def load(cls, project: Path, cached_lock: Path | None = None) -> "Catalog":
+        locks = tuple(filter(None, [lock_path(module_root()), cached_lock, lock_path(project)]))
         lock: Lock = {}
-        for path in dict.fromkeys([lock_path(module_root()), lock_path(project)]):
+        for path in dict.fromkeys(locks):
             lock.update(read_lock(path))
-        return cls(load_table().with_declared(read_declarations(project)), lock)
+        table = load_table().with_declared(read_declarations(project))
+        table.recipes.update(sources.read_sources(project))
+        return cls(table, lock, project, locks)
 
     @property
     def configs(self) -> dict[str, Config]:
@@ -158,9 +165,14 @@ class Catalog:
         return found
 
     @cached_property
-    def _upstream_sdks(self) -> dict[str, Sdk]:
+    def _sdks_of_entries(self) -> dict[str, Sdk]:
+        """Those that no table names: upstream wheels, and what source wheels are built with."""
         wheels = [wheel for by_python in self.upstreams.values() for wheel in by_python.values()]
-        return {wheel.sdk: Sdk(wheel.sdk, wheel.recipe, (wheel.package,)) for wheel in wheels}
+        sdks = [Sdk(wheel.sdk, wheel.recipe, (wheel.package,)) for wheel in wheels]
+        for entry in filter(build_inputs.is_build_input, self.lock):
+            packages = tuple(sorted(self.lock[entry].packages))
+            sdks.append(Sdk(build_inputs.sdk_name(entry), build_inputs.recipe(entry), packages))
+        return {sdk.name: sdk for sdk in sdks}
 
     def torch_conflict(self, version: str, config: Config) -> str | None:
         """Why that torch cannot be built against under `config`, if it cannot."""
@@ -206,11 +218,12 @@ class Catalog:
         return parse_recipe(name, self.table.templates[family], **values)
 
     def sdk(self, name: str) -> Sdk:
-        if name in self._upstream_sdks:
-            return self._upstream_sdks[name]
+        if name in self._sdks_of_entries:
+            return self._sdks_of_entries[name]
         recipe = self.recipe(name)
         if recipe.pins not in self.lock:
-            raise FetchError(f"{name} is not locked. Run `pytools lock --refresh={recipe.pins}`.")
+            option = "" if name.startswith(sources.PREFIX) else f" --refresh={recipe.pins}"
+            raise FetchError(f"{name} is not locked. Run `pytools lock{option}`.")
         only = recipe.layout.only
         packages = [p for p in self.lock[recipe.pins].packages if not only or p.name in only]
         return Sdk(name, recipe, tuple(sorted(packages)))
@@ -218,10 +231,21 @@ class Catalog:
     def for_starlark(self) -> dict[str, Any]:
         """What the module extension reads; `toolchains/catalog.bzl` hands it to the rules."""
         names = [name for name, recipe in self.table.recipes.items() if recipe.pins in self.lock]
-        names += [f"python-headers-{name}" for name in self.pythons]
+        names += [
+            f"{kind}-{name}" for kind in ("python", "python-headers") for name in self.pythons
+        ]
         names += [f"torch-{version.replace('+', '_')}" for version in self.torches]
         return {
-            "sdks": {name: self.sdk(name).folder_name for name in [*names, *self._upstream_sdks]},
+            "sdks": {name: self.sdk(name).folder_name for name in [*names, *self._sdks_of_entries]},
+            "build_inputs": {
+                entry: build_inputs.sdk_name(entry)
+                for entry in filter(build_inputs.is_build_input, self.lock)
+            },
+            "sources": {
+                name.removeprefix(sources.PREFIX): name
+                for name in self.table.recipes
+                if name.startswith(sources.PREFIX)
+            },
             "configs": {name: self._config_for_starlark(c) for name, c in self.configs.items()},
             "pythons": {
                 name: {

@@ -37,11 +37,10 @@ _EXTENSION = "@gpuwheel//:extensions.bzl"
 
 def read_declarations(project: Path) -> dict[str, Declaration]:
     found: dict[str, Declaration] = {}
-    for path, read in {
-        project / "pyproject.toml": _in_toml,
-        project / "MODULE.bazel": _in_module,
-    }.items():
-        for name, fields in read(path) if path.is_file() else ():
+    for path in filter(Path.is_file, (project / "pyproject.toml", project / "MODULE.bazel")):
+        for name, fields in (
+            _in_toml(path) if path.suffix == ".toml" else module_tags(path, "config")
+        ):
             where = f"the config '{name}' in {path}"
             if name in found:
                 raise UsageError(f"{where} is declared twice. Keep one declaration.")
@@ -61,7 +60,7 @@ def _in_toml(path: Path) -> list[tuple[str, Any]]:
     return list(table.items())
 
 
-def _in_module(path: Path) -> list[tuple[str, Any]]:
+def module_tags(path: Path, tag: str) -> list[tuple[str, Any]]:
     """Read as text, since Bazel cannot start without the configs. Starlark parses as Python."""
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if _EXTENSION not in text:
@@ -69,7 +68,7 @@ def _in_module(path: Path) -> list[tuple[str, Any]]:
     try:
         nodes = list(ast.walk(ast.parse(text)))
         tags = {
-            ast.unparse(node.targets[0]) + ".config"
+            ast.unparse(node.targets[0]) + f".{tag}"
             for node in nodes
             if isinstance(node, ast.Assign) and _EXTENSION in ast.unparse(node.value)
         }
@@ -83,7 +82,7 @@ def _in_module(path: Path) -> list[tuple[str, Any]]:
         ]
     except (SyntaxError, ValueError) as error:
         raise UsageError(
-            f"cannot read the configs of {path}: {error}\n  Write their values out as literals."
+            f"cannot read the {tag}s of {path}: {error}\n  Write their values out as literals."
         ) from error
     return [(str(fields.pop("name", "")), fields) for fields in given]
 

@@ -23,7 +23,7 @@ def download_all(
     name: str, packages: Sequence[Package], network: Network, report: Report
 ) -> dict[Package, Path]:
     """The archives of the lock entry `name`, downloading those that the cache lacks."""
-    missing = [package for package in packages if not _path(package).exists()]
+    missing = [package for package in packages if not download_path(package).exists()]
     if missing and network.offline:
         raise FetchError(
             f"{name} needs packages that are not in the cache, and the build is offline:\n"
@@ -43,22 +43,22 @@ def download_all(
                 pool.shutdown(cancel_futures=True)
         for job in jobs:
             job.result()
-    return {package: _path(package) for package in packages}
+    return {package: download_path(package) for package in packages}
 
 
-def _path(package: Package) -> Path:
+def download_path(package: Package) -> Path:
     return cache_dir() / "downloads" / package.sha256 / package.file_name
 
 
 def _bytes_so_far(package: Package) -> int:
-    for path in (_path(package).with_name("partial"), _path(package)):
+    for path in (download_path(package).with_name("partial"), download_path(package)):
         with contextlib.suppress(FileNotFoundError):
             return path.stat().st_size
     return 0
 
 
 def _download(name: str, package: Package, network: Network) -> None:
-    path = _path(package)
+    path = download_path(package)
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_name("lock")):
         for attempt in range(1, _ATTEMPTS + 1):

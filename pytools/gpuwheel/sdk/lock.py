@@ -11,8 +11,8 @@ from gpuwheel.files import write_text
 
 FORMAT = 1
 ECOSYSTEMS = ("conda", "debian", "pypi")
-#: These have no default address, and no mirrors: a config declares where they are.
-_DECLARED_ECOSYSTEMS = ("apt", "url")
+#: These have no default address, and no mirrors: the project declares where they are.
+_DECLARED_ECOSYSTEMS = ("apt", "git", "url")
 
 
 @dataclass(frozen=True, order=True)

@@ -4,6 +4,7 @@ import ast
 import hashlib
 import logging
 import os
+import re
 import ssl
 import subprocess
 import sys
@@ -36,6 +37,18 @@ def find_wheel(requirement: str, python: str, network: Network) -> Package:
         if supported and any(tag.interpreter in tags for tag in _linux_tags(candidate)):
             return _pin(candidate, network)
     raise _not_found(f"wheel of {requirement} for Python {python}")
+
+
+def find_installable(pin: str, accepted: list[tuple[str, str]], network: Network) -> Package:
+    """A release's wheel with the first of those Python and ABI tags, for the build machine."""
+    candidates = sorted(_candidates(pin, network), key=lambda candidate: candidate.link.filename)
+    for wanted in accepted:
+        for candidate in candidates:
+            for tag in _linux_tags(candidate):
+                glibc = re.match(r"manylinux_2_(\d+)", tag.platform)
+                if (tag.interpreter, tag.abi) == wanted and not (glibc and int(glibc[1]) > 28):
+                    return _pin(candidate, network)
+    raise _not_found(f"manylinux_2_28 wheel of {pin} for {accepted[0][1]}")
 
 
 def find_sdist(requirement: str, network: Network) -> Package:
@@ -133,15 +146,19 @@ def _pin(candidate: Candidate, network: Network) -> Package:
     return Package("pypi", name, str(candidate.version), build, link.filename, size, sha256)
 
 
+def addresses(mirror: str | None) -> tuple[list[str], list[str]]:
+    """The indexes, the main one first, and the plain folders of files."""
+    if mirror:
+        return [mirror], []
+    pip, default = pip_settings(), PackageFinder().sources[0]["url"]
+    indexes = [pip.get("index-url", default), *pip.get("extra-index-url", "").split()]
+    return indexes, pip.get("find-links", "").split()
+
+
 @cache
 def _finder(mirror: str | None) -> PackageFinder:
-    pip = _pip_settings()
-    if mirror:
-        indexes, find_links = [mirror], []
-    else:
-        default = PackageFinder().sources[0]["url"]
-        indexes = [pip.get("index-url", default), *pip.get("extra-index-url", "").split()]
-        find_links = pip.get("find-links", "").split()
+    pip = pip_settings()
+    indexes, find_links = addresses(mirror)
     if "proxy" in pip:
         os.environ.update(HTTP_PROXY=pip["proxy"], HTTPS_PROXY=pip["proxy"])
     context = ssl.create_default_context(cafile=pip.get("cert"))
@@ -162,7 +179,8 @@ def _finder(mirror: str | None) -> PackageFinder:
     )
 
 
-def _pip_settings() -> dict[str, str]:
+@cache
+def pip_settings() -> dict[str, str]:
     """pip's files and variables, as pip itself reads them."""
     command = [sys.executable, "-m", "pip", "config", "list"]
     listing = subprocess.run(command, capture_output=True, text=True, check=False)

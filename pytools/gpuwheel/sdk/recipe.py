@@ -21,6 +21,8 @@ class Wants:
     apt: dict[str, list[str]] = field(default_factory=dict)
     #: The sha256 of an archive.
     archive: str = ""
+    #: A name for a git repository, and its commit, branch or tag.
+    git: list[str] = field(default_factory=list)
     #: PyPI requirements, without dependencies.
     wheels: list[str] = field(default_factory=list)
     sdists: list[str] = field(default_factory=list)

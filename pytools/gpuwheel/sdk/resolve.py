@@ -5,20 +5,20 @@ from pathlib import Path
 
 from gpuwheel.errors import FetchError
 from gpuwheel.paths import cache_dir
-from gpuwheel.sdk import apt, conda, debian, pypi, torch, url
-from gpuwheel.sdk.catalog import Catalog, lock_path
+from gpuwheel.sdk import apt, build_inputs, conda, debian, git, pypi, solver, torch, url
 from gpuwheel.sdk.downloads import download_all
 from gpuwheel.sdk.lock import Pins, read_lock, write_lock
 from gpuwheel.sdk.network import Network, Report
 from gpuwheel.sdk.recipe import Wants
+from gpuwheel.sdk.store import Store
 from gpuwheel.sdk.upstream import is_release
 
 
-def lock(project: Path, names: Iterable[str], network: Network, report: Report) -> None:
+def lock(store: Store, path: Path, names: Iterable[str]) -> None:
     """Pin the named lock entries afresh. The lock changes only if all of them resolve."""
+    catalog, network, report = store.catalog, store.network, store.report
     if network.offline:
         raise FetchError("locking needs the network. Unset `offline`.")
-    catalog = Catalog.load(project)
     resolved = {}
     for name in names:
         report(f"{name}: resolving")
@@ -31,7 +31,25 @@ def lock(project: Path, names: Iterable[str], network: Network, report: Report) 
         resolved[name] = (
             _pin_torch(name, wants, sources, report) if is_torch else _pin(wants, sources)
         )
-    write_lock(lock_path(project), read_lock(lock_path(project)) | resolved)
+    write_lock(path, read_lock(path) | resolved)
+
+
+def lock_build_inputs(store: Store, path: Path, wanted: dict[str, list[str]]) -> None:
+    """Pin each entry of a source_wheel for its requirements, or its conda specs."""
+    resolved = {}
+    for entry, texts in wanted.items():
+        if store.network.offline:
+            raise FetchError(
+                f"the build requires {', '.join(texts)}, which must be locked, and is offline.\n"
+                "  Run `pytools fetch` with the same options while online."
+            )
+        store.report(f"{entry}: resolving")
+        if entry.startswith(build_inputs.CONDA):
+            resolved[entry] = _pin(Wants(conda=texts), store.network)
+        else:
+            python = store.catalog.pythons[entry.rpartition(" ")[2]]
+            resolved[entry] = Pins(tuple(solver.solve(texts, python, store.network)))
+    write_lock(path, read_lock(path) | resolved)
 
 
 def _pin(wants: Wants, network: Network) -> Pins:
@@ -44,6 +62,7 @@ def _pin(wants: Wants, network: Network) -> Pins:
     for suite, names in wants.apt.items():
         packages += apt.resolve(suite, names, network, indexes)
     packages += [url.resolve(wants.archive, network)] if wants.archive else []
+    packages += [git.resolve(wants.git[0], wants.git[1], network)] if wants.git else []
     packages += [pypi.find_wheel(wheel, wants.python, network) for wheel in wants.wheels]
     packages += [pypi.find_sdist(sdist, network) for sdist in wants.sdists]
     return Pins(tuple(packages))

@@ -46,7 +46,7 @@ class UpstreamWheel:
 
 
 def is_release(lock_entry: str) -> bool:
-    return "==" in lock_entry
+    return "==" in lock_entry and " " not in lock_entry
 
 
 def parse_release(text: str) -> str:

@@ -36,7 +36,13 @@ _TORCH_LIBRARIES = ["libc10*.so", "libtorch*.so"]
 logging.getLogger("auditwheel").setLevel(logging.ERROR)
 
 
-def check_binaries(wheel: Path, request: Request) -> tuple[list[str], list[str]]:
+def has_binaries(wheel: Path) -> bool:
+    return any(_binaries(wheel))
+
+
+def check_binaries(
+    wheel: Path, request: Request, python_tag: str, abi_tag: str
+) -> tuple[list[str], list[str]]:
     """Return the names of the members that are host binaries, and their architectures."""
     names = []
     archs: set[str] = set()
@@ -46,15 +52,18 @@ def check_binaries(wheel: Path, request: Request) -> tuple[list[str], list[str]]
         names.append(name)
         _check_runpath(name, elf)
         if name in request.extensions:
-            _check_import(name, elf, with_torch=bool(request.torch))
-        if oldest := request.extensions.get(name):
+            _check_import(name, elf, request)
+        oldest = request.extensions.get(name)
+        if request.from_source and abi_tag == "abi3" and name.endswith(".abi3.so"):
+            oldest = "3." + python_tag.removeprefix("cp3").partition(".")[0]
+        if oldest:
             from gpuwheel.wheel.abi3 import check_abi3  # slow to import
 
             check_abi3(name, elf, oldest)
         archs |= architectures(elf)
         sdks |= compiled_by(elf)
         libraries |= {soname(elf), *needed_libraries(elf)}
-    # A repacked wheel may hold upstream's device code beside ours.
+    # A repacked wheel, or a project's own, may hold prebuilt device code beside ours.
     if set(request.archs) != (archs if request.pyproject else archs & set(request.archs)):
         raise VerificationError(
             f"the {request.config} wheel should hold device code for {_listed(request.archs)}, "
@@ -62,7 +71,7 @@ def check_binaries(wheel: Path, request: Request) -> tuple[list[str], list[str]]
             "  Its device sources must define a kernel, and architectures belong in --arch or a "
             "library's `archs`, not in copts."
         )
-    if request.sdk and sdks != {request.sdk}:
+    if request.sdk and (sdks or request.archs) and sdks != {request.sdk}:
         raise VerificationError(
             f"the wheel would be labelled {request.config}, but {_listed(sdks)} compiled it, not "
             f"{request.sdk}.\n  Lock that config again: `pytools lock --refresh={request.config}`."
@@ -100,7 +109,8 @@ def platform_tags(wheel: Path, request: Request) -> list[str]:
             f"the wheel needs {_listed(missing)}, which its users may not have.\n"
             "  Add the library to gpu_wheel's deps and give the extension an $ORIGIN RUNPATH to "
             "it, or link a static build of it.\n"
-            "  For a repacked_wheel, list it in `bundle`, or in `provided_libraries`."
+            "  For a repacked_wheel, list it in `bundle`, or in `provided_libraries`.\n"
+            "  For a project's own build, add its package to `conda`, from which it is bundled."
             if missing
             else "the wheel earns no manylinux tag: it needs symbols or processor instructions "
             "that manylinux does not promise. Check copts and linkopts."
@@ -148,12 +158,15 @@ def _check_runpath(name: str, elf: ELFFile) -> None:
             )
 
 
-def _check_import(name: str, elf: ELFFile, with_torch: bool) -> None:
+def _check_import(name: str, elf: ELFFile, request: Request) -> None:
     """Catch a wrong module name, and a source file or library that was left out of the link."""
+    with_torch = bool(request.torch)
     path, has_abi_suffix = re.subn(r"\.(cpython-[^/]*|abi3)\.so$", "", name)
     entry = "PyInit_" + path.removesuffix("/__init__").rpartition("/")[2]
     # A library of torch operators that never calls Python is loaded, and not imported.
-    if has_abi_suffix and (calls_python(elf) or not with_torch) and not defines(elf, entry):
+    # setuptools gives the suffix also to libraries for ctypes.
+    is_module = calls_python(elf) or not (with_torch or request.from_source)
+    if has_abi_suffix and is_module and not defines(elf, entry):
         raise VerificationError(
             f"{name} could not be imported: it does not define {entry}.\n"
             "  The end of `module` must be the name in PYBIND11_MODULE, whose source belongs in "

@@ -1,5 +1,6 @@
 """Copy into a wheel's tree the libraries that its binaries need, and point RUNPATHs at them."""
 
+import fnmatch
 import os
 import shutil
 import subprocess
@@ -54,6 +55,19 @@ def bundle(root: Path, folder: Path, libraries: list[Path], patchelf: Path) -> N
             _set_runpath(binary, new, inherited and binary not in copied, patchelf)
 
 
+def reach(root: Path, sonames: list[str], folders: list[str], patchelf: Path) -> bool:
+    """Point the binaries that need such libraries at folders below site-packages, if any do."""
+    found = False
+    for binary in binaries_in(root):
+        needed, old, inherited = _read(binary, root)
+        if any(fnmatch.filter(needed, glob) for glob in sonames):
+            found = True
+            entries = [_entry(binary, root / folder, root) for folder in folders]
+            if new := [entry for entry in entries if entry not in old]:
+                _set_runpath(binary, old + new, inherited, patchelf)
+    return found
+
+
 def _on_every_system() -> frozenset[str]:
     policies = WheelPolicies(libc=Libc.GLIBC, arch=Architecture.x86_64)
     return frozenset(policies.get_policy_by_name("manylinux_2_17_x86_64").whitelist)
@@ -74,8 +88,8 @@ def _entry(binary: Path, folder: Path, root: Path) -> str:
     name = binary.relative_to(root)
     if name.parts[0].endswith(".data"):
         raise UsageError(
-            f"{name} needs a bundled library, and is installed where no RUNPATH can reach it. "
-            "Drop it, or add it inside a package."
+            f"{name} needs a library from site-packages, and is installed where no RUNPATH can "
+            "reach it. Drop it, or add it inside a package."
         )
     return f"$ORIGIN/{os.path.relpath(folder, binary.parent)}".removesuffix("/.")
 

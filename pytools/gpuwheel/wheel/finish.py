@@ -1,24 +1,28 @@
 """The finishing step: from an assembled wheel to the wheel that is shipped."""
 
 import json
+import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from gpuwheel.errors import UsageError
 from gpuwheel.wheel.archive import wheel_file, write_wheel
-from gpuwheel.wheel.audit import check_binaries, platform_tags
+from gpuwheel.wheel.audit import check_binaries, has_binaries, platform_tags
 from gpuwheel.wheel.metadata import read_metadata
 from gpuwheel.wheel.request import Request
 
 
 def finish(request: Request) -> None:
     assembled = Path(request.assembled)
+    python_tag, abi_tag = assembled.name.split("-")[-3:-1]
+    if request.from_source:
+        python_tag, abi_tag = _own_tags(assembled)
+        request = request if has_binaries(assembled) else request.as_pure()
     metadata = read_metadata(request)
-    binaries, archs = check_binaries(assembled, request)
+    binaries, archs = check_binaries(assembled, request, python_tag, abi_tag)
     pure = not binaries
     platforms = ["any"] if pure else platform_tags(assembled, request)
-    python_tag, abi_tag = assembled.name.split("-")[-3:-1]
     if pure:
         abi_tag = "none"
 
@@ -34,13 +38,22 @@ def finish(request: Request) -> None:
     Path(request.report).write_text(json.dumps(report), encoding="utf-8")
 
 
+def _own_tags(assembled: Path) -> tuple[str, str]:
+    with zipfile.ZipFile(assembled) as archive:
+        text = archive.read("payload-0.dist-info/WHEEL").decode()
+    tags = re.findall(r"^Tag: *([\w.]+)-(\w+)-", text, re.MULTILINE)
+    return ".".join(sorted({python for python, _ in tags})), tags[0][1]
+
+
 def _members(
     assembled: Path, stem: str, dist_info: dict[str, bytes]
 ) -> Iterator[tuple[str, bytes]]:
     with zipfile.ZipFile(assembled) as archive:
         names = [n for n in archive.namelist() if not n.split("/")[0].endswith(".dist-info")]
         if not names:
-            raise UsageError("the wheel would be empty. Give gpu_wheel some `deps`.")
+            raise UsageError(
+                "the wheel would be empty. Give gpu_wheel some `deps`, or setup() its `packages`."
+            )
         data_folder = "-".join(assembled.name.split("-")[:2]) + ".data"
         for name in sorted(names):
             top, slash, rest = name.partition("/")

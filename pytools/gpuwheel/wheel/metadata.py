@@ -13,7 +13,7 @@ from pyproject_metadata import License, StandardMetadata
 
 from gpuwheel.errors import UsageError
 from gpuwheel.wheel.core_metadata import parse_metadata, wheel_name
-from gpuwheel.wheel.project_table import check_installable, read_project
+from gpuwheel.wheel.project_table import Requirements, check_installable, read_project
 from gpuwheel.wheel.request import Request
 
 _LICENCE_NAME = re.compile(r"(LICEN[CS]E|COPYING|NOTICE|AUTHORS)[^/]*")
@@ -41,6 +41,8 @@ def _own(request: Request) -> Metadata:
             if top.endswith(".dist-info") and rest != "RECORD"
         }
     fields = parse_metadata(files["METADATA"])
+    if request.from_source:
+        check_installable(Requirements.of(fields), request.python, request.torch)
     try:
         version = _whole_version(Version(request.version or fields["Version"]), request)
     except InvalidVersion as error:

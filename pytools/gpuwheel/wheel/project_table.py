@@ -2,9 +2,13 @@
 
 import re
 import warnings
+from dataclasses import dataclass
+from email.message import Message
 from pathlib import Path
 from typing import Any
 
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion
 from pyproject_metadata import StandardMetadata
@@ -16,6 +20,21 @@ from gpuwheel.files import read_toml
 # Also `__version__: str = "1"`, and setuptools-scm's `__version__ = version = "1"`.
 _ASSIGNMENT = re.compile(r"""^__version__\b[^"'\n]*=\s*["']([^"']+)["']""", re.MULTILINE)
 _FIELDS_THAT_NAME_FILES = ("readme", "license", "license-files")
+
+
+@dataclass(frozen=True)
+class Requirements:
+    """Those of a wheel that has its metadata already."""
+
+    name: str
+    requires_python: SpecifierSet | None
+    dependencies: list[Requirement]
+
+    @classmethod
+    def of(cls, metadata: Message) -> "Requirements":
+        python = SpecifierSet(metadata.get("Requires-Python", ""))
+        texts = metadata.get_all("Requires-Dist", [])
+        return cls(metadata["Name"], python, [Requirement(str(text)) for text in texts])
 
 
 def read_project(
@@ -47,7 +66,9 @@ def read_project(
         raise UsageError(f"{pyproject}: {error}{hint}") from error
 
 
-def check_installable(project: StandardMetadata, python: str | None, torch: str | None) -> None:
+def check_installable(
+    project: StandardMetadata | Requirements, python: str | None, torch: str | None
+) -> None:
     """Refuse a cell that the project's own requirements exclude."""
     if python and project.requires_python:
         series = ".".join(python.removesuffix("t").split(".")[:2])

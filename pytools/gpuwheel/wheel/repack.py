@@ -63,15 +63,19 @@ def repack(changes: Changes) -> None:
         for name, source in changes.add:
             _place(Path(source), root, name)
         for name, source in changes.licences:
-            _place(Path(source), root, f"{dist_info.name}/licenses/{name}")
-            # Only since this version do such fields name paths below `licenses/`.
-            if metadata["Metadata-Version"] >= "2.4":
-                metadata["License-File"] = name
+            add_licence(Path(source), name, root / dist_info.name, metadata)
         folder = root / f"{core_metadata.wheel_name(metadata['Name'])}.libs"
         bundle(root, folder, list(map(Path, changes.bundle)), tools / "bin/patchelf")
         core_metadata.start_description(metadata, _notice(origin, inherited))
-        members = _members(root, dist_info.stem, metadata)
+        members = payload_members(root, dist_info.stem, metadata, wheel_file([], pure=False))
         write_wheel(Path(changes.output), members, compress=False)
+
+
+def add_licence(source: Path, name: str, dist_info: Path, metadata: Message) -> None:
+    _place(source, dist_info.parent, f"{dist_info.name}/licenses/{name}")
+    # Only since this version do such fields name paths below `licenses/`.
+    if metadata["Metadata-Version"] >= "2.4":
+        metadata["License-File"] = name
 
 
 def _names(root: Path) -> list[str]:
@@ -124,11 +128,14 @@ def _notice(origin: str, binaries: list[str]) -> str:
     return notice
 
 
-def _members(root: Path, stem: str, metadata: Message) -> Iterator[tuple[str, bytes]]:
+def payload_members(
+    root: Path, stem: str, metadata: Message, wheel: bytes
+) -> Iterator[tuple[str, bytes]]:
+    """An unpacked wheel's files, under the names that the finishing step expects."""
     folders = {f"{stem}.dist-info": _DIST_INFO, f"{stem}.data": "payload-0.data"}
     for name in _names(root):
         top, slash, rest = name.partition("/")
         if folders.get(top) != _DIST_INFO or rest not in (*_REWRITTEN, "METADATA"):
             yield folders.get(top, top) + slash + rest, (root / name).read_bytes()
     yield f"{_DIST_INFO}/METADATA", metadata.as_string().encode()
-    yield f"{_DIST_INFO}/WHEEL", wheel_file([], pure=False)
+    yield f"{_DIST_INFO}/WHEEL", wheel

@@ -1,19 +1,19 @@
 """What rules/finish.bzl asks of the finishing step."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 
 @dataclass(frozen=True)
 class Request:
-    #: The output of py_wheel, or of repack.py.
+    #: The output of py_wheel, of repack.py or of source/assemble.py.
     assembled: str
     #: The outputs: a folder for the wheel, and a JSON file about it.
     folder: str
     report: str
 
-    #: None for a repacked wheel, which has its metadata.
+    #: None for a wheel that has its metadata.
     pyproject: str | None
     #: The path that [project] would name -> where the file is.
     metadata_files: dict[str, str]
@@ -22,6 +22,8 @@ class Request:
     #: The commit's version tags -> the version in each. The highest replaces the project's.
     version_tags: dict[str, str]
     local_version: str
+    #: Only for a project's own wheel, which may turn out to be pure: the label that it then gets.
+    pure_local_version: str | None
 
     #: The cell. A pure wheel has none of the three, and an abi3 wheel no Python.
     config: str | None
@@ -42,6 +44,14 @@ class Request:
     requires: list[str]
     runtime_libraries: list[str]
     glibc: str
+
+    @property
+    def from_source(self) -> bool:
+        return self.pure_local_version is not None
+
+    def as_pure(self) -> "Request":
+        cell = replace(self, config=None, python=None, torch=None, sdk=None)
+        return replace(cell, archs=[], known_archs=[], local_version=self.pure_local_version or "")
 
     @classmethod
     def read(cls, path: Path) -> "Request":

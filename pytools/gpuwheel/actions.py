@@ -24,6 +24,10 @@ def main(arguments: list[str]) -> int:
             from gpuwheel.wheel.request import Request
 
             finish(Request.read(Path(rest[0])))
+        elif command == "source":
+            from gpuwheel.source.actions import run
+
+            run(rest[0], Path(rest[1]))
         else:
             _collect(Path(rest[0]), [Path(folder) for folder in rest[1:]])
     except GpuwheelError as error:
@@ -33,6 +37,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _collect(destination: Path, folders: list[Path]) -> None:
-    for folder in folders:
+    """Of the wheels with one name, the first is kept: the oldest Python's."""
+    for folder in reversed(folders):
         for wheel in folder.glob("*.whl"):
             shutil.copyfile(wheel, destination / wheel.name)

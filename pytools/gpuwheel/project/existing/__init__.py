@@ -1,0 +1,1 @@
+"""Build a project that has no BUILD file, from a workspace in the cache."""

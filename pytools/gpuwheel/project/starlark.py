@@ -1,0 +1,63 @@
+"""Write Starlark as buildifier would, in which all that a user wrote stays text."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+MODULE = """\
+module(name = {name})
+
+bazel_dep(name = "gpuwheel", version = "0.1.0")
+
+# pytools replaces this with the gpuwheel that it came with. Any other Bazel stops here.
+local_path_override(
+    module_name = "gpuwheel",
+    path = "start Bazel with `pytools bazel`",
+)
+"""
+
+_FIRST = ("name", "srcs", "hdrs")
+_INDENT = "    "
+
+
+@dataclass(frozen=True)
+class Select:
+    common: list[str]
+    branches: Mapping[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Glob:
+    patterns: list[str]
+    exclude: list[str]
+
+
+def call(rule: str, **attributes: object) -> str:
+    """Attributes that are empty or None are left out."""
+
+    def place(name: str) -> tuple[int, bool, str]:
+        return _FIRST.index(name) if name in _FIRST else len(_FIRST), name == "deps", name
+
+    given = {name: value for name, value in attributes.items() if value or value is False}
+    lines = [f"{_INDENT}{name} = {text(given[name], 1)},\n" for name in sorted(given, key=place)]
+    return f"{rule}(\n{''.join(lines)})\n"
+
+
+def text(value: object, depth: int = 0) -> str:
+    if isinstance(value, Select):
+        select = f"select({text({**value.branches, '//conditions:default': []}, depth)})"
+        return f"{text(value.common, depth)} + {select}" if value.common else select
+    if isinstance(value, Glob):
+        parts = [text(value.patterns, depth + 1), f"exclude = {text(value.exclude, depth + 1)}"]
+        return f"glob({_lines(parts, depth)})"
+    if isinstance(value, list):
+        items = [text(item, depth + 1) for item in value]
+        return f"[{_lines(items, depth) if len(items) > 1 else ''.join(items)}]"
+    if isinstance(value, Mapping):
+        pairs = [f"{text(key)}: {text(item, depth + 1)}" for key, item in value.items()]
+        return f"{{{_lines(pairs, depth)}}}"
+    return str(value) if isinstance(value, bool) else json.dumps(value, ensure_ascii=False)
+
+
+def _lines(items: list[str], depth: int) -> str:
+    return "".join(f"\n{_INDENT * (depth + 1)}{item}," for item in items) + f"\n{_INDENT * depth}"

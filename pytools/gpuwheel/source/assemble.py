@@ -1,0 +1,126 @@
+"""Make the backend's wheel ready for the finishing step, as rules/source_build.bzl asks."""
+
+import fnmatch
+import json
+import shutil
+import tempfile
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gpuwheel.errors import UsageError
+from gpuwheel.source.build import lacking, lacking_torch
+from gpuwheel.source.guest.record import PLACEHOLDER
+from gpuwheel.source.reading import Reading
+from gpuwheel.wheel import bundle, core_metadata
+from gpuwheel.wheel.archive import write_wheel
+from gpuwheel.wheel.repack import add_licence, payload_members
+
+
+@dataclass(frozen=True)
+class Assembly:
+    label: str
+    wheel: str
+    output: str
+    #: With `extensions`: the reading, whose wheel has placeholders for them.
+    reading: str | None
+    #: Module -> the library that our rules linked.
+    extensions: dict[str, str]
+    distribution: str | None
+    #: SDKs: the build machine, which has OpenMP's runtime, and the conda packages.
+    machine: str
+    conda: str | None
+    #: What users get from elsewhere, each with its `sonames`, `runpaths` and `requires`.
+    runtimes: list[dict[str, Any]]
+
+    @classmethod
+    def read(cls, path: Path) -> "Assembly":
+        return cls(**json.loads(path.read_text(encoding="utf-8")))
+
+
+def assemble(assembly: Assembly) -> None:
+    if assembly.reading:
+        _check_reading(Reading.read(Path(assembly.reading)), assembly)
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch)
+        with zipfile.ZipFile(assembly.wheel) as archive:
+            archive.extractall(root)
+        (dist_info,) = root.glob("*.dist-info")
+        for folder in [*root.glob("*.data/platlib"), *root.glob("*.data/purelib")]:
+            shutil.copytree(folder, root, dirs_exist_ok=True)
+            shutil.rmtree(folder)
+        for path in filter(_is_placeholder, root.rglob("*")):
+            module = path.read_bytes().removeprefix(PLACEHOLDER).decode()
+            shutil.copyfile(assembly.extensions[module], path)
+
+        metadata = core_metadata.parse_metadata((dist_info / "METADATA").read_bytes())
+        if assembly.distribution:
+            core_metadata.rename(metadata, assembly.distribution)
+        folder = root / f"{core_metadata.wheel_name(metadata['Name'])}.libs"
+        for name, licence in _bundle(root, folder, assembly).items():
+            add_licence(licence, name, dist_info, metadata)
+        for requirement in _reach_runtimes(root, assembly):
+            metadata["Requires-Dist"] = requirement
+        wheel_file = (dist_info / "WHEEL").read_bytes()
+        members = payload_members(root, dist_info.stem, metadata, wheel_file)
+        write_wheel(Path(assembly.output), members, compress=False)
+
+
+def _check_reading(reading: Reading, assembly: Assembly) -> None:
+    label = assembly.label
+    if reading.wants_torch:
+        raise lacking_torch(label)
+    if not reading.is_complete:
+        raise lacking(reading.missing + reading.missing_conda, label, reading.python)
+    if reading.objection:
+        raise UsageError(
+            f"{label} cannot take `extensions`, since {reading.objection}. Leave them out."
+        )
+    declared = sorted(extension.module for extension in reading.extensions)
+    if declared != sorted(assembly.extensions):
+        raise UsageError(
+            f"for {reading.config}, the project declares the extensions {declared}, and the "
+            f"`extensions` of {label} are {sorted(assembly.extensions)}. Make them the same."
+        )
+
+
+def _is_placeholder(path: Path) -> bool:
+    return (
+        path.is_file() and path.stat().st_size < 1024 and path.read_bytes().startswith(PLACEHOLDER)
+    )
+
+
+def _bundle(root: Path, folder: Path, assembly: Assembly) -> dict[str, Path]:
+    """Return the licences of what was bundled."""
+    machine = Path(assembly.machine)
+    offers = {machine: [machine / "lib/libgomp.so.1"]}
+    if assembly.conda:
+        offers[Path(assembly.conda)] = sorted(Path(assembly.conda).glob("lib/*.so*"))
+    globs = [glob for runtime in assembly.runtimes for glob in runtime["sonames"]]
+    offered = [
+        library
+        for libraries in offers.values()
+        for library in libraries
+        if not any(fnmatch.fnmatch(library.name, glob) for glob in globs)
+    ]
+    bundle.bundle(root, folder, offered, machine.absolute() / "bin/patchelf")
+    taken = {library.name: library for library in offered if (folder / library.name).exists()}
+    return {
+        f"bundled/{path.relative_to(sdk / 'licences')}": path
+        for sdk, libraries in offers.items()
+        if set(libraries) & set(taken.values())
+        for path in sorted(sdk.glob("licences/**/*"))
+        if path.is_file()
+    }
+
+
+def _reach_runtimes(root: Path, assembly: Assembly) -> list[str]:
+    """Give each binary a RUNPATH to the runtimes that it needs, and return their requirements."""
+    patchelf = Path(assembly.machine, "bin/patchelf").absolute()
+    used = [
+        runtime
+        for runtime in assembly.runtimes
+        if bundle.reach(root, runtime["sonames"], runtime["runpaths"], patchelf)
+    ]
+    return list(dict.fromkeys(text for runtime in used for text in runtime["requires"]))

@@ -1,0 +1,155 @@
+"""Drive a project's PEP 517 backend on the build machine."""
+
+import json
+import re
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from gpuwheel.errors import BuildError, UsageError
+from gpuwheel.files import read_toml
+from gpuwheel.source import requirements
+from gpuwheel.source.interpreter import site_packages
+from gpuwheel.source.machine import Machine
+from gpuwheel.source.request import Request
+from gpuwheel.source.tree import copy_project
+
+_LEGACY = "setuptools.build_meta:__legacy__"
+_MOST_LINES = 150
+_NETWORK = (
+    r"name resolution|Name or service not known|Network is unreachable|resolve host|URLError"
+    r"|ConnectionError|ProxyError|HTTP Error 404|No matching distribution|find git for clone"
+)
+#: What the output may show -> the mend.
+_HINTS = {
+    _NETWORK: "It wants the network, which builds do not have. Put what it downloads into the "
+    "project or its `build-requires`, or turn the download off through `env`.",
+    r"that gpuwheel gives to builds|No module named 'torch\.": "A build gets torch's headers, "
+    "cpp_extension and facts about the platform, and cannot compute with torch.",
+    r"(CUDA|ROCM)_HOME environment variable is not set": "It needs a GPU SDK that this config "
+    "lacks. Choose another with --config.",
+    "No module named": "Add the package that has this module to `build-requires`.",
+    r"(fatal error: .*|\]: .*|: '[\w.+-]+'): No such file|command not found|Could NOT find"
+    r"|No such file or directory: '[\w.+-]+'": "If it lacks a program or a library, add that "
+    "package of conda-forge to `conda`.",
+}
+
+
+@dataclass
+class Needs(Exception):
+    """The machine lacks build requirements, so the build cannot go on."""
+
+    missing: list[str]
+
+
+@dataclass(frozen=True)
+class Call:
+    """What came of a hook. guest/hooks.py writes the last four."""
+
+    failed: bool
+    output: str
+    value: Any = None
+    missing_module: str | None = None
+    extensions: list[dict[str, Any]] = field(default_factory=list)
+    objection: str = ""
+
+
+class Backend:
+    def __init__(self, machine: Machine, request: Request) -> None:
+        self._machine, self._request = machine, request
+        self.project = machine.folder / "project"
+        #: All that are known so far, but for those that gpuwheel supplies.
+        self.requires: list[str] = []
+        self._fresh_copy()
+        pyproject = self.project / "pyproject.toml"
+        self._table = read_toml(pyproject).get("build-system", {}) if pyproject.is_file() else {}
+        self.name: str = self._table.get("build-backend", _LEGACY)
+
+    @property
+    def is_setuptools(self) -> bool:
+        return self.name.startswith("setuptools.build_meta")
+
+    def check_requirements(self) -> None:
+        folder, request = self._machine.folder, self._request
+        texts = [*self._table.get("requires", []), *request.build_requires]
+        texts += ["setuptools", "wheel"] if self.is_setuptools else []
+        texts += requirements.of_torch(folder / "inputs/torch") if request.torch else []
+        texts += requirements.of_wheels(folder / "wheels")
+        if (self.project / "CMakeLists.txt").is_file() and not request.conda:
+            texts.append("cmake")
+        self._require(texts)
+        self._require(self.checked(self.call("get_requires_for_build_wheel")).value)
+        # That ran setup.py, whose second run must not find the files of its first.
+        self._fresh_copy()
+
+    def build_wheel(self, record: bool) -> Call:
+        return self.call("build_wheel", f"{self._machine.jail.root}/out", record=record)
+
+    def call(self, hook: str, *arguments: str, record: bool = False) -> Call:
+        folder, root = self._machine.folder, self._machine.jail.root
+        call = {
+            "arguments": arguments,
+            "backend": self.name,
+            "backend_path": self._table.get("backend-path", []),
+            "hook": hook,
+            "record": record,
+            "result": f"{root}/result.json",
+        }
+        (folder / "call.json").write_text(json.dumps(call), encoding="utf-8")
+        result = folder / "result.json"
+        result.unlink(missing_ok=True)
+        code, output = self._machine.run_guest("hooks", f"{root}/call.json")
+        fields = json.loads(result.read_text(encoding="utf-8")) if result.exists() else {}
+        return Call("value" not in fields or bool(code), output, **fields)
+
+    def checked(self, call: Call) -> Call:
+        if not call.failed:
+            return call
+        if requirement := requirements.requirement_for(call.missing_module):
+            self._require([requirement])
+        hints = (hint for pattern, hint in _HINTS.items() if re.search(pattern, call.output))
+        raise self.error("failed", call, next(hints, ""))
+
+    def error(self, what: str, call: Call, mend: str) -> BuildError:
+        request = self._request
+        output = call.output.replace(f"{self._machine.jail.root}/project/", "")
+        lines = [line[:2000] for line in output.splitlines()]
+        shown = ["(its earlier lines are left out)"] * (len(lines) > _MOST_LINES) + lines[
+            -_MOST_LINES:
+        ]
+        return BuildError(
+            f"the project's own build {what}, for {request.config} and Python {request.python}. "
+            "It printed:\n" + "".join(f"  | {line}\n" for line in shown) + f"  {mend}".rstrip()
+        )
+
+    def _require(self, texts: list[str]) -> None:
+        folder, request = self._machine.folder, self._request
+        wanted = requirements.applying(texts, request.python)
+        installed = requirements.versions_in(site_packages(folder))
+        supplied = {"torch", *requirements.versions_in(*(folder / "wheels").glob("*"))}
+        for text in requirements.unmet(wanted, installed):
+            if (name := _name(text)) in supplied and name in installed:
+                raise UsageError(
+                    f"the project's build requires {text}, and gets {name} {installed[name]}. "
+                    f"{'Choose another with --torch.' if name == 'torch' else 'Change its `deps`.'}"
+                )
+        new = [text for text in wanted if _name(text) not in supplied]
+        self.requires = list(dict.fromkeys(self.requires + new))
+        if missing := requirements.unmet(wanted, installed):
+            raise Needs(missing)
+
+    def _fresh_copy(self) -> None:
+        shutil.rmtree(self.project, ignore_errors=True)
+        copy_project(self._request.srcs, self.project)
+
+
+def built_wheel(machine: Machine, call: Call) -> Path:
+    return machine.folder / "out" / str(call.value)
+
+
+def _name(requirement: str) -> str:
+    return canonicalize_name(Requirement(requirement).name)

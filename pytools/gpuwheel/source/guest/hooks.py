@@ -1,0 +1,58 @@
+"""Call one hook of the project's backend, and write down what came of it."""
+
+from __future__ import annotations
+
+import email.message
+import importlib
+import json
+import os
+import sys
+import urllib.error
+import urllib.request
+from typing import Any
+
+from gpuwheel.source.guest.record import Objection, Recorder
+
+
+def main(call_file: str) -> None:
+    with open(call_file, encoding="utf-8") as stream:
+        call = json.load(stream)
+    result: dict[str, Any] = {}
+    _offer_no_prebuilt_wheels()
+    sys.path[:0] = map(os.path.abspath, call["backend_path"])
+    recorder = Recorder()
+    try:
+        if call["record"]:
+            recorder.install()
+        hook = getattr(_backend(call["backend"]), call["hook"], None)
+        result["value"] = hook(*call["arguments"]) if hook else []
+    except Objection:
+        pass
+    except ModuleNotFoundError as error:
+        result["missing_module"] = error.name
+        raise
+    finally:
+        result.update(extensions=recorder.extensions, objection=recorder.objection)
+        with open(call["result"], "w", encoding="utf-8") as stream:
+            json.dump(result, stream)
+
+
+def _backend(name: str) -> Any:
+    module, _, attributes = name.partition(":")
+    backend = importlib.import_module(module)
+    for attribute in filter(None, attributes.split(".")):
+        backend = getattr(backend, attribute)
+    return backend
+
+
+def _offer_no_prebuilt_wheels() -> None:
+    """Projects that first look for a published wheel build their own only after a 404."""
+    real = urllib.request.urlopen
+
+    def urlopen(request: Any, *arguments: Any, **options: Any) -> Any:
+        address = getattr(request, "full_url", request)
+        if address.endswith(".whl") and not address.startswith("file:"):
+            raise urllib.error.HTTPError(address, 404, "Not Found", email.message.Message(), None)
+        return real(request, *arguments, **options)
+
+    urllib.request.urlopen = urlopen  # type: ignore[assignment]

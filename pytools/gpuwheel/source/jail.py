@@ -1,0 +1,70 @@
+"""Run a program on the build machine, where it finds neither the host's files nor a network."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+# The same in every build, since compilers write their paths into what they make.
+_ROOT = "/gpuwheel"
+_SYSTEM = {
+    "/bin": "system/bin",
+    "/usr/bin": "system/bin",
+    "/lib64": "inputs/machine/glibc",
+    "/usr/lib64": "inputs/machine/lib",
+}
+# Without namespaces, this at least stops the programs that heed a proxy.
+_NO_PROXY = dict.fromkeys(("http_proxy", "https_proxy", "all_proxy"), "http://127.0.0.1:9")
+
+WEAK_WARNING = (
+    "user namespaces are not available, so the project's build could see this machine's files "
+    "and network, and its output may differ from one build to the next."
+)
+
+
+@dataclass(frozen=True)
+class Jail:
+    #: The machine's folder on the host. Its `inputs` holds only links and folders.
+    folder: Path
+    #: bubblewrap, unless it does not work here.
+    bwrap: Path | None
+    host_folders: Sequence[str]
+
+    @classmethod
+    def probe(cls, folder: Path, host_folders: Sequence[str]) -> "Jail":
+        strong = cls(folder, (folder / "inputs/machine/bin/bwrap").resolve(), host_folders)
+        code, _ = strong.run([f"{_ROOT}/inputs/machine/bin/true"], {}, ".")
+        return cls(folder, None, host_folders) if code else strong
+
+    @property
+    def root(self) -> str:
+        """The machine's folder, as its programs see it."""
+        return _ROOT if self.bwrap else str(self.folder)
+
+    def run(self, command: list[str], variables: dict[str, str], folder: str) -> tuple[int, str]:
+        """Return the exit code, and all that it printed. `folder` is below the root."""
+        done = subprocess.run(
+            [*self._bwrap_command(folder), *command] if self.bwrap else command,
+            cwd=self.folder / folder,
+            env=variables if self.bwrap else _NO_PROXY | variables,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            errors="replace",
+            check=False,
+        )
+        return done.returncode, done.stdout
+
+    def _bwrap_command(self, folder: str) -> list[str]:
+        command = [str(self.bwrap), "--unshare-all", "--die-with-parent", "--hostname", "gpuwheel"]
+        command += ["--proc", "/proc", "--dev", "/dev", "--bind", str(self.folder / "tmp"), "/tmp"]
+        command += ["--bind", str(self.folder), _ROOT, "--tmpfs", f"{_ROOT}/inputs"]
+        for path in sorted((self.folder / "inputs").iterdir()):
+            command += ["--ro-bind", os.path.realpath(path), f"{_ROOT}/inputs/{path.name}"]
+        for host_folder in self.host_folders:
+            command += ["--ro-bind", host_folder, host_folder]
+        for link, target in _SYSTEM.items():
+            command += ["--symlink", f"{_ROOT}/{target}", link]
+        command += ["--ro-bind", str(self.folder / "system/etc"), "/etc"]
+        return [*command, "--chdir", f"{_ROOT}/{folder}", "--"]

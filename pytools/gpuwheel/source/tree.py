@@ -1,0 +1,69 @@
+"""Make the writable copy of a project."""
+
+import os
+import shutil
+import tarfile
+import zipfile
+from pathlib import Path
+
+from gpuwheel.errors import UsageError
+
+PROJECT_FILES = ("pyproject.toml", "setup.py")
+ARCHIVES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".zip")
+#: The time of every file, and of the build. A zip cannot hold one before 1980.
+EPOCH = 315619200
+
+
+def copy_project(srcs: list[str], destination: Path) -> None:
+    staging = destination.with_name("unpacked")
+    if len(srcs) == 1 and os.path.isdir(srcs[0]):
+        shutil.copytree(srcs[0], staging, ignore_dangling_symlinks=True, copy_function=_copy)
+    elif len(srcs) == 1 and srcs[0].endswith(ARCHIVES):
+        _extract(srcs[0], staging)
+    else:
+        for source in srcs:
+            (staging / source).parent.mkdir(parents=True, exist_ok=True)
+            _copy(source, str(staging / source))
+    project_in(staging).rename(destination)
+    shutil.rmtree(staging, ignore_errors=True)
+    for path in [destination, *destination.rglob("*")]:
+        if not path.is_symlink():
+            path.chmod(0o755 if path.is_dir() or path.stat().st_mode & 0o100 else 0o644)
+            os.utime(path, (EPOCH, EPOCH))
+
+
+def project_in(folder: Path) -> Path:
+    """The shallowest folder that is a project."""
+    level = [folder]
+    while level:
+        found = [f for f in level if any((f / name).is_file() for name in PROJECT_FILES)]
+        if len(found) > 1:
+            names = " and ".join(str(each.relative_to(folder)) for each in found[:2])
+            raise UsageError(f"the source holds several projects, {names}. Give just one.")
+        if found:
+            return found[0]
+        level = sorted(p for f in level for p in f.glob("*") if p.is_dir() and not p.is_symlink())
+    raise UsageError("the source has no pyproject.toml or setup.py, so it is not a project.")
+
+
+def _copy(source: str, destination: str) -> None:
+    shutil.copyfile(source, destination)
+    # Bazel and its caches keep no modes, so the contents decide what is a program.
+    with open(destination, "rb") as stream:
+        if stream.read(4).startswith((b"#!", b"\x7fELF")):
+            os.chmod(destination, 0o755)
+
+
+def _extract(archive: str, destination: Path) -> None:
+    try:
+        if archive.endswith(".zip"):
+            with zipfile.ZipFile(archive) as zipped:
+                for member in zipped.infolist():
+                    path = zipped.extract(member, destination)
+                    if member.external_attr >> 16 & 0o100:
+                        os.chmod(path, 0o755)
+        else:
+            with tarfile.open(archive) as tar:
+                tar.extractall(destination, filter="data")
+    except (tarfile.TarError, zipfile.BadZipFile, EOFError) as error:
+        raise UsageError(f"cannot unpack {archive}: {error}") from error

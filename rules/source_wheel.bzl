@@ -1,0 +1,71 @@
+"""source_wheel: a matrix of audited wheels from a project's own PEP 517 backend."""
+
+load("//toolchains/source:toolchain.bzl", "locked_entry")
+load(":finish.bzl", "finish")
+load(":matrix.bzl", "inside_cells", "wheel_matrix")
+load(":source_build.bzl", "source_build")
+
+visibility("//")
+
+def source_wheel(
+        name,
+        srcs,
+        configs = [],
+        deps = [],
+        extensions = [],
+        env = {},
+        build_requires = [],
+        conda = [],
+        pure = False,
+        distribution = None,
+        version = None,
+        provided_libraries = [],
+        **kwargs):
+    """Runs a project's own build for each requested config, Python and torch, into the folder `name`.
+
+    Args:
+      name: the target's name.
+      srcs: the project: its files, or one folder, archive or declared source.
+      configs: the configs that it supports, the first being its default. Empty means all.
+      deps: torch, the vendors' libraries, and other wheels to build against.
+      extensions: py_extensions that take the place of those that setup.py would compile.
+      env: variables for its build.
+      build_requires: requirements from PyPI, beyond those that it declares.
+      conda: programs and libraries from conda-forge.
+      pure: whether it has no native code, so that one build serves every cell.
+      distribution: a new name for the project.
+      version: a new version.
+      provided_libraries: globs for the libraries that its requirements provide.
+      **kwargs: common attributes, such as `tags` and `visibility`.
+    """
+    label = "//{}:{}".format(native.package_name(), name)
+    inner = inside_cells(kwargs)
+
+    # pytools/gpuwheel/sdk/build_inputs.py names the lock's entries alike.
+    locked_entry(name = name + ".requirements", entry = "build-requires {} {{python}}".format(label), **inner)
+    locked_entry(name = name + ".conda", entry = "conda " + ", ".join(sorted(conda)), **inner)
+    source_build(
+        name = name + ".built",
+        srcs = srcs,
+        build_requires = build_requires,
+        conda = conda,
+        distribution = distribution,
+        env = env,
+        extensions = extensions,
+        locked_conda = name + ".conda",
+        locked_requirements = name + ".requirements",
+        pure = pure,
+        version = version,
+        wheel_label = label,
+        deps = deps,
+        **inner
+    )
+    finish(
+        name = name + ".cell",
+        assembled = name + ".built",
+        payload = name + ".built",
+        provided_libraries = provided_libraries,
+        version = version,
+        **inner
+    )
+    wheel_matrix(name = name, cell = name + ".cell", configs = configs, **kwargs)
