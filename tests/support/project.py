@@ -9,6 +9,7 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
+from gpuwheel.project.existing.source import home_of
 from support.sdks import ROOT
 from support.wheels import Wheel
 
@@ -88,6 +89,7 @@ class Projects:
         self._folders = tmp_path_factory
         self._disk_cache = disk_cache
         self._made = []
+        self._existing = []
 
     def example(self, name, folder_name="project"):
         folder = self._folders.mktemp(name) / folder_name
@@ -105,6 +107,22 @@ class Projects:
         project.command = (project.folder / "tools/pytools",)
         return self._adopt(project.folder, project)
 
+    def existing(self, sdist=None):
+        """A folder with no Bazel file, which holds just a copy of the sdist if there is one."""
+        project = Project(self._folders.mktemp("existing") / "project")
+        project.folder.mkdir()
+        project.path = Path(shutil.copy(sdist, project.folder)) if sdist else project.folder
+        workspace = home_of(project.path) / "workspace"
+        workspace.mkdir(parents=True)
+        shutil.copy(ROOT / "examples/softmax/MODULE.bazel", workspace)
+        self._adopt(workspace)
+        self._existing.append(project)
+        return project
+
+    def adopt(self, project):
+        """After `pytools init` has given it rules."""
+        return self._adopt(project.folder, project)
+
     def _adopt(self, folder, project=None):
         # A cache that is new for each run, so that the tests really compile.
         with (folder / ".bazelrc").open("a") as bazelrc:
@@ -117,6 +135,9 @@ class Projects:
             (project.folder / "pyproject.toml").unlink(missing_ok=True)  # it may be broken
             project.run("bazel", "clean", "--expunge")
             shutil.rmtree(project.folder)
+        for project in self._existing:
+            shutil.rmtree(home_of(project.path))
+            shutil.rmtree(project.folder, ignore_errors=True)
 
 
 _NOT_SOURCES = shutil.ignore_patterns(

@@ -86,10 +86,12 @@ class Project:
         with FileLock(self.workspace.with_suffix(".lock")):
             yield
 
+    def axes(self, default_configs: Sequence[str] = ()) -> Axes:
+        return Axes.parse(self.settings, self.catalog, os.environ, default_configs)
+
     def bazel(self) -> Bazel:
         """Bazel with the settings as its defaults. Bad ones are refused before any download."""
-        axes = Axes.parse(self.settings, self.catalog, os.environ)
-        flags = bazel_flags(axes, self.settings)
+        flags = bazel_flags(self.axes(), self.settings)
         return Bazel.set_up(self.workspace, self.store, flags, self.settings.remote)
 
     def plan(self, bazel: Bazel, patterns: Sequence[str]) -> Plan:
@@ -99,5 +101,4 @@ class Project:
         if self.settings.uses_git:
             read_git(self.catalog.project)  # The rules would refuse too, but below a traceback.
         defaults = [supported_configs(target, self.catalog)[0] for target in targets]
-        axes = Axes.parse(self.settings, self.catalog, os.environ, defaults)
-        return make_plan(targets, axes, self.settings, self.catalog)
+        return make_plan(targets, self.axes(defaults), self.settings, self.catalog)

@@ -116,7 +116,13 @@ class Backend:
 
     def error(self, what: str, call: Call, mend: str) -> BuildError:
         request = self._request
-        output = call.output.replace(f"{self._machine.jail.root}/project/", "")
+        root = self._machine.jail.root
+        # Frames in setuptools and in the standard library would bury the project's own.
+        foreign_frame = rf'^  File "{re.escape(root)}/(guest|inputs|venv)/.*\n(    .*\n)*'
+        output = re.sub(foreign_frame, "", call.output, flags=re.MULTILINE)
+        output = output.replace(f"{root}/project/", "").replace(
+            'File "<string>"', 'File "setup.py"'
+        )
         lines = [line[:2000] for line in output.splitlines()]
         shown = ["(its earlier lines are left out)"] * (len(lines) > _MOST_LINES) + lines[
             -_MOST_LINES:

@@ -18,10 +18,8 @@ _HOST = (".c", ".s", ".S", *_CXX)
 _DEVICE = (".cu", ".hip")
 _SYSTEM_LIBRARIES = ("m", "dl", "pthread", "rt", "util", "stdc++", "gomp", "atomic")
 _SUPPLIED_LIBRARY = re.compile(r"c10(_\w+)?|torch(_\w+)?|cudart|cudadevrt|amdhip64")
-# The toolchains give these, with the same values.
-_SUPPLIED_FLAG = re.compile(
-    r"-fPIC|-shared|-DPYBIND11_(COMPILER_TYPE|STDLIB|BUILD_ABI)=.*|-D_GLIBCXX_USE_CXX11_ABI=.*"
-)
+# The toolchains give these, with the same values, and strip unless it is a debug build.
+_SUPPLIED_FLAG = re.compile(r"-fPIC|-shared|-s|-g0|-DPYBIND11_(COMPILER_TYPE|STDLIB|BUILD_ABI)=.*")
 _BINDING = re.compile(rb"^\s*(PYBIND11|NB)_MODULE\s*\(|\bPY_VERSION_HEX\b", re.MULTILINE)
 _VALUE_FOLLOWS = ("-I", "-isystem", "-iquote", "-L", "-l", "-ccbin", "--compiler-bindir")
 _FOR_ANOTHER_TOOL = ("-Xcompiler", "--compiler-options", "-Xclang", "-Xlinker", "-Xptxas", "-mllvm")

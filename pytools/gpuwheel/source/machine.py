@@ -58,13 +58,15 @@ class Machine:
     def run_guest(self, module: str, *arguments: str) -> tuple[int, str]:
         """Call the `main` of a guest module with the project's Python, in the project."""
         python = f"{self.jail.root}/venv/bin/python"
-        command = [python, "-c", _guest_code(self.jail, module), *arguments]
+        write(self.folder / "guest/start.py", _guest_code(self.jail, module))
+        command = [python, f"{self.jail.root}/guest/start.py", *arguments]
         return self.jail.run(command, self.variables, "project")
 
 
 def _guest_code(jail: Jail, module: str) -> str:
+    guest = f"{jail.root}/guest"
     return (
-        f"import sys; sys.path = [{jail.root + '/guest'!r}, *filter(None, sys.path)]; "
+        f"import sys; sys.path = [{guest!r}, *(p for p in sys.path if p != {guest!r})]; "
         f"from gpuwheel.source.guest.{module} import main; del sys.path[0]; main(*sys.argv[1:])"
     )
 

@@ -96,13 +96,9 @@ def write_cells(
     return labels
 
 
-def device_attributes(
-    extension: Extension, config: Config, flags: list[str]
-) -> dict[str, list[str]]:
+def device_attributes(config: Config, sources: list[str], flags: list[str]) -> dict[str, list[str]]:
     language = _DEVICE_LANGUAGE.get(config.vendor)
-    if not (language and extension.device_sources):
-        return {}
-    return {f"{language}_srcs": extension.device_sources, f"{language}_copts": flags}
+    return {f"{language}_srcs": sources, f"{language}_copts": flags} if language and sources else {}
 
 
 def _package_name(reading: Reading) -> str:
@@ -121,7 +117,7 @@ def _contents(reading: Reading) -> object:
 
 
 def _rules(extension: Extension, config: Config, archs: list[str]) -> str:
-    device = device_attributes(extension, config, extension.macros + extension.device_flags)
+    device_flags = extension.macros + extension.device_flags
     objects = call(
         "extension_objects",
         name=f"{extension.module}.objects",
@@ -133,7 +129,7 @@ def _rules(extension: Extension, config: Config, archs: list[str]) -> str:
         includes=extension.includes,
         linkopts=extension.link_flags,
         deps=[f"@gpuwheel//:{name}" for name in extension.deps],
-        **{key: _labels(v) if key.endswith("_srcs") else v for key, v in device.items()},
+        **device_attributes(config, _labels(extension.device_sources), device_flags),
     )
     return objects + call(
         "py_extension",

@@ -1,0 +1,1 @@
+"""`pytools init`: write the files that make a folder a gpuwheel project."""

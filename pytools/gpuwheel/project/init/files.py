@@ -1,0 +1,70 @@
+"""The files of every project, and how they are written without replacing any."""
+
+import json
+import re
+from pathlib import Path
+
+from gpuwheel.errors import UsageError
+from gpuwheel.files import read_toml
+from gpuwheel.project import starlark
+
+#: With one of these, the folder has Bazel files already, and ours would not fit them.
+_ESSENTIAL = ("MODULE.bazel", "BUILD", "BUILD.bazel")
+_BAZELRC = """\
+# Flags for Bazel. Configs, Pythons and torch releases belong in [tool.pytools] of pyproject.toml.
+try-import %workspace%/user.bazelrc
+"""
+_BAZEL = """\
+#!/bin/sh
+# The pinned Bazel, set up for this project. Bazelisk and editors start this in place of their own.
+exec pytools bazel "$@"
+"""
+
+
+def check_room(folder: Path) -> None:
+    for name in _ESSENTIAL:
+        if (folder / name).is_symlink() or (folder / name).exists():
+            raise UsageError(
+                f"{folder / name} exists, and `pytools init` overwrites nothing. To start again, "
+                "move it away."
+            )
+
+
+def common_files(name: str) -> dict[str, str]:
+    module = re.sub(r"^[^a-z]+|[^a-z0-9]+$", "", re.sub(r"[^a-z0-9]+", "_", name.lower()))
+    return {
+        "MODULE.bazel": starlark.MODULE.format(name=starlark.text(module or "project")),
+        ".bazelrc": _BAZELRC,
+        "tools/bazel": _BAZEL,
+    }
+
+
+def write_files(folder: Path, files: dict[str, str], settings: dict[str, object]) -> list[str]:
+    """Returns a line about each file."""
+    lines = []
+    for name, text in files.items():
+        path = folder / name
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("x", encoding="utf-8") as file:
+                file.write(text)
+        except (FileExistsError, NotADirectoryError):
+            lines.append(f"kept your {name}")
+        else:
+            if text.startswith("#!"):
+                path.chmod(0o755)
+            lines.append(f"wrote {name}")
+    return [*lines, _add_settings(folder / "pyproject.toml", settings)]
+
+
+def _add_settings(pyproject: Path, settings: dict[str, object]) -> str:
+    old = pyproject.read_bytes() if pyproject.exists() else b""
+    if old and "pytools" in read_toml(pyproject).get("tool", {}):
+        return "kept your [tool.pytools] in pyproject.toml"
+    lines = [""] * bool(old) * (1 if old.endswith(b"\n") else 2) + ["[tool.pytools]"]
+    # JSON's strings and lists of them are TOML too.
+    lines += [f"{key} = {json.dumps(value)}" for key, value in settings.items() if value]
+    newline = "\r\n" if b"\r\n" in old else "\n"
+    with pyproject.open("ab") as file:
+        file.write("".join(line + newline for line in lines).encode())
+    return "added [tool.pytools] to pyproject.toml"
