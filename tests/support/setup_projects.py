@@ -73,18 +73,25 @@ ATTENTION = {
     "csrc/api.cpp": module("_C", "forward() + backward()", "int forward(); int backward();"),
     "csrc/include/launch.cuh": """
         #include <cuda_runtime.h>
-        #define LAUNCH(kernel) (cudaGetDeviceCount(nullptr) ? 20 : (kernel<<<1, 1>>>(), 0))
+        // Given no place for the count, this always fails.
+        inline bool can_launch() { return cudaGetDeviceCount(nullptr) == cudaSuccess; }
     """,
     "csrc/forward.cu": """
         #include <Python.h>
         #include "launch.cuh"
         __global__ void forward_kernel() {}
-        int forward() { return LAUNCH(forward_kernel); }
+        int forward() {
+          if (can_launch()) { forward_kernel<<<1, 1>>>(); }
+          return 20;
+        }
     """,
     "csrc/backward.cu": """
         #include "launch.cuh"
         __global__ void backward_kernel() {}
-        int backward() { return LAUNCH(backward_kernel) + 2; }
+        int backward() {
+          if (can_launch()) { backward_kernel<<<1, 1>>>(); }
+          return 20 + 2;
+        }
     """,
 }
 

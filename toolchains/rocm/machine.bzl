@@ -33,7 +33,8 @@ def rocm_machine(ctx, driver):
             "arch_flags": ["--offload-arch=" + arch for arch in archs],
             "command": [_SDK + "/" + hipcc.program] + hipcc.arguments + ["--no-default-config", "--rocm-path=" + _SDK],
             "debug_flags": host.debug_flags,
-            "env": hipcc.env | {"PATH": hipcc.env["PATH"] + ":$PATH"},
+            # Without the first, `hipcc --version` looks for a GPU, and complains.
+            "env": hipcc.env | {"HCC_AMDGPU_TARGET": ",".join(archs), "PATH": hipcc.env["PATH"] + ":$PATH"},
             "flags": host.clang_flags + host.flags + ["-isystem", _HOME + "/include"],
             "link_flags": host.link_flags + ["-L{}/lib".format(_HOME)],
             "object_flags": ["-cuid={id}"],

@@ -1,0 +1,34 @@
+// Included in every HIP source. CUDA code calls __shfl_down and its relatives with torch's Half,
+// which since ROCm 5.6 converts equally well to two of HIP's overloads. These take it as it is.
+#pragma once
+#if defined(__HIP__) && __cplusplus >= 201103L
+
+namespace c10 {
+struct Half;
+}
+
+template <typename T>
+struct gpuwheel_half_bits {};
+
+// As an argument, it lets the call find HIP's overloads, which are declared later.
+template <>
+struct gpuwheel_half_bits<c10::Half> {
+  using Half = c10::Half;
+  int bits;
+  __attribute__((device)) operator int() const { return bits; }
+};
+
+#define GPUWHEEL_HALF_SHUFFLE(name)                                                          \
+  template <typename T, typename... Rest>                                                    \
+  __attribute__((device)) typename gpuwheel_half_bits<T>::Half name(T value, Rest... rest) { \
+    value.x = static_cast<unsigned short>(name(gpuwheel_half_bits<T>{value.x}, rest...));    \
+    return value;                                                                            \
+  }
+
+GPUWHEEL_HALF_SHUFFLE(__shfl)
+GPUWHEEL_HALF_SHUFFLE(__shfl_down)
+GPUWHEEL_HALF_SHUFFLE(__shfl_up)
+GPUWHEEL_HALF_SHUFFLE(__shfl_xor)
+
+#undef GPUWHEEL_HALF_SHUFFLE
+#endif
