@@ -1,0 +1,65 @@
+"""The build backend (PEP 517 and PEP 660), and the only public module of this package.
+
+There is no hook that prepares metadata, since only a build settles the label and the requirements.
+Frontends then build the wheel for its metadata.
+"""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from gpuwheel.backend import cell, command, editable, options, sdist, targets, versions, wheels
+from gpuwheel.errors import GpuwheelError
+
+__all__ = ["build_editable", "build_sdist", "build_wheel"]
+
+
+def build_wheel(
+    wheel_directory: str,
+    config_settings: options.ConfigSettings = None,
+    metadata_directory: str | None = None,
+) -> str:
+    with _started(config_settings) as pytools:
+        return _build(pytools, cell.choose(pytools)).write(Path(wheel_directory))
+
+
+def build_editable(
+    wheel_directory: str,
+    config_settings: options.ConfigSettings = None,
+    metadata_directory: str | None = None,
+) -> str:
+    with _started(config_settings) as pytools:
+        chosen = cell.choose(pytools)
+        wheel = _build(pytools, chosen)
+        editable.redirect(wheel, targets.describe(pytools, chosen.target))
+        return wheel.write(Path(wheel_directory))
+
+
+def build_sdist(sdist_directory: str, config_settings: options.ConfigSettings = None) -> str:
+    with _started(config_settings) as pytools:
+        target = targets.describe(pytools, cell.candidates(pytools)[0].target)
+        return sdist.write(Path(sdist_directory), target, pytools.options)
+
+
+@contextmanager
+def _started(config_settings: options.ConfigSettings) -> Iterator[command.Pytools]:
+    """A frontend shows an exception with its traceback, and an exit with only its message."""
+    try:
+        with command.started(options.Options.parse(Path.cwd(), config_settings)) as pytools:
+            yield pytools
+    except (GpuwheelError, OSError) as error:
+        command.say(f"error: {error}")
+        sys.exit(getattr(error, "exit_code", 1))
+
+
+def _build(pytools: command.Pytools, chosen: cell.Cell) -> wheels.Wheel:
+    released = versions.of_unpacked_sdist(pytools.options.folder)
+    flags = versions.flags_without_git(pytools.options) if released else []
+    with tempfile.TemporaryDirectory() as out:
+        (built,) = pytools.build(f"--out={out}", *chosen.flags, *flags, chosen.target)
+        wheel = wheels.Wheel(Path(built["path"]))
+    if released:
+        wheel.set_version(versions.for_wheel(released, wheel.version, pytools.options))
+    return wheel

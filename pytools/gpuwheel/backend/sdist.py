@@ -1,0 +1,109 @@
+"""Write a source distribution whose bytes depend only on the project's files."""
+
+import gzip
+import io
+import os
+import subprocess
+import tarfile
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from pathlib import Path
+
+from gpuwheel.backend import versions
+from gpuwheel.backend.options import Options
+from gpuwheel.backend.targets import Target
+from gpuwheel.errors import UsageError
+from gpuwheel.files import replacing
+from gpuwheel.paths import cache_dir
+from gpuwheel.wheel.core_metadata import wheel_name
+from gpuwheel.wheel.project_table import read_project
+
+# 1980-01-02, so that a zip can hold these files in any time zone.
+_MTIME = 315_619_200
+_LITTER = ("__pycache__", "*.egg-info", "*.pyc", "*.o", "*.so", "*.whl", "*~", "MODULE.bazel.lock")
+
+
+def write(folder: Path, target: Target, options: Options) -> str:
+    """Returns the file's name."""
+    root = options.folder
+    if root != options.workspace:
+        raise UsageError(
+            f"an sdist of {root} would lack {options.workspace / 'MODULE.bazel'}.\n"
+            "  Make it in that folder, or build only the wheel: `python -m build --wheel`."
+        )
+    pyproject = target.pyproject or root / "pyproject.toml"
+    project = read_project(pyproject, target.version, target.version_file, pyproject.parent)
+    assert project.version is not None
+    project.version = versions.for_sdist(project.version, options)
+    # A wheel adds its torch and its config's runtime, and finds licences by their names.
+    project.dynamic_metadata = ["Requires-Dist", "License-File"]
+
+    outputs = {root / "dist", root / "build", root / options.text("out"), folder.resolve()}
+    left_out = {*outputs, cache_dir(), *_bazel_ignores(root)}
+    files = set(_walk(root, left_out | _git_ignores(root), f"{wheel_name(project.name)}-*.tar.gz"))
+    # What the build reads is never litter, whatever its name and whoever ignores it.
+    named = ("MODULE.bazel", "pyproject.toml", "pytools.lock")
+    files |= {root / name for name in named if (root / name).exists()}
+    for source in target.sources:
+        files |= set(_walk(source, set())) if source.is_dir() else {source}
+    files.discard(root / "PKG-INFO")
+
+    stem = f"{wheel_name(project.name)}-{project.version}"
+    with (
+        replacing(folder / f"{stem}.tar.gz") as scratch,
+        scratch.open("wb") as stream,
+        gzip.GzipFile("", "wb", fileobj=stream, mtime=0) as compressed,
+        tarfile.open(fileobj=compressed, mode="w", format=tarfile.PAX_FORMAT) as archive,
+    ):
+        _add(archive, f"{stem}/PKG-INFO", bytes(project.as_rfc822()), False)
+        for path in sorted(files):
+            executable = bool(path.stat().st_mode & 0o100)
+            _add(archive, f"{stem}/{path.relative_to(root)}", path.read_bytes(), executable)
+    return f"{stem}.tar.gz"
+
+
+def _add(archive: tarfile.TarFile, name: str, data: bytes, executable: bool) -> None:
+    info = tarfile.TarInfo(name)
+    info.size, info.mtime, info.mode = len(data), _MTIME, 0o755 if executable else 0o644
+    archive.addfile(info, io.BytesIO(data))
+
+
+def _walk(folder: Path, left_out: set[Path], *litter: str) -> Iterator[Path]:
+    """Unlike the search for wheels, this enters nested projects, which may be vendored modules."""
+    for path in folder.iterdir():
+        hidden = path.name.startswith(".") and not path.name.startswith(".bazel")
+        if hidden or path in left_out or any(fnmatch(path.name, p) for p in (*_LITTER, *litter)):
+            continue
+        if path.is_file():
+            yield path
+        elif path.is_dir() and not path.is_symlink() and not _is_environment(path):
+            yield from _walk(path, left_out, *litter)
+
+
+def _is_environment(folder: Path) -> bool:
+    return (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
+
+
+def _bazel_ignores(root: Path) -> set[Path]:
+    path = root / ".bazelignore"
+    lines = path.read_text(encoding="utf-8-sig").splitlines() if path.exists() else []
+    return {root / line.strip() for line in lines}
+
+
+def _git_ignores(root: Path) -> set[Path]:
+    """Nothing without git, or where a repository above ignores the whole project."""
+    command = [
+        "git",
+        "ls-files",
+        "-z",
+        "--others",
+        "--ignored",
+        "--exclude-standard",
+        "--directory",
+    ]
+    try:
+        listing = subprocess.run(command, cwd=root, capture_output=True, check=False).stdout
+    except FileNotFoundError:
+        return set()
+    ignored = {root / name for name in os.fsdecode(listing).split("\0") if name}
+    return set() if root in ignored else ignored

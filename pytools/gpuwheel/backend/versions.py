@@ -1,0 +1,64 @@
+"""Carry a version through an sdist, which has no config, no torch and no git."""
+
+import re
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from gpuwheel.backend.command import say
+from gpuwheel.backend.options import Options
+from gpuwheel.bazel.git import read_git
+from gpuwheel.errors import UsageError
+from gpuwheel.wheel.core_metadata import parse_metadata
+
+
+def of_unpacked_sdist(folder: Path) -> Version | None:
+    path = folder / "PKG-INFO"
+    if not path.is_file():
+        return None
+    try:
+        return Version(parse_metadata(path.read_bytes()).get("Version", ""))
+    except InvalidVersion as error:
+        raise UsageError(f"{path} has no valid version. Delete the file.") from error
+
+
+def for_sdist(own: Version, options: Options) -> Version:
+    """The tag, the commit and `dirty` count as in rules/version.bzl."""
+    if released := of_unpacked_sdist(options.folder):
+        return released
+    pattern = options.text("version-tag")
+    has_commit = "{git}" in options.text("local-version")
+    if not (pattern or has_commit):
+        return own
+    git = read_git(options.workspace)
+    tag = re.compile(re.escape(pattern.removesuffix("{version}")) + r"(\d.*)")
+    try:
+        tagged = [Version(match[1]) for match in map(tag.fullmatch, git.tags) if match and pattern]
+    except InvalidVersion as error:
+        raise UsageError(f"{error}, from a git tag. Rename it, or change `version-tag`.") from error
+    commit = git.commit if has_commit and (git.dirty or not tagged) else None
+    dirty = "dirty" if git.dirty and (tagged or has_commit) else None
+    return _labelled(max(tagged, default=own), commit, dirty)
+
+
+def flags_without_git(options: Options) -> list[str]:
+    """For a build from an sdist, whose version holds all that git had to say."""
+    template = re.sub(r"[._-]?[^\W_]*\{git\}[^\W_]*", "", options.asked("local-version") or "")
+    return ["--version-tag=", f"--local-version={template.lstrip('+._-')}"]
+
+
+def for_wheel(released: Version, built: Version, options: Options) -> Version:
+    """pip rejects a wheel from an index's sdist unless the two have one version."""
+    if options.asked("local-version"):
+        own = (released.local or "").split(".")
+        return _labelled(released, *(p for p in (built.local or "").split(".") if p not in own))
+    say(
+        f"note: the wheel keeps its sdist's version, {released}. "
+        "`-C local-version={config}` adds a label."
+    )
+    return released
+
+
+def _labelled(version: Version, *parts: str | None) -> Version:
+    local = ".".join(filter(None, [version.local, *parts]))
+    return Version(f"{version.public}+{local}") if local else version
