@@ -30,7 +30,7 @@ PURE_BUILD = """
 """
 PURE_PYPROJECT = """
 [build-system]
-requires = []
+requires = ["gpuwheel"]
 build-backend = "gpuwheel.backend"
 
 [project]
@@ -121,7 +121,6 @@ def test_pip_wheel_gives_one_cuda_wheel_and_leaves_nothing_behind(
     project = projects.example("softmax")
     with (project.folder / "pyproject.toml").open("a") as pyproject:
         pyproject.write('[tool.pytools]\nconfig = ["cpu", "xpu"]\npython = ["3.8", "3.9"]\n')
-    project.write({"click.py": "raise SystemExit('a project file was imported')"})
     before = contents(project)
     pip = ("pip", "--python", environment.python, "wheel", ".", "--no-deps", "-w", tmp_path)
     frontend(project, *pip, "-C", "config=cu124", "-C", "arch=9.0", env=isolated)
@@ -162,7 +161,6 @@ def test_pip_installs_an_sdist_by_name_with_the_disk_cache(projects, isolated, t
 def test_the_fetcher_downloads_from_inside_pips_isolation(
     pure, wheelhouse, isolated, environment, tmp_path
 ):
-    edit(pure.folder / "pyproject.toml", "[]", '["gpuwheel"]')
     (sdks := tmp_path / "cache/sdks").mkdir(parents=True)
     for name in ("bazel", "bazel-registry", "gcc"):  # big, and not from PyPI
         (sdks / sdk(name).name).symlink_to(sdk(name))
@@ -205,9 +203,12 @@ def test_an_editable_install_follows_edits_and_rebuilds_from_the_cache(
 
 
 @pytest.mark.slow
-def test_editable_modules_of_any_layout_come_from_the_sources(pure, tmp_path):
-    environment = Environment(tmp_path / "environment", RUNNING_PYTHON)
-    install(pure, environment, "--no-build-isolation", "-e", ".")
+def test_editable_modules_of_any_layout_come_from_the_sources(pure, isolated, environment):
+    pure.write({"click.py": "raise SystemExit('a project file was imported')"})
+    try:
+        install(pure, environment, "-e", ".", env=isolated)
+    finally:
+        (pure.folder / "click.py").unlink()
     pure.write({"single.py": "VALUE = 2", "python/lib/deep/space/a.py": "VALUE = 3"})
     pure.write({"flat/new.py": "class New: pass", "flat/__main__.py": "print('main')"})
     pure.write({"stray.py": ""})
