@@ -52,6 +52,12 @@ def wheelhouse(tmp_path_factory):
 
 
 @pytest.fixture
+def environment(tmp_path):
+    """The wheelhouse suits only the Python that made it."""
+    return Environment(tmp_path / "environment", RUNNING_PYTHON)
+
+
+@pytest.fixture
 def isolated(wheelhouse):
     return WITHOUT_CHECKOUT | {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(wheelhouse)}
 
@@ -126,30 +132,35 @@ def test_pip_wheel_gives_one_cuda_wheel_and_leaves_nothing_behind(
     frontend(project, *pip, "-C", "config=cu124", "-C", "arch=9.0", env=isolated)
 
     wheel = the_wheel(tmp_path, "cu124")
-    assert wheel.name.startswith("gpu_softmax-0.1.0+cu124-cp311-cp311-")
+    assert wheel.name.startswith(f"gpu_softmax-0.1.0+cu124-cp{RUNNING_PYTHON.replace('.', '')}-")
     assert wheel.vendor_archs() == {"sm_90"}
     assert environment.install_wheel(wheel).check("softmax", "host") == "cuda"
     assert contents(project) == before
     assert not bazel_traces(project.folder)
 
 
-def test_a_wheel_from_the_sdist_runs_and_has_its_version(projects, tmp_path):
-    environment = Environment(tmp_path / "environment", RUNNING_PYTHON)
+def test_an_editable_install_follows_edits_and_writes_nothing(projects, wheelhouse, environment):
     project = projects.example("softmax")
-    build(project, tmp_path)
-    wheel = the_wheel(tmp_path)
-    assert (tmp_path / "gpu_softmax-0.1.0.tar.gz").exists()
-    assert wheel.metadata["Version"] == "0.1.0"
-    assert environment.install_wheel(wheel).check("softmax", "host") == "cpu"
+    before = contents(project)
+    environment.install(*wheelhouse.glob("*.whl"), "numpy")
+    install(project, environment, "--no-build-isolation", "-e", ".", env=WITHOUT_CHECKOUT)
+    assert environment.check("softmax", "host") == "cpu"
+    # Python may write bytecode here, but not into the locked interpreter's folder.
+    environment.evaluate("import numpy, sys; sys.dont_write_bytecode = False; import gpu_softmax")
+    assert contents(project) == before
+    edit(project.folder / "src/gpu_softmax/__init__.py", "= _native.BACKEND", '= "edited"')
+    assert environment.check("softmax", "host") == "edited"
 
 
 @pytest.mark.slow
-def test_pip_installs_an_sdist_by_name_with_the_disk_cache(projects, isolated, tmp_path):
+def test_pip_installs_an_sdist_by_name_with_the_disk_cache(
+    projects, isolated, environment, tmp_path
+):
     project = projects.example("softmax")
     (scratch := tmp_path / "scratch").mkdir()
     env = isolated | {"TMPDIR": str(scratch)}
     frontend(project, "build", "--outdir", tmp_path / "out", env=env)
-    environment = Environment(tmp_path / "environment", RUNNING_PYTHON)
+    assert the_wheel(tmp_path / "out").metadata["Version"] == "0.1.0"
     the_wheel(tmp_path / "out").path.unlink()
     said = install(project, environment, "-f", tmp_path / "out", "gpu-softmax==0.1.0", env=env)
     assert ": 0 compiles" in said
@@ -166,7 +177,10 @@ def test_the_fetcher_downloads_from_inside_pips_isolation(
         (sdks / sdk(name).name).symlink_to(sdk(name))
     (wheel,) = wheelhouse.glob("gpuwheel-*.whl")
     (constraints := tmp_path / "gpuwheel.txt").write_text(f"gpuwheel @ {wheel.as_uri()}\n")
-    env = isolated | {"PYTOOLS_CACHE_DIR": str(sdks.parent)}
+    # A stranger's newer release, which the constraint must keep pip from taking.
+    (tmp_path / "gpuwheel-9.0-py3-none-any.whl").touch()
+    links = f"{wheelhouse} {tmp_path}"
+    env = isolated | {"PYTOOLS_CACHE_DIR": str(sdks.parent), "PIP_FIND_LINKS": links}
     install(pure, environment, ".", "--build-constraint", constraints, env=env)
     assert list(sdks.glob("action-tools-*"))
     assert environment.evaluate("import single; print(single.VALUE)") == "1"
@@ -185,20 +199,13 @@ def test_pip_gives_the_bytes_of_pytools_and_spares_its_output_base(projects, iso
 
 
 @pytest.mark.slow
-def test_an_editable_install_follows_edits_and_rebuilds_from_the_cache(
-    projects, isolated, environment
-):
+def test_installing_again_compiles_only_what_changed(projects, isolated, environment):
     project = projects.example("softmax")
-    before = contents(project)
     install(project, environment.install("numpy"), "-e", ".", env=isolated)
-    assert environment.check("softmax", "host") == "cpu"
-    run(environment.python, "-c", "import gpu_softmax")  # which may write bytecode
-    assert contents(project) == before
-
-    edit(project.folder / "src/gpu_softmax/__init__.py", "= _native.BACKEND", '= "edited"')
-    assert environment.check("softmax", "host") == "edited"
     edit(project.folder / "csrc/no_accelerator.cc", '"cpu"', '"rebuilt"')
-    assert ": 1 compile," in install(project, environment, "-e", ".", env=isolated)
+    said = install(project, environment, "-e", ".", env=isolated)
+    assert ": 1 compile," in said
+    assert said.count("1 wheel in") == 1  # and not again after the metadata
     assert environment.evaluate("import gpu_softmax as g; print(g._native.BACKEND)") == "rebuilt"
 
 
@@ -228,9 +235,9 @@ def test_editable_modules_of_any_layout_come_from_the_sources(pure, isolated, en
 
 
 @pytest.mark.slow
-def test_torch_op_is_editable_and_built_for_the_installed_torch(projects, isolated, tmp_path):
+def test_torch_op_is_editable_and_built_for_the_installed_torch(projects, isolated, environment):
     project = projects.example("torch_op")
-    environment = Environment(tmp_path / "environment").install("torch==2.5.1", "numpy")
+    environment.install("torch==2.5.1", "numpy")
     said = install(
         project, environment, "-e", ".", "-C", "config=cu124", "-Carch=9.0", env=isolated
     )
@@ -258,7 +265,7 @@ def test_of_the_projects_matrix_it_takes_the_first_config_and_newest_torch(proje
 
 @pytest.mark.slow
 def test_the_sdist_is_reproducible_and_holds_no_litter(pure, tmp_path):
-    kept = ["docs/index.md", "vendor/MODULE.bazel", "flat/ignored.py", "flat/.hidden/data"]
+    kept = ["docs/index.md", "vendor/MODULE.bazel", "flat/ignored.py", "flat/.hidden/数é"]
     pure.write(dict.fromkeys(kept, "") | {"pytools.lock": '{"format": 1, "sdks": {}}'})
     build(pure, tmp_path / "first", "--sdist")
     own = {"PKG-INFO", "MODULE.bazel", "BUILD", ".bazelrc", "pyproject.toml", "pytools.lock"}
@@ -304,10 +311,10 @@ def test_of_several_wheels_it_takes_its_own_or_the_named_one(pure, tmp_path):
     assert the_wheel(tmp_path / "below").metadata["Name"] == "other"
     assert "would lack" in build(pure, tmp_path, "--sdist", "other", expect=1)
 
-    with (pure.folder / "BUILD").open("a") as file:
-        file.write('gpu_wheel(name = "b", pyproject = "pyproject.toml", deps = ["single.py"])')
-    said = build(pure, tmp_path, "--wheel", expect=1)
-    assert "-C target=//:b" in said
+    third = other | {"pyproject.toml": PURE_PYPROJECT.replace("pure", "third"), "single.py": ""}
+    pure.write(third, package="third")
+    pure.write({"BUILD": ""})
+    assert "-C target=//other:wheel" in build(pure, tmp_path, "--wheel", expect=1)
     assert not bazel_traces(pure.folder)
 
 

@@ -47,7 +47,7 @@ class Pytools:
             check=False,
         )
         if done.returncode == UsageError.exit_code:
-            say("note: under pip or build, an option --KEY or PYTOOLS_KEY is `-C KEY=VALUE`.")
+            say("note: pip and build take a setting as `-C KEY=VALUE`, a wheel as `-C target=`.")
         if done.returncode:
             sys.exit(done.returncode)  # It has said why.
         return done.stdout
