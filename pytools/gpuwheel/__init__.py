@@ -1,3 +1,3 @@
-"""The implementation of the `pytools` command. Nothing in this package is public."""
+"""The implementation of the `pytools` command. Only `gpuwheel.backend` is public."""
 
 __all__: list[str] = []

@@ -4,7 +4,7 @@ import sys
 from gpuwheel.files import read_toml
 from support.sdks import ROOT, run
 
-LAYERS = ["cli", "project", "bazel", "sdk", "source", "wheel", "objects"]
+LAYERS = ["backend", "cli", "project", "bazel", "sdk", "source", "wheel", "objects"]
 
 
 def test_imports_run_down_the_layers_and_never_up():
