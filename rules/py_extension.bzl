@@ -33,7 +33,9 @@ def _each_library_once(linking_contexts):
         # The last place suits every dependent.
         inputs.pop(key, None)
         inputs[key] = input
-    return cc_common.create_linking_context(linker_inputs = depset(inputs.values()))
+
+    # In any other order, the link would take them backwards.
+    return cc_common.create_linking_context(linker_inputs = depset(inputs.values(), order = "topological"))
 
 def _local_defines(name, abi3, uses_torch):
     defines = ["TORCH_EXTENSION_NAME=" + name] if uses_torch else []
