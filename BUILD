@@ -1,9 +1,10 @@
 load("@bazel_skylib//rules:common_settings.bzl", "string_flag", "string_list_flag")
 load("//toolchains:catalog.bzl", "VENDORS")
+load("//toolchains/libraries:library.bzl", "LIBRARIES", "current_library")
 load("//toolchains/python:toolchain.bzl", "current_pybind11")
 load("//toolchains/torch:toolchain.bzl", "current_torch")
 
-# Everything here is public. docs/rules.md describes it.
+# Everything here is public. docs/rules.md and docs/libraries.md describe it.
 package(default_visibility = ["//visibility:public"])
 
 [
@@ -44,6 +45,8 @@ string_flag(
     )
     for vendor in VENDORS
 ]
+
+[current_library(name = name) for name in LIBRARIES]
 
 current_pybind11(name = "pybind11")
 

@@ -20,7 +20,7 @@ def _module_parts(ctx):
 
 def _runpath_flags(folders, depth):
     """The runtimes are other wheels, so they lie at a fixed place from site-packages."""
-    return ["-Wl,-rpath,$ORIGIN/" + "../" * depth + folder for folder in folders]
+    return ["-Wl,-rpath,$ORIGIN/" + "../" * depth + folder for folder in depset(folders).to_list()]
 
 def _each_library_once(linking_contexts):
     """A cc_library below both the extension and a gpu_library is there in two configurations."""
@@ -49,12 +49,14 @@ def _local_defines(name, abi3, uses_torch):
 def _py_extension_impl(ctx):
     parts = _module_parts(ctx)
     python = ctx.toolchains[_PYTHON]
-    uses_torch = "torch" in native_code(ctx.attr.deps).axes.to_list()
+    code = native_code(ctx.attr.deps)
+    uses_torch = "torch" in code.axes.to_list()
 
     # Under any other Python, which could not load an abi3 build, this is an ordinary extension.
     abi3 = ctx.attr.abi3 if ctx.attr.abi3 == ctx.attr._python[BuildSettingInfo].value else ""
     compiled = compile_sources(ctx, python, _local_defines(parts[-1], abi3, uses_torch))
     runpaths = CONFIGS[ctx.attr._config[BuildSettingInfo].value].runpaths + (["torch/lib"] if uses_torch else [])
+    runpaths += sorted([folder for needed in code.libraries.to_list() for folder in needed.runpaths])
     library = cc_common.link(
         name = ctx.label.name,
         actions = ctx.actions,

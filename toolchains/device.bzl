@@ -3,7 +3,8 @@
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load(":catalog.bzl", "CONFIGS", "cell_toolchain", "sdk")
-load(":compile_action.bzl", "project_path", "run_compiler")
+load(":compile_action.bzl", "ENVIRONMENT", "project_path", "run_compiler")
+load(":memory.bzl", "resource_set")
 load(":providers.bzl", "HostInfo")
 
 visibility("//...")
@@ -123,3 +124,38 @@ def run_device_compiler(accelerator, request, src, output, program, args, inputs
         note = " for " + " ".join(request.archs),
         **action
     )
+
+def run_device_link_step(accelerator, request, name, program, args, inputs, mnemonic, env = {}, memory = 256):
+    """Registers one step of the link of a rule's relocatable device code.
+
+    Args:
+      accelerator: AcceleratorInfo.
+      request: a compile request.
+      name: that of the object to make.
+      program: its path.
+      args: the arguments, after which comes the object's path.
+      inputs: the objects that it reads.
+      mnemonic: the action's.
+      env: the program's variables.
+      memory: the megabytes that it takes.
+
+    Returns:
+      The object.
+    """
+    output = request.actions.declare_file("_objs/{}/{}".format(request.label.name, name))
+    request.actions.run(
+        arguments = [request.actions.args().add_all(args).add(output)],
+        env = ENVIRONMENT | env,
+        executable = program,
+        inputs = inputs + [accelerator.host.sdk, accelerator.tools.sdk],
+        mnemonic = mnemonic,
+        outputs = [output],
+        progress_message = "Linking the device code of %{label}",
+        resource_set = resource_set(memory),
+        toolchain = None,
+    )
+    return output
+
+def host_program(host, name):
+    """Returns the path of gcc, or of one of the binutils."""
+    return "{}/bin/{}-{}".format(host.sdk.path, host.triple, name)

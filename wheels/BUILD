@@ -51,12 +51,11 @@ gpu_library(
     ],
     tags = ["manual"],
     deps = [
+        "//:cublas",
+        "//:curand",
         "//:torch",
         "@exllamav2//:headers",
-    ] + select({
-        "//:is_cuda": ["@curand//:headers"],
-        "//conditions:default": [],
-    }),
+    ],
 )
 
 py_extension(

@@ -5,17 +5,20 @@ load(
     "//toolchains:device.bzl",
     "TOOLCHAIN_ATTRS",
     "defines",
+    "host_program",
     "object_id",
     "run_device_compiler",
+    "run_device_link_step",
     "sdk_cc_info",
     "user_flags",
 )
 load("//toolchains:providers.bzl", "AcceleratorInfo", "HostInfo")
+load(":libraries.bzl", "TARGET")
 load(":machine.bzl", "cuda_machine")
+load(":options.bzl", "nvcc_options", "without_phase")
 
 visibility("private")
 
-_TARGET = "targets/x86_64-linux"
 _MEMORY = struct(plain = 1024, torch = 3072)
 
 def _gencode(arch):
@@ -27,16 +30,28 @@ def _define(define):
         define = define.replace(special, "\\\\\\" + special)
     return "-D" + define.replace(",", "\\,")
 
-def _compile_one(accelerator, request, src):
+def _common_flags(host, archs):
+    flags = ["-ccbin", host_program(host, "g++")]
+    for flag in host.flags + ["--sysroot=" + host.sysroot, "-no-canonical-prefixes"]:
+        flags += ["-Xcompiler", flag]
+    flags += [_gencode(arch) for arch in archs] + ["-Wno-deprecated-gpu-targets"]
+    return flags + (["--device-debug"] if host.debug else [])
+
+def _environment(tools):
+    # cicc would take the host's libstdc++.
+    return {"LD_LIBRARY_PATH": tools.sdk.path + "/lib"}
+
+def _memory(request, threads):
+    # One thread makes both sm_90 and compute_90.
+    archs = len({arch.partition("_")[2]: None for arch in request.archs})
+    at_once = min(threads or archs, archs)
+    return struct(plain = _MEMORY.plain * at_once, torch = _MEMORY.torch * at_once)
+
+def _compile_one(accelerator, request, src, options):
     host, tools, context = accelerator.host, accelerator.tools, request.context
     output = declare_object(request, src)
     args = request.actions.args()
-    args.add("-ccbin", "{}/bin/{}-g++".format(host.sdk.path, host.triple))
-    args.add_all(host.flags + ["--sysroot=" + host.sysroot, "-no-canonical-prefixes"], before_each = "-Xcompiler")
-    args.add_all(request.archs, map_each = _gencode)
-    args.add("-Wno-deprecated-gpu-targets")
-    if host.debug:
-        args.add("--device-debug")
+    args.add_all(_common_flags(host, request.archs))
 
     # As in PyTorch's builds; its headers call constexpr host functions from kernels.
     args.add("--expt-relaxed-constexpr")
@@ -53,7 +68,7 @@ def _compile_one(accelerator, request, src):
     args.add_all(context.quote_includes, before_each = "-I")
     args.add_all(context.includes, before_each = "-I")
     args.add_all(context.system_includes, before_each = "-isystem")
-    args.add_all(user_flags(host, request))
+    args.add_all(without_phase(user_flags(host, request)))
     args.add_all(["-x", "cu", "-c", src, "-o", output])
     run_device_compiler(
         accelerator,
@@ -62,23 +77,46 @@ def _compile_one(accelerator, request, src):
         output,
         "bin/nvcc",
         args,
-        # cicc would take the host's libstdc++.
-        env = {"LD_LIBRARY_PATH": tools.sdk.path + "/lib"},
-        memory = _MEMORY,
+        env = _environment(tools),
+        memory = _memory(request, options.threads),
         mnemonic = "CudaCompile",
     )
     return output
 
+def _link_device_code(accelerator, request, objects, options):
+    """Links one rule's kernels, with a copy of the device runtime that no other rule's clashes with."""
+    host, tools = accelerator.host, accelerator.tools
+
+    def step(name, program, args, inputs, **action):
+        return run_device_link_step(accelerator, request, name, program, args, inputs, "CudaLink", **action)
+
+    flags = _common_flags(host, request.archs) + options.link_flags + ["--device-link"] + objects + ["-o"]
+    linked = step("device-link.o", tools.sdk.path + "/bin/nvcc", flags, objects, env = _environment(tools), memory = _MEMORY.plain)
+
+    # Of several like groups the final link keeps one, and the others' local symbols would dangle.
+    flags = ["-r", "--force-group-allocation", linked, "{}/{}/lib/libcudadevrt.a".format(tools.sdk.path, TARGET), "-o"]
+    whole = step("device-runtime.o", host_program(host, "ld"), flags, [linked])
+    return step("device-image.o", host_program(host, "objcopy"), [
+        "--wildcard",
+        "--keep-global-symbol=__cudaRegisterLinkedBinary_*",
+        "--localize-symbol=*_cuda_device_runtime_*",
+        # The runtime has code for every architecture, which the audit must not take for the wheel's.
+        "--rename-section=__nv_relfatbin=.rodata.cudadevrt",
+        whole,
+    ], [whole])
+
 def _compile(accelerator, request):
-    return [_compile_one(accelerator, request, src) for src in request.srcs]
+    options = nvcc_options(request.copts)
+    objects = [_compile_one(accelerator, request, src, options) for src in request.srcs]
+    return objects + ([_link_device_code(accelerator, request, objects, options)] if options.relocatable else [])
 
 def _nvcc_toolchain_impl(ctx):
     return [platform_common.ToolchainInfo(accelerator = AcceleratorInfo(
         cc_info = sdk_cc_info(
             ctx,
             # CUDA 13 moved Thrust, CUB and libcu++ to the second.
-            includes = [_TARGET + "/include", _TARGET + "/include/cccl"],
-            libraries = (_TARGET + "/lib", ["cudart"]),
+            includes = [TARGET + "/include", TARGET + "/include/cccl"],
+            libraries = (TARGET + "/lib", ["cudart"]),
         ),
         compile = _compile,
         host = ctx.attr._host[HostInfo],

@@ -6,9 +6,12 @@ load(
     "//toolchains:device.bzl",
     "TOOLCHAIN_ATTRS",
     "add_clang_flags",
+    "host_program",
     "object_id",
     "run_device_compiler",
+    "run_device_link_step",
     "sdk_cc_info",
+    "user_flags",
 )
 load("//toolchains:providers.bzl", "AcceleratorInfo", "HostInfo")
 load(":hipify.bzl", "with_amds_translator", "with_torchs_translator")
@@ -71,6 +74,34 @@ def _compile_one(accelerator, request, src):
     )
     return output
 
+def _link_device_code(accelerator, request, objects):
+    """Links one rule's kernels, and returns one object that has the host code too."""
+    host, tools = accelerator.host, accelerator.tools
+    clang = tools.sdk.path + "/" + tools.clang
+    flags = ["--no-default-config", "--rocm-path=" + tools.sdk.path, "-no-canonical-prefixes"]
+    flags += ["--target=" + host.triple, "--ld-path=" + host_program(host, "ld")]
+    flags += ["--offload-arch=" + arch for arch in request.archs]
+
+    # The machine code is made only now. lld 17 crashes at -O0, whose functions are marked to stay as they are.
+    flags += [flag for flag in host.flags + user_flags(host, request) if flag.startswith("-O") and flag != "-O0"]
+    flags += ["-fgpu-rdc", "--hip-link", "-no-hip-rt", "-nostdlib", "-r", "-Wl,-z,noexecstack"]
+    linked = run_device_link_step(
+        accelerator,
+        request,
+        "device-link.o",
+        clang,
+        flags + objects + ["-o"],
+        objects,
+        "HipLink",
+        env = {"PATH": clang.rpartition("/")[0]},
+        memory = _MEMORY.plain,
+    )
+
+    # clang expects one such link in a program, and so gives these the same names in each.
+    own = object_id(request, request.srcs[0])
+    renames = ["--redefine-sym={0}={0}_{1}".format(name, own) for name in ["__hip_fatbin", "__hip_gpubin_handle"]]
+    return run_device_link_step(accelerator, request, "device-image.o", host_program(host, "objcopy"), renames + [linked], [linked], "HipLink")
+
 def _prepare(accelerator, request, language, srcs):
     # Whoever gives `hip_srcs` has written the host sources for HIP too.
     srcs = [src for src in srcs if src.extension.lower() != "s"]
@@ -81,7 +112,9 @@ def _prepare(accelerator, request, language, srcs):
 def _compile(accelerator, request):
     if request.language == "cuda" and not request.translated:
         request = with_amds_translator(accelerator.tools.sdk, accelerator.tools.perl, request)
-    return [_compile_one(accelerator, request, src) for src in request.srcs]
+    objects = [_compile_one(accelerator, request, src) for src in request.srcs]
+    relocatable = [flag for flag in request.copts if flag in ["-fgpu-rdc", "-fno-gpu-rdc"]][-1:] == ["-fgpu-rdc"]
+    return [_link_device_code(accelerator, request, objects)] if relocatable else objects
 
 def _hipcc_toolchain_impl(ctx):
     from_amd = CONFIGS[ctx.label.name].maker_layout
@@ -98,6 +131,7 @@ def _hipcc_toolchain_impl(ctx):
         machine = rocm_machine(ctx, _amds_clang if from_amd else _hipcc),
         prepare = _prepare,
         tools = struct(
+            clang = "llvm/bin/clang" if from_amd else "bin/clang-17",
             driver = (_amds_clang if from_amd else _hipcc)(ctx.file.sdk),
             perl = ctx.file.perl,
             sdk = ctx.file.sdk,

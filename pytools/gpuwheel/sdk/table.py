@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
+from packaging.version import Version
+
 from gpuwheel.errors import UsageError, unknown
 from gpuwheel.files import read_toml
 from gpuwheel.paths import module_root
@@ -46,6 +48,8 @@ class Config:
     #: Where that SDK is on this machine, if it is not downloaded, and globs for the parts to use.
     folder: str
     folder_parts: list[str]
+    #: Each library beyond the runtime that is known for its release, with the vendor's own keys.
+    libraries: dict[str, Entry]
 
     def torch_build(self, release: str) -> str:
         """The name in the catalog of the build of that release which this config takes."""
@@ -64,7 +68,7 @@ class Table:
     upstream_wheels: list[str]
     #: What each config was made from.
     entries: dict[str, Entry] = field(default_factory=dict)
-    #: The configs that `pytools lock` pins only when they are named.
+    #: The configs and libraries that `pytools lock` pins only when they are named.
     on_request: set[str] = field(default_factory=set)
 
     def with_declared(self, declarations: dict[str, Declaration]) -> "Table":
@@ -79,6 +83,8 @@ class Table:
             if name in self.recipes and name not in self.configs:
                 raise UsageError(f"a config cannot be named {name}, as an SDK of gpuwheel is.")
             table.add_config(name, declared_entry(name, fields, table.entries))
+        # conda-forge may lack the libraries of a declared release, and few projects use them.
+        table.on_request.update(set(table.recipes) - set(self.recipes) - set(table.configs))
         return table
 
     def add_config(self, name: str, entry: Entry) -> None:
@@ -87,6 +93,11 @@ class Table:
         self.recipes.pop(name, None)
         if entry.get("sdk"):
             self.recipes[name] = parse_recipe(name, entry["sdk"], version=entry["version"])
+        for library in self.configs[name].libraries.values():
+            if "sdk" in library:
+                values = {"version": entry["version"], "package": library["package"]}
+                recipe = parse_recipe(library["sdk"], entry["library-sdk"], **values)
+                self.recipes[library["sdk"]] = recipe
 
 
 @cache
@@ -140,7 +151,26 @@ def _parse_config(name: str, entry: dict[str, Any]) -> Config:
         maker_layout=entry.get("maker-layout", False),
         folder=declaration.get("folder", ""),
         folder_parts=entry["maker"]["keep"] if "folder" in declaration else [],
+        libraries=_libraries(entry),
     )
+
+
+def _libraries(entry: Entry) -> dict[str, Entry]:
+    libraries = {}
+    for name, keys in entry.get("libraries", {}).items():
+        library, version = dict(keys), entry["version"]
+        since, release = library.pop("since", {}), Version(version)
+        reached = [v for v in since if Version(str(release.major)) <= Version(v) <= release]
+        if since and not reached:
+            continue
+        for start in reached:
+            library |= since[start]
+        library["requires"] = [text.format(version=version) for text in library.get("requires", [])]
+        if "package" in library:
+            # Configs of one release share it, whatever their own SDK is.
+            library["sdk"] = f"{name}-{entry['name']}{version}"
+        libraries[name] = library
+    return libraries
 
 
 def _spellings(entry: dict[str, Any]) -> dict[str, list[str]]:

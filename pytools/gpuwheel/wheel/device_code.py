@@ -38,6 +38,11 @@ def _cuda(data: bytes) -> Iterator[str]:
         start = data.find(_FATBIN_MAGIC, max(end, start + 1))
 
 
+def _relocatable_ptx(data: bytes) -> Iterator[str]:
+    """A device link takes in only machine code. The driver links the PTX that is left here."""
+    return (arch for arch in _cuda(data) if arch.startswith("compute_"))
+
+
 def _hip(data: bytes) -> Iterator[str]:
     start = data.find(_BUNDLE_MAGIC)
     while start >= 0:
@@ -66,6 +71,7 @@ def _intel_binaries(data: bytes) -> Iterator[str]:
 
 _READERS: dict[str, Callable[[bytes], Iterator[str]]] = {
     ".nv_fatbin": _cuda,
+    "__nv_relfatbin": _relocatable_ptx,
     ".hip_fatbin": _hip,
     "__CLANG_OFFLOAD_BUNDLE__sycl-spir64": _spirv,
     "__CLANG_OFFLOAD_BUNDLE__sycl-spir64_gen": _intel_binaries,

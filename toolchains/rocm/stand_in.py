@@ -1,0 +1,30 @@
+"""Make a library to link against: the functions that a header names, under a SONAME.
+
+Usage: stand_in.py GCC HEADER SONAME FOLDER
+"""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+
+def main(gcc: str, header: str, soname: str, folder: str) -> None:
+    name = soname.partition(".")[0].removeprefix("lib")
+    if not Path(header).exists():
+        sys.exit(
+            f"error: this config's SDK has no include/{header.rpartition('/include/')[2]}.\n"
+            f"  Add {name}'s development package to its `packages`, `archive` or `folder`."
+        )
+    text = Path(header).read_text(encoding="latin-1")
+    # A name that is no function does no harm, since no object refers to it.
+    functions = sorted(set(re.findall(rf"\b({name}[A-Z]\w*)\s*\(", text)))
+    assembly = "".join(f".globl {f}\n.type {f},@function\n{f}: ud2\n" for f in functions)
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    flags = ["-shared", "-nostdlib", "-s", f"-Wl,-z,noexecstack,-soname,{soname}"]
+    command = [gcc, *flags, "-xassembler", "-", "-o", f"{folder}/lib{name}.so"]
+    subprocess.run(command, input=assembly, text=True, check=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
