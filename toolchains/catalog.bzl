@@ -9,6 +9,7 @@ def _structs(entries):
 
 BUILD_INPUTS = CATALOG["build_inputs"]
 CONFIGS = _structs(CATALOG["configs"])
+LOCKED_SDKS = CATALOG["sdks"]
 PYTHONS = _structs(CATALOG["pythons"])
 TORCHES = _structs(CATALOG["torches"])
 UPSTREAMS = CATALOG["upstreams"]

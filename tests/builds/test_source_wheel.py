@@ -19,6 +19,7 @@ build-backend = "flit_core.buildapi"
 name = "{}"
 version = "1.0"
 description = "A test"
+requires-python = ">=3.9"
 """
 
 

@@ -115,7 +115,7 @@ class Projects:
         workspace = home_of(project.path) / "workspace"
         workspace.mkdir(parents=True)
         shutil.copy(ROOT / "examples/softmax/MODULE.bazel", workspace)
-        self._adopt(workspace)
+        project.workspace = self._adopt(workspace)
         self._existing.append(project)
         return project
 

@@ -1,9 +1,14 @@
 """Locked tools for the tests. A missing one fails the test that needs it."""
 
+import os
 import subprocess
 import sys
 from functools import cache
 from pathlib import Path
+
+from gpuwheel.project.settings import load_settings
+from gpuwheel.sdk.catalog import Catalog
+from gpuwheel.sdk.downloads import download_all
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -18,6 +23,13 @@ def run(*command, **options):
 @cache
 def sdk(name, project=ROOT):
     return Path(run(sys.executable, "-m", "gpuwheel.sdk", name, cwd=project).strip())
+
+
+def sdist(name, entry="sdists"):
+    """The locked archive itself."""
+    (package,) = [p for p in Catalog.load(ROOT).sdk(entry).packages if p.name == name]
+    mirrors = load_settings(ROOT, os.environ, {}).network
+    return download_all(entry, [package], mirrors, print)[package]
 
 
 def binutil(name):

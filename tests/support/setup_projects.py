@@ -131,11 +131,11 @@ CMAKE = {
         target_compile_options(native PRIVATE $<$<COMPILE_LANGUAGE:C>:-march=native>)
         target_link_libraries(native PRIVATE OpenMP::OpenMP_C)
         if(DEFINED ENV{CUDA_HOME})
-          set(CMAKE_CUDA_ARCHITECTURES 86-real)
           enable_language(CUDA)
           find_package(CUDAToolkit REQUIRED)
           target_sources(native PRIVATE kernel.cu)
-          set_target_properties(native PROPERTIES CUDA_RUNTIME_LIBRARY Shared)
+          set_target_properties(native PROPERTIES
+            CUDA_ARCHITECTURES 86-real CUDA_RUNTIME_LIBRARY Shared)
         endif()
     """,
     "made/__init__.py": "",

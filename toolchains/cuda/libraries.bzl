@@ -1,7 +1,6 @@
 """cuBLAS and its like, as NVIDIA's headers and link stubs."""
 
-load("@gpuwheel_catalog//:catalog.bzl", "CATALOG")
-load("//toolchains:catalog.bzl", "sdk")
+load("//toolchains:catalog.bzl", "LOCKED_SDKS", "sdk")
 load("//toolchains:device.bzl", "sdk_cc_info")
 load("//toolchains:providers.bzl", "LibraryInfo")
 load("//toolchains/libraries:library.bzl", "missing_library")
@@ -44,7 +43,7 @@ def cuda_library(name, config, library, **common):
       **common: attributes of every rule.
     """
     entry = config.libraries[library]
-    if entry["sdk"] in CATALOG["sdks"]:
+    if entry["sdk"] in LOCKED_SDKS:
         _cuda_library(
             name = name,
             has_headers = not entry.get("no-headers"),

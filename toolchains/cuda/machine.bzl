@@ -1,11 +1,12 @@
 """The SDK as a project's own build expects it. toolchains/source/machine.bzl has the fields."""
 
 load("//toolchains:catalog.bzl", "CONFIGS")
+load(":libraries.bzl", "TARGET")
 
 visibility("private")
 
 _HOME = "{root}/toolkit"
-_TARGET = "toolkit/targets/x86_64-linux"
+_TARGET = "toolkit/" + TARGET
 
 def _torch_spelling(archs):
     numbers = depset([arch.partition("_")[2] for arch in archs]).to_list()
@@ -46,6 +47,7 @@ def cuda_machine(ctx):
             "toolkit/lib": _TARGET + "/lib",
             "toolkit/lib64": _TARGET + "/lib",
         },
+        more_inputs = {},
         torch_libraries = ["c10_cuda", "torch_cuda"],
         torch_reports = {"cuda": CONFIGS[ctx.label.name].version},
         variables = _variables,

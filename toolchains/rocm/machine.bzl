@@ -33,12 +33,17 @@ def rocm_machine(ctx, driver):
             "arch_flags": ["--offload-arch=" + arch for arch in archs],
             "command": [_SDK + "/" + hipcc.program] + hipcc.arguments + ["--no-default-config", "--rocm-path=" + _SDK],
             "debug_flags": host.debug_flags,
-            # Without the first, `hipcc --version` looks for a GPU, and complains.
-            "env": hipcc.env | {"HCC_AMDGPU_TARGET": ",".join(archs), "PATH": hipcc.env["PATH"] + ":$PATH"},
+            "env": hipcc.env | {
+                # Without this, `hipcc --version` looks for a GPU, and complains.
+                "HCC_AMDGPU_TARGET": ",".join(archs),
+                # Our SDKs lack the compiler-rt that hipcc asks for.
+                "HIPCC_LINK_FLAGS_APPEND": "--rtlib=libgcc",
+                "PATH": hipcc.env["PATH"] + ":$PATH",
+            },
             "flags": host.clang_flags + host.flags + ["-isystem", _HOME + "/include"],
             "link_flags": host.link_flags + ["-L{}/lib".format(_HOME)],
             "object_flags": ["-cuid={id}"],
-            "source_flags": ["-include", "{root}/inputs/stamp.h"],
+            "source_flags": ["-include", "{root}/inputs/half_shuffles.h", "-include", "{root}/inputs/stamp.h"],
         }
 
     parts = ["amdgcn", "bin", "include", "llvm", "share"]
@@ -49,6 +54,7 @@ def rocm_machine(ctx, driver):
                  [["toolkit/lib", "sdk/lib" if config.maker_layout else "sdk/runtime"]] +
                  [["toolkit/include", "library-headers/include" + folder] for folder in _LIBRARY_FOLDERS],
         links = {},
+        more_inputs = {"half_shuffles.h": ctx.file._half_shuffles},
         torch_libraries = ["c10_hip", "torch_hip"],
         torch_reports = {"hip": config.version + ".0"},
         variables = lambda archs: _variables(archs) | {"ROCM_VERSION": config.version},

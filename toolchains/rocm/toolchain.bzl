@@ -58,6 +58,7 @@ def _compile_one(accelerator, request, src):
 
     # nvcc includes its runtime's header unasked, and CUDA sources rely on that.
     args.add("-include", "hip/hip_runtime.h")
+    args.add("-include", tools.half_shuffles)
     args.add("-include", tools.stamp)
     add_clang_flags(args, accelerator.host, request)
     args.add_all(["-x", "hip", "-c", request.translated.get(src, src), "-o", output])
@@ -69,6 +70,7 @@ def _compile_one(accelerator, request, src):
         tools.driver.program,
         args,
         env = tools.driver.env,
+        inputs = [tools.half_shuffles],
         memory = _MEMORY,
         mnemonic = "HipCompile",
     )
@@ -133,6 +135,7 @@ def _hipcc_toolchain_impl(ctx):
         tools = struct(
             clang = "llvm/bin/clang" if from_amd else "bin/clang-17",
             driver = (_amds_clang if from_amd else _hipcc)(ctx.file.sdk),
+            half_shuffles = ctx.file._half_shuffles,
             perl = ctx.file.perl,
             sdk = ctx.file.sdk,
             stamp = ctx.file.stamp,
@@ -142,6 +145,9 @@ def _hipcc_toolchain_impl(ctx):
 
 hipcc_toolchain = rule(
     implementation = _hipcc_toolchain_impl,
-    attrs = TOOLCHAIN_ATTRS | TRANSLATOR_ATTRS | {"perl": attr.label(allow_single_file = True, mandatory = True)},
+    attrs = TOOLCHAIN_ATTRS | TRANSLATOR_ATTRS | {
+        "perl": attr.label(allow_single_file = True, mandatory = True),
+        "_half_shuffles": attr.label(default = ":half_shuffles.h", allow_single_file = True),
+    },
     toolchains = [PACKAGING],
 )

@@ -5,7 +5,7 @@ sees it as `{root}/toolkit`. The `machine` of an AcceleratorInfo has:
   compiler: function(host, archs) -> its compiler's settings, for source/guest/compiler.py.
   folders: where below `{root}` a library's "include" and "lib" go.
   layout, links: as in source/request.py.
-  mounted: optional; further SDKs, by their name below `{root}/inputs`.
+  more_inputs: further files and folders, by their name below `{root}/inputs`.
   torch_libraries, torch_reports: what the vendor's torch has, and its `torch.version` says.
   variables: function(archs) -> dict.
 """
@@ -79,9 +79,9 @@ def describe_machine(cell, sdks, host, accelerator, torch, libraries, archs, arc
     prefixes = ["{root}/conda", "{root}/toolkit", "{}/{}/sysroot/usr".format(_GCC, host.triple)]
     variables = {"CMAKE_PREFIX_PATH": ":".join(prefixes)}
     if vendor:
-        inputs |= getattr(vendor, "mounted", {}) | {"sdk": accelerator.tools.sdk, "stamp.h": accelerator.tools.stamp}
+        inputs |= vendor.more_inputs | {"sdk": accelerator.tools.sdk, "stamp.h": accelerator.tools.stamp}
         layout += vendor.layout
-        for number, folder in enumerate([folder for library in libraries for folder in library.folders]):
+        for number, folder in enumerate(depset([folder for library in libraries for folder in library.folders]).to_list()):
             name = "library-{}".format(number)
             inputs[name] = folder.file
             layout.append([vendor.folders[folder.kind], name + "/" + folder.path])

@@ -29,7 +29,7 @@ def sycl_machine(ctx):
         folders = {"include": "toolkit/include", "lib": "toolkit/lib"},
         layout = [["toolkit/include", "sdk/include"], ["toolkit/lib", "sdk/runtime"]],
         links = {},
-        mounted = {"ocloc": ocloc for ocloc in ctx.files.ocloc},
+        more_inputs = {"ocloc": ocloc for ocloc in ctx.files.ocloc},
         torch_libraries = ["c10_xpu", "torch_xpu"],
         torch_reports = {},
         variables = _variables,

@@ -79,7 +79,7 @@ cuda = _module(
     get_device_properties=_device,
     is_available=_HAS_GPU,
 )
-xpu = _module("xpu", _is_compiled=_NO, is_available=_NO)
+xpu = _module("xpu", _is_compiled=_NO, get_arch_list=_always([]), is_available=_NO)
 distributed = _module("distributed", is_available=_NO)
 backends = _module(
     "backends",
