@@ -21,6 +21,15 @@ def test_the_command_starts_without_the_heavy_libraries():
     assert not {"rattler", "unearth", "rich", "filelock", "zstandard"} & set(loaded)
 
 
+def test_the_command_needs_none_of_the_libraries_that_only_actions_have():
+    package = ROOT / "pytools"
+    paths = [path for layer in LAYERS[:5] for path in (package / "gpuwheel" / layer).rglob("*.py")]
+    modules = [".".join(path.relative_to(package).with_suffix("").parts) for path in paths]
+    code = f"import sys, {', '.join(modules)}; print(*sys.modules)"
+    loaded = run(sys.executable, "-c", code).split()
+    assert not {"abi3audit", "auditwheel", "elftools", "wheel"} & set(loaded)
+
+
 def test_the_package_and_the_bazel_module_have_one_version():
     version = read_toml(ROOT / "pyproject.toml")["project"]["version"]
     assert f'name = "gpuwheel",\n    version = "{version}"' in (ROOT / "MODULE.bazel").read_text()

@@ -13,7 +13,7 @@ from gpuwheel.sdk import build_inputs, resolve, sources
 from gpuwheel.sdk.catalog import Catalog
 from gpuwheel.sdk.lock import read_lock, write_lock
 from gpuwheel.sdk.upstream import parse_release
-from gpuwheel.source.build import lacking_torch
+from gpuwheel.source.lacking import lacking_torch
 
 
 def lock_project(

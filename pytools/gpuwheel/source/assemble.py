@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from gpuwheel.errors import UsageError
-from gpuwheel.source.build import lacking, lacking_torch
 from gpuwheel.source.guest.record import PLACEHOLDER
+from gpuwheel.source.lacking import lacking, lacking_torch
 from gpuwheel.source.reading import Reading
 from gpuwheel.wheel import bundle, core_metadata
 from gpuwheel.wheel.archive import write_wheel

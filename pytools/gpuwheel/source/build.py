@@ -4,10 +4,11 @@ import shutil
 import sys
 from pathlib import Path
 
-from gpuwheel.errors import FetchError, GpuwheelError, UsageError
+from gpuwheel.errors import UsageError
 from gpuwheel.source import requirements
 from gpuwheel.source.backend import Backend, Needs, built_wheel
 from gpuwheel.source.device_check import check_built
+from gpuwheel.source.lacking import lacking, lacking_torch
 from gpuwheel.source.machine import Machine
 from gpuwheel.source.request import Request
 
@@ -33,14 +34,3 @@ def build(machine: Machine, request: Request) -> None:
     shutil.copyfile(wheel, Path(request.wheel))
     for warning in machine.warnings:
         print(f"warning: {warning}", file=sys.stderr)
-
-
-def lacking(missing: list[str], label: str, python: str) -> GpuwheelError:
-    return FetchError(
-        f"the build of {label} requires {', '.join(missing)}, which the lock does not hold.\n"
-        f"  Run `pytools lock {label} --python={python}`."
-    )
-
-
-def lacking_torch(label: str) -> GpuwheelError:
-    return UsageError(f'the build of {label} needs torch. Add "@gpuwheel//:torch" to its `deps`.')
