@@ -85,6 +85,50 @@ def test_the_general_way_gives_the_same_files(attention, out, torch):
     assert general.dist_info("METADATA") == fast.dist_info("METADATA")
 
 
+LINKED = {
+    "setup.py": """
+        from setuptools import setup
+        from torch.utils.cpp_extension import BuildExtension, CUDAExtension
+
+        extension = CUDAExtension(
+            "linked",
+            ["api.cpp", "kernel.cu", "twice.cu"],
+            dlink=True,
+            extra_compile_args={"nvcc": ["-rdc=true"]},
+            libraries=["cublas", "cuda"],
+        )
+        setup(name="linked", ext_modules=[extension], cmdclass={"build_ext": BuildExtension})
+    """,
+    "api.cpp": module("linked", "version()", "int version();"),
+    "kernel.cu": """
+        #include <cublas_v2.h>
+        #include <curand_kernel.h>
+        __device__ float twice(float);
+        __global__ void kernel(curandState* state, float* out) { *out = twice(curand(state)); }
+        int version() {
+          int major = 0;
+          cublasGetProperty(MAJOR_VERSION, &major);
+          return major;
+        }
+    """,
+    "twice.cu": "__device__ float twice(float x) { return 2 * x; }",
+}
+
+
+@pytest.mark.slow
+def test_it_links_the_vendors_libraries_and_relocatable_code(projects, torch_environment):
+    project = projects.existing()
+    project.write(LINKED)
+    wheel = project.build(*CUDA, "--arch=9.0", "--way=fast").wheel()
+    assert wheel.vendor_archs() == {"sm_90"}
+    code = "import linked; print(linked.answer())"
+    assert torch_environment.install_wheel(wheel).evaluate(code) == "12"
+    # The project's own link keeps the driver, which this machine lacks.
+    needed = project.build(*CUDA, "--arch=9.0", "--way=general").wheel().readelf("--dynamic")
+    assert "[libcuda.so.1]" in needed
+    assert "$ORIGIN/nvidia/cublas/lib" in needed
+
+
 @pytest.fixture(scope="module")
 def plain(projects):
     return projects.existing()

@@ -1,12 +1,14 @@
 """Projects that their own backends build: the general way, and source_wheel."""
 
 import json
+import re
 import shutil
 
 import pytest
 
 from support.git import commit_all, git, git_variables
 from support.project import Project
+from support.sdks import sdk
 from support.setup_projects import CMAKE, module
 
 LOAD = 'load("@gpuwheel//:defs.bzl", "source_wheel")\n'
@@ -71,6 +73,26 @@ def test_a_build_that_finds_no_sdk_it_knows_is_refused(made):
     error = made.build("--config=rocm6.1", expect=1).stderr
     assert "comes out with no device code, for rocm6.1" in error
     assert "  | -- Configuring done" in error
+
+
+@pytest.mark.slow
+def test_a_debug_build_is_not_optimised(made):
+    wheel = made.build("--debug", "--env=CFLAGS=-O3").wheel()
+    assert wheel.metadata["Version"] == "2.0+cpu.debug"
+    strings = wheel.readelf("--string-dump=.debug_str", r"native.*\.so")
+    assert re.findall(r" -O\w", strings) == [" -O0"]
+
+
+@pytest.mark.slow
+def test_it_builds_and_warns_without_user_namespaces(projects, environment):
+    project = projects.existing()
+    project.write(CMAKE)
+    bwrap = [sdk("bubblewrap") / "bin/bwrap", "--dev-bind", "/", "/", "--unshare-user"]
+    project.command = (*bwrap, "--disable-userns", *project.command)
+    built = project.build("--no-cache")
+    assert "warning: user namespaces are not available" in built.stderr
+    code = "import made.native; print(made.native.answer())"
+    assert environment.install_wheel(built.wheel()).evaluate(code) == "2"
 
 
 OWN_COMPILER = """
@@ -235,6 +257,7 @@ def test_conda_gives_programs_and_libraries(projects, environment):
     assert environment.install_wheel(wheel).evaluate("import png; print(png.answer())") == "106"
 
 
+@pytest.mark.slow
 def test_a_pure_sdist_is_built_once_with_no_label(projects, tmp_path):
     source = Project(tmp_path / "pure-1.0")
     elsewhere = f'[tool.pytools]\nout = "{tmp_path}/elsewhere"\n'

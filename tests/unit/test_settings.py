@@ -64,3 +64,22 @@ def test_mistakes_name_the_file_and_the_mend(tmp_path, table, message):
         load(tmp_path, table)
     assert message in str(raised.value)
     assert "pyproject.toml" in str(raised.value)
+
+
+def test_env_adds_up_over_the_file_the_variable_and_the_flags(tmp_path):
+    (tmp_path / "pyproject.toml").write_text('[tool.pytools.env]\nA = "1"\nB = 2\n')
+    settings = load_settings(tmp_path, {"PYTOOLS_ENV": "B='x y' C="}, {"env": ("D=a=b,c",)})
+    assert settings.env == {"A": "1", "B": "x y", "C": "", "D": "a=b,c"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ({"env": ("FORCE_CUDA",)}, "--env has 'FORCE_CUDA', and needs NAME=VALUE"),
+        ({"way": "quick"}, "--way must be one of auto, fast, general"),
+        ({"build_requires": ("numpy=2",)}, "--build-requires has 'numpy=2', which is not a"),
+    ],
+)
+def test_mistakes_in_the_settings_for_existing_projects(tmp_path, flags, message):
+    with pytest.raises(UsageError, match=message):
+        load_settings(tmp_path, {}, flags)
