@@ -59,6 +59,7 @@ def _run_backend(ctx, mode, cell, wheels, requested):
     outputs = {name: ctx.actions.declare_file("{}/{}.{}".format(ctx.label.name, mode, suffix)) for name, suffix in suffixes.items()}
     request = ctx.actions.declare_file("{}/{}.request".format(ctx.label.name, mode))
     ctx.actions.write(request, json.encode({"native_files": "", "reading": ""} | machine | {
+        "arch_variable": cell.config.arch_variable,
         "archs": archs,
         "build_requires": ctx.attr.build_requires,
         "conda": ctx.attr.conda,

@@ -58,6 +58,30 @@ def test_arch_replaces_the_projects_list_and_env_reaches_setup_py(attention, out
     assert "warning: -lineinfo makes nvcc's output differ" in built.stderr
 
 
+@pytest.mark.slow
+def test_a_guarded_import_of_torch_gets_it_and_its_own_list_counts(projects):
+    project = projects.existing()
+    setup = """
+        import os, setuptools, subprocess
+        assert subprocess.run(["git", "submodule", "update", "--init"]).returncode == 128
+        more = {}
+        try:
+            from torch.utils import cpp_extension as c
+            os.environ["TORCH_CUDA_ARCH_LIST"] = "8.6+PTX"
+            if os.getenv("HALF"):
+                c.COMMON_NVCC_FLAGS.remove("-D__CUDA_NO_HALF_OPERATORS__")
+            more["ext_modules"] = [c.CUDAExtension("ops", ["ops.cu"])]
+            more["cmdclass"] = {"build_ext": c.BuildExtension}
+        except ImportError:
+            print("Skipping the operators")
+        setuptools.setup(name="guarded", py_modules=["guarded"], **more)
+    """
+    project.write({"setup.py": setup, "guarded.py": "", "ops.cu": "__global__ void kernel() {}"})
+    assert project.build(*CUDA, "--way=fast").wheel().vendor_archs() == {"sm_86", "compute_86"}
+    error = project.build(*CUDA, "--way=fast", "--env=HALF=1", expect=2).stderr
+    assert "it changes torch's COMMON_NVCC_FLAGS" in error
+
+
 def test_cuda_extensions_under_cpu_get_the_projects_error_and_the_mend(attention, out):
     error = attention[0].build("--torch=2.5.0", out, expect=1).stderr
     assert "the project's own build failed, for cpu and Python 3.11" in error
@@ -195,6 +219,7 @@ class Strip(bdist_wheel):
         super().write_wheelfile(*arguments)
 more["cmdclass"] = {"bdist_wheel": Strip}
 """
+RESTORES = "import atexit; atexit.register(lambda: open('plain.c', 'a').write(' '))"
 OWN_COMPILE = """
 import distutils.ccompiler
 real = distutils.ccompiler.CCompiler.compile
@@ -209,6 +234,9 @@ distutils.ccompiler.CCompiler.compile = lambda *a, **k: real(*a, **k)
         ("", OWN_COMPILE, "it replaces the compiler's compile()"),
         ("extra_link_args=['-Wl,--version-script=setup.py']", "", "names a file"),
         ("libraries=['z']", "", "plain links z"),
+        ("", RESTORES, "it changes plain.c after compiling"),
+        ("", "import os; os.environ['CPATH'] = '.'", "it sets CPATH"),
+        ("", "import os; os.remove('plain.c')", "the source plain.c of plain is missing"),
     ],
 )
 def test_a_step_that_our_rules_would_drop_rules_out_the_fast_way(plain, out, options, head, reason):

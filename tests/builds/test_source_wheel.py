@@ -271,3 +271,24 @@ def test_a_pure_sdist_is_built_once_with_no_label(projects, tmp_path):
     assert built.wheel().entry["path"] == "dist/pure-1.0-py3-none-any.whl"
     project.path.write_bytes(project.path.read_bytes()[:100])
     assert "cannot unpack" in project.build(project.path, expect=2).stderr
+
+
+@pytest.mark.slow
+def test_a_checkout_gets_its_version_and_data_from_git(projects):
+    project = projects.existing()
+    pyproject = """
+        [build-system]
+        requires = ["setuptools", "setuptools-scm"]
+        [project]
+        name = "tagged"
+        dynamic = ["version"]
+        [tool.setuptools_scm]
+    """
+    names = ["src/tagged/__init__.py", "src/tagged/data.json", ".vscode/settings.json"]
+    project.write({"pyproject.toml": pyproject} | dict.fromkeys(names, "{}"))
+    (project.folder / "link").symlink_to("src")
+    commit_all(project.folder)
+    git(project.folder, "tag", "v4.2")
+    wheel = project.build().wheel()
+    assert wheel.name == "tagged-4.2-py3-none-any.whl"
+    assert wheel.payload == ["tagged/__init__.py", "tagged/data.json"]

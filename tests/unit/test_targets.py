@@ -1,7 +1,8 @@
 import pytest
 
 from gpuwheel.errors import UsageError
-from gpuwheel.project.workspace import find_targets
+from gpuwheel.project.existing.source import Source
+from gpuwheel.project.workspace import existing_project, find_targets
 
 
 @pytest.fixture
@@ -64,3 +65,42 @@ def test_environments_and_other_projects_are_not_searched(root):
         (project / marker).touch()
     (project / ".bazelignore").write_text("# a comment\n\nskip/\n")
     assert find_targets([str(project)])[1] == ["//:all", "//own/package:all"]
+
+
+@pytest.mark.parametrize(
+    ("module", "arguments", "any_folder", "is_existing"),
+    [
+        ("gpuwheel", [], False, True),
+        ("gpuwheel", [], True, False),
+        ("gpuwheel", ["//:a", "//:b"], False, False),
+        ("gpuwheel", [".", "//:a"], False, False),
+        ("gpuwheel", [".."], False, False),
+        ('include("//:our.MODULE.bazel")', [".."], False, False),
+        ('include("//:other.MODULE.bazel")', [".."], True, True),
+    ],
+)
+def test_which_folders_are_built_by_their_own_backend(
+    tmp_path, monkeypatch, module, arguments, any_folder, is_existing
+):
+    (tmp_path / "python").mkdir()
+    files = {"MODULE.bazel": module, "our.MODULE.bazel": "gpuwheel", "BUILD": "", "setup.py": ""}
+    for name, text in (files | {"python/pyproject.toml": ""}).items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.chdir(tmp_path / "python")
+    assert bool(existing_project(arguments, any_folder)) == is_existing
+
+
+def test_a_copy_of_a_project_leaves_out_only_what_builds_and_environments_made(tmp_path):
+    kept = ["build/make.py", "csrc/CMakeCache.txt", "csrc/CMakeLists.txt", "out/a.py", "setup.py"]
+    left = [
+        "build/lib/a.py",
+        "cmake/CMakeCache.txt",
+        "dist/a",
+        "env/pyvenv.cfg",
+        "out/a.whl",
+        ".git/a",
+    ]
+    for name in kept + left:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    assert Source.open(tmp_path).files(tmp_path / "out") == kept

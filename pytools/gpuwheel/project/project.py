@@ -14,7 +14,7 @@ from gpuwheel.project.existing.source import Source
 from gpuwheel.project.plan import Plan, make_plan, supported_configs
 from gpuwheel.project.settings import Settings, load_settings
 from gpuwheel.project.wheel_targets import find_wheels
-from gpuwheel.project.workspace import existing_project, find_targets, has_own_rules
+from gpuwheel.project.workspace import existing_project, find_targets, own_workspace
 from gpuwheel.sdk.catalog import Catalog
 from gpuwheel.sdk.network import Report
 from gpuwheel.sdk.store import Store
@@ -29,8 +29,10 @@ class Project:
     source: Source | None = None
 
     @classmethod
-    def open(cls, workspace: Path, flags: Mapping[str, object], report: Report) -> "Project":
-        settings = load_settings(workspace, os.environ, flags)
+    def open(
+        cls, workspace: Path, flags: Mapping[str, object], report: Report, is_archive: bool = False
+    ) -> "Project":
+        settings = load_settings(workspace, os.environ, flags, is_archive)
         for name in settings.for_existing_projects:
             report(f"warning: `{name}` has no effect on a project with a BUILD file.")
         return cls(workspace, settings, Store(Catalog.load(workspace), settings.network, report))
@@ -53,13 +55,14 @@ class Project:
         any_folder: bool = False,
     ) -> tuple["Project", list[str]]:
         """The project that the command line means, and its target patterns."""
-        if given := existing_project(arguments):
+        if given := existing_project(arguments, any_folder):
             source = Source.open(given)
-            if not has_own_rules(source.folder):
+            # An sdist may be that of a gpuwheel project.
+            if own_workspace(source.folder) != source.folder:
                 return cls.open_existing(source, flags, report), []
             arguments = [str(source.folder)]
         workspace, patterns = find_targets(arguments, any_folder)
-        return cls.open(workspace, flags, report), patterns
+        return cls.open(workspace, flags, report, is_archive=bool(given)), patterns
 
     @property
     def catalog(self) -> Catalog:

@@ -20,7 +20,14 @@ _PLACEHOLDERS = ("{config}", "{torch}", "{git}")
 _WAYS = ("auto", "fast", "general")
 _FOR_EXISTING_PROJECTS = ("env", "build-requires", "conda", "way")
 # An sdist may say how it is built, but not where its wheels go or what runs on this machine.
-_FROM_AN_ARCHIVE = (*_FOR_EXISTING_PROJECTS, "config", "torch", "arch", "manylinux")
+_FROM_AN_ARCHIVE = (
+    *_FOR_EXISTING_PROJECTS,
+    "config",
+    "torch",
+    "arch",
+    "local-version",
+    "manylinux",
+)
 
 
 @dataclass(frozen=True)

@@ -24,28 +24,36 @@ def find_workspace(start: Path) -> Path:
     )
 
 
-def existing_project(arguments: Sequence[str]) -> Path | None:
-    """The sdist, or the folder with no rules of ours, if that is what the arguments name."""
+def existing_project(arguments: Sequence[str], any_folder: bool) -> Path | None:
+    """The sdist, or the folder with no rules of ours, if that is what the arguments name.
+
+    With `any_folder`, or beside other arguments, a folder of a workspace stands for that.
+    """
     paths = [Path(argument) for argument in arguments if not _is_label(argument)]
-    for path in paths or [Path.cwd()]:
-        is_archive = path.is_file() and path.name.endswith(ARCHIVES)
-        is_project = any((path / name).is_file() for name in PROJECT_FILES)
-        if is_archive or (is_project and not has_own_rules(path.resolve())):
-            if len(arguments) > 1:
-                raise UsageError(f"{path} has no BUILD file, so it must be built on its own.")
-            if paths or not arguments:
-                return path.resolve()
+    for path in paths if arguments else [Path.cwd()]:
+        if path.is_file() and path.name.endswith(ARCHIVES):
+            workspace = None
+        elif any((path / name).is_file() for name in PROJECT_FILES):
+            workspace = own_workspace(path.resolve())
+        else:
+            continue
+        if not workspace and len(arguments) > 1:
+            raise UsageError(f"{path} has no BUILD file, so it must be built on its own.")
+        stands_for_it = any_folder or len(arguments) > 1 or workspace == path.resolve()
+        if not workspace or not (stands_for_it or _packages([path.resolve()], workspace)):
+            return path.resolve()
     return None
 
 
-def has_own_rules(folder: Path) -> bool:
-    """Whether it belongs to a workspace of ours. Many projects have Bazel files for other ends."""
+def own_workspace(folder: Path) -> Path | None:
+    """The workspace around it, if that uses gpuwheel. Many have Bazel files for other ends."""
     for workspace in (folder, *folder.parents):
         if (module := workspace / "MODULE.bazel").is_file():
-            if not re.search(rb"gpuwheel|include\(", module.read_bytes()):
-                return False
-            return workspace == folder or bool(_packages([folder], workspace))
-    return False
+            labels = re.findall(r'include\("//([^"]*)"', module.read_text(errors="replace"))
+            parts = [module, *(workspace / label.replace(":", "/").lstrip("/") for label in labels)]
+            is_ours = any(part.is_file() and b"gpuwheel" in part.read_bytes() for part in parts)
+            return workspace if is_ours else None
+    return None
 
 
 def find_targets(arguments: Sequence[str], any_folder: bool = False) -> tuple[Path, list[str]]:

@@ -48,12 +48,13 @@ class Needs(Exception):
 
 @dataclass(frozen=True)
 class Call:
-    """What came of a hook. guest/hooks.py writes the last four."""
+    """What came of a hook. guest/hooks.py writes all but the first two."""
 
     failed: bool
     output: str
     value: Any = None
     missing_module: str | None = None
+    missed_torch: bool = False
     extensions: list[dict[str, Any]] = field(default_factory=list)
     objection: str = ""
 
@@ -79,8 +80,9 @@ class Backend:
         texts += ["setuptools", "wheel"] if self.is_setuptools else []
         texts += requirements.of_torch(folder / "inputs/torch") if request.torch else []
         texts += requirements.of_wheels(folder / "wheels")
-        if (self.project / "CMakeLists.txt").is_file() and not request.conda:
-            texts.append("cmake")
+        setup = self.project / "setup.py"
+        if setup.is_file() and re.search(rb"""["']cmake["' ]""", setup.read_bytes()):
+            texts += [] if (folder / "conda/bin/cmake").exists() else ["cmake"]
         self._require(texts)
         self._require(self.checked(self.call("get_requires_for_build_wheel")).value)
         # That ran setup.py, whose second run must not find the files of its first.
@@ -107,6 +109,8 @@ class Backend:
         return Call("value" not in fields or bool(code), output, **fields)
 
     def checked(self, call: Call) -> Call:
+        if call.missed_torch:
+            self._require(["torch"])
         if not call.failed:
             return call
         if requirement := requirements.requirement_for(call.missing_module):

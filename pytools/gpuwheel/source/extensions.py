@@ -12,6 +12,7 @@ from gpuwheel.source.includes import Includes
 from gpuwheel.source.interpreter import site_packages
 from gpuwheel.source.machine import Machine
 from gpuwheel.source.reading import SITE_FOLDER, Extension
+from gpuwheel.source.request import Request
 
 _CXX = (".cc", ".cpp", ".cxx", ".c++", ".C")
 _HOST = (".c", ".s", ".S", *_CXX)
@@ -21,6 +22,15 @@ _SUPPLIED_LIBRARY = re.compile(r"c10(_\w+)?|torch(_\w+)?|cudart|cudadevrt|amdhip
 # The toolchains give these, with the same values, and strip unless it is a debug build.
 _SUPPLIED_FLAG = re.compile(r"-fPIC|-shared|-s|-g0|-DPYBIND11_(COMPILER_TYPE|STDLIB|BUILD_ABI)=.*")
 _BINDING = re.compile(rb"^\s*(PYBIND11|NB)_MODULE\s*\(|\bPY_VERSION_HEX\b", re.MULTILINE)
+_READ_BY_COMPILERS = (
+    "CPATH",
+    "CPLUS_INCLUDE_PATH",
+    "C_INCLUDE_PATH",
+    "HIPCC_COMPILE_FLAGS_APPEND",
+    "NVCC_APPEND_FLAGS",
+    "NVCC_PREPEND_FLAGS",
+    "PYTORCH_NVCC",
+)
 _VALUE_FOLLOWS = ("-I", "-isystem", "-iquote", "-L", "-l", "-ccbin", "--compiler-bindir")
 _FOR_ANOTHER_TOOL = ("-Xcompiler", "--compiler-options", "-Xclang", "-Xlinker", "-Xptxas", "-mllvm")
 
@@ -30,8 +40,9 @@ class Unsupported(Exception):
 
 
 class Translator:
-    def __init__(self, machine: Machine, string_abi: bool | None) -> None:
-        self._machine, self._string_abi = machine, string_abi
+    def __init__(self, machine: Machine, request: Request) -> None:
+        self._machine, self._request = machine, request
+        self._string_abi = request.torch["cxx11_abi"] if request.torch else None
         self._project, self._site = machine.folder / "project", site_packages(machine.folder)
         #: The name of each file that the extensions need -> where it is.
         self.files: dict[str, Path] = {}
@@ -47,15 +58,13 @@ class Translator:
             raise Unsupported(f"{module} has the source {min(others).name}")
 
         folders, linked = list(record["include_dirs"]), list(record["libraries"])
-        base = [flag for command in record["compilers"] for flag in command[1:]]
-        if record["compilers"][0][1:] == record["compilers"][1][1:]:
-            base = record["compilers"][0][1:]
-        base = [flag for flag in base if flag not in ("-DNDEBUG", "-O2")]
+        base = _base_flags(record, host)
         host_flags = self._flags(base + record["flags"].get("cxx", []), folders, linked)
         device_flags = self._flags(record["flags"].get("nvcc", []) * bool(device), folders, linked)
         link_flags = self._flags(record["linker"][1:] + record["link_flags"], folders, linked)
         link_flags += self._flags([f"-Wl,-rpath,{each}" for each in record["runpaths"]], [], [])
         archs, device_flags = known.split_archs(device_flags)
+        archs = archs or self._listed_archs(record["variables"])
         if known.has_lineinfo(device_flags):
             self.warnings.append(known.LINEINFO_WARNING)
         has_standard = any(flag.startswith(("-std=", "--std=")) for flag in host_flags)
@@ -65,6 +74,9 @@ class Translator:
         searched = [self._on_host(folder) for folder in folders]
         own = list(dict.fromkeys(f for f in searched if f.is_dir() and not self._is_supplied(f)))
         includes = Includes(sources, [*own, *self._machine.folder.glob("conda/include")])
+        for path in {*sources, *includes.files}:
+            if path.is_file() and path.stat().st_ctime_ns > record["time"]:
+                raise Unsupported(f"it changes {path.name} after compiling")
         uses_torch = any(folder.is_relative_to(self._site / "torch") for folder in searched)
         deps = libraries.labels_for_headers(includes.foreign) | ({"torch"} if uses_torch else set())
         for name in linked:
@@ -102,9 +114,22 @@ class Translator:
             raise Unsupported(f"{module} has `extra_objects`")
         if not record["sources"]:
             raise Unsupported(f"{module} has no sources")
+        for source in map(self._on_host, record["sources"]):
+            if not source.is_file():
+                raise Unsupported(f"the source {source.name} of {module} is missing")
+        for name in _READ_BY_COMPILERS:
+            if record["variables"].get(name):
+                raise Unsupported(f"it sets {name}")
         dlink = record["flags"].get("nvcc_dlink", [])
         if any(flag.startswith("-l") for flag in dlink):
             raise Unsupported(f"{module} has `dlink_libraries`")
+
+    def _listed_archs(self, variables: dict[str, str]) -> list[str]:
+        """Those that the project has put into the variable from which torch takes them."""
+        name = self._request.arch_variable
+        listed = variables.get(name, "")
+        is_own = listed != self._request.variables.get(name, "")
+        return re.findall(r"[^\s,;]+", listed.lower()) if is_own else []
 
     def _flags(self, flags: list[str], folders: list[str], linked: list[str]) -> list[str]:
         """Those to pass on. Header folders and libraries are added to the lists instead."""
@@ -135,8 +160,10 @@ class Translator:
         if flag.startswith("-flto"):
             self.warnings.append("left out -flto, which would keep objects from being shared.")
             return False
-        values = [] if flag.startswith("-D") else re.split("[=,@]", flag)
-        if root in flag or any(v and os.path.isfile(self._project / v) for v in values):
+        if flag.startswith(("-include", "--pre-include", "-imacros")) or "-Bstatic" in flag:
+            raise Unsupported(f"it has the flag {flag}")
+        values = [] if flag.startswith("-D") else re.split("^-I|,-I|[=,@]", flag)
+        if root in flag or any(v and os.path.exists(self._project / v) for v in values):
             raise Unsupported(f"its flag {flag} names a file")
         return True
 
@@ -170,6 +197,16 @@ class Translator:
             raise Unsupported(f"Bazel cannot name the file {name!r}")
         self.files[name] = path
         return name
+
+
+def _base_flags(record: dict[str, Any], sources: list[Path]) -> list[str]:
+    """Python's own flags, and those of CFLAGS or CXXFLAGS."""
+    c, cxx = (command[1:] for command in record["compilers"])
+    languages = {path.suffix in _CXX for path in sources}
+    if cxx and c != cxx and (len(languages) > 1 or record["by_torch"]):
+        raise Unsupported("its CFLAGS and CXXFLAGS differ")
+    flags: list[str] = cxx if cxx and True in languages else c
+    return [flag for flag in flags if flag not in ("-DNDEBUG", "-O2")]
 
 
 def _options(flags: list[str]) -> Iterator[tuple[str, str]]:

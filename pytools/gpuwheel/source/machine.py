@@ -136,6 +136,7 @@ def _variables(jail: Jail, request: Request) -> dict[str, str]:
         "CXX": f"{root}/bin/g++",
         "CMAKE_BUILD_PARALLEL_LEVEL": jobs,
         "MAX_JOBS": jobs,
+        "GIT_EXEC_PATH": f"{root}/inputs/machine/libexec/git-core",
         "HOME": f"{root}/home",
         "TMPDIR": f"{root}/tmp",
         "PATH": ":".join(os.path.join(root, name, "bin") for name in folders),

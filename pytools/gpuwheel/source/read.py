@@ -14,7 +14,6 @@ from gpuwheel.source.backend import Backend, Call, Needs, built_wheel
 from gpuwheel.source.device_check import check_declared
 from gpuwheel.source.extensions import Translator, Unsupported
 from gpuwheel.source.guest.record import PLACEHOLDER
-from gpuwheel.source.includes import KEEP
 from gpuwheel.source.machine import Machine
 from gpuwheel.source.reading import Reading
 from gpuwheel.source.request import Request
@@ -62,16 +61,16 @@ def _read_extensions(
     wheel = built_wheel(machine, backend.checked(call))
     if call.extensions:
         _check_installable(wheel, reading)
+    elif not wheel.name.endswith("-any.whl"):
+        raise Unsupported("it makes a platform's wheel with no extension")
     places = _placeholders(wheel, call, backend.project)
-    translator = Translator(machine, request.torch["cxx11_abi"] if request.torch else None)
+    translator = Translator(machine, request)
     extensions = [translator.translate(each, places[each["module"]]) for each in call.extensions]
     check_declared(backend, request, call, wheel, extensions)
     shutil.copyfile(wheel, request.wheel)
 
     files, generated = {}, []
     for name, path in translator.files.items():
-        if not (path.is_file() or path.name == KEEP):
-            raise backend.error(f"names the source {name}, which does not exist", call, "")
         files[name] = path.read_bytes() if path.is_file() else b""
         if path.is_file() and path.stat().st_mtime != EPOCH:
             generated.append(name)

@@ -21,6 +21,7 @@ class Request:
     #: The cell's torch as the catalog has it, with what the machine needs to know.
     torch: dict[str, Any] | None
     archs: list[str]
+    arch_variable: str
 
     #: A name below `{root}/inputs` -> where it is. Generated ones are in `copied`.
     mounted: dict[str, str]

@@ -34,8 +34,8 @@ def guess(project: Project) -> Wheel:
     return Wheel(
         env=settings.env,
         build_requires=list(settings.build_requires),
-        conda=[*settings.conda, *(["git"] if source.needs_git else [])],
-        pure=settings.way != "general" and not has_native_files(source.files(settings.out)),
+        conda=list(settings.conda),
+        pure=_may_be_pure(project) and not has_native_files(source.files(settings.out)),
         labels=["torch"] if source.imports_torch else [],
     )
 
@@ -57,6 +57,11 @@ def prepare(project: Project, bazel: Bazel, flags: Sequence[str], lock: Path) ->
     plan_for(project, wheel)  # Refuse mistakes before any work.
     source.snapshot(source.files(settings.out), project.workspace / generate.ARCHIVE)
     report(f"{source.given.name}: reading the project")
+    if source.needs_git and not (source.folder / ".git").is_dir():
+        report(
+            f"warning: the project asks git for its version, and {source.folder} is not the top of "
+            "a plain clone. Its version and data files may be wrong. Build its sdist instead."
+        )
     reader = Reader(project, bazel, flags, lock)
     while True:
         generate.write_root(project.workspace, wheel, {})
@@ -67,11 +72,7 @@ def prepare(project: Project, bazel: Bazel, flags: Sequence[str], lock: Path) ->
             break
         wheel = corrected
 
-    if (
-        settings.way != "general"
-        and readings
-        and not any(r.extensions or r.objection for r in readings)
-    ):
+    if _may_be_pure(project) and not any(r.extensions or r.objection for r in readings):
         wheel = replace(wheel, pure=True)
     ways = [_way(reading, settings.way, wheel.pure) for reading in readings]
     fast = [each for each, (is_fast, _) in zip(found, ways, strict=True) if is_fast]
@@ -101,6 +102,12 @@ def own_archs(extension: Extension, config: Config, plan: Plan) -> list[str]:
     if any(word in config.spellings for word in plan.axes.arch_words):
         return []
     return [arch for arch in extension.archs if arch in config.spellings]
+
+
+def _may_be_pure(project: Project) -> bool:
+    """A pure project is built under cpu alone, whichever configs are asked for."""
+    assert project.source
+    return project.settings.way != "general" and not project.source.may_depend_on_the_config
 
 
 def _corrected(wheel: Wheel, readings: list[Reading], has_setup_py: bool) -> Wheel:

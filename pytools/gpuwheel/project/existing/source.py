@@ -8,6 +8,7 @@ import tarfile
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from gpuwheel.errors import FetchError, UsageError
@@ -18,10 +19,11 @@ from gpuwheel.source.tree import PROJECT_FILES, project_in
 _NATIVE = re.compile(r"\.(c|cc|cpp|cxx|cu|hip|sycl|pyx|rs|go|f|f90|s|so|a)(\.\d+)*$", re.IGNORECASE)
 _IMPORTS_TORCH = re.compile(r"^(import|from) torch\b", re.MULTILINE)
 _VERSION_FROM_GIT = re.compile(r"setuptools[-_]scm|[-_]vcs|versioneer|versioningit|dunamai|\"scm\"")
-_LITTER = re.compile(r"__pycache__|\.(\w+_cache|tox|nox|eggs|hg|svn|jj|idea|vscode)")
-# What setuptools leaves in `build`, which may hold the project's own scripts too.
-_BUILD_OUTPUT = re.compile(r"build/(lib|lib\..*|temp\..*|bdist\..*|scripts-.*)")
-_MARKERS = ("pyvenv.cfg", "conda-meta", "CMakeCache.txt")
+_LITTER = re.compile(r"__pycache__|\.(\w+_cache|tox|nox|eggs|hg|svn|jj)")
+# Of `build`, only what setuptools leaves there, since it may hold the project's own scripts too.
+_BUILD_OUTPUT = re.compile(r"dist|build/(lib|lib\..*|temp\..*|bdist\..*|scripts-.*)")
+_ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
+_PLATFORMS = re.compile(r"cuda|nvcc|rocm|hipcc|sycl|xpu|import torch", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -49,19 +51,24 @@ class Source:
         return bool(_IMPORTS_TORCH.search(self._build_text()))
 
     @property
+    def may_depend_on_the_config(self) -> bool:
+        """Even with no native code, as by requiring another package where it finds CUDA."""
+        setup = self.folder / "setup.py"
+        return setup.is_file() and bool(_PLATFORMS.search(setup.read_text(errors="replace")))
+
+    @cached_property
     def needs_git(self) -> bool:
         """Such plugins also ask git for a package's data files, and find none without it."""
-        return (self.folder / ".git").is_dir() and bool(
-            _VERSION_FROM_GIT.search(self._build_text())
-        )
+        is_sdist = (self.folder / "PKG-INFO").exists()
+        return not is_sdist and bool(_VERSION_FROM_GIT.search(self._build_text()))
 
     def files(self, out: Path) -> list[str]:
         """All but environments, caches and the output of builds."""
-        return list(self._walk(self.folder, {out.resolve(), cache_dir(), self.folder / "dist"}, ()))
+        return list(self._walk(self.folder, out.resolve(), ()))
 
     def snapshot(self, files: list[str], archive: Path) -> None:
         """One archive keeps modes and links, and hides any BUILD file from Bazel."""
-        statuses = [os.stat(self.folder / name) for name in files]
+        statuses = [self._status(self.folder / name) for name in files]
         listing = [
             (n, s.st_size, s.st_ctime_ns, s.st_ino) for n, s in zip(files, statuses, strict=True)
         ]
@@ -77,10 +84,23 @@ class Source:
                 self._add(tar, name, status)
         write_text(memo, state)
 
+    def _status(self, path: Path) -> os.stat_result:
+        return path.lstat() if self._is_own_link(path) else path.stat()
+
+    def _is_own_link(self, path: Path) -> bool:
+        """Any other link is followed, since it leads out of the project."""
+        if not path.is_symlink() or os.path.isabs(target := os.readlink(path)):
+            return False
+        place = os.path.relpath(path.parent / target, self.folder)
+        return place.split("/")[0] != ".." and path.resolve().is_relative_to(self.folder)
+
     def _add(self, tar: tarfile.TarFile, name: str, status: os.stat_result) -> None:
         path, member = self.folder / name, tarfile.TarInfo(f"project/{name}")
         member.mode = 0o755 if status.st_mode & 0o100 else 0o644
-        if path.is_dir():
+        if self._is_own_link(path):
+            member.type, member.linkname = tarfile.SYMTYPE, os.readlink(path)
+            tar.addfile(member)
+        elif path.is_dir():
             member.type = tarfile.DIRTYPE
             tar.addfile(member)
         else:
@@ -88,31 +108,36 @@ class Source:
             with path.open("rb") as contents:
                 tar.addfile(member, contents)
 
-    def _walk(self, folder: Path, skipped: set[Path], above: tuple[Path, ...]) -> Iterator[str]:
-        """Links are followed, since they may lead out of the project."""
+    def _walk(self, folder: Path, out: Path, above: tuple[Path, ...]) -> Iterator[str]:
         entries = sorted(folder.iterdir())
-        if not entries:
+        above = (*above, folder.resolve())
+        if not entries and above[-1] != out:
             yield str(folder.relative_to(self.folder))
         for path in entries:
             name = str(path.relative_to(self.folder))
-            if self._is_litter(path, name):
+            if self._is_litter(path, name) or (path.suffix == ".whl" and above[-1] == out):
                 continue
-            if path.is_file():
-                if not (path.suffix == ".whl" and folder.resolve() in skipped):
-                    yield name
-            elif path.is_dir() and path.resolve() not in (*skipped, *above, folder.resolve()):
-                yield from self._walk(path, skipped, (*above, folder.resolve()))
+            if path.is_file() or self._is_own_link(path):
+                yield name
+            elif path.is_dir() and path.resolve() not in (cache_dir(), *above):
+                yield from self._walk(path, out, above)
 
     def _is_litter(self, path: Path, name: str) -> bool:
         if path.name == ".git":
-            return not (name == ".git" and self.needs_git)
+            # A submodule's is a file, which leads into the project's.
+            return not (self.needs_git and (self.folder / ".git").is_dir())
         if path.suffix == ".egg-info":
             # An sdist's lists the files that a plugin found with git.
             return not (self.folder / "PKG-INFO").exists()
         if path.is_symlink() and name.startswith("bazel-"):
             return True
-        is_marked = path.is_dir() and any((path / marker).exists() for marker in _MARKERS)
-        return is_marked or bool(_LITTER.fullmatch(path.name) or _BUILD_OUTPUT.fullmatch(name))
+        if path.is_dir():
+            is_cmakes = (path / "CMakeCache.txt").exists() and not (
+                path / "CMakeLists.txt"
+            ).exists()
+            if is_cmakes or any((path / marker).exists() for marker in _ENVIRONMENT_MARKERS):
+                return True
+        return bool(_LITTER.fullmatch(path.name) or _BUILD_OUTPUT.fullmatch(name))
 
     def _build_text(self) -> str:
         paths = filter(Path.is_file, (self.folder / name for name in (*PROJECT_FILES, "setup.cfg")))

@@ -59,12 +59,18 @@ def write_files(folder: Path, files: dict[str, str], settings: dict[str, object]
 
 def _add_settings(pyproject: Path, settings: dict[str, object]) -> str:
     old = pyproject.read_bytes() if pyproject.exists() else b""
-    if old and "pytools" in read_toml(pyproject).get("tool", {}):
-        return "kept your [tool.pytools] in pyproject.toml"
-    lines = [""] * bool(old) * (1 if old.endswith(b"\n") else 2) + ["[tool.pytools]"]
+    own = read_toml(pyproject).get("tool", {}).get("pytools") if old else None
     # JSON's strings and lists of them are TOML too.
-    lines += [f"{key} = {json.dumps(value)}" for key, value in settings.items() if value]
+    lines = [f"{k} = {json.dumps(v)}" for k, v in settings.items() if v and k not in (own or {})]
+    if own is not None:
+        advice = "".join(f"\n  {line}" for line in lines)
+        return "kept your [tool.pytools] in pyproject.toml" + (
+            f". Add to it:{advice}" * bool(lines)
+        )
+    gap = [""] * bool(old) * (1 if old.endswith(b"\n") else 2)
     newline = "\r\n" if b"\r\n" in old else "\n"
     with pyproject.open("ab") as file:
-        file.write("".join(line + newline for line in lines).encode())
-    return "added [tool.pytools] to pyproject.toml"
+        file.write("".join(line + newline for line in [*gap, "[tool.pytools]", *lines]).encode())
+    if old:
+        return "added [tool.pytools] to pyproject.toml"
+    return "wrote pyproject.toml, with which older pips too run setup.py in an isolated environment"

@@ -7,6 +7,7 @@ import importlib
 import json
 import os
 import sys
+import traceback
 import urllib.error
 import urllib.request
 from typing import Any
@@ -20,6 +21,7 @@ def main(call_file: str) -> None:
     result: dict[str, Any] = {}
     _offer_no_prebuilt_wheels()
     sys.path[:0] = map(os.path.abspath, call["backend_path"])
+    sys.meta_path.append(_TorchWatch(result))
     recorder = Recorder()
     try:
         if call["record"]:
@@ -35,6 +37,21 @@ def main(call_file: str) -> None:
         result.update(extensions=recorder.extensions, objection=recorder.objection)
         with open(call["result"], "w", encoding="utf-8") as stream:
             json.dump(result, stream)
+
+
+class _TorchWatch:
+    """The last of the finders. Many a setup.py that finds no torch builds no extension."""
+
+    def __init__(self, result: dict[str, Any]) -> None:
+        self._result = result
+
+    def find_spec(self, name: str, *_: Any, **__: Any) -> None:
+        if name == "torch":
+            files = [frame.filename for frame in traceback.extract_stack()[:-1]]
+            importer = next(file for file in reversed(files) if "importlib" not in file)
+            # setuptools runs setup.py as a string.
+            if importer == "<string>" or importer.endswith("setup.py"):
+                self._result["missed_torch"] = True
 
 
 def _backend(name: str) -> Any:

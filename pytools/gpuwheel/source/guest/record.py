@@ -9,8 +9,10 @@ from __future__ import annotations
 import importlib
 import inspect
 import os
+import runpy
 import subprocess
 import sys
+from types import ModuleType
 from typing import Any, NoReturn
 
 #: The module's name follows.
@@ -86,6 +88,17 @@ class Recorder:
         if self.extensions and program not in ("git", "uname"):
             self._object(f"it runs {program} after compiling")
 
+    def _check_unpatched(self, module: ModuleType) -> None:
+        fresh = runpy.run_path(str(module.__file__), run_name=module.__name__ + "_again")
+        methods = vars(fresh["BuildExtension"]), vars(module.BuildExtension)
+        for original, current in ((fresh, vars(module)), methods):
+            for name, value in original.items():
+                now = current.get(name)
+                if inspect.isfunction(value) and getattr(now, "__code__", None) != value.__code__:
+                    self._object(f"it replaces torch's {name}()")
+                if name.startswith("COMMON_") and now != value:
+                    self._object(f"it changes torch's {name}")
+
     def _record(self, command: Any, extension: Any) -> None:
         compiler = command.compiler
         for name in _COMPILER_METHODS:
@@ -96,6 +109,8 @@ class Recorder:
         by_compiler = flags if isinstance(flags, dict) else {"cxx": flags, "nvcc": flags}
         torch = sys.modules.get("torch.utils.cpp_extension")
         by_torch = bool(torch and isinstance(command, torch.BuildExtension))
+        if torch and by_torch:
+            self._check_unpatched(torch)
         # torch's own -D flags come after these, and win.
         defined_last = " ".join(
             getattr(torch, "COMMON_HIPCC_FLAGS", []) + getattr(torch, "COMMON_NVCC_FLAGS", [])
@@ -116,6 +131,7 @@ class Recorder:
                 "libraries": [*extension.libraries, *compiler.libraries],
                 "runpaths": list(map(str, extension.runtime_library_dirs)),
                 "objects": _paths([*extension.extra_objects, *compiler.objects]),
+                "variables": dict(os.environ),
                 "link_flags": list(map(str, extension.extra_link_args or [])),
             }
         )
@@ -123,6 +139,7 @@ class Recorder:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with open(path, "wb") as placeholder:
             placeholder.write(PLACEHOLDER + module.encode())
+        self.extensions[-1]["time"] = os.stat(path).st_ctime_ns
 
 
 def _is_known(thing: Any, *further: str) -> bool:
