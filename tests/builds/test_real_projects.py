@@ -157,7 +157,7 @@ def test_other_native_projects_give_right_values(projects, environment, name, wa
 def test_torchsort_builds_for_cuda(projects, torch_environment):
     project = projects.existing(sdist("torchsort"))
     wheel = project.build(project.path, "--config=cu124", "--arch=9.0", TORCH).wheel()
-    assert wheel.vendor_archs("isotonic_cuda") == {"sm_90"}
+    assert wheel.vendor_archs(r"isotonic_cuda.*\.so") == {"sm_90"}
     ranks = torch_environment.install_wheel(wheel).evaluate("""
         import torch, torchsort
         values = torch.tensor([[8.0, 0.0, 5.0]])

@@ -1,14 +1,12 @@
 """Locked tools for the tests. A missing one fails the test that needs it."""
 
-import os
 import subprocess
 import sys
 from functools import cache
 from pathlib import Path
 
-from gpuwheel.project.settings import load_settings
 from gpuwheel.sdk.catalog import Catalog
-from gpuwheel.sdk.downloads import download_all
+from gpuwheel.sdk.downloads import download_path
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -27,9 +25,9 @@ def sdk(name, project=ROOT):
 
 def sdist(name, entry="sdists"):
     """The locked archive itself."""
+    sdk(entry)
     (package,) = [p for p in Catalog.load(ROOT).sdk(entry).packages if p.name == name]
-    mirrors = load_settings(ROOT, os.environ, {}).network
-    return download_all(entry, [package], mirrors, print)[package]
+    return download_path(package)
 
 
 def binutil(name):
