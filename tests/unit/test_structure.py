@@ -4,7 +4,7 @@ import sys
 from gpuwheel.files import read_toml
 from support.sdks import ROOT, run
 
-LAYERS = ["backend", "cli", "project", "bazel", "sdk", "source", "wheel", "objects"]
+LAYERS = ["backend", "cli", "project", "release", "bazel", "sdk", "source", "wheel", "objects"]
 
 
 def test_imports_run_down_the_layers_and_never_up():
@@ -23,7 +23,11 @@ def test_the_command_starts_without_the_heavy_libraries():
 
 def test_the_command_needs_none_of_the_libraries_that_only_actions_have():
     package = ROOT / "pytools"
-    paths = [path for layer in LAYERS[:5] for path in (package / "gpuwheel" / layer).rglob("*.py")]
+    paths = [
+        path
+        for layer in LAYERS[: LAYERS.index("source")]
+        for path in (package / "gpuwheel" / layer).rglob("*.py")
+    ]
     modules = [".".join(path.relative_to(package).with_suffix("").parts) for path in paths]
     code = f"import sys, {', '.join(modules)}; print(*sys.modules)"
     loaded = run(sys.executable, "-c", code).split()

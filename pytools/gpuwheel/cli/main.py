@@ -10,6 +10,7 @@ import click
 from gpuwheel.cli.bazel import bazel
 from gpuwheel.cli.build import build, fetch
 from gpuwheel.cli.configs import configs
+from gpuwheel.cli.index import index
 from gpuwheel.cli.init import init
 from gpuwheel.cli.lock import lock
 from gpuwheel.errors import GpuwheelError
@@ -18,7 +19,7 @@ _EXIT_INTERRUPTED = 130
 
 
 @click.group(
-    commands=[build, init, configs, lock, fetch, bazel],
+    commands=[build, init, configs, lock, fetch, index, bazel],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 def pytools() -> None:

@@ -1,0 +1,1 @@
+"""From built wheels to a user's `pip install`."""

@@ -1,0 +1,91 @@
+"""Add wheels to a static index, which a reader never finds half made."""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from gpuwheel.errors import BuildError, UsageError
+from gpuwheel.files import replacing, sha256_of
+from gpuwheel.release.entries import Entry, read_entry, version_of
+from gpuwheel.release.front_page import GENERATOR, front_page
+from gpuwheel.release.pages import read_page, simple_pages
+from gpuwheel.release.variants import variant_of
+
+#: A path in the index -> the file to copy there, or the bytes.
+Changes = dict[str, Path | bytes]
+
+
+def add_to_index(wheels: Sequence[Path], out: Path, configs: Iterable[str]) -> list[Entry]:
+    """Returns the entries that are new."""
+    names = list(configs)
+    given = {w: read_entry(w, variant_of(version_of(w).local or "", names)) for w in wheels}
+    with _locked(out):
+        _check_is_ours(out)
+        changes: Changes = {}
+        entries = _existing(out, changes)
+        added = []
+        for wheel, (entry, metadata) in given.items():
+            if (known := entries.get(entry.filename)) and known.sha256 != entry.sha256:
+                raise UsageError(
+                    f"{wheel} differs from the {entry.filename} that {out} has or is being given. "
+                    "Users may have pinned its hash, so give the new one another version."
+                )
+            if not known:
+                added.append(entries.setdefault(entry.filename, entry))
+                changes |= {f"{entry.path}.metadata": metadata, entry.path: wheel}
+        every = sorted(entries.values())
+        pages = [*simple_pages(every), ("index.html", front_page(every))]
+        _apply(out, changes | {name: text.encode() for name, text in pages}, added)
+    return added
+
+
+@contextmanager
+def _locked(out: Path) -> Iterator[None]:
+    """Locking the folder itself leaves no file to be uploaded."""
+    out.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(out, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # NFS cannot lock a folder.
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _check_is_ours(out: Path) -> None:
+    front = out / "index.html"
+    if front.exists() and GENERATOR.encode() not in front.read_bytes():
+        raise UsageError(f"{front} is not gpuwheel's, and would be replaced. Choose another --out.")
+
+
+def _existing(out: Path, changes: Changes) -> dict[str, Entry]:
+    """Pages count without their wheels, and wheels without a page, as after an interruption."""
+    pages = sorted(out.glob("*/*/index.json"))
+    entries = {entry.filename: entry for page in pages for entry in read_page(page)}
+    for wheel in sorted(out.glob("*/*/*.whl")):
+        if wheel.name not in entries:
+            entry, metadata = read_entry(wheel, wheel.parent.parent.name)
+            if out / entry.path == wheel:
+                entries[wheel.name] = entry
+                changes[f"{entry.path}.metadata"] = metadata
+    return entries
+
+
+def _apply(out: Path, changes: Changes, added: list[Entry]) -> None:
+    """All is written aside first. It then appears in order, so that no link leads nowhere."""
+    digests = {entry.path: entry.sha256 for entry in added}
+    try:
+        with ExitStack() as stack:
+            for name, source in reversed(changes.items()):
+                path = out / name
+                if isinstance(source, Path):
+                    scratch = shutil.copyfile(source, stack.enter_context(replacing(path)))
+                    if sha256_of(scratch) != digests[name]:
+                        raise BuildError(f"{source} changed while it was being added. Try again.")
+                elif not (path.is_file() and path.read_bytes() == source):
+                    stack.enter_context(replacing(path)).write_bytes(source)
+    except OSError as error:
+        raise BuildError(f"cannot write the index in {out}: {error}") from error

@@ -1,0 +1,35 @@
+"""The sub-index that a wheel belongs to, from the label after its `+`.
+
+pip takes whichever label sorts last, so no two variants may be in one index.
+"""
+
+import re
+from collections.abc import Iterable
+
+#: For wheels whose label names no config.
+ANY = "any"
+
+_USUAL_CONFIG = r"cpu|xpu|cu\d+|rocm\d+(?:\.\d{1,2})?"
+_TORCH = r"torch\.?(\d+\.\d+)"
+
+
+def variant_of(local: str, configs: Iterable[str]) -> str:
+    """Like cu124, cu124.torch2.5 or cu124.debug. Any other part, such as a commit, is ignored."""
+    names = [*map(re.escape, sorted(configs, key=len, reverse=True)), _USUAL_CONFIG]
+    config = re.search(rf"(?:^|\.|\d(?=[a-z]))({'|'.join(names)})(?=$|\.|torch)", local)
+    torch = re.search(_TORCH, local)
+    parts = [config[1] if config else ANY, *([f"torch{torch[1]}"] if torch else [])]
+    return ".".join(parts + ["debug"] * ("debug" in local.split(".")))
+
+
+def serves(own: str, other: str) -> bool:
+    """Whether the wheels of one variant are listed in another's index too, as pure ones are."""
+    return all(
+        mine in (theirs, "", ANY) for mine, theirs in zip(_parts(own), _parts(other), strict=True)
+    )
+
+
+def _parts(variant: str) -> tuple[str, ...]:
+    match = re.fullmatch(r"(.*?)(\.torch\d+\.\d+|)(\.debug|)", variant)
+    assert match
+    return match.groups()
