@@ -10,16 +10,16 @@ import click
 from gpuwheel.cli.bazel import bazel
 from gpuwheel.cli.build import build, fetch
 from gpuwheel.cli.configs import configs
-from gpuwheel.cli.index import index
 from gpuwheel.cli.init import init
 from gpuwheel.cli.lock import lock
+from gpuwheel.cli.release import index, publish, verify
 from gpuwheel.errors import GpuwheelError
 
 _EXIT_INTERRUPTED = 130
 
 
 @click.group(
-    commands=[build, init, configs, lock, fetch, index, bazel],
+    commands=[build, init, configs, lock, fetch, verify, index, publish, bazel],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 def pytools() -> None:

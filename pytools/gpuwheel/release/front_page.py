@@ -9,6 +9,7 @@ from urllib.parse import quote
 from packaging.utils import parse_wheel_filename
 
 from gpuwheel.release.entries import Entry
+from gpuwheel.release.variants import naturally
 
 #: By this line of the page, an index is known to be ours.
 GENERATOR = '<meta name="generator" content="gpuwheel">'
@@ -24,11 +25,11 @@ def front_page(entries: Sequence[Entry]) -> str:
 
 def _section(project: str, entries: list[Entry]) -> str:
     rows = {}
-    for variant in sorted({entry.variant for entry in entries}, key=_naturally):
+    for variant in sorted({entry.variant for entry in entries}, key=naturally):
         own = [entry for entry in entries if entry.variant == variant]
         newest = max(entry.version for entry in own)
         rows[variant] = {_python(entry): entry for entry in sorted(own) if entry.version == newest}
-    pythons = sorted({python for row in rows.values() for python in row}, key=_naturally)
+    pythons = sorted({python for row in rows.values() for python in row}, key=naturally)
     headings = "".join(f"<th>{escape(text)}</th>" for text in ["variant", *pythons, "install"])
     lines = [f"<h2>{project}</h2>", "<section><table>", f"<tr>{headings}</tr>"]
     for variant, row in rows.items():
@@ -53,7 +54,3 @@ def _python(entry: Entry) -> str:
         return "any Python" if tag.interpreter == "py3" else tag.interpreter
     suffix = " and newer" if tag.abi == "abi3" else "t" * tag.abi.endswith("t")
     return f"Python 3.{match[1]}{suffix}"
-
-
-def _naturally(text: str) -> list[object]:
-    return [int(part) if part.isdigit() else part for part in re.split(r"(\d+)", text)]

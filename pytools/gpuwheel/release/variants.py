@@ -13,13 +13,23 @@ _USUAL_CONFIG = r"cpu|xpu|cu\d+|rocm\d+(?:\.\d{1,2})?"
 _TORCH = r"torch\.?(\d+\.\d+)"
 
 
+def config_of(local: str, configs: Iterable[str]) -> str:
+    """The config that a label names, or else the empty string."""
+    names = [*map(re.escape, sorted(configs, key=len, reverse=True)), _USUAL_CONFIG]
+    match = re.search(rf"(?:^|\.|\d(?=[a-z]))({'|'.join(names)})(?=$|\.|torch)", local)
+    return match[1] if match else ""
+
+
 def variant_of(local: str, configs: Iterable[str]) -> str:
     """Like cu124, cu124.torch2.5 or cu124.debug. Any other part, such as a commit, is ignored."""
-    names = [*map(re.escape, sorted(configs, key=len, reverse=True)), _USUAL_CONFIG]
-    config = re.search(rf"(?:^|\.|\d(?=[a-z]))({'|'.join(names)})(?=$|\.|torch)", local)
     torch = re.search(_TORCH, local)
-    parts = [config[1] if config else ANY, *([f"torch{torch[1]}"] if torch else [])]
+    parts = [config_of(local, configs) or ANY, *([f"torch{torch[1]}"] if torch else [])]
     return ".".join(parts + ["debug"] * ("debug" in local.split(".")))
+
+
+def naturally(text: str) -> list[object]:
+    """A key that sorts sm_90 before sm_100."""
+    return [int(part) if part.isdigit() else part for part in re.split(r"(\d+)", text)]
 
 
 def serves(own: str, other: str) -> bool:

@@ -88,6 +88,15 @@ def find_all_wheels(requirement: str, network: Network) -> list[Package]:
     return [_pin(candidate, network) for candidate in wheels.values()]
 
 
+def published_sha256(filename: str, index: str) -> str | None:
+    """That of a wheel on an index. None if it is not listed there, or the index cannot be read."""
+    name = parse_wheel_filename(filename)[0]
+    for candidate in _finder(index).find_all_packages(name, allow_yanked=True):
+        if candidate.link.filename == filename:
+            return _pin(candidate, Network({"pypi": index})).sha256
+    return None
+
+
 def download(package: Package, destination: Path, network: Network) -> None:
     finder = _finder(network.mirrors.get("pypi"))
     candidates = finder.find_all_packages(package.name, allow_yanked=True)

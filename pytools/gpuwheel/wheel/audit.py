@@ -1,43 +1,28 @@
 """Check a wheel's binaries against its label, and find the platform tags that they earn."""
 
-import fnmatch
-import io
-import logging
 import re
-import zipfile
-from collections.abc import Iterator
 from pathlib import Path
 
-from auditwheel.architecture import Architecture
-from auditwheel.libc import Libc
-from auditwheel.wheel_abi import analyze_wheel_abi
-from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 from gpuwheel.errors import VerificationError
+from gpuwheel.wheel import manylinux
+from gpuwheel.wheel.binaries import (
+    TORCH_LIBRARIES,
+    backs_label,
+    binary_members,
+    foreign_runpaths,
+    open_elf,
+)
 from gpuwheel.wheel.device_code import architectures, compiled_by
 from gpuwheel.wheel.linking import (
-    HEADER_SIZE,
-    ORIGIN,
     calls_python,
     defines,
-    is_host_binary,
     needed_libraries,
-    runpath,
     soname,
     unresolvable_symbols,
 )
 from gpuwheel.wheel.request import Request
-
-_2014 = "manylinux_2_17_x86_64"
-_TORCH_LIBRARIES = ["libc10*.so", "libtorch*.so"]
-
-# It warns of each library that it cannot find. `platform_tags` reports those that matter.
-logging.getLogger("auditwheel").setLevel(logging.ERROR)
-
-
-def has_binaries(wheel: Path) -> bool:
-    return any(_binaries(wheel))
 
 
 def check_binaries(
@@ -48,7 +33,8 @@ def check_binaries(
     archs: set[str] = set()
     sdks: set[str] = set()
     libraries: set[str] = set()
-    for name, elf in _binaries(wheel):
+    for name, data in binary_members(wheel):
+        elf = open_elf(name, data)
         names.append(name)
         _check_runpath(name, elf)
         if name in request.extensions:
@@ -77,8 +63,7 @@ def check_binaries(
             f"{request.sdk}.\n  Lock that config again: `pytools lock --refresh={request.config}`."
         )
     known = [arch for arch in request.known_archs if arch in archs]
-    runtime = any(fnmatch.filter(libraries, glob) for glob in request.runtime_libraries)
-    if request.known_archs and not (known or runtime):
+    if request.known_archs and not backs_label(known, libraries, request.runtime_libraries):
         raise VerificationError(
             f"the wheel would be labelled {request.config}, and has neither device code for it nor "
             "a use of its runtime.\n  Leave that config out of the wheel's `configs`."
@@ -89,38 +74,21 @@ def check_binaries(
 def platform_tags(wheel: Path, request: Request) -> list[str]:
     """The manylinux tag of the oldest glibc that auditwheel allows, and its older spellings."""
     provided = request.runtime_libraries + request.provided_libraries
-    provided += _TORCH_LIBRARIES if request.torch else []
-    result = analyze_wheel_abi(
-        Libc.GLIBC,
-        Architecture.x86_64,
-        wheel.resolve(),
-        frozenset(provided),
-        disable_isa_ext_check=False,
-        allow_graft=False,
-        # The build machine's libraries must not count.
-        args_ldpaths="",
-    )
-    policies = result.policies
-    if result.overall_policy == policies.linux:
-        missing = set.intersection(
-            *(set(refs.libs) for refs in result.external_refs.values() if refs.policy.priority)
-        )
+    earned = manylinux.Earned(wheel, provided + (TORCH_LIBRARIES if request.torch else []))
+    if not earned.policy:
         raise VerificationError(
-            f"the wheel needs {_listed(missing)}, which its users may not have.\n"
+            f"the wheel needs {_listed(earned.missing)}, which its users may not have.\n"
             "  Add the library to gpu_wheel's deps and give the extension an $ORIGIN RUNPATH to "
             "it, or link a static build of it.\n"
             "  For a repacked_wheel, list it in `bundle`, or in `provided_libraries`.\n"
             "  For a project's own build, add its package to `conda`, from which it is bundled."
-            if missing
+            if earned.missing
             else "the wheel earns no manylinux tag: it needs symbols or processor instructions "
             "that manylinux does not promise. Check copts and linkopts."
         )
-    runtime = policies.get_policy_by_name(f"manylinux_{request.glibc.replace('.', '_')}_x86_64")
-    policy = min(result.overall_policy, runtime)
-    if request.manylinux == "2014" and policy < (limit := policies.get_policy_by_name(_2014)):
-        needed = {version for versions in result.versioned_symbols.values() for version in versions}
-        known = {f"{k}_{v}" for k, vs in limit.symbol_versions.items() for v in vs}
-        newer = {v for v in needed - known if v.partition("_")[0] in limit.symbol_versions}
+    policy = min(earned.policy, manylinux.policy_for(request.glibc))
+    if request.manylinux == "2014" and policy < (limit := manylinux.policy_for("2.17")):
+        newer = earned.beyond(limit)
         cause = f"needs {_listed(newer)}" if newer else f"has a runtime for glibc {request.glibc}"
         raise VerificationError(
             f"the wheel earns {policy.name}, and not manylinux2014: it {cause}.\n"
@@ -129,33 +97,12 @@ def platform_tags(wheel: Path, request: Request) -> list[str]:
     return sorted([policy.name, *policy.aliases])
 
 
-def _binaries(wheel: Path) -> Iterator[tuple[str, ELFFile]]:
-    with zipfile.ZipFile(wheel) as archive:
-        for name in archive.namelist():
-            with archive.open(name) as member:
-                header = member.read(HEADER_SIZE)
-            if is_host_binary(header):
-                yield name, _open_elf(name, archive.read(name))
-
-
-def _open_elf(name: str, data: bytes) -> ELFFile:
-    try:
-        elf = ELFFile(io.BytesIO(data))
-        list(elf.iter_sections())
-    except ELFError as error:
-        raise VerificationError(
-            f"{name} is a damaged ELF file ({error}). Replace or drop it."
-        ) from error
-    return elf
-
-
 def _check_runpath(name: str, elf: ELFFile) -> None:
-    for folder in runpath(elf):
-        if not folder.startswith(ORIGIN):
-            raise VerificationError(
-                f"{name} looks for libraries in '{folder}', which its users will not have.\n"
-                "  A RUNPATH must start with $ORIGIN. Check linkopts."
-            )
+    if folders := foreign_runpaths(elf):
+        raise VerificationError(
+            f"{name} looks for libraries in '{folders[0]}', which its users will not have.\n"
+            "  A RUNPATH must start with $ORIGIN. Check linkopts."
+        )
 
 
 def _check_import(name: str, elf: ELFFile, request: Request) -> None:

@@ -6,13 +6,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from auditwheel.architecture import Architecture
-from auditwheel.libc import Libc
-from auditwheel.policy import WheelPolicies
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 from gpuwheel.errors import UsageError
+from gpuwheel.wheel import manylinux
 from gpuwheel.wheel.linking import (
     HEADER_SIZE,
     ORIGIN,
@@ -36,7 +34,7 @@ def bundle(root: Path, folder: Path, libraries: list[Path], patchelf: Path) -> N
     pending = binaries_in(root)
     places = {path.name: path.parent for path in pending}
     # A second copy of the system's C++ runtime would break whatever uses the first.
-    system = _on_every_system()
+    system = manylinux.policy_for("2.17").whitelist
     offered = {path.name: path for path in libraries if path.name not in system}
     copied: set[Path] = set()
     while pending:
@@ -66,11 +64,6 @@ def reach(root: Path, sonames: list[str], folders: list[str], patchelf: Path) ->
             if new := [entry for entry in entries if entry not in old]:
                 _set_runpath(binary, old + new, inherited, patchelf)
     return found
-
-
-def _on_every_system() -> frozenset[str]:
-    policies = WheelPolicies(libc=Libc.GLIBC, arch=Architecture.x86_64)
-    return frozenset(policies.get_policy_by_name("manylinux_2_17_x86_64").whitelist)
 
 
 def _read(binary: Path, root: Path) -> tuple[list[str], list[str], bool]:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from gpuwheel.errors import UsageError
 from gpuwheel.wheel.archive import wheel_file, write_wheel
-from gpuwheel.wheel.audit import check_binaries, has_binaries, platform_tags
+from gpuwheel.wheel.audit import check_binaries, platform_tags
+from gpuwheel.wheel.binaries import has_binaries
 from gpuwheel.wheel.metadata import read_metadata
 from gpuwheel.wheel.request import Request
 

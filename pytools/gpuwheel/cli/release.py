@@ -1,0 +1,144 @@
+"""`pytools verify`, `pytools index` and `pytools publish`."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from gpuwheel.cli import options
+from gpuwheel.errors import UsageError, VerificationError
+
+if TYPE_CHECKING:
+    from gpuwheel.release.verify import Verdict
+    from gpuwheel.sdk.table import Config
+
+wheels_argument = click.argument(
+    "paths",
+    nargs=-1,
+    required=True,
+    metavar="WHEEL or DIR...",
+    type=click.Path(exists=True, path_type=Path),
+)
+provided_option = click.option(
+    "--provided", multiple=True, metavar="GLOB", help="A library that the wheel's users have."
+)
+
+
+@click.command()
+@wheels_argument
+@provided_option
+@options.json_option
+def verify(paths: tuple[Path, ...], provided: tuple[str, ...], as_json: bool) -> None:
+    """Check any wheels, and list their device code. Nothing is installed or run."""
+    verdicts = _verdicts(_wheels(paths), provided)
+    if as_json:
+        wheels = [asdict(verdict) | {"path": str(verdict.path)} for verdict in verdicts]
+        click.echo(json.dumps({"format": options.JSON_FORMAT, "wheels": wheels}, indent=2))
+    else:
+        _print_verdicts(verdicts, to_stderr=False)
+    _refuse_faults(verdicts)
+
+
+@click.command()
+@wheels_argument
+@click.option(
+    "--out",
+    required=True,
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The index, which may exist already.",
+)
+def index(paths: tuple[Path, ...], out: Path) -> None:
+    """Add wheels to a static package index, with a sub-index for each variant."""
+    from gpuwheel.cli.summary import counted
+    from gpuwheel.release.index import add_to_index
+
+    added = add_to_index(_wheels(paths), out, _configs())
+    for entry in added:
+        click.echo(out / entry.path)
+    options.report(f"Added {counted(len(added), 'wheel')} to {out / 'index.html'}")
+
+
+@click.command()
+@wheels_argument
+@click.option("--repository", metavar="URL or NAME", help="As for twine.  [default: pypi]")
+@click.option("--index-url", metavar="URL", help="Its simple index, to see what it has already.")
+@click.option("--any-size", is_flag=True, help="PyPI has raised the project's limit of 100 MB.")
+@provided_option
+def publish(
+    paths: tuple[Path, ...],
+    repository: str | None,
+    index_url: str | None,
+    any_size: bool,
+    provided: tuple[str, ...],
+) -> None:
+    """Verify wheels, and upload them through twine. After a failure, run it again."""
+    from gpuwheel.cli.summary import counted
+    from gpuwheel.release import publish as publishing
+
+    wheels = _wheels(paths)
+    chosen = publishing.Repository.choose(repository, index_url)
+    verdicts = _verdicts(wheels, provided)
+    _print_verdicts(verdicts, to_stderr=True)
+    _refuse_faults(verdicts)
+    if chosen.is_pypi:
+        publishing.check_for_pypi(wheels, any_size)
+    uploaded = publishing.publish(wheels, chosen, options.report)
+    options.report(f"Uploaded {counted(len(uploaded), 'wheel')}.")
+
+
+def _wheels(paths: Sequence[Path]) -> list[Path]:
+    wheels: dict[Path, Path] = {}
+    for path in paths:
+        if not (found := sorted(path.glob("*.whl")) if path.is_dir() else [path]):
+            raise UsageError(
+                f"{path} holds no wheel. Name the folder that `pytools build` wrote to."
+            )
+        wheels |= {wheel.resolve(): wheel for wheel in found}
+    return list(wheels.values())
+
+
+def _configs() -> "dict[str, Config]":
+    """With those that the project of the current folder declares."""
+    from gpuwheel.project.workspace import own_workspace
+    from gpuwheel.sdk.catalog import Catalog
+
+    return Catalog.load(own_workspace(Path.cwd()) or Path.cwd()).configs
+
+
+def _verdicts(wheels: Sequence[Path], provided: Sequence[str]) -> "list[Verdict]":
+    from gpuwheel.release.verify import verify
+
+    configs = _configs()
+    return [verify(wheel, configs, provided) for wheel in wheels]
+
+
+def _print_verdicts(verdicts: "Sequence[Verdict]", to_stderr: bool) -> None:
+    rows = [("wheel", "faults", "earns", "architectures")]
+    rows += [
+        (
+            v.path.name,
+            str(len(v.faults)),
+            (v.manylinux or "").removesuffix("_x86_64"),
+            " ".join(v.archs),
+        )
+        for v in verdicts
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row, verdict in zip(rows, [None, *verdicts], strict=True):
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip(), err=to_stderr)
+        for fault in verdict.faults if verdict else ():
+            click.echo(f"  {fault.kind}: {fault.message}", err=to_stderr)
+
+
+def _refuse_faults(verdicts: "Sequence[Verdict]") -> None:
+    if faults := [fault for verdict in verdicts for fault in verdict.faults]:
+        failed = sum(bool(verdict.faults) for verdict in verdicts)
+        mend = "\n  If users do have such a library, name it with --provided."
+        raise VerificationError(
+            f"{failed} of {len(verdicts)} failed verification."
+            + mend * any(fault.kind == "library" for fault in faults)
+        )

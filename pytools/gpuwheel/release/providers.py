@@ -1,0 +1,49 @@
+"""Tell, with no network, which libraries a wheel's users get from elsewhere."""
+
+import os
+import re
+from collections.abc import Iterable
+from email.message import Message
+
+from packaging.utils import canonicalize_name
+
+from gpuwheel.wheel.binaries import TORCH_LIBRARIES
+
+#: Each must match the kernel's driver, so it can only be the machine's own.
+DRIVERS = ["libcuda.so*", "libcuda-*.so*", "libnvidia-ml*.so*", "libnvidia-ptxjitcompiler*.so*"]
+#: ROCm is not on PyPI. Its users have installed it.
+ROCM = ["libamd*", "libhip*", "libhsa*", "libMIOpen*", "librccl*", "libroc*"]
+
+# Where the library's name is not in the requirement's.
+_BY_REQUIREMENT = {
+    # It requires CUDA's libraries in turn, and has loaded them before any extension.
+    "torch": [*TORCH_LIBRARIES, "libcu*", "libnv*", "libnccl*", "libgomp*", "libshm.so"],
+    "nvidia-cuda-runtime": ["libcudart.so.*"],
+    "intel-sycl-rt": ["libsycl.so.*", "libimf.so", "libintlc.so*", "libirng.so", "libsvml.so"],
+}
+
+
+def required_names(metadata: Message) -> list[str]:
+    texts = [str(text) for text in metadata.get_all("Requires-Dist", [])]
+    always = [text for text in texts if not re.search(r";.*\bextra\b", text)]
+    return [canonicalize_name(re.findall(r"[\w.-]*", text)[0]) for text in always]
+
+
+def from_requirements(required: Iterable[str]) -> list[str]:
+    """Globs. nvidia-cublas-cu12 is taken to give libcublas* and so libcublasLt.so.12."""
+    globs = []
+    for name in (re.sub(r"-cu\d+$", "", name) for name in required):
+        globs += _BY_REQUIREMENT.get(name, [])
+        if name.startswith("nvidia-"):
+            letters = name.rpartition("-")[2]
+            globs.append("lib" + "".join(f"[{c}{c.upper()}]" for c in letters) + "*")
+    return globs
+
+
+def reaches_a_requirement(binary: str, runpath: list[str], required: list[str]) -> bool:
+    """Whether it looks for libraries in the folder of a package that the wheel requires."""
+    places = [re.sub(r"^\$\{?ORIGIN\}?", os.path.dirname(binary) or ".", each) for each in runpath]
+    tops = {os.path.normpath(place).partition("/")[0] for place in places}
+    names = {canonicalize_name(top.removesuffix(".libs")) for top in tops}
+    # Of torch and NVIDIA's packages, the libraries are known by name.
+    return bool(names & set(required) - {"torch"})

@@ -1,0 +1,167 @@
+"""Find the faults of any wheel. Nothing of it is installed or run."""
+
+import re
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from elftools.common.exceptions import ELFError
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+
+from gpuwheel.errors import VerificationError
+from gpuwheel.release import consistency, providers
+from gpuwheel.release.consistency import listed
+from gpuwheel.release.variants import config_of, naturally
+from gpuwheel.sdk.table import Config
+from gpuwheel.wheel import binaries, linking, manylinux
+from gpuwheel.wheel.archive import write_wheel
+from gpuwheel.wheel.core_metadata import parse_metadata
+from gpuwheel.wheel.device_code import architectures, compiled_by
+
+
+@dataclass(frozen=True)
+class Fault:
+    #: One of archive, name, record, tag, runpath, library, driver and label.
+    kind: str
+    message: str
+
+
+@dataclass
+class Verdict:
+    path: Path
+    archs: list[str] = field(default_factory=list)
+    #: The tag that its binaries earn, if it has any and they do.
+    manylinux: str | None = None
+    faults: list[Fault] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Binary:
+    name: str
+    soname: str
+    needed: list[str]
+    runpath: list[str]
+    foreign_runpaths: list[str]
+    archs: set[str]
+    sdks: set[str]
+
+
+def verify(wheel: Path, configs: Mapping[str, Config], provided: Sequence[str]) -> Verdict:
+    """`provided` are globs for further libraries that users are known to have."""
+    verdict = Verdict(wheel)
+    try:
+        _check(verdict, configs, provided)
+    except InvalidWheelFilename as error:
+        verdict.faults.append(Fault("name", str(error)))
+    except VerificationError as error:
+        verdict.faults.append(Fault("archive", str(error)))
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ELFError) as error:
+        verdict.faults.append(Fault("archive", f"it is damaged: {error}"))
+    return verdict
+
+
+def _check(verdict: Verdict, configs: Mapping[str, Config], provided: Sequence[str]) -> None:
+    wheel, faults = verdict.path, verdict.faults
+    _, version, _, tags = parse_wheel_filename(wheel.name)
+    with zipfile.ZipFile(wheel) as archive:
+        dist_info = consistency.dist_info_of(archive)
+        metadata = parse_metadata(archive.read(f"{dist_info}/METADATA"))
+        for kind, messages in {
+            "name": consistency.name_faults(wheel.name, dist_info, metadata),
+            "tag": consistency.tag_faults(wheel.name, archive.read(f"{dist_info}/WHEEL")),
+            "record": consistency.record_faults(archive, dist_info),
+        }.items():
+            faults += [Fault(kind, message) for message in messages]
+    platforms = sorted({tag.platform for tag in tags})
+    if not any(re.fullmatch(r"any|(many)?linux.*_x86_64", name) for name in platforms):
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        # auditwheel goes by RECORD, which may be wrong.
+        copy = Path(scratch, "binaries-0-py3-none-linux_x86_64.whl")
+        found: list[_Binary] = []
+        write_wheel(copy, _reading(wheel, found), compress=False)
+        if found:
+            needed = {name for binary in found for name in binary.needed}
+            earned = manylinux.Earned(copy, needed - manylinux.system_libraries())
+            verdict.manylinux = earned.policy.name if earned.policy else None
+            faults += _tag_faults(platforms, earned, found)
+    verdict.archs = sorted({arch for binary in found for arch in binary.archs}, key=naturally)
+    label = config_of(version.local or "", configs)
+    is_rocm = label.startswith("rocm") or any(arch.startswith("gfx") for arch in verdict.archs)
+    required = providers.required_names(metadata)
+    globs = [*provided, *providers.DRIVERS, *providers.ROCM * is_rocm]
+    faults += _link_faults(found, required, globs + providers.from_requirements(required))
+    faults += _label_faults(label, configs, found)
+
+
+def _reading(wheel: Path, found: list[_Binary]) -> Iterator[tuple[str, bytes]]:
+    """Notes each binary as it goes by, so that only one is in memory."""
+    for name, data in binaries.binary_members(wheel):
+        elf = binaries.open_elf(name, data)
+        linked = linking.soname(elf), linking.needed_libraries(elf), linking.runpath(elf)
+        code = architectures(elf), compiled_by(elf)
+        is_new = name not in [binary.name for binary in found]
+        found.append(_Binary(name, *linked, binaries.foreign_runpaths(elf), *code))
+        if is_new and not consistency.escapes(name):
+            yield name, data
+
+
+def _tag_faults(
+    platforms: list[str], earned: manylinux.Earned, found: list[_Binary]
+) -> Iterator[Fault]:
+    # Pure wheels do ship programs as data, but no module.
+    modules = [b.name for b in found if re.search(r"\.(cpython-[^/]*|abi3)\.so$", b.name)]
+    if "any" in platforms and modules:
+        yield Fault("tag", f"it is tagged for any platform, and holds {listed(modules)}")
+    promises = [policy for policy in map(manylinux.promised_by, platforms) if policy]
+    if promises and (not earned.policy or earned.policy < max(promises)):
+        newer = sorted(earned.beyond(max(promises)), key=naturally, reverse=True)
+        cause = f": it needs {listed(newer)}" if newer else ""
+        deserved = earned.policy.name if earned.policy else "no manylinux tag"
+        yield Fault("tag", f"it claims {max(promises).name}, and earns {deserved}{cause}")
+
+
+def _link_faults(found: list[_Binary], required: list[str], globs: list[str]) -> Iterator[Fault]:
+    own = {Path(binary.name).name for binary in found} | manylinux.system_libraries()
+    lacking: dict[str, list[str]] = {}
+    for binary in found:
+        if folders := binary.foreign_runpaths:
+            named = ", ".join(f"'{folder}'" for folder in folders)
+            yield Fault("runpath", f"{binary.name} looks for libraries in {named}")
+        if any(
+            binaries.matches(n, providers.DRIVERS) for n in (binary.soname, Path(binary.name).name)
+        ):
+            yield Fault("driver", f"{binary.name} is a driver, and only the machine's own can work")
+        if not providers.reaches_a_requirement(binary.name, binary.runpath, required):
+            for name in binary.needed:
+                if not (
+                    name in own or name.startswith("ld-linux") or binaries.matches(name, globs)
+                ):
+                    lacking.setdefault(name, []).append(binary.name)
+    for name, users in sorted(lacking.items()):
+        yield Fault("library", f"nothing provides {name}, which is needed by {listed(users)}")
+
+
+def _label_faults(
+    label: str, configs: Mapping[str, Config], found: list[_Binary]
+) -> Iterator[Fault]:
+    # Another's label, such as cu126, is taken for the same vendor's as those that look like it.
+    alike = [config for name, config in configs.items() if _family(name) == _family(label)]
+    config = configs.get(label) or next(iter(alike), None)
+    if not (config and config.archs):
+        return
+    families = set(map(_family, config.archs)) | ({"intel"} if config.vendor == "sycl" else set())
+    archs = {arch for binary in found for arch in binary.archs if _family(arch) in families}
+    libraries = [name for binary in found for name in (binary.soname, *binary.needed)]
+    if not binaries.backs_label(archs, libraries, config.runtime_libraries):
+        yield Fault("label", f"it is labelled {label}, and has no device code or runtime for that")
+    stamps = {sdk for binary in found for sdk in binary.sdks}
+    if label in configs and (others := stamps - {f"{config.vendor} {config.version}"}):
+        yield Fault("label", f"it is labelled {label}, and {listed(sorted(others))} compiled it")
+
+
+def _family(name: str) -> str:
+    return re.sub(r"[^a-z].*", "", name)

@@ -1,0 +1,53 @@
+"""A wheel's binaries, and the checks of them that the build's audit and `pytools verify` share."""
+
+import fnmatch
+import io
+import zipfile
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.elffile import ELFFile
+
+from gpuwheel.errors import VerificationError
+from gpuwheel.wheel.linking import HEADER_SIZE, ORIGIN, is_host_binary, runpath
+
+TORCH_LIBRARIES = ["libc10*.so", "libtorch*.so"]
+
+
+def binary_members(wheel: Path) -> Iterator[tuple[str, bytes]]:
+    with zipfile.ZipFile(wheel) as archive:
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                header = member.read(HEADER_SIZE)
+            if is_host_binary(header):
+                yield name, archive.read(name)
+
+
+def has_binaries(wheel: Path) -> bool:
+    return any(binary_members(wheel))
+
+
+def open_elf(name: str, data: bytes) -> ELFFile:
+    try:
+        elf = ELFFile(io.BytesIO(data))
+        list(elf.iter_sections())
+    except ELFError as error:
+        raise VerificationError(
+            f"{name} is a damaged ELF file ({error}). Replace or drop it."
+        ) from error
+    return elf
+
+
+def foreign_runpaths(elf: ELFFile) -> list[str]:
+    """Those that do not move with the wheel."""
+    return [folder for folder in runpath(elf) if not folder.startswith(ORIGIN)]
+
+
+def backs_label(own_archs: Collection[str], libraries: Iterable[str], runtimes: list[str]) -> bool:
+    """A wheel for a vendor has its device code, or at least uses or holds its runtime."""
+    return bool(own_archs) or any(matches(library, runtimes) for library in libraries)
+
+
+def matches(library: str, globs: Iterable[str]) -> bool:
+    return any(fnmatch.fnmatch(library, glob) for glob in globs)
