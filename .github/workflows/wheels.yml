@@ -40,7 +40,15 @@ on:
         description: An x86-64 Linux runner.
         type: string
         default: ubuntu-24.04
+      publish-to:
+        description: Where a tag's wheels are uploaded, as `pypi`, `testpypi` or an address.
+        type: string
+        default: ""
     secrets:
+      publish-password:
+        description: An API token, or the password of `publish-username`.
+      publish-username:
+        description: Only for a repository that takes no token.
       remote-read-headers:
         description: "Headers that may read the cache, such as `Authorization: Bearer TOKEN`."
       remote-write-headers:
@@ -178,3 +186,27 @@ jobs:
           if-no-files-found: error
           overwrite: true
           compression-level: 0
+
+  # `needs` holds it back until every config has built.
+  publish:
+    needs: [plan, build]
+    if: inputs.publish-to != '' && github.ref_type == 'tag'
+    runs-on: ${{ inputs.runs-on }}
+    steps:
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: python -m pip install "$GPUWHEEL"
+      - uses: actions/download-artifact@v4
+        with:
+          # Those of this call alone. A list of one needs the last comma.
+          pattern: ${{ format('{{{0},}}', join(fromJSON(needs.plan.outputs.artifacts), ',')) }}
+          merge-multiple: true
+          path: wheels
+      - id: publish
+        name: Verify and upload
+        env:
+          REPOSITORY: ${{ inputs.publish-to }}
+          TWINE_PASSWORD: ${{ secrets.publish-password }}
+          TWINE_USERNAME: ${{ secrets.publish-username || '__token__' }}
+        run: pytools publish wheels --repository="$REPOSITORY"

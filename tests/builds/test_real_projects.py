@@ -7,7 +7,7 @@ import tarfile
 import pytest
 
 from support.environments import Environment
-from support.sdks import binutil, sdist, sdk
+from support.sdks import archive, binutil, sdk
 from support.wheels import Wheel
 
 pytestmark = pytest.mark.slow
@@ -21,7 +21,7 @@ def passed(summary):
 
 @pytest.fixture(scope="module")
 def scatter(projects):
-    return projects.existing(sdist("torch-scatter", "torch-scatter"))
+    return projects.existing(archive("torch-scatter", "torch-scatter"))
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_torch_scatters_wheel_is_as_setuptools_own(scatter, torch_environment, t
 
 
 def test_torchvision_passes_upstreams_tests_of_nms_and_roi_align(projects, tmp_path):
-    project = projects.existing(sdist("pytorch-vision", "torchvision"))
+    project = projects.existing(archive("pytorch-vision", "torchvision"))
     built = project.build(project.path, "--torch=2.6.0", "--env=BUILD_VERSION=0.21.0")
     assert "the fast way" in built.stderr
     assert built.wheel().name.startswith("torchvision-0.21.0+cpu-cp311")
@@ -88,7 +88,7 @@ def test_torchvision_passes_upstreams_tests_of_nms_and_roi_align(projects, tmp_p
 
 
 def test_sphericart_builds_through_cmake(projects, environment):
-    project = projects.existing(sdist("sphericart", "sphericart"))
+    project = projects.existing(archive("sphericart", "sphericart"))
     # It clones a library that only its CUDA code needs.
     assert "It wants the network" in project.build(project.path, expect=1).stderr
     defines = "-DFETCHCONTENT_FULLY_DISCONNECTED=ON -DSPHERICART_ENABLE_CUDA=OFF"
@@ -114,7 +114,7 @@ def test_sphericart_builds_through_cmake(projects, environment):
 
 
 def test_timm_is_one_pure_wheel_for_all_cells(projects):
-    project = projects.existing(sdist("timm"))
+    project = projects.existing(archive("timm"))
     built = project.build(project.path, "--config=cpu,cu124,xpu", "--python=3.10,3.11,3.12")
     assert (built.wheel().name, built.json["compiles"]) == ("timm-1.0.32-py3-none-any.whl", 1)
     assert "timm/models/resnet.py" in built.wheel().payload
@@ -148,14 +148,14 @@ USES = {
     ("name", "way"), [("pycocotools", "fast"), ("hnswlib", "general"), ("contourpy", "general")]
 )
 def test_other_native_projects_give_right_values(projects, environment, name, way):
-    project = projects.existing(sdist(name))
+    project = projects.existing(archive(name))
     built = project.build(project.path)
     assert f"the {way} way" in built.stderr
     assert environment.install_wheel(built.wheel()).evaluate(USES[name]) == "42"
 
 
 def test_torchsort_builds_for_cuda(projects, torch_environment):
-    project = projects.existing(sdist("torchsort"))
+    project = projects.existing(archive("torchsort"))
     wheel = project.build(project.path, "--config=cu124", "--arch=9.0", TORCH).wheel()
     assert wheel.vendor_archs(r"isotonic_cuda.*\.so") == {"sm_90"}
     ranks = torch_environment.install_wheel(wheel).evaluate("""
@@ -167,7 +167,7 @@ def test_torchsort_builds_for_cuda(projects, torch_environment):
 
 
 def test_causal_conv1d_builds_the_fast_way(projects, torch_environment):
-    project = projects.existing(sdist("causal-conv1d"))
+    project = projects.existing(archive("causal-conv1d"))
     built = project.build(project.path, "--config=cu124", "--arch=8.0", TORCH, "--python=3.10,3.11")
     assert "the fast way" in built.stderr
     assert "warning: -lineinfo" in built.stderr
@@ -180,7 +180,7 @@ def test_causal_conv1d_builds_the_fast_way(projects, torch_environment):
 
 def test_flash_attention_takes_the_fast_way(projects):
     """Its kernels take hours, so this stops after the analysis."""
-    project = projects.existing(sdist("flash-attn"))
+    project = projects.existing(archive("flash-attn"))
     fetched = project.run("fetch", project.path, "--config=cu124", TORCH, "--python=3.11")
     assert "the fast way" in fetched.stderr
     query = ["aquery", "--output=summary", 'mnemonic("CudaCompile", deps(//:wheel))']

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gpuwheel.wheel.archive import wheel_file, write_wheel
+from support.made_wheels import make_wheel
 from support.project import Project
 from support.sdks import run
 
@@ -19,20 +19,6 @@ INSTALLERS = {
     "pip": ["pip", "install", "--isolated", "--no-cache-dir", "--disable-pip-version-check"],
     "uv": ["uv", "pip", "install", "--no-config", "--no-cache", f"--python={sys.executable}"],
 }
-
-
-def make_wheel(folder, name, version, *fields, text=None):
-    """Its module holds its own version."""
-    folder.mkdir(exist_ok=True)
-    path, info = folder / f"{name}-{version}-py3-none-any.whl", f"{name}-{version}.dist-info"
-    metadata = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}", *fields, ""]
-    members = {
-        f"{name}.py": (text or version).encode(),
-        f"{info}/METADATA": "\n".join(metadata).encode(),
-        f"{info}/WHEEL": wheel_file(["py3-none-any"], pure=True),
-    }
-    write_wheel(path, members.items(), compress=False)
-    return path
 
 
 def contents(folder):

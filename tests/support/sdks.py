@@ -23,7 +23,7 @@ def sdk(name, project=ROOT):
     return Path(run(sys.executable, "-m", "gpuwheel.sdk", name, cwd=project).strip())
 
 
-def sdist(name, entry="sdists"):
+def archive(name, entry="sdists"):
     """The locked archive itself."""
     sdk(entry)
     (package,) = [p for p in Catalog.load(ROOT).sdk(entry).packages if p.name == name]

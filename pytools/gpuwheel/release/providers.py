@@ -14,6 +14,8 @@ DRIVERS = ["libcuda.so*", "libcuda-*.so*", "libnvidia-ml*.so*", "libnvidia-ptxji
 #: ROCm is not on PyPI. Its users have installed it.
 ROCM = ["libamd*", "libhip*", "libhsa*", "libMIOpen*", "librccl*", "libroc*"]
 
+# Not Requirement, since old wheels have some that no longer parse.
+_NAME_AND_EXTRAS = re.compile(r"([\w.-]*)\s*(\[[^]]*)?")
 # Where the library's name is not in the requirement's.
 _BY_REQUIREMENT = {
     # It requires CUDA's libraries in turn, and has loaded them before any extension.
@@ -26,7 +28,13 @@ _BY_REQUIREMENT = {
 def required_names(metadata: Message) -> list[str]:
     texts = [str(text) for text in metadata.get_all("Requires-Dist", [])]
     always = [text for text in texts if not re.search(r";.*\bextra\b", text)]
-    return [canonicalize_name(re.findall(r"[\w.-]*", text)[0]) for text in always]
+    names = []
+    for name, extras in (_NAME_AND_EXTRAS.findall(text)[0] for text in always):
+        names.append(str(canonicalize_name(name)))
+        # Its extras are named after the libraries that they bring.
+        if names[-1] == "cuda-toolkit":
+            names += [f"nvidia-{extra}" for extra in re.findall(r"\w+", extras)]
+    return names
 
 
 def from_requirements(required: Iterable[str]) -> list[str]:

@@ -1,0 +1,109 @@
+"""`pytools publish`, to the real pypiserver."""
+
+import base64
+import hashlib
+import os
+import sys
+
+import pytest
+import yaml
+
+from gpuwheel.errors import UsageError
+from gpuwheel.release.publish import Repository, check_for_pypi
+from support.made_wheels import make_wheel
+from support.project import Project
+from support.sdks import ROOT, run
+from support.servers import Server
+
+PASSWORD = "password-that-is-secret"
+
+
+class PypiServer(Server):
+    def command(self):
+        digest = base64.b64encode(hashlib.sha1(PASSWORD.encode()).digest()).decode()
+        passwords = self.write("passwords", f"user:{{SHA}}{digest}\n")
+        (self.folder / "packages").mkdir()
+        options = ["--interface=127.0.0.1", f"--port={self.port}", "--disable-fallback"]
+        options += ["--hash-algo=sha256", f"--passwords={passwords}"]
+        return [sys.executable, "-m", "pypiserver", "run", *options, self.folder / "packages"]
+
+    @property
+    def wheels(self):
+        return sorted(path.name.split("-py3")[0] for path in self.folder.glob("packages/*.whl"))
+
+
+@pytest.fixture
+def server(tmp_path):
+    with PypiServer(tmp_path / "server") as started:
+        started.address = f"http://127.0.0.1:{started.port}/"
+        yield started
+
+
+@pytest.fixture
+def project(tmp_path, server):
+    made = Project(tmp_path)
+    made.environment = {
+        "HOME": str(tmp_path),
+        "TWINE_REPOSITORY_URL": server.address,
+        "TWINE_USERNAME": "user",
+        "TWINE_PASSWORD": PASSWORD,
+    }
+    for label in ("cpu", "1a2b3c4"):
+        make_wheel(tmp_path / "dist", "ops", f"1.0+{label}")
+    return made
+
+
+def test_a_second_run_goes_on_where_the_first_failed(project, server, tmp_path):
+    refused = project.run("publish", "dist", env={"TWINE_PASSWORD": "not-that-is-secret"}, expect=1)
+    assert "failed, after 0 of 2. Run this again" in refused.stderr
+    project.run("publish", "dist/ops-1.0+cpu-py3-none-any.whl")
+    again = project.run("publish", "dist", f"--repository={server.address}").stderr
+    assert "ops-1.0+cpu-py3-none-any.whl is there already" in again
+    assert "Uploaded 1 wheel." in again
+    assert "that-is-secret" not in refused.stderr + again
+    assert server.wheels == ["ops-1.0+1a2b3c4", "ops-1.0+cpu"]
+    pip = [sys.executable, "-m", "uv", "pip", "install", "--no-config", "--no-cache"]
+    pip += [f"--python={sys.executable}", f"--target={tmp_path / 'target'}", "ops==1.0+cpu"]
+    run(*pip, f"--index-url={server.address}simple/", env={})
+    assert (tmp_path / "target/ops.py").read_text() == "1.0+cpu"
+
+
+def test_every_check_comes_before_the_first_upload(project, server):
+    dist = project.folder / "dist"
+    project.run("publish", dist / "ops-1.0+cpu-py3-none-any.whl")
+    last = make_wheel(dist, "zzz", "1.0+cu124")
+    assert "it is labelled cu124" in project.run("publish", "dist", expect=4).stderr
+    last.unlink()
+    make_wheel(dist, "ops", "1.0+cpu", text="other bytes")
+    assert "the repository has another" in project.run("publish", "dist", expect=2).stderr
+    assert server.wheels == ["ops-1.0+cpu"]
+
+
+def test_what_pypi_would_refuse_is_refused_here(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("TWINE_REPOSITORY", "TWINE_REPOSITORY_URL"):
+        monkeypatch.delenv(name, raising=False)
+    kinds = [
+        Repository.choose(name, None).is_pypi for name in (None, "testpypi", "http://127.0.0.1")
+    ]
+    assert kinds == [True, True, False]
+    with pytest.raises(UsageError, match="--config=cu124 --local-version="):
+        check_for_pypi([make_wheel(tmp_path, "a", "1+cpu")], any_size=True)
+    with pytest.raises(UsageError, match="needs a manylinux tag"):
+        check_for_pypi([make_wheel(tmp_path, "a", "1", platform="linux_x86_64")], any_size=True)
+    big = make_wheel(tmp_path, "a", "1")
+    os.truncate(big, 101 << 20)
+    check_for_pypi([big], any_size=True)
+    with pytest.raises(UsageError, match="over PyPI's limit"):
+        check_for_pypi([big], any_size=False)
+
+
+def test_the_workflow_publishes_a_tag_once_all_has_built(project, server):
+    job = yaml.safe_load((ROOT / ".github/workflows/wheels.yml").read_text())["jobs"]["publish"]
+    assert "build" in job["needs"]
+    assert job["if"] == "inputs.publish-to != '' && github.ref_type == 'tag'"
+    (project.folder / "dist").rename(project.folder / "wheels")
+    script = job["steps"][-1]["run"].replace("pytools", '"$@"', 1)
+    project.command = ("sh", "-c", script, "sh", *project.command)
+    project.run(env={"REPOSITORY": server.address})
+    assert len(server.wheels) == 2

@@ -1,0 +1,126 @@
+"""`pytools verify`, on wheels with one fault each, and on published ones."""
+
+import zipfile
+
+import pytest
+
+from support.made_wheels import make_wheel
+from support.project import Project
+from support.sdks import archive, binutil, run
+
+TAG = "manylinux_2_28_x86_64"
+
+
+@pytest.fixture
+def verify(tmp_path):
+    def faults_of(wheel, *options, sound=False):
+        result = Project(tmp_path).run(
+            "verify", "--json", wheel, *options, expect=0 if sound else 4
+        )
+        (verdict,) = result.json["wheels"]
+        return verdict if sound else [f"{f['kind']}: {f['message']}" for f in verdict["faults"]]
+
+    return faults_of
+
+
+@pytest.fixture
+def library(tmp_path):
+    def link(name, *options, code="int f(void) { return 1; }"):
+        path = tmp_path / name
+        flags = ["-shared", "-fPIC", f"-Wl,-soname,{name}", f"-L{tmp_path}", "-o", path]
+        run(binutil("gcc"), "-xc", "-", *flags, *options, input=code)
+        return path.read_bytes()
+
+    return link
+
+
+def rewritten(wheel, changes):
+    """None removes a member."""
+    with zipfile.ZipFile(wheel) as source:
+        members = {name: source.read(name) for name in source.namelist()} | changes
+    with zipfile.ZipFile(wheel, "w") as target:
+        for name, data in members.items():
+            if data is not None:
+                target.writestr(name, data)
+    return wheel
+
+
+def test_record_must_match_the_archive(tmp_path, verify):
+    wheel = make_wheel(tmp_path, "a", "1", files={"gone.py": b""})
+    assert verify(rewritten(wheel, {"a.py": "2", "gone.py": None, "../new.py": ""})) == [
+        "record: the archive would write outside its folder: ../new.py",
+        "record: RECORD lacks ../new.py",
+        "record: RECORD names files that are missing: gone.py",
+        "record: RECORD has a wrong hash or size for a.py",
+    ]
+
+
+def test_a_renamed_wheel_disagrees_with_itself(tmp_path, verify):
+    wheel = make_wheel(tmp_path, "a", "1").rename(tmp_path / "a-1+cpu-cp311-none-any.whl")
+    assert verify(wheel) == [
+        "name: METADATA says a 1, and the file name a 1+cpu",
+        "name: the .dist-info folder says a 1, and the file name a 1+cpu",
+        "tag: WHEEL has the tags py3-none-any, and the file name cp311-none-any",
+    ]
+
+
+def test_what_is_no_wheel_is_a_fault_and_no_traceback(tmp_path, verify, library):
+    wheel = make_wheel(tmp_path, "a", "1", platform=TAG, files={"a.so": library("a.so")[:200]})
+    assert "a.so is a damaged ELF file" in verify(wheel)[0]
+    assert verify(rewritten(wheel, {"a-1.dist-info/WHEEL": None})) == ["archive: it has no WHEEL"]
+    wheel.write_bytes(wheel.read_bytes()[:100])
+    assert verify(wheel)[0].startswith("archive: it is damaged")
+    assert verify(wheel.rename(tmp_path / "a.zip"))[0].startswith("name: ")
+
+
+def test_a_tag_must_be_earned(tmp_path, verify, library):
+    code = "#include <sys/random.h>\nlong f(void* p) { return getrandom(p, 1, 0); }"
+    files = {"a.abi3.so": library("a.so", code=code)}
+    assert verify(make_wheel(tmp_path, "a", "1", platform="manylinux2014_x86_64", files=files)) == [
+        "tag: it claims manylinux_2_17_x86_64, and earns manylinux_2_26_x86_64: it needs GLIBC_2.25"
+    ]
+    assert "tagged for any platform" in verify(make_wheel(tmp_path, "a", "1", files=files))[0]
+    sound = verify(make_wheel(tmp_path, "a", "1", platform=TAG, files=files), sound=True)
+    assert sound["manylinux"] == "manylinux_2_26_x86_64"
+
+
+def test_runpaths_libraries_drivers_and_labels(tmp_path, verify, library):
+    files = {"libcuda.so.1": library("libcuda.so.1")}
+    library("libcublasLt.so.12")
+    library("libown.so")
+    needs = ["-Wl,--no-as-needed", "-l:libcublasLt.so.12", "-lown", "-l:libcuda.so.1"]
+    files["a.so"] = library("a.so", *needs, "-Wl,-rpath,$ORIGIN:/opt/build")
+    assert verify(make_wheel(tmp_path, "a", "1+rocm6.2", platform=TAG, files=files)) == [
+        "driver: libcuda.so.1 is a driver, and only the machine's own can work",
+        "runpath: a.so looks for libraries in '/opt/build'",
+        "library: nothing provides libcublasLt.so.12, which is needed by a.so",
+        "library: nothing provides libown.so, which is needed by a.so",
+        "label: it is labelled rocm6.2, and has no device code or runtime for that",
+    ]
+    files = {"a.so": library("a.so", *needs)}
+    required = "Requires-Dist: nvidia-cublas-cu12"
+    wheel = make_wheel(tmp_path, "a", "1+cu124", required, platform=TAG, files=files)
+    assert verify(wheel, "--provided=libown*", sound=True)["faults"] == []
+
+
+@pytest.mark.slow
+def test_the_faults_of_the_published_triton_for_rocm(verify):
+    faults = verify(archive("pytorch-triton-rocm", "published-wheels"))
+    assert [fault.partition(":")[0] for fault in faults] == ["tag", "record", "record", "record"]
+    assert "WHEEL has the tags cp311-cp311-linux_x86_64" in faults[0]
+    assert "wrong hash or size for triton/_C/libtriton.so" in faults[3]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "entry"),
+    [
+        ("numpy", "published-wheels"),
+        ("triton", "published-wheels"),
+        ("torch", "torch-2.7.0"),
+        ("torch", "torch-2.11.0"),
+    ],
+)
+def test_sound_published_wheels_raise_no_alarm(verify, name, entry):
+    verdict = verify(archive(name, entry), sound=True)
+    assert ("sm_90" in verdict["archs"]) == (name == "torch")
