@@ -3,6 +3,7 @@ load("//toolchains:catalog.bzl", "VENDORS")
 load("//toolchains/libraries:library.bzl", "LIBRARIES", "current_library")
 load("//toolchains/python:toolchain.bzl", "current_pybind11")
 load("//toolchains/torch:toolchain.bzl", "current_torch")
+load("//toolchains/xla:toolchain.bzl", "current_xla_ffi")
 
 # Everything here is public. docs/rules.md and docs/libraries.md describe it.
 package(default_visibility = ["//visibility:public"])
@@ -49,6 +50,8 @@ string_flag(
 [current_library(name = name) for name in LIBRARIES]
 
 current_pybind11(name = "pybind11")
+
+current_xla_ffi(name = "xla_ffi")
 
 # Both the `--@gpuwheel//:torch` flag and the library that extensions depend on.
 current_torch(

@@ -10,6 +10,7 @@ MODULE_FILES = [
     ".bazelrc",
     "BUILD",
     "MODULE.bazel",
+    "WORKSPACE",
     "*.bzl",
     "pytools/BUILD",
     "pytools/*.py",

@@ -2,6 +2,7 @@
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:catalog.bzl", "CONFIGS", "PYTHONS", "UPSTREAMS")
+load(":provenance.bzl", "provenance")
 load(":version.bzl", "VERSION_ATTRS", "cell_version")
 
 visibility("private")
@@ -14,6 +15,7 @@ CellInfo = provider(
         "extensions": "dict from path in the wheel to the extension's `abi3`",
         "libraries": "list of LibraryInfo",
         "one_python": "bool: no other Python has the same wheel",
+        "provenance": "struct; see provenance.bzl",
         "pure": "bool: it has no extension, so it is the same in every cell",
         "pure_version": "None, but for a source_wheel: its `version` if it turns out to be pure",
         "python": "from the catalog",
@@ -39,13 +41,14 @@ def _tags(python, extensions, prebuilt):
         return [oldest for name, oldest in PYTHONS.items() if name in extensions.values()][-1].tag, "abi3"
     return python.tag, python.abi_tag
 
-def cell_info(ctx, code, upstream = ""):
+def cell_info(ctx, code, upstream = "", more_inputs = []):
     """Describes the cell of a rule that has CELL_ATTRS.
 
     Args:
       ctx: the rule's context.
       code: NativeCodeInfo, of all that goes into the wheel.
       upstream: the wheel that it repacks.
+      more_inputs: what else it is made from, beside the inputs of `code`.
 
     Returns:
       CellInfo
@@ -63,6 +66,7 @@ def cell_info(ctx, code, upstream = ""):
         extensions = extensions,
         libraries = code.libraries.to_list(),
         one_python = tags[1] == python.abi_tag,
+        provenance = provenance(depset(more_inputs, transitive = [code.inputs])),
         pure = pure,
         pure_version = None,
         python = python,

@@ -106,29 +106,49 @@ def _cell(settings, config, python, torch):
     }
 
 def _same_cell(settings, supported):
-    """For a wheel that another is built against. If it lacks the config, its default serves."""
-    config = settings[_CELL_CONFIG] if settings[_CELL_CONFIG] in supported else supported[0]
-    return {torch or "none": _cell(settings, config, settings[_CELL_PYTHON], torch) for torch in ["", settings[_CELL_TORCH]]}
+    """For a wheel in another's `deps`, or in a bundle. If it cannot have the config, its default serves."""
+    python, torch = settings[_CELL_PYTHON], settings[_CELL_TORCH]
+    configs = [config for config in [settings[_CELL_CONFIG]] if config in supported] + supported[:1]
+    fitting = [config for config in configs if not torch or not torch_conflict(torch, config, python)]
+    cells = {"none": _cell(settings, configs[0], python, "")}
+    return cells | ({torch: _cell(settings, (fitting or configs)[0], python, torch)} if torch else {})
 
-def _split_impl(settings, attr):
-    supported = _known("config", attr.configs, CONFIGS) or CONFIGS.keys()
-    if settings[_CELL_CONFIG]:
-        return _same_cell(settings, supported)
+def _supported_configs(attr):
+    return _known("config", attr.configs, CONFIGS) or CONFIGS.keys()
+
+def _requested_configs(settings, attr):
+    supported = _supported_configs(attr)
     requested = _known("config", settings[_CONFIG], CONFIGS) or supported[:1]
     configs = [config for config in requested if config in supported]
-    if not configs:
-        fail("'{}' supports {}, and not {}".format(attr.name, ", ".join(supported), ", ".join(requested)))
+    return configs or fail("'{}' supports {}, and not {}".format(attr.name, ", ".join(supported), ", ".join(requested)))
+
+def _split_impl(settings, attr):
+    if settings[_CELL_CONFIG]:
+        return _same_cell(settings, _supported_configs(attr))
 
     # A transition cannot see whether the wheel uses torch. So Bazel analyses the cells both with
     # and without it, and the matrix rule builds one kind.
     return {
         "/".join([config, python, torch]): _cell(settings, config, python, torch)
-        for config in configs
+        for config in _requested_configs(settings, attr)
         for python in _served(_pythons(settings), attr.upstream)
         for torch in [""] + _torches(settings[_TORCH], config, python)
     }
 
 split_into_cells = transition(implementation = _split_impl, inputs = _FLAGS + _CELL, outputs = _CELL)
+
+def _bundle_split_impl(settings, attr):
+    requested = settings[_TORCH] or ([attr.torch] if attr.torch else [])
+    cells = {
+        "/".join([config, python, torch]): _cell(settings, config, python, torch)
+        for config in _requested_configs(settings, attr)
+        for python in _pythons(settings)
+        # With no torch of its own, a config's bundle takes one for the CPU.
+        for torch in ([] if attr.torch else [""]) + _torches(requested, "cpu" if CONFIGS[config].lacks_torch else config, python)
+    }
+    return cells or fail("no cell of '{}' can have torch {}. See `pytools configs`.".format(attr.name, ", ".join(requested)))
+
+split_into_bundles = transition(implementation = _bundle_split_impl, inputs = _FLAGS, outputs = _CELL)
 
 def _first_cell(settings, attr):
     """The cell of a library or extension that is built on its own, outside a wheel."""

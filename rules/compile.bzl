@@ -63,6 +63,7 @@ def compile_sources(ctx, python, local_defines = [], shared = False, torch_free 
         cc: the `cc_toolchain` and `feature_configuration`, as arguments for cc_common.
         outputs: CcCompilationOutputs, with host and device objects.
         compilation_context: for dependents.
+        inputs: depset of the SDKs, sources and headers.
         linking_contexts: those of its deps.
         archs: the architectures of its device code; empty if it has none.
     """
@@ -110,6 +111,10 @@ def compile_sources(ctx, python, local_defines = [], shared = False, torch_free 
         archs = archs if device_objects else [],
         cc = cc,
         compilation_context = exported,
+        inputs = depset(
+            host_files + device_srcs + [ctx.toolchains[_HOST].host.sdk] + (accelerator.sdks if accelerator else []),
+            transitive = [context.headers],
+        ),
         linking_contexts = [dep.linking_context for dep in deps],
         outputs = cc_common.create_compilation_outputs(pic_objects = depset(host_objects + device_objects)),
     )

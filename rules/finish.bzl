@@ -38,6 +38,7 @@ def _finish_impl(ctx):
         "local_version": cell.version.local,
         "manylinux": ctx.attr._manylinux[BuildSettingInfo].value,
         "metadata_files": {path_in_project(file, ctx.file.pyproject): file.path for file in ctx.files.metadata_files},
+        "provenance": cell.provenance.request,
         "provided_libraries": ctx.attr.provided_libraries + [glob for library in cell.libraries for glob in library.sonames],
         "pure_local_version": cell.pure_version.local if cell.pure_version else None,
         "pyproject": ctx.file.pyproject.path if ctx.file.pyproject else None,
@@ -56,7 +57,7 @@ def _finish_impl(ctx):
     run_action_tool(
         ctx,
         ["finish", request.path],
-        inputs = [request, ctx.file.assembled] + ctx.files.pyproject + ctx.files.metadata_files + ctx.files.version_file,
+        inputs = [request, ctx.file.assembled] + ctx.files.pyproject + ctx.files.metadata_files + ctx.files.version_file + cell.provenance.files,
         mnemonic = "WheelFinish",
         outputs = [folder, report],
         progress_message = "Auditing the {} wheel for Python {}".format(config.name, cell.python.name),

@@ -1,5 +1,6 @@
 """Collects what a wheel must know of its native code, through any rules in between."""
 
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//toolchains:providers.bzl", "LibraryInfo", "NeedsInfo")
 
 visibility("private")
@@ -9,6 +10,7 @@ OwnCodeInfo = provider(
     fields = {
         "archs": "list of str: the architectures of its device code, if it has any",
         "extensions": "list of structs of `path` in the wheel, `file`, and `abi3`: a Python's name, or empty",
+        "inputs": "depset of File: the SDKs, sources and headers of its compiles",
     },
 )
 
@@ -18,6 +20,7 @@ NativeCodeInfo = provider(
         "archs": "depset of str",
         "axes": 'depset of "python" and "torch"',
         "extensions": "depset of those structs",
+        "inputs": "depset of those files, and those of any other C++ rule",
         "libraries": "depset of LibraryInfo",
         "torch": "depset of File: torch's folder, or nothing",
     },
@@ -25,21 +28,27 @@ NativeCodeInfo = provider(
 
 _EDGES = ["data", "deps", "implementation_deps", "srcs"]
 
-def native_code(targets, own = None, needs = None, library = None):
+# Where cc_library and cc_import have their sources. Their users' compiles list the headers.
+_CC_FILES = ["srcs", "static_library", "pic_static_library", "shared_library"]
+
+def native_code(targets, own = None, needs = None, library = None, cc_files = []):
     """Returns the NativeCodeInfo of targets that `native_code_aspect` has visited."""
     infos = [target[NativeCodeInfo] for target in targets if NativeCodeInfo in target]
     return NativeCodeInfo(
         archs = depset(own.archs if own else [], transitive = [info.archs for info in infos]),
         axes = depset([needs.axis] if needs else [], transitive = [info.axes for info in infos]),
         extensions = depset(own.extensions if own else [], transitive = [info.extensions for info in infos]),
+        inputs = depset(cc_files, transitive = [info.inputs for info in infos + ([own] if own else [])]),
         libraries = depset([library] if library else [], transitive = [info.libraries for info in infos]),
         torch = depset(needs.torch if needs else [], transitive = [info.torch for info in infos]),
     )
 
 def _native_code_aspect_impl(target, ctx):
     edges = [getattr(ctx.rule.attr, edge, None) for edge in _EDGES]
+    is_other_cc_rule = CcInfo in target and OwnCodeInfo not in target
     return [native_code(
         [dep for edge in edges if type(edge) == "list" for dep in edge],
+        cc_files = [file for name in _CC_FILES if is_other_cc_rule for file in getattr(ctx.rule.files, name, [])],
         library = target[LibraryInfo] if LibraryInfo in target else None,
         own = target[OwnCodeInfo] if OwnCodeInfo in target else None,
         needs = target[NeedsInfo] if NeedsInfo in target else None,

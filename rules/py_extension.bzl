@@ -71,7 +71,7 @@ def _py_extension_impl(ctx):
     path = "/".join(parts) + (suffix if ctx.attr.abi_suffix else ".so")
     return [
         DefaultInfo(files = depset([file])),
-        OwnCodeInfo(archs = compiled.archs, extensions = [struct(abi3 = abi3, file = file, path = path)]),
+        OwnCodeInfo(archs = compiled.archs, extensions = [struct(abi3 = abi3, file = file, path = path)], inputs = compiled.inputs),
     ]
 
 py_extension = rule(

@@ -30,9 +30,9 @@ def _licence_name(ctx, file):
 
 def _repack_impl(ctx):
     code = native_code(ctx.attr.extensions)
-    cell = cell_info(ctx, code, ctx.attr.upstream)
     upstream = ctx.attr.wheel[UpstreamInfo]
     added = _added_files(ctx, code)
+    cell = cell_info(ctx, code, ctx.attr.upstream, ctx.files.add + ctx.files.bundle + ctx.files.patches + [upstream.wheel])
     output = ctx.actions.declare_file("{}/payload-0-{}-{}-linux_x86_64.whl".format(ctx.label.name, *cell.tags))
     request = ctx.actions.declare_file(ctx.label.name + ".request.json")
 

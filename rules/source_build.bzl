@@ -11,6 +11,7 @@ load(":cell_info.bzl", "CELL_ATTRS", "CellInfo", "cell_info")
 load(":cells.bzl", "archs_for", "source_cell")
 load(":matrix.bzl", "SameCellInfo")
 load(":native_code.bzl", "native_code", "native_code_aspect")
+load(":provenance.bzl", "provenance")
 load(":version.bzl", "cell_version")
 
 visibility("private")
@@ -39,7 +40,7 @@ def _cell(ctx, code, wheels, requested):
     }))
 
 def _run_backend(ctx, mode, cell, wheels, requested):
-    """Returns the outputs by their field of source/request.py."""
+    """Returns the outputs by their field of source/request.py, and the `machine`'s files."""
     accelerator = ctx.toolchains[_ACCELERATOR]
     archs = ctx.attr._archs[BuildSettingInfo].value
     locked = {"conda": ctx.attr.locked_conda, "requirements": ctx.attr.locked_requirements}
@@ -82,7 +83,7 @@ def _run_backend(ctx, mode, cell, wheels, requested):
         progress_message = "{} the project for {} and Python {}".format(mode.title() + "ing", cell.config.name, cell.python.name),
         resource_set = resource_set(512) if mode == "read" or ctx.attr.pure else _all_cores,
     )
-    return struct(**outputs)
+    return struct(machine = files, **outputs)
 
 def _runtimes(cell):
     """With torch, its own requirements bring the others."""
@@ -140,11 +141,15 @@ def _source_build_impl(ctx):
     requested = archs_for(cell_info(ctx, code).config, ctx.attr._arch[BuildSettingInfo].value)
     cell = _cell(ctx, code, wheels, requested)
     read = _run_backend(ctx, "read", cell, wheels, requested)
-    if ctx.attr.extensions:
-        output = _assemble(ctx, cell, code, read.wheel, read.reading)
-    else:
-        output = _assemble(ctx, cell, code, _run_backend(ctx, "build", cell, wheels, requested).wheel, None)
-    return [CellInfo(**(structs.to_dict(cell) | {"reading": [read.reading, read.native_files]})), DefaultInfo(files = depset([output]))]
+    built = read if ctx.attr.extensions else _run_backend(ctx, "build", cell, wheels, requested)
+    output = _assemble(ctx, cell, code, built.wheel, read.reading if ctx.attr.extensions else None)
+    return [
+        CellInfo(**(structs.to_dict(cell) | {
+            "provenance": provenance(depset(built.machine, transitive = [code.inputs]), ctx.files.srcs),
+            "reading": [read.reading, read.native_files],
+        })),
+        DefaultInfo(files = depset([output])),
+    ]
 
 source_build = rule(
     implementation = _source_build_impl,

@@ -11,10 +11,12 @@ package(default_visibility = ["//:__subpackages__"])
         "accelerator",
         "host",
         "packaging",
+        "packed_upstream",
         "python",
         "shared_python",
         "torch",
         "upstream",
+        "xla",
     ]
 ]
 

@@ -1,6 +1,6 @@
-"""All that can be built with. pytools/gpuwheel/sdk/catalog.py lists the fields."""
+"""All that can be built with. pytools/gpuwheel/bazel/handover.py lists the fields."""
 
-load("@gpuwheel_catalog//:catalog.bzl", "CATALOG", "sdk_label")
+load("@gpuwheel_catalog//:catalog.bzl", "CATALOG", "sdk_label", "source_label")
 
 visibility("//...")
 
@@ -10,6 +10,7 @@ def _structs(entries):
 BUILD_INPUTS = CATALOG["build_inputs"]
 CONFIGS = _structs(CATALOG["configs"])
 LOCKED_SDKS = CATALOG["sdks"]
+PACKAGES = CATALOG["packages"]
 PYTHONS = _structs(CATALOG["pythons"])
 TORCHES = _structs(CATALOG["torches"])
 UPSTREAMS = CATALOG["upstreams"]
@@ -41,6 +42,13 @@ def cell_toolchain(name, axis):
 
 LINUX_X86_64 = [Label("@platforms//os:linux"), Label("@platforms//cpu:x86_64")]
 
-def is_sdk(file):
-    """Tells an SDK's folder from a project's file."""
-    return file.owner.name == "sdk" and file.owner.repo_name != ""
+_SDKS = {sdk(name).repo_name: name for name in LOCKED_SDKS.keys() + [c.name for c in CONFIGS.values() if c.folder]}
+_SOURCES = {source_label(name).repo_name: struct(**fields) for name, fields in CATALOG["sources"].items()}
+
+def sdk_of(file):
+    """Returns the name of the SDK whose folder this is, or None for any other file."""
+    return _SDKS.get(file.owner.repo_name)
+
+def locked_source_of(file):
+    """Returns the catalog's source that holds the file, or None."""
+    return _SOURCES.get(file.owner.repo_name)

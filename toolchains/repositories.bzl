@@ -1,5 +1,8 @@
 """Repository rules over the SDK store that `pytools` keeps."""
 
+# Apart from the names that a project gives its sources and its other repositories.
+_SDK_PREFIX = "gpuwheel."
+
 _SDK_BUILD = 'exports_files(["sdk"] + glob(["sdk/bin/*"], allow_empty = True))\n'
 
 def _from_pytools(ctx, variable):
@@ -19,7 +22,7 @@ def _fetch(ctx, folder_name):
     folder = ctx.path(_from_pytools(ctx, "GPUWHEEL_STORE")).get_child(folder_name)
     if not folder.exists:
         ctx.report_progress("Fetching " + ctx.attr.sdk)
-        fetcher = json.decode(ctx.os.environ["GPUWHEEL_FETCHER"])
+        fetcher = [ctx.os.environ["GPUWHEEL_PYTHON"], "-m", "gpuwheel.sdk"]
         if ctx.execute(fetcher + [ctx.attr.sdk], timeout = 24 * 3600, quiet = False).return_code:
             fail("cannot fetch {}; the cause is printed above".format(ctx.attr.sdk))
 
@@ -31,7 +34,7 @@ def _sdk_repository_impl(ctx):
     ctx.symlink(_fetch(ctx, ctx.attr.folder), "sdk")
     ctx.file("BUILD", _SDK_BUILD)
 
-sdk_repository = repository_rule(
+_sdk_repository = repository_rule(
     implementation = _sdk_repository_impl,
     doc = "A locked SDK, as the one directory `:sdk`.",
     attrs = {
@@ -45,47 +48,99 @@ def _folder_repository_impl(ctx):
         ctx.symlink(path, "sdk/" + name)
     ctx.file("BUILD", _SDK_BUILD)
 
-folder_repository = repository_rule(
+_folder_repository = repository_rule(
     implementation = _folder_repository_impl,
     doc = "An SDK on this machine, as `:sdk`. Bazel hashes what the links lead to.",
     attrs = {"parts": attr.string_dict(doc = "Each path in the SDK, and its absolute path.")},
 )
 
-def _locked_source_impl(ctx):
-    for entry in _fetch(ctx, json.decode(read_catalog(ctx))["sdks"][ctx.attr.sdk]).readdir():
-        ctx.symlink(entry, entry.basename)
-    ctx.symlink(ctx.attr.build_file, "BUILD.bazel")
-
-locked_source = repository_rule(
-    implementation = _locked_source_impl,
-    doc = "Locked upstream sources, under a BUILD file of ours.",
-    attrs = {
-        "build_file": attr.label(mandatory = True),
-        "sdk": attr.string(mandatory = True),
-    },
-)
-
 def _source_repository_impl(ctx):
-    folder = json.decode(read_catalog(ctx))["sdks"].get(ctx.attr.sdk, "not locked")
-    ctx.symlink(_fetch(ctx, folder), "source")
-    ctx.file("BUILD", 'filegroup(name = "{}", srcs = ["source"], visibility = ["//visibility:public"])\n'.format(ctx.attr.target))
+    folder = _fetch(ctx, ctx.attr.folder)
+    if ctx.attr.build_file:
+        for entry in folder.readdir():
+            ctx.symlink(entry, entry.basename)
+        ctx.symlink(ctx.attr.build_file, "BUILD.bazel")
+    else:
+        ctx.symlink(folder, "source")
+        ctx.file("BUILD", 'filegroup(name = "{}", srcs = ["source"], visibility = ["//visibility:public"])\n'.format(ctx.attr.target))
 
-source_repository = repository_rule(
+_source_repository = repository_rule(
     implementation = _source_repository_impl,
-    doc = "A source that the project has declared, as one directory.",
-    attrs = {"sdk": attr.string(mandatory = True), "target": attr.string(mandatory = True)},
+    doc = "Locked sources, as one directory or under a BUILD file of ours.",
+    attrs = {name: attr.string(mandatory = True) for name in ["folder", "sdk", "target"]} | {"build_file": attr.label()},
 )
 
-def _catalog_repository_impl(ctx):
-    ctx.file("BUILD")
-    ctx.file("catalog.bzl", "\n".join([
-        "CATALOG = json.decode({})".format(repr(ctx.attr.catalog)),
-        "def sdk_label(name, path):",
-        '    return Label("@{}//:{}".format(name, path))',
+def _module_repository_impl(ctx):
+    for entry in _fetch(ctx, ctx.attr.folder).get_child("sources", ctx.name).readdir():
+        ctx.symlink(entry, entry.basename)
+
+module_repository = repository_rule(
+    implementation = _module_repository_impl,
+    doc = "The module of this name in the offline registry, for a build without Bzlmod.",
+    attrs = {"folder": attr.string(mandatory = True), "sdk": attr.string(default = "bazel-registry")},
+)
+
+def _files_repository_impl(ctx):
+    for name, lines in ctx.attr.files.items():
+        ctx.file(name, "\n".join(lines))
+
+_files_repository = repository_rule(
+    implementation = _files_repository_impl,
+    attrs = {"files": attr.string_list_dict(doc = "Each file's lines.")},
+)
+
+def _reader_repository_impl(ctx):
+    # This is new for each command, so the reader runs each time.
+    ctx.getenv("GPUWHEEL_COMMAND")
+    result = ctx.execute([ctx.os.environ["GPUWHEEL_PYTHON"], "-m", ctx.attr.module])
+    if result.return_code:
+        fail("{} failed: {}".format(ctx.attr.module, result.stderr))
+    ctx.file("BUILD", legacy_utf8 = False, content = "\n".join([
+        'load("@bazel_skylib//rules:common_settings.bzl", "string_setting")',
+        'string_setting(name = "state", build_setting_default = {}, visibility = ["//visibility:public"])'.format(repr(result.stdout)),
     ]))
 
-catalog_repository = repository_rule(
-    implementation = _catalog_repository_impl,
-    doc = "The catalog as Starlark, and labels into the SDKs. Loading it fetches none of them.",
-    attrs = {"catalog": attr.string(mandatory = True)},
+_reader_repository = repository_rule(
+    implementation = _reader_repository_impl,
+    doc = "`:state` is the JSON that a module of `pytools` prints.",
+    attrs = {"module": attr.string(mandatory = True)},
 )
+
+def _declare_source(name, source, folders):
+    if source["release"]:
+        _files_repository(name = name, files = {"BUILD": [
+            'load("@gpuwheel//rules:prebuilt.bzl", "prebuilt_wheel")',
+            'prebuilt_wheel(name = "{}", release = "{}", visibility = ["//visibility:public"])'.format(name, source["release"]),
+        ]})
+    else:
+        _source_repository(
+            name = name,
+            build_file = Label(source["build_file"]) if source["build_file"] else None,
+            folder = folders.get(source["sdk"], "not locked"),
+            sdk = source["sdk"],
+            target = name,
+        )
+
+def declare_repositories(text):
+    """Declares every repository of gpuwheel. Each is fetched only when it is used.
+
+    Args:
+      text: the catalog, as JSON. `json.encode` would sort the releases as words, and 2.14 before 2.7.
+    """
+    catalog = json.decode(text)
+    _files_repository(name = "gpuwheel_catalog", files = {"BUILD": [], "catalog.bzl": [
+        "CATALOG = json.decode({})".format(repr(text)),
+        "def sdk_label(name, path):",
+        '    return Label("@{}" + name + "//:" + path)'.format(_SDK_PREFIX),
+        "def source_label(name):",
+        '    return Label("@" + name)',
+    ]})
+    _reader_repository(name = "gpuwheel_git", module = "gpuwheel.bazel.git")
+    _reader_repository(name = "gpuwheel_run", module = "gpuwheel.bazel.run_facts")
+    for name, folder in catalog["sdks"].items():
+        _sdk_repository(name = _SDK_PREFIX + name, sdk = name, folder = folder)
+    for name, config in catalog["configs"].items():
+        if config["folder"]:
+            _folder_repository(name = _SDK_PREFIX + name, parts = config["folder_parts"])
+    for name, source in catalog["sources"].items():
+        _declare_source(name, source, catalog["sdks"])

@@ -1,4 +1,4 @@
-load("//:defs.bzl", "gpu_library", "gpu_wheel", "py_extension", "repacked_wheel")
+load("//:defs.bzl", "gpu_library", "gpu_wheel", "py_extension", "repacked_wheel", "source_wheel", "wheel_bundle")
 
 # sphericart 2.0.4: upstream's CPU and SYCL sources, under a small binding of ours.
 
@@ -188,4 +188,71 @@ gpu_wheel(
     pyproject = "torch_scatter/pyproject.toml",
     tags = ["manual"],
     deps = ["@torch_scatter//:python_sources"] + [":torch_scatter_%s_native" % name for name in SCATTER_LIBRARIES],
+)
+
+# A stack for Intel GPUs, all unpatched. torch_stack/ has the pin files. torchvision and torchaudio have
+# no SYCL code, so they are `+cpu` in either bundle.
+
+source_wheel(
+    name = "torchvision",
+    srcs = ["@torchvision"],
+    conda = [
+        "libjpeg-turbo",
+        "libpng",
+        "libwebp",
+    ],
+    configs = ["cpu"],
+    env = {"BUILD_VERSION": "0.21.0"},
+    tags = ["manual"],
+    deps = ["//:torch"],
+)
+
+source_wheel(
+    name = "torchaudio",
+    srcs = ["@torchaudio"],
+    configs = ["cpu"],
+    env = {
+        # Its build would download these two.
+        "BUILD_SOX": "0",
+        "USE_FFMPEG": "0",
+        "BUILD_VERSION": "2.6.0",
+    },
+    tags = ["manual"],
+    deps = ["//:torch"],
+)
+
+PURE_PROJECTS = [
+    "timm",
+    "torchtext",
+    "transformers",
+]
+
+[
+    source_wheel(
+        name = name,
+        srcs = ["@" + name],
+        pure = True,
+        tags = ["manual"],
+    )
+    for name in PURE_PROJECTS
+]
+
+wheel_bundle(
+    name = "torch_stack",
+    configs = [
+        "cpu",
+        "xpu",
+    ],
+    tags = ["manual"],
+    torch = "2.6.0",
+    wheels = [
+        ":torchaudio",
+        ":torchvision",
+    ] + [":" + name for name in PURE_PROJECTS] + select({
+        "//:is_sycl": [
+            ":sphericart_sycl",
+            "@triton_xpu",
+        ],
+        "//conditions:default": [],
+    }),
 )

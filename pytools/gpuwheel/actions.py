@@ -1,6 +1,5 @@
 """The subcommands that Bazel's actions run."""
 
-import shutil
 import sys
 from pathlib import Path
 
@@ -28,16 +27,17 @@ def main(arguments: list[str]) -> int:
             from gpuwheel.source.actions import run
 
             run(rest[0], Path(rest[1]))
+        elif command == "bundle":
+            from gpuwheel.wheel.collect import collect_bundle
+            from gpuwheel.wheel.manifest import Bundle
+
+            for bundle in (Bundle.read(Path(request)) for request in rest[1:]):
+                collect_bundle(bundle, bundle.members, Path(), Path(rest[0], bundle.folder_name))
         else:
-            _collect(Path(rest[0]), [Path(folder) for folder in rest[1:]])
+            from gpuwheel.wheel.collect import collect_cells
+
+            collect_cells(Path(rest[0]), [Path(folder) for folder in rest[1:]])
     except GpuwheelError as error:
         print(f"error: {error}", file=sys.stderr)
         return error.exit_code
     return 0
-
-
-def _collect(destination: Path, folders: list[Path]) -> None:
-    """Of the wheels with one name, the first is kept: the oldest Python's."""
-    for folder in reversed(folders):
-        for wheel in folder.glob("*.whl"):
-            shutil.copyfile(wheel, destination / wheel.name)

@@ -44,10 +44,10 @@ def declare(projects):
     yield example
     for project in made:
         catalog = Catalog.load(project.folder)
-        for name, folder in catalog.for_starlark()["sdks"].items():
-            if catalog.sdk(name).recipe.addresses:
-                shutil.rmtree(cache_dir() / "sdks" / folder, ignore_errors=True)
-                for package in catalog.sdk(name).packages:
+        for locked in map(catalog.sdk, catalog.locked_sdks):
+            if locked.recipe.addresses:
+                shutil.rmtree(cache_dir() / "sdks" / locked.folder_name, ignore_errors=True)
+                for package in locked.packages:
                     shutil.rmtree(cache_dir() / "downloads" / package.sha256, ignore_errors=True)
 
 

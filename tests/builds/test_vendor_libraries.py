@@ -126,7 +126,9 @@ def test_only_a_library_in_use_is_fetched_and_never_by_a_query(project):
     external = project.run("bazel", "info", "output_base").stdout.strip() + "/external"
 
     def fetched():
-        return set(re.findall(r"~([a-z_]+-cuda\d+\.\d+)$", run("ls", external), re.MULTILINE))
+        return set(
+            re.findall(r"~gpuwheel\.([a-z_]+-cuda\d+\.\d+)$", run("ls", external), re.MULTILINE)
+        )
 
     project.run("bazel", "query", "deps(@gpuwheel//:cublas)")
     assert not fetched()

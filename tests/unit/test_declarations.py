@@ -1,5 +1,6 @@
 import pytest
 
+from gpuwheel.bazel.handover import catalog_json
 from gpuwheel.errors import UsageError
 from gpuwheel.project.names import config_name
 from gpuwheel.sdk.catalog import Catalog
@@ -27,7 +28,7 @@ def test_other_packages_need_a_new_lock_and_another_address_does_not(tmp_path):
 
 def test_bazel_is_given_no_address(tmp_path):
     catalog = load(tmp_path, APT + 'torch-index = "https://user:secret@example.com"')
-    assert "secret" not in str(catalog.for_starlark())
+    assert "secret" not in catalog_json(catalog)
 
 
 def test_a_missing_folder_matters_only_to_its_config(tmp_path):

@@ -122,6 +122,7 @@ def _nvcc_toolchain_impl(ctx):
         host = ctx.attr._host[HostInfo],
         languages = ["cuda"],
         machine = cuda_machine(ctx),
+        sdks = [ctx.file.sdk],
         tools = struct(sdk = ctx.file.sdk, stamp = ctx.file.stamp),
     ))]
 

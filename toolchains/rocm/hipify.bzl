@@ -6,7 +6,7 @@ compile_action.bzl describes the requests.
 
 load("@bazel_skylib//lib:structs.bzl", "structs")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
-load("//toolchains:catalog.bzl", "is_sdk")
+load("//toolchains:catalog.bzl", "sdk_of")
 load(":perl.bzl", "PERL", "perl_environment")
 load(":torch.bzl", "run_torch_hipify")
 
@@ -65,7 +65,7 @@ def with_torchs_translator(translator, request, srcs):
 
 def _mirror(request, srcs):
     context = request.context
-    headers = [header for header in context.headers.to_list() if not (is_sdk(header) or header.is_directory)]
+    headers = [header for header in context.headers.to_list() if not (sdk_of(header) or header.is_directory)]
     translated = {
         file: request.actions.declare_file("_hip/{}/{}".format(request.label.name, file.path))
         for file in depset(srcs + headers).to_list()

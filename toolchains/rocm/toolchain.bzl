@@ -132,6 +132,7 @@ def _hipcc_toolchain_impl(ctx):
         languages = ["hip", "cuda"],
         machine = rocm_machine(ctx, _amds_clang if from_amd else _hipcc),
         prepare = _prepare,
+        sdks = [ctx.file.sdk] + ctx.files.perl,
         tools = struct(
             clang = "llvm/bin/clang" if from_amd else "bin/clang-17",
             driver = (_amds_clang if from_amd else _hipcc)(ctx.file.sdk),

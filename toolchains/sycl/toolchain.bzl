@@ -80,6 +80,7 @@ def _icpx_toolchain_impl(ctx):
         host = ctx.attr._host[HostInfo],
         languages = ["sycl"],
         machine = sycl_machine(ctx),
+        sdks = [ctx.file.sdk] + ctx.files.ocloc,
         tools = struct(sdk = ctx.file.sdk, stamp = ctx.file.stamp, ocloc = ctx.files.ocloc),
     ))]
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from gpuwheel.bazel.project_files import workspace_uses_gpuwheel
 from gpuwheel.errors import UsageError, unknown
 from gpuwheel.files import read_toml
 from gpuwheel.project.settings import KEYS
@@ -34,7 +35,7 @@ class Options:
     def parse(cls, folder: Path, config_settings: ConfigSettings) -> "Options":
         given = {key: _value(key, value) for key, value in (config_settings or {}).items()}
         for workspace in (folder, *folder.parents):
-            if (workspace / "MODULE.bazel").is_file():
+            if (workspace / "MODULE.bazel").is_file() or workspace_uses_gpuwheel(workspace):
                 return cls(folder, workspace, given)
         raise UsageError(
             f"{folder} has no MODULE.bazel. Copy the one of gpuwheel's examples/softmax."

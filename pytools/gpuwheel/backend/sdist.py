@@ -42,7 +42,7 @@ def write(folder: Path, target: Target, options: Options) -> str:
     left_out = {*outputs, cache_dir(), *_bazel_ignores(root)}
     files = set(_walk(root, left_out | _git_ignores(root), f"{wheel_name(project.name)}-*.tar.gz"))
     # What the build reads is never litter, whatever its name and whoever ignores it.
-    named = ("MODULE.bazel", "pyproject.toml", "pytools.lock")
+    named = ("MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel", "pyproject.toml", "pytools.lock")
     files |= {root / name for name in named if (root / name).exists()}
     for source in target.sources:
         files |= set(_walk(source, set())) if source.is_dir() else {source}

@@ -1,16 +1,13 @@
-"""Change a finished wheel. wheel/archive.py needs `wheel`, which only Bazel's actions have."""
+"""Change a finished wheel."""
 
-import base64
-import csv
-import hashlib
-import io
-import stat
+import tempfile
 import zipfile
 from pathlib import Path
 
 from packaging.version import Version
 
-from gpuwheel.files import replacing
+from gpuwheel.wheel import sbom
+from gpuwheel.wheel.archive import write_wheel
 from gpuwheel.wheel.core_metadata import parse_metadata
 
 
@@ -37,27 +34,16 @@ class Wheel:
         metadata = parse_metadata(self.members[path])
         metadata.replace_header("Version", str(version))
         self.members[path] = metadata.as_string().encode()
+        path = f"{self._stem}.dist-info/{sbom.PATH}"
+        self.members[path] = sbom.relabelled(self.members[path], str(version))
 
     def write(self, folder: Path) -> str:
-        """Returns the file's name. The layout is that of wheel/archive.py."""
-        members = dict(sorted(self.members.items(), key=lambda item: ".dist-info/" in item[0]))
-        record, rows = f"{self._stem}.dist-info/RECORD", io.StringIO()
-        table = csv.writer(rows, lineterminator="\n")
-        table.writerows((name, _digest(data), len(data)) for name, data in members.items())
-        table.writerow((record, "", ""))
-        members[record] = rows.getvalue().encode()
-        path = folder / f"{self._stem}-{self._tags}"
-        with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
-            for name, data in members.items():
-                info = zipfile.ZipInfo(name)
-                info.external_attr = (stat.S_IFREG | _mode(data)) << 16
-                archive.writestr(info, data, zipfile.ZIP_DEFLATED)
-        return path.name
-
-
-def _mode(data: bytes) -> int:
-    return 0o755 if data.startswith((b"#!", b"\x7fELF")) else 0o644
-
-
-def _digest(data: bytes) -> str:
-    return "sha256=" + base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
+        """Returns the file's name."""
+        members = sorted(self.members.items(), key=lambda item: ".dist-info/" in item[0])
+        name = f"{self._stem}-{self._tags}"
+        folder.mkdir(parents=True, exist_ok=True)
+        # The writer takes RECORD's place from the file's name.
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            write_wheel(Path(scratch, name), members, compress=True)
+            Path(scratch, name).replace(folder / name)
+        return name

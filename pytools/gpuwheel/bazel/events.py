@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gpuwheel.wheel.manifest import Bundle, Member
+
 WHEELS = "gpuwheel_cells"
+BUNDLES = "gpuwheel_bundles"
 READINGS = "gpuwheel_readings"
 
 # Our own steps, whose exit codes are those of `pytools`.
@@ -25,9 +28,24 @@ class BuiltWheel:
 
 
 @dataclass(frozen=True)
+class BuiltBundle:
+    bundle: Bundle
+    #: Bazel's execution root.
+    root: Path
+    #: Those that are prebuilt, or that this build has made.
+    members: list[Member]
+
+    def describe(self, member: Member, file: Path) -> BuiltWheel:
+        if member.report:
+            return _built_wheel(self.root / member.report, member.target)
+        return BuiltWheel(file, member.target, None, None, None, [])
+
+
+@dataclass(frozen=True)
 class Events:
-    #: The JSON files of the output group that was built, each after its target.
+    #: The JSON files of the wheels or readings that were built, each after its target.
     reports: list[tuple[str, Path]]
+    bundles: list[BuiltBundle]
     #: The exit codes of our own steps that failed.
     failures: set[int]
 
@@ -43,22 +61,23 @@ def read_events(path: Path) -> Events:
     file_sets = {
         e["id"]["namedSet"]["id"]: e["namedSetOfFiles"] for e in events if "namedSet" in e["id"]
     }
-    root = next((e["workspaceInfo"]["localExecRoot"] for e in events if "workspaceInfo" in e), "")
-    found = []
+    roots = (e["workspaceInfo"]["localExecRoot"] for e in events if "workspaceInfo" in e)
+    root = Path(_text(next(roots, "")))
+    reports, bundles = [], []
     for event in events:
         for group in event.get("completed", {}).get("outputGroup", []):
+            names = sorted(set(map(_text, _files(group, file_sets))))
+            target = _text(event["id"]["targetCompleted"]["label"])
             if group["name"] in (WHEELS, READINGS):
-                target = event["id"]["targetCompleted"]["label"]
-                reports = sorted(
-                    {name for name in _files(group, file_sets) if name.endswith(".json")}
-                )
-                found += [(_text(target), Path(_text(f"{root}/{r}"))) for r in reports]
+                reports += [(target, root / name) for name in names if name.endswith(".json")]
+            elif group["name"] == BUNDLES:
+                bundles += [_built_bundle(n, names, root) for n in names if n.endswith(".bundle")]
     failures = {
         event["action"].get("failureDetail", {}).get("spawn", {}).get("spawnExitCode", 1)
         for event in events
         if event.get("action", {}).get("type") in _STEPS and not event["action"].get("success")
     }
-    return Events(found, failures)
+    return Events(reports, bundles, failures)
 
 
 def _text(value: str) -> str:
@@ -76,3 +95,9 @@ def _files(holder: dict[str, Any], file_sets: dict[str, Any]) -> Iterator[str]:
 def _built_wheel(report: Path, target: str) -> BuiltWheel:
     facts = json.loads(report.read_text(encoding="utf-8"))
     return BuiltWheel(report.with_suffix("") / facts.pop("file"), target, **facts)
+
+
+def _built_bundle(request: str, built: list[str], root: Path) -> BuiltBundle:
+    """A wheel that has failed may have left the files of an earlier build."""
+    bundle = Bundle.read(root / request)
+    return BuiltBundle(bundle, root, [m for m in bundle.members if m.report in (None, *built)])

@@ -1,4 +1,4 @@
-"""What git says of the project. rules/git.bzl runs this when a version needs it."""
+"""What git says of the project. The rules run this when a version needs it."""
 
 import json
 import os
@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from gpuwheel.errors import UsageError
+from gpuwheel.sdk.network import without_credentials
 
 _SHORT_LENGTH = 7
 
@@ -29,6 +30,16 @@ def read_git(project: Path) -> GitState:
         dirty=bool(_git(project, "status", "--porcelain", "--untracked-files=no")),
         tags=_git(project, "tag", "--no-column", "--points-at=HEAD").splitlines(),
     )
+
+
+def describe_checkout(project: Path) -> tuple[str, str]:
+    """The address of its origin and its whole commit. Each is empty if git does not know it."""
+    try:
+        suffix = "-dirty" * read_git(project).dirty
+        address = _git(project, "config", "--default=", "--get", "remote.origin.url")
+        return without_credentials(address), _git(project, "rev-parse", "HEAD") + suffix
+    except UsageError:
+        return "", ""
 
 
 def shorten(commit: str) -> str:

@@ -1,6 +1,5 @@
 """Start the pinned Bazel, handing it the module, the locks and the fetcher."""
 
-import json
 import os
 import platform
 import shlex
@@ -15,7 +14,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from gpuwheel.bazel.handover import catalog_json, catalog_repository
 from gpuwheel.bazel.memory import action_megabytes
+from gpuwheel.bazel.project_files import bazel_sdk, goes_without_bzlmod, own_flags
 from gpuwheel.bazel.remote import SECRET_VARIABLES, Remote
 from gpuwheel.bazel.remote_trouble import RemoteTrouble
 from gpuwheel.bazel.stored import stored_file
@@ -48,7 +49,7 @@ class Bazel:
     ) -> "Bazel":
         """`build_flags` are defaults: the project's .bazelrc and the command line win."""
         _check_host()
-        sdk = store.fetch("bazel")
+        sdk = store.fetch(bazel_sdk(workspace, store.catalog))
         rc_files = [
             _write_rc(workspace, store, [*([_REMOTE_JOBS] if remote else []), *build_flags])
         ]
@@ -75,8 +76,7 @@ class Bazel:
         environment |= store.network.to_environment() | remote.environment()
         environment |= {
             "GPUWHEEL_COMMAND": os.urandom(8).hex(),
-            "GPUWHEEL_FETCHER": _python_command("gpuwheel.sdk"),
-            "GPUWHEEL_GIT_READER": _python_command("gpuwheel.bazel.git"),
+            "GPUWHEEL_PYTHON": sys.executable,
             "GPUWHEEL_STORE": str(store_dir()),
             "JAVA_HOME": f"{sdk}/lib/jvm",
             "PYTOOLS_CACHE_DIR": str(cache_dir()),
@@ -88,12 +88,17 @@ class Bazel:
         return cls(command, environment, workspace).seeing(store.catalog)
 
     def seeing(self, catalog: Catalog) -> "Bazel":
+        text = catalog_json(catalog)
+        rc_files = (
+            [_workspace_rc(self.workspace, text)] if goes_without_bzlmod(self.workspace) else []
+        )
+        command = (*self.command, *(f"--bazelrc={path}" for path in rc_files))
         variables = {
-            "GPUWHEEL_CATALOG": str(stored_file(json.dumps(catalog.for_starlark()), ".json")),
+            "GPUWHEEL_CATALOG": str(stored_file(text, ".json")),
             "GPUWHEEL_CACHED_LOCK": "".join(map(str, catalog.locks[1:-1])),
             "GPUWHEEL_PROJECT": str(catalog.project),
         }
-        return replace(self, environment=self.environment | variables)
+        return replace(self, command=command, environment=self.environment | variables)
 
     def run(
         self, *arguments: str, capture: bool = False, trouble: RemoteTrouble | None = None
@@ -142,10 +147,6 @@ def scratch_dir() -> Iterator[Path]:
         yield Path(folder)
 
 
-def _python_command(module: str) -> str:
-    return json.dumps([sys.executable, "-m", module], ensure_ascii=False)
-
-
 def _terminal_flags() -> list[str]:
     """Behind a pipe, Bazel cannot see the terminal."""
     if not sys.stderr.isatty() or os.environ.get("TERM", "dumb") == "dumb":
@@ -185,6 +186,8 @@ def _write_rc(workspace: Path, store: Store, build_flags: Sequence[str]) -> Path
         # Bazel holds a path's bytes as Latin-1 characters; see latin1.py.
         registry = os.fsencode(store.fetch("bazel-registry")).decode("latin-1")
         common.append(f"--registry=file://{urllib.parse.quote(registry)}")
+        # Bazel 8 would load rules for Java, protobuf and the shell, which that registry lacks.
+        common.append("--incompatible_autoload_externally=")
     build = [
         f"--disk_cache={cache_dir() / 'actions'}",
         f"--experimental_disk_cache_gc_max_size={_DISK_CACHE_SIZE}",
@@ -200,11 +203,18 @@ def _write_rc(workspace: Path, store: Store, build_flags: Sequence[str]) -> Path
     return stored_file("".join(lines), ".bazelrc")
 
 
+def _workspace_rc(workspace: Path, catalog: str) -> Path:
+    """A WORKSPACE macro can read no file, so it gets the catalog as a repository to load."""
+    repositories = {"gpuwheel_handover": catalog_repository(catalog)}
+    repositories |= {"gpuwheel": module_root()} if workspace != module_root() else {}
+    flags = ["--noenable_bzlmod", "--enable_workspace"]
+    flags += [f"--override_repository={name}={path}" for name, path in repositories.items()]
+    return stored_file("".join(f"common {shlex.quote(flag)}\n" for flag in flags), ".bazelrc")
+
+
 def _memory_flags(workspace: Path) -> list[str]:
     """Ours would win over a budget that the user has set in Bazel's older spelling."""
-    own_rc = workspace / ".bazelrc"
-    given = [*sys.argv, own_rc.read_text(errors="replace") if own_rc.is_file() else ""]
-    if any("--local_ram_resources" in text for text in given):
+    if "--local_ram_resources" in own_flags(workspace):
         return []
     return [f"--local_resources=memory={action_megabytes()}"]
 

@@ -10,7 +10,9 @@ from typing import Any
 from gpuwheel.bazel.launch import Bazel
 from gpuwheel.errors import UsageError
 
-_WHEEL_RULE = "wheel_matrix"
+_BUNDLE_RULE = "bundle_matrix"
+_RULES = ("wheel_matrix", _BUNDLE_RULE)
+_ATTRIBUTES = "abi3,configs,pure,pyproject,tags,torch,upstream,version,version_file"
 # A query matches a list as text, like "[gpu, manual]".
 _MANUAL = r"[\[ ]manual[,\]]"
 
@@ -26,6 +28,11 @@ class WheelTarget:
     upstream: str | None = None
     #: Whether it is a source_wheel, which is taken to have extensions unless it is `pure`.
     from_source: bool = False
+    is_bundle: bool = False
+    #: The release that a bundle holds.
+    torch: str | None = None
+    #: The wheels that it holds or is built against, directly or not.
+    needs: frozenset[str] = frozenset()
     uses_torch: bool = False
     has_extensions: bool = False
     #: The `abi3` of each of its extensions, which is empty for an ordinary one.
@@ -40,10 +47,11 @@ class WheelTarget:
 
 def query_wheels(bazel: Bazel, patterns: Sequence[str]) -> str:
     """The answer has the wheels' rules, all rules below them, and the files that define them."""
+    kinds = "|".join(_RULES)
     wheels = " + ".join(
-        f'(kind({_WHEEL_RULE}, "{pattern}") except attr(tags, "{_MANUAL}", "{pattern}"))'
+        f'(kind("{kinds}", "{pattern}") except attr(tags, "{_MANUAL}", "{pattern}"))'
         if _is_wildcard(pattern)
-        else f'kind({_WHEEL_RULE}, "{pattern}")'
+        else f'kind("{kinds}", "{pattern}")'
         for pattern in patterns
     )
     searched = " + ".join(f'"{pattern}"' for pattern in patterns)
@@ -52,7 +60,7 @@ def query_wheels(bazel: Bazel, patterns: Sequence[str]) -> str:
         f"let rules = kind(rule, deps({wheels})) in $rules + buildfiles($rules + {searched})",
         "--noimplicit_deps",
         "--output=streamed_jsonproto",
-        "--proto:output_rule_attrs=abi3,configs,pure,pyproject,tags,upstream,version,version_file",
+        f"--proto:output_rule_attrs={_ATTRIBUTES}",
         "--noshow_progress",
         "--ui_event_filters=-info",
         capture=True,
@@ -73,7 +81,7 @@ def read_wheels(
     """Each wheel comes after those that it is built against."""
     rules = _entries(answer, "rule")
     named = [pattern for pattern in patterns if not _is_wildcard(pattern)]
-    wheels = {label: rule for label, rule in rules.items() if rule["ruleClass"] == _WHEEL_RULE}
+    wheels = {label: rule for label, rule in rules.items() if rule["ruleClass"] in _RULES}
     if others := [label for label in named if label not in wheels]:
         raise UsageError(
             f"{others[0]} is not a wheel. Name a gpu_wheel, or build it with `pytools bazel build`."
@@ -128,18 +136,22 @@ def _is_wildcard(pattern: str) -> bool:
 def _target(wheel: Rule, below: list[Rule], named: bool, workspace: Path) -> WheelTarget:
     classes = {rule["ruleClass"] for rule in below}
     attributes = _attributes(wheel)
+    texts = {name: attribute.get("stringValue") for name, attribute in attributes.items()}
     source = next((rule for rule in below if rule["name"] == wheel["name"] + ".built"), None)
     abi3 = [_attributes(rule).get("abi3") for rule in below]
     files = {
         name: workspace / label.replace(":", "/").lstrip("/")
         for name in ("pyproject", "version_file")
-        if (label := attributes[name].get("stringValue", ""))
+        if (label := texts.get(name))
     }
     return WheelTarget(
         label=wheel["name"],
         configs=tuple(attributes["configs"].get("stringListValue", ())),
-        upstream=attributes["upstream"].get("stringValue") or None,
-        uses_torch="current_torch" in classes,
+        upstream=texts.get("upstream") or None,
+        is_bundle=wheel["ruleClass"] == _BUNDLE_RULE,
+        torch=texts.get("torch") or None,
+        needs=frozenset(r["name"] for r in below if r["ruleClass"] in _RULES and r is not wheel),
+        uses_torch="current_torch" in classes or bool(texts.get("torch")),
         from_source=bool(source),
         has_extensions=(
             not _attributes(source)["pure"].get("intValue") if source else "py_extension" in classes
@@ -147,6 +159,6 @@ def _target(wheel: Rule, below: list[Rule], named: bool, workspace: Path) -> Whe
         abi3=frozenset([""] if source else (each.get("stringValue", "") for each in abi3 if each)),
         named=named,
         pyproject=files.get("pyproject") if all(map(Path.is_file, files.values())) else None,
-        version=attributes["version"].get("stringValue") or None,
+        version=texts.get("version") or None,
         version_file=files.get("version_file"),
     )

@@ -1,43 +1,22 @@
-"""`pytools build` and `pytools fetch`."""
+"""`pytools build`, `pytools test` and `pytools fetch`."""
 
 import time
 from contextlib import nullcontext
+from typing import TYPE_CHECKING
 
 import click
 
 from gpuwheel.cli import options
+from gpuwheel.errors import BuildError
+
+if TYPE_CHECKING:
+    from gpuwheel.project.build import Outcome
+    from gpuwheel.project.plan import Plan
+    from gpuwheel.project.project import Project
 
 
 @click.command(cls=options.PassesFlagsToBazel)
-@options.targets_argument
-@options.axis_options
-@options.arch_option
-@options.manylinux_option
-@options.existing_options
-@click.option(
-    "--local-version", metavar="TEMPLATE", help="The label after '+'.  [default: {config}]"
-)
-@click.option(
-    "--version-tag", metavar="PATTERN", help="Git tags that set the version, such as v{version}."
-)
-@click.option("--out", metavar="DIR", help="Where the wheels go.  [default: dist]")
-@click.option("--debug/--no-debug", default=None, help="Keep symbols, and do not optimise.")
-@click.option("--jobs", "-j", metavar="N", help="How many actions run at once.")
-@click.option(
-    "--keep-going", "-k", is_flag=True, default=None, help="Deliver the wheels that build."
-)
-@click.option("--dry-run", is_flag=True, help="List the cells, and build nothing.")
-@click.option("--offline", is_flag=True, default=None, help="Fail if a download is needed.")
-@click.option("--remote-cache", metavar="URL", help="An HTTP or gRPC cache for Bazel.")
-@click.option("--remote-executor", metavar="URL", help="A Remote Execution API cluster.")
-@click.option(
-    "--remote-read-only/--no-remote-read-only",
-    default=None,
-    help="Write nothing to the remote cache.",
-)
-@click.option("--credential-helper", metavar="PROGRAM", help="Gives the remote servers' headers.")
-@click.option("--no-cache", is_flag=True, help="Run every action again. Downloads are kept.")
-@options.json_option
+@options.build_options
 def build(
     targets: tuple[str, ...],
     bazel_flags: tuple[str, ...],
@@ -54,26 +33,74 @@ def build(
     option repeated.
     """
     from gpuwheel.cli import results
-    from gpuwheel.project import build as building
-    from gpuwheel.project.deliver import check_destination
-    from gpuwheel.project.planning import make_ready
     from gpuwheel.project.project import Project
 
     started = time.monotonic()
     project, patterns = Project.find(targets, flags, options.report)
+    plan, outcome = _build(project, patterns, bazel_flags, dry_run, no_cache)
+    seconds = time.monotonic() - started
+    results.print_table(plan, outcome, seconds, as_json)
+    if as_json:
+        results.print_json(plan, outcome, seconds)
+    if outcome and outcome.error:
+        raise outcome.error
+
+
+@click.command(cls=options.PassesFlagsToBazel)
+@options.build_options
+@click.option("--test-command", metavar="COMMAND", help="Runs the tests, such as `pytest tests`.")
+@click.option("--test-requires", multiple=True, metavar="SPEC", help="A package that they need.")
+@click.option("--test-sources", multiple=True, metavar="PATH", help="A file or folder of them.")
+def test(
+    targets: tuple[str, ...],
+    bazel_flags: tuple[str, ...],
+    dry_run: bool,
+    no_cache: bool,
+    as_json: bool,
+    **flags: object,
+) -> None:
+    """Build, and try each wheel in a clean environment of its Python.
+
+    It is installed with its requirements, its extensions are imported, and the test command runs
+    in a folder that holds only a copy of the test sources.
+    """
+    from gpuwheel.cli import results, summary
+    from gpuwheel.project import testing
+    from gpuwheel.project.project import Project
+
+    started = time.monotonic()
+    project, patterns = Project.find(targets, flags, options.report)
+    tests = testing.read_tests(project)
+    plan, outcome = _build(project, patterns, bazel_flags, dry_run, no_cache)
+    results.print_table(plan, outcome, time.monotonic() - started, as_json)
+    tested = list(testing.run_tests(project, plan, outcome, tests)) if outcome else []
+    summary.print_tests(tested, rows_to_stdout=not as_json)
+    if as_json:
+        results.print_json(plan, outcome, time.monotonic() - started, tested)
+    if outcome and outcome.error:
+        raise outcome.error
+    if failed := testing.count_failed(tested):
+        raise BuildError(f"{summary.counted(failed, 'cell')} failed, for the reason above.")
+
+
+def _build(
+    project: "Project", patterns: list[str], flags: tuple[str, ...], dry_run: bool, no_cache: bool
+) -> "tuple[Plan, Outcome | None]":
+    from gpuwheel.cli import results
+    from gpuwheel.project import build as building
+    from gpuwheel.project.deliver import check_destination
+    from gpuwheel.project.planning import make_ready
+
     check_destination(project.settings.out)
-    building.check_extra_flags(bazel_flags, project.catalog)
+    building.check_extra_flags(flags, project.catalog)
     usual = project.bazel()
-    extra_flags = (*(building.NO_CACHE_FLAGS if no_cache else ()), *bazel_flags)
+    extra_flags = (*(building.NO_CACHE_FLAGS if no_cache else ()), *flags)
     with project.held(), usual.throwaway() if no_cache else nullcontext(usual) as started_bazel:
         bazel, plan = make_ready(project, started_bazel, patterns, extra_flags, dry_run)
         results.report_plan(plan, project)
-        outcome = None
-        if not dry_run:
-            outcome = building.build(bazel, plan, project.settings, extra_flags, options.report)
-    results.print_results(plan, outcome, time.monotonic() - started, as_json)
-    if outcome and outcome.error:
-        raise outcome.error
+        if dry_run:
+            return plan, None
+        return plan, building.build(bazel, plan, project.settings, extra_flags, options.report)
 
 
 @click.command(cls=options.PassesFlagsToBazel)

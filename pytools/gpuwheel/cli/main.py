@@ -8,7 +8,7 @@ from typing import NoReturn
 import click
 
 from gpuwheel.cli.bazel import bazel
-from gpuwheel.cli.build import build, fetch
+from gpuwheel.cli.build import build, fetch, test
 from gpuwheel.cli.configs import configs
 from gpuwheel.cli.init import init
 from gpuwheel.cli.lock import lock
@@ -19,7 +19,7 @@ _EXIT_INTERRUPTED = 130
 
 
 @click.group(
-    commands=[build, init, configs, lock, fetch, verify, index, publish, bazel],
+    commands=[build, test, init, configs, lock, fetch, verify, index, publish, bazel],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 def pytools() -> None:

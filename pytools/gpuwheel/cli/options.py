@@ -62,5 +62,48 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 targets_argument = click.argument("targets", nargs=-1, metavar="[PATH or TARGET]...")
 
 
+def build_options(function: Function) -> Function:
+    decorators = [
+        targets_argument,
+        axis_options,
+        arch_option,
+        manylinux_option,
+        existing_options,
+        click.option(
+            "--local-version", metavar="TEMPLATE", help="The label after '+'.  [default: {config}]"
+        ),
+        click.option(
+            "--version-tag",
+            metavar="PATTERN",
+            help="Git tags that set the version, such as v{version}.",
+        ),
+        click.option("--out", metavar="DIR", help="Where the wheels go.  [default: dist]"),
+        click.option("--debug/--no-debug", default=None, help="Keep symbols, and do not optimise."),
+        click.option("--jobs", "-j", metavar="N", help="How many actions run at once."),
+        click.option(
+            "--keep-going", "-k", is_flag=True, default=None, help="Deliver the wheels that build."
+        ),
+        click.option("--dry-run", is_flag=True, help="List the cells, and build nothing."),
+        click.option("--offline", is_flag=True, default=None, help="Fail if a download is needed."),
+        click.option("--remote-cache", metavar="URL", help="An HTTP or gRPC cache for Bazel."),
+        click.option("--remote-executor", metavar="URL", help="A Remote Execution API cluster."),
+        click.option(
+            "--remote-read-only/--no-remote-read-only",
+            default=None,
+            help="Write nothing to the remote cache.",
+        ),
+        click.option(
+            "--credential-helper", metavar="PROGRAM", help="Gives the remote servers' headers."
+        ),
+        click.option(
+            "--no-cache", is_flag=True, help="Run every action again. Downloads are kept."
+        ),
+        json_option,
+    ]
+    for decorate in reversed(decorators):
+        function = decorate(function)
+    return function
+
+
 def report(line: str) -> None:
     click.echo(line, err=True)

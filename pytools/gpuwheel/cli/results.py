@@ -1,8 +1,7 @@
 """Print a build's plan and outcome, as text or JSON. An outcome of None is a dry run."""
 
 import json
-import os
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +10,9 @@ from gpuwheel.cli.options import JSON_FORMAT, report
 from gpuwheel.project.build import Outcome
 from gpuwheel.project.plan import Cell, Plan
 from gpuwheel.project.project import Project
+
+if TYPE_CHECKING:
+    from gpuwheel.project.testing import Tested
 
 
 def report_plan(plan: Plan, project: Project) -> None:
@@ -40,19 +42,17 @@ def report_plan(plan: Plan, project: Project) -> None:
         report("warning: --torch has no effect, since no wheel depends on @gpuwheel//:torch.")
 
 
-def print_results(plan: Plan, outcome: Outcome | None, seconds: float, as_json: bool) -> None:
+def print_table(plan: Plan, outcome: Outcome | None, seconds: float, as_json: bool) -> None:
     if outcome:
-        summary.print_table(outcome, seconds, rows_to_stdout=not as_json)
-        if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-            summary.write_job_summary(outcome, seconds, Path(path))
-    if as_json:
-        _print_json(plan, outcome, seconds)
-    elif not outcome:
+        summary.print_wheels(outcome, seconds, rows_to_stdout=not as_json)
+    elif not as_json:
         for cell in plan.cells:
             click.echo(f"{cell}  {' '.join(plan.archs[cell.config])}".rstrip())
 
 
-def _print_json(plan: Plan, outcome: Outcome | None, seconds: float) -> None:
+def print_json(
+    plan: Plan, outcome: Outcome | None, seconds: float, tested: "list[Tested] | None" = None
+) -> None:
     if outcome is None:
         outcome = Outcome()
         wheels = [
@@ -70,17 +70,24 @@ def _print_json(plan: Plan, outcome: Outcome | None, seconds: float) -> None:
                 "torch": delivered.wheel.torch,
                 "archs": delivered.wheel.archs,
             }
-            for delivered in outcome.wheels
+            for delivered in outcome.every_wheel
         ]
-    result = {
+    result: dict[str, object] = {
         "format": JSON_FORMAT,
         "wheels": wheels,
+        "bundles": [
+            {"path": str(each.path)}
+            | {key: getattr(each.bundle, key) for key in ("target", "config", "python", "torch")}
+            for each in outcome.bundles
+        ],
         "failed": [_cell(cell) for cell in outcome.failed],
         "skipped": [_cell(cell) | {"reason": reason} for cell, reason in plan.skipped.items()],
         "compiles": outcome.counts.compiles,
         "cache_hits": outcome.counts.cache_hits,
         "seconds": round(seconds, 1),
     }
+    if tested is not None:
+        result["tests"] = [{"path": str(t.path)} | _cell(t.cell) | vars(t.verdict) for t in tested]
     click.echo(json.dumps(result, indent=2))
 
 

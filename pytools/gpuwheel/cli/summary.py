@@ -1,61 +1,78 @@
-"""The table with which a build ends, on the terminal and in a GitHub job's summary."""
+"""The tables with which a command ends, on the terminal and in a GitHub job's summary."""
 
+import os
 import re
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from gpuwheel.cli.options import report
 from gpuwheel.project.build import Outcome
 
-_HEADINGS = ("wheel", "size", "architectures")
+if TYPE_CHECKING:
+    from gpuwheel.project.testing import Tested
+
+#: Its first field is a path.
+Row = Sequence[str]
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def print_table(outcome: Outcome, seconds: float, rows_to_stdout: bool) -> None:
+def print_wheels(outcome: Outcome, seconds: float, rows_to_stdout: bool) -> None:
+    rows = [
+        (str(each.path), _size(each.path.stat().st_size), " ".join(each.wheel.archs))
+        for each in outcome.every_wheel
+    ]
+    counts = outcome.counts
+    totals = (
+        f"{counted(len(rows), 'wheel')} in {seconds:.1f} s: "
+        f"{counted(counts.compiles, 'compile')}, {counted(counts.cache_hits, 'cache hit')}"
+    )
+    notes = [*(f"not built: {cell}" for cell in outcome.failed), totals]
+    _print(("wheel", "size", "architectures"), rows, notes, rows_to_stdout)
+
+
+def print_tests(tested: "Sequence[Tested]", rows_to_stdout: bool) -> None:
+    statuses = [each.verdict.status.replace("-", " ") for each in tested]
+    rows = [
+        (str(each.path), each.cell.python.name, f"{status}: {each.verdict.detail}".rstrip(": "))
+        for each, status in zip(tested, statuses, strict=True)
+    ]
+    if totals := ", ".join(f"{count} {status}" for status, count in Counter(statuses).items()):
+        _print(("wheel", "Python", "test"), rows, [totals], rows_to_stdout)
+
+
+def _print(headings: Row, rows: Sequence[Row], notes: list[str], rows_to_stdout: bool) -> None:
     """Only the rows go to stdout, so that a script finds a wheel's path at the start of each."""
-    rows = _rows(outcome)
-    widths = [max(map(len, column)) for column in zip(_HEADINGS, *rows, strict=True)]
-    for row in [_HEADINGS, *rows] if rows else []:
+    widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
+    for row in [headings, *rows] if rows else []:
         line = f"{row[0]:<{widths[0]}}  {row[1]:>{widths[1]}}  {row[2]}".rstrip()
-        click.echo(line, err=row is _HEADINGS or not rows_to_stdout)
-    for cell in outcome.failed:
-        report(f"not built: {cell}")
-    report(_totals(outcome, seconds))
+        click.echo(line, err=row is headings or not rows_to_stdout)
+    for note in notes:
+        report(note)
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        _add_to_job_summary(Path(path), headings, rows, notes)
 
 
-def write_job_summary(outcome: Outcome, seconds: float, path: Path) -> None:
-    rows = [(Path(wheel).name, size, archs) for wheel, size, archs in _rows(outcome)]
-    lines = [f"| {' | '.join(map(_escaped, row))} |" for row in [_HEADINGS, *rows]]
+def _add_to_job_summary(path: Path, headings: Row, rows: Sequence[Row], notes: list[str]) -> None:
+    table = [headings, *((Path(first).name, *rest) for first, *rest in rows)]
+    lines = [f"| {' | '.join(map(_escaped, row))} |" for row in table]
     lines.insert(1, "|---|--:|---|")
-    lines += [f"\n**Not built:** {_escaped(str(cell))}" for cell in outcome.failed]
+    lines += [f"\n{_escaped(note)}".replace("not built:", "**Not built:**") for note in notes]
     try:
         with path.open("a", encoding="utf-8") as summary:
-            summary.write("\n".join(["", *lines, "", _totals(outcome, seconds), ""]))
+            summary.write("\n".join(["", *lines, ""]))
     except OSError as error:
         report(f"warning: cannot write the job summary: {error}")
 
 
-def _rows(outcome: Outcome) -> list[tuple[str, str, str]]:
-    return [
-        (str(each.path), _size(each.path.stat().st_size), " ".join(each.wheel.archs))
-        for each in outcome.wheels
-    ]
-
-
 def _size(size: int) -> str:
     return f"{size / 1e6:.1f} MB" if size >= 1e5 else f"{size / 1e3:.0f} kB"
-
-
-def _totals(outcome: Outcome, seconds: float) -> str:
-    counts = outcome.counts
-    return (
-        f"{counted(len(outcome.wheels), 'wheel')} in {seconds:.1f} s: "
-        f"{counted(counts.compiles, 'compile')}, {counted(counts.cache_hits, 'cache hit')}"
-    )
 
 
 def _escaped(text: str) -> str:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from gpuwheel.project import archs, names
 from gpuwheel.project.settings import Settings
-from gpuwheel.sdk.catalog import Catalog, Python
+from gpuwheel.sdk.catalog import Catalog
+from gpuwheel.sdk.python import Python
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,18 @@
 """Run a plan in one Bazel invocation, and deliver its wheels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from gpuwheel.bazel.events import READINGS, WHEELS, BuiltWheel, Events, read_events
+from gpuwheel.bazel.events import BUNDLES, READINGS, WHEELS, BuiltWheel, Events, read_events
 from gpuwheel.bazel.execution_log import Counts, count_actions
 from gpuwheel.bazel.launch import Bazel, scratch_dir
 from gpuwheel.bazel.remote import NO_REMOTE_FLAGS
 from gpuwheel.bazel.remote_trouble import RemoteTrouble
 from gpuwheel.errors import BuildError, FetchError, GpuwheelError, UsageError, VerificationError
 from gpuwheel.project.axes import bazel_flags
-from gpuwheel.project.deliver import Delivered, deliver
+from gpuwheel.project.deliver import Delivered, DeliveredBundle, deliver, deliver_bundles
 from gpuwheel.project.plan import Cell, Plan
 from gpuwheel.project.settings import Settings
 from gpuwheel.sdk.catalog import Catalog
@@ -24,9 +24,14 @@ NO_CACHE_FLAGS = ("--disk_cache=", "--noremote_accept_cached")
 @dataclass(frozen=True)
 class Outcome:
     wheels: list[Delivered] = field(default_factory=list)
+    bundles: list[DeliveredBundle] = field(default_factory=list)
     failed: list[Cell] = field(default_factory=list)
     counts: Counts = field(default_factory=Counts)
     error: GpuwheelError | None = None
+
+    @property
+    def every_wheel(self) -> list[Delivered]:
+        return self.wheels + [wheel for bundle in self.bundles for wheel in bundle.wheels]
 
 
 def check_extra_flags(flags: Sequence[str], catalog: Catalog) -> None:
@@ -41,13 +46,16 @@ def check_extra_flags(flags: Sequence[str], catalog: Catalog) -> None:
 def build(
     bazel: Bazel, plan: Plan, settings: Settings, extra_flags: Sequence[str], report: Report
 ) -> Outcome:
-    code, events, counts = _build(bazel, plan, settings, WHEELS, extra_flags, report)
-    if not code:
-        return Outcome(deliver(events.wheels, settings.out), [], counts)
-    built = events.wheels
-    failed = [cell for cell in plan.cells if not any(_is(cell, wheel) for wheel in built)]
-    wheels = deliver(built, settings.out) if settings.keep_going else []
-    return Outcome(wheels, failed, counts, _error(events.failures))
+    groups = f"{WHEELS},{BUNDLES}"
+    code, events, counts = _build(bazel, plan, settings, groups, extra_flags, report)
+    outcome = Outcome(counts=counts)
+    if code:
+        failed = [lacking for cell in plan.cells for lacking in _not_built(cell, events)]
+        outcome = replace(outcome, failed=failed, error=_error(events.failures))
+    if code and not settings.keep_going:
+        return outcome
+    wheels = deliver(events.wheels, settings.out)
+    return replace(outcome, wheels=wheels, bundles=deliver_bundles(events.bundles, settings.out))
 
 
 def run_readings(
@@ -122,6 +130,17 @@ def _run(
         trouble=trouble,
     )
     return code
+
+
+def _not_built(cell: Cell, events: Events) -> list[Cell]:
+    """The cell, or for a bundle one for each wheel that it lacks."""
+    if not cell.target.is_bundle:
+        return [] if any(_is(cell, wheel) for wheel in events.wheels) else [cell]
+    for built in events.bundles:
+        if cell.is_of(built.bundle):
+            lacking = [member for member in built.bundle.members if member not in built.members]
+            return [replace(cell, target=replace(cell.target, label=m.target)) for m in lacking]
+    return [cell]
 
 
 def _is(cell: Cell, wheel: BuiltWheel) -> bool:

@@ -1,4 +1,4 @@
-"""Copy finished wheels into the output folder."""
+"""Copy finished wheels and bundles into the output folder."""
 
 import os
 import re
@@ -8,9 +8,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gpuwheel.bazel.events import BuiltWheel
+from gpuwheel.bazel.events import BuiltBundle, BuiltWheel
 from gpuwheel.errors import BuildError, UsageError
 from gpuwheel.files import replacing, sha256_of
+from gpuwheel.wheel.collect import collect_bundle
+from gpuwheel.wheel.manifest import Bundle
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,13 @@ class Delivered:
     wheel: BuiltWheel
     path: Path
     sha256: str
+
+
+@dataclass(frozen=True)
+class DeliveredBundle:
+    bundle: Bundle
+    path: Path
+    wheels: list[Delivered]
 
 
 def check_destination(out: Path) -> None:
@@ -53,6 +62,29 @@ def deliver(wheels: Sequence[BuiltWheel], out: Path) -> list[Delivered]:
     except OSError as error:
         raise BuildError(f"cannot write wheels to {out}: {error}") from error
     return sorted(by_name.values(), key=lambda delivered: delivered.path)
+
+
+def deliver_bundles(bundles: Sequence[BuiltBundle], out: Path) -> list[DeliveredBundle]:
+    targets: dict[str, str] = {}
+    for bundle in (built.bundle for built in bundles):
+        if (other := targets.setdefault(bundle.folder_name, bundle.target)) != bundle.target:
+            raise UsageError(
+                f"{other} and {bundle.target} would both go to {out / bundle.folder_name}. "
+                "Rename one, or build each into an --out folder of its own."
+            )
+    return [_deliver_bundle(built, out / built.bundle.folder_name) for built in bundles]
+
+
+def _deliver_bundle(built: BuiltBundle, folder: Path) -> DeliveredBundle:
+    try:
+        collected = collect_bundle(built.bundle, built.members, built.root, folder)
+    except OSError as error:
+        raise BuildError(f"cannot write wheels to {folder}: {error}") from error
+    wheels = [
+        Delivered(built.describe(each.member, each.file), folder / each.file.name, each.sha256)
+        for each in collected
+    ]
+    return DeliveredBundle(built.bundle, folder, wheels)
 
 
 def _oldest_python_first(wheel: BuiltWheel) -> list[int]:

@@ -1,10 +1,14 @@
 """What `pytools lock` does."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.errors import unknown
 from gpuwheel.project import names
 from gpuwheel.project.existing.prepare import prepare
+from gpuwheel.project.plan import supported_configs
 from gpuwheel.project.project import Project
 from gpuwheel.project.readings import Reader
 from gpuwheel.project.wheel_targets import find_wheels
@@ -24,7 +28,7 @@ def lock_project(
     sdks = entries_to_lock(project, upstreams, [name for name in refresh if name not in kinds])
     if sdks:
         resolve.lock(project.store, project.own_lock, sdks)
-    if not (project.source or _may_have_source_wheels(project, patterns)):
+    if not (project.source or _may_need_more(project, patterns)):
         return sdks
     before = read_lock(project.own_lock)
     # Those in the cache would otherwise stand in for the project's own.
@@ -44,12 +48,12 @@ def lock_project(
     return sdks + [entry for entry, pins in after.items() if before.get(entry) != pins]
 
 
-def _may_have_source_wheels(project: Project, patterns: Sequence[str]) -> bool:
+def _may_need_more(project: Project, patterns: Sequence[str]) -> bool:
     """Most projects can be locked without starting Bazel. A macro's wheels must be named."""
     if any(not pattern.endswith(":all") for pattern in patterns):
         return True
     return bool(patterns) and any(
-        b"source_wheel(" in (folder / name).read_bytes()
+        re.search(rb"(source_wheel|wheel_bundle)\(", (folder / name).read_bytes())
         for folder, names in own_folders(project.workspace, project.workspace)
         for name in names
         if name in ("BUILD", "BUILD.bazel")
@@ -61,12 +65,56 @@ def _lock_build_inputs(project: Project, patterns: Sequence[str]) -> None:
     if project.source:
         prepare(project, bazel, (), project.own_lock)
         return
-    reader = Reader(project, bazel, (), project.own_lock)
-    for target in find_wheels(bazel, patterns, project.settings.out, with_dependencies=True):
-        if target.from_source:
-            for found in reader.read(project.plan_targets([target])):
+    targets = find_wheels(bazel, patterns, project.settings.out, with_dependencies=True)
+    torches = [entry for target in targets for entry in _torch_entries(project, target)]
+    if lacking := [entry for entry in dict.fromkeys(torches) if entry not in project.catalog.lock]:
+        resolve.lock(project.store, project.own_lock, lacking)
+        project = project.reloaded()
+    reader = Reader(project, bazel.seeing(project.catalog), (), project.own_lock)
+    for target in filter(lambda target: target.from_source, targets):
+        for request in _requests(project, target, targets):
+            for found in reader.read(request.plan_targets([target])):
                 if found.reading.wants_torch:
                     raise lacking_torch(found.label)
+
+
+def _configs_of(project: Project, target: WheelTarget) -> list[str]:
+    supported = supported_configs(target, project.catalog)
+    asked = [names.config_name(word, project.catalog) for word in project.settings.config]
+    return [name for name in asked if name in supported] if asked else list(supported[:1])
+
+
+def _torch_entries(project: Project, target: WheelTarget) -> Iterator[str]:
+    """For a bundle: the torch that it holds, and those that its wheels are read with."""
+    for word in (project.settings.torch or [target.torch]) if target.torch else []:
+        release = names.parse_torch(word, project.catalog)
+        for name in _configs_of(project, target):
+            build = project.catalog.configs[name].torch_build(release)
+            yield from (f"torch-{release}", f"torch-{build}", f"torch=={build}")
+
+
+def _requests(
+    project: Project, target: WheelTarget, targets: Sequence[WheelTarget]
+) -> Iterator[Project]:
+    """The project, with settings for the cells of the wheel or of those that need it."""
+    supported = supported_configs(target, project.catalog)
+    users = [each for each in targets if target.label in each.needs]
+    configs = [
+        name if name in supported else supported[0]
+        for user in users or [target]
+        for name in _configs_of(project, user)
+    ]
+    if target.uses_torch and users:
+        fits = [name for name in configs if not project.catalog.configs[name].lacks_torch]
+        configs = [name if name in fits else supported[0] for name in configs]
+    settings = project.settings
+    torch = settings.torch or tuple(user.torch for user in users if user.torch)
+    # A pure wheel is read for just the first Python of a request, which may be any.
+    one_by_one = settings.python and not target.has_extensions
+    for pythons in [(word,) for word in settings.python] if one_by_one else [settings.python]:
+        if configs:
+            own = replace(settings, config=tuple(configs), python=pythons, torch=torch)
+            yield replace(project, settings=own)
 
 
 def _entries_of(name: str, catalog: Catalog) -> list[str]:
@@ -95,6 +143,7 @@ def entries_to_lock(
     for release in [names.parse_torch(word, catalog) for word in settings.torch]:
         builds = [config.torch_build(release) for config in named] or [release]
         wanted += [f"torch-{build}" for build in builds]
+    wanted += [source.release for source in catalog.sources.values() if source.release]
     wanted += [*catalog.table.upstream_wheels, *map(parse_release, upstreams)]
     known = dict.fromkeys(
         [*wanted, *(e for e in catalog.lock if not build_inputs.is_build_input(e))]

@@ -7,7 +7,8 @@ import sysconfig
 from packaging.version import InvalidVersion, Version
 
 from gpuwheel.errors import FetchError, UsageError, unknown
-from gpuwheel.sdk.catalog import Catalog, Python
+from gpuwheel.sdk.catalog import Catalog
+from gpuwheel.sdk.python import Python
 
 _OLDEST_PYTHON = (3, 7)
 _SEE_CONFIGS = " (see `pytools configs`)"

@@ -11,9 +11,12 @@ from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.errors import FetchError, UsageError, unknown
 from gpuwheel.project.archs import archs_for
 from gpuwheel.project.axes import Axes
+from gpuwheel.project.names import locked_torch
 from gpuwheel.project.settings import Settings
-from gpuwheel.sdk.catalog import Catalog, Python
+from gpuwheel.sdk.catalog import Catalog
+from gpuwheel.sdk.python import Python
 from gpuwheel.sdk.upstream import UpstreamWheel
+from gpuwheel.wheel.manifest import Bundle
 from gpuwheel.wheel.project_table import check_installable, read_project
 
 
@@ -41,6 +44,12 @@ class Cell:
     def one_python(self) -> bool:
         """Whether no other Python has the same wheel."""
         return self.abi_tag == self.python.abi_tag
+
+    def is_of(self, bundle: Bundle) -> bool:
+        """Under a `select`, a bundle may lack the torch that was foreseen."""
+        same = (bundle.target, bundle.config, bundle.python)
+        ours = (self.target.label, self.config, self.python.name)
+        return same == ours and bundle.torch in (None, self.torch)
 
     def __str__(self) -> str:
         torch = f", torch {self.torch}" if self.torch else ""
@@ -85,7 +94,7 @@ def make_plan(
     for cell in cells:
         if problem := catalog.lacks_sdk(catalog.configs[cell.config]):
             raise FetchError(problem)
-    _check_projects(cells, settings.local_version)
+    _check_projects([cell for cell in cells if not cell.target.is_bundle], settings.local_version)
     every = list(catalog.configs.values())
     archs = {c.config: archs_for(catalog.configs[c.config], axes.arch_words, every) for c in cells}
     used = replace(
@@ -117,8 +126,25 @@ def _candidates(
                 yield cell, f"{target.upstream} has wheels only for Python {', '.join(prebuilt)}"
             elif not target.uses_torch:
                 yield cell, None
+            elif target.is_bundle:
+                yield from _bundle_with_torch(cell, axes.torches, catalog)
             else:
                 yield from _with_torch(cell, axes.torches, catalog)
+
+
+def _bundle_with_torch(
+    cell: Cell, requested: Sequence[str], catalog: Catalog
+) -> Iterator[tuple[Cell, str | None]]:
+    own = cell.target.torch
+    releases = requested or ([locked_torch(own, catalog)] if own else [])
+    fitted = "cpu" if catalog.configs[cell.config].lacks_torch else cell.config
+    for each, conflict in _with_torch(replace(cell, config=fitted), releases, catalog):
+        if own and not conflict and f"torch=={each.torch}" not in catalog.upstreams:
+            raise FetchError(
+                f"the wheels of torch {each.torch} are not locked. Run `pytools lock "
+                f"{cell.target.label} --config={cell.config} --torch={_release(each)}`."
+            )
+        yield replace(each, config=cell.config), conflict
 
 
 def _upstream_wheels(release: str | None, catalog: Catalog) -> dict[str, UpstreamWheel]:

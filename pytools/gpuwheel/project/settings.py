@@ -53,6 +53,9 @@ class Settings:
     build_requires: tuple[str, ...] = ()
     conda: tuple[str, ...] = ()
     way: str = ""
+    test_command: str = ""
+    test_requires: tuple[str, ...] = ()
+    test_sources: tuple[str, ...] = ()
     #: Not a setting: whether `arch` is only the project's, which TORCH_CUDA_ARCH_LIST and its
     #: relatives override like any other variable.
     arch_is_default: bool = True
@@ -208,6 +211,9 @@ _PARSERS: dict[str, Callable[[object], Any]] = {
     "build-requires": _requirements,
     "conda": _texts,
     "way": _way,
+    "test-command": _text,
+    "test-requires": _requirements,
+    "test-sources": _texts,
 } | {f"mirrors.{ecosystem}": _text for ecosystem in ECOSYSTEMS}
 
 KEYS = tuple(_PARSERS)

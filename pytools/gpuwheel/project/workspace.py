@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from gpuwheel.bazel.project_files import module_uses_gpuwheel, workspace_uses_gpuwheel
 from gpuwheel.errors import UsageError
 from gpuwheel.paths import cache_dir
 from gpuwheel.source.tree import ARCHIVES, PROJECT_FILES
@@ -16,7 +17,7 @@ _FOREIGN = {"pyvenv.cfg", "conda-meta", "MODULE.bazel", "WORKSPACE", "WORKSPACE.
 def find_workspace(start: Path) -> Path:
     folder = start.resolve()
     for candidate in (folder, *folder.parents):
-        if (candidate / "MODULE.bazel").is_file():
+        if (candidate / "MODULE.bazel").is_file() or workspace_uses_gpuwheel(candidate):
             return candidate
     raise UsageError(
         f"{folder} is not a project: it has no pyproject.toml or setup.py, and there is no "
@@ -48,11 +49,10 @@ def existing_project(arguments: Sequence[str], any_folder: bool) -> Path | None:
 def own_workspace(folder: Path) -> Path | None:
     """The workspace around it, if that uses gpuwheel. Many have Bazel files for other ends."""
     for workspace in (folder, *folder.parents):
-        if (module := workspace / "MODULE.bazel").is_file():
-            labels = re.findall(r'include\("//([^"]*)"', module.read_text(errors="replace"))
-            parts = [module, *(workspace / label.replace(":", "/").lstrip("/") for label in labels)]
-            is_ours = any(part.is_file() and b"gpuwheel" in part.read_bytes() for part in parts)
-            return workspace if is_ours else None
+        if module_uses_gpuwheel(workspace) or workspace_uses_gpuwheel(workspace):
+            return workspace
+        if (workspace / "MODULE.bazel").is_file():
+            break
     return None
 
 

@@ -11,8 +11,6 @@ from gpuwheel.wheel.binaries import TORCH_LIBRARIES
 
 #: Each must match the kernel's driver, so it can only be the machine's own.
 DRIVERS = ["libcuda.so*", "libcuda-*.so*", "libnvidia-ml*.so*", "libnvidia-ptxjitcompiler*.so*"]
-#: ROCm is not on PyPI. Its users have installed it.
-ROCM = ["libamd*", "libhip*", "libhsa*", "libMIOpen*", "librccl*", "libroc*"]
 
 # Not Requirement, since old wheels have some that no longer parse.
 _NAME_AND_EXTRAS = re.compile(r"([\w.-]*)\s*(\[[^]]*)?")

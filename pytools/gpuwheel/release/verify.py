@@ -92,7 +92,8 @@ def _check(verdict: Verdict, configs: Mapping[str, Config], provided: Sequence[s
     label = config_of(version.local or "", configs)
     is_rocm = label.startswith("rocm") or any(arch.startswith("gfx") for arch in verdict.archs)
     required = providers.required_names(metadata)
-    globs = [*provided, *providers.DRIVERS, *providers.ROCM * is_rocm]
+    rocm = next(config for config in configs.values() if config.vendor == "rocm")
+    globs = [*provided, *providers.DRIVERS, *rocm.system_libraries * is_rocm]
     faults += _link_faults(found, required, globs + providers.from_requirements(required))
     faults += _label_faults(label, configs, found)
 

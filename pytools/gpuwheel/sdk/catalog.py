@@ -2,12 +2,10 @@
 
 import hashlib
 import json
-import os
 import re
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from packaging.version import Version
 
@@ -16,60 +14,13 @@ from gpuwheel.paths import module_root
 from gpuwheel.sdk import build_inputs, sources
 from gpuwheel.sdk.declarations import read_declarations
 from gpuwheel.sdk.lock import Lock, Package, TorchFacts, read_lock
-from gpuwheel.sdk.recipe import Recipe, parse_recipe
+from gpuwheel.sdk.python import Python
+from gpuwheel.sdk.recipe import Recipe, Wants, parse_recipe
 from gpuwheel.sdk.table import Config, Table, load_table
 from gpuwheel.sdk.upstream import UpstreamWheel, is_release
 
 # Raise this when the same recipe and packages would unpack to different files.
 _UNPACKER_REVISION = 1
-
-_PYTHON_NAME = re.compile(r"(\d+)\.(\d+)(\.\d+)?(t?)")
-
-
-@dataclass(frozen=True, order=True)
-class Python:
-    """A CPython release, named like 3.11, 3.10.12 or 3.14t."""
-
-    major: int
-    minor: int
-    patch: str
-    threading: str
-
-    @classmethod
-    def parse(cls, name: str) -> "Python | None":
-        match = _PYTHON_NAME.fullmatch(name)
-        return cls(int(match[1]), int(match[2]), match[3] or "", match[4]) if match else None
-
-    @property
-    def name(self) -> str:
-        return self.version + self.threading
-
-    @property
-    def version(self) -> str:
-        return f"{self.major}.{self.minor}{self.patch}"
-
-    @property
-    def series(self) -> str:
-        return f"{self.major}.{self.minor}{self.threading}"
-
-    @property
-    def tag(self) -> str:
-        return f"cp{self.major}{self.minor}"
-
-    @property
-    def abi_tag(self) -> str:
-        return self.tag + ("m" if self.minor < 8 else self.threading)
-
-    @property
-    def abi3(self) -> list[str]:
-        """The releases whose stable ABI it can load. A free-threaded Python has none."""
-        return [] if self.threading else [f"{self.major}.{n}" for n in range(2, self.minor + 1)]
-
-    @property
-    def accepted_tags(self) -> list[tuple[str, str]]:
-        """The Python and ABI tags of the wheels that it can install, the best first."""
-        stable = [("cp" + release.replace(".", ""), "abi3") for release in reversed(self.abi3)]
-        return [(self.tag, self.abi_tag), *stable, (self.tag, "none"), ("py3", "none")]
 
 
 @dataclass(frozen=True)
@@ -84,7 +35,7 @@ class Sdk:
     def folder_name(self) -> str:
         identity = [
             _UNPACKER_REVISION,
-            vars(self.recipe.layout),
+            self.recipe.layout.identity,
             [package.sha256 for package in self.packages],
         ]
         return f"{self.name}-{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]}"
@@ -103,6 +54,7 @@ class Catalog:
     project: Path
     #: gpuwheel's lock, the cache's for a project with no BUILD file, and the project's, which wins.
     locks: tuple[Path, ...]
+    sources: dict[str, sources.Source]
 
     @classmethod
     def load(cls, project: Path, cached_lock: Path | None = None) -> "Catalog":
@@ -110,9 +62,14 @@ class Catalog:
         lock: Lock = {}
         for path in dict.fromkeys(locks):
             lock.update(read_lock(path))
+            if path == locks[0] and project != module_root():
+                # Those of //wheels must not stand in for a project's own.
+                lock = {e: pins for e, pins in lock.items() if not build_inputs.is_build_input(e)}
         table = load_table().with_declared(read_declarations(project))
-        table.recipes.update(sources.read_sources(project))
-        return cls(table, lock, project, locks)
+        declared, recipes = sources.read_sources(project)
+        table.recipes.update(recipes)
+        own = table.own_sources if project == module_root() else {}
+        return cls(table, lock, project, locks, own | declared)
 
     @property
     def configs(self) -> dict[str, Config]:
@@ -168,11 +125,20 @@ class Catalog:
     def _sdks_of_entries(self) -> dict[str, Sdk]:
         """Those that no table names: upstream wheels, and what source wheels are built with."""
         wheels = [wheel for by_python in self.upstreams.values() for wheel in by_python.values()]
-        sdks = [Sdk(wheel.sdk, wheel.recipe, (wheel.package,)) for wheel in wheels]
+        sdks = [
+            Sdk(name, Recipe(w.release, Wants(), layout, self.index_of(w.release)), (w.package,))
+            for w in wheels
+            for name, layout in w.layouts.items()
+        ]
         for entry in filter(build_inputs.is_build_input, self.lock):
             packages = tuple(sorted(self.lock[entry].packages))
             sdks.append(Sdk(build_inputs.sdk_name(entry), build_inputs.recipe(entry), packages))
         return {sdk.name: sdk for sdk in sdks}
+
+    def index_of(self, release: str) -> dict[str, str]:
+        """The address for one like torch==2.6.0+xpu, which is that config's own build."""
+        config = self.configs.get(release.partition("+")[2])
+        return {"pypi": config.torch_index} if config and config.torch_index else {}
 
     def torch_conflict(self, version: str, config: Config) -> str | None:
         """Why that torch cannot be built against under `config`, if it cannot."""
@@ -228,61 +194,11 @@ class Catalog:
         packages = [p for p in self.lock[recipe.pins].packages if not only or p.name in only]
         return Sdk(name, recipe, tuple(sorted(packages)))
 
-    def for_starlark(self) -> dict[str, Any]:
-        """What the module extension reads; `toolchains/catalog.bzl` hands it to the rules."""
+    @property
+    def locked_sdks(self) -> list[str]:
         names = [name for name, recipe in self.table.recipes.items() if recipe.pins in self.lock]
         names += [
             f"{kind}-{name}" for kind in ("python", "python-headers") for name in self.pythons
         ]
         names += [f"torch-{version.replace('+', '_')}" for version in self.torches]
-        return {
-            "sdks": {name: self.sdk(name).folder_name for name in [*names, *self._sdks_of_entries]},
-            "build_inputs": {
-                entry: build_inputs.sdk_name(entry)
-                for entry in filter(build_inputs.is_build_input, self.lock)
-            },
-            "sources": {
-                name.removeprefix(sources.PREFIX): name
-                for name in self.table.recipes
-                if name.startswith(sources.PREFIX)
-            },
-            "configs": {name: self._config_for_starlark(c) for name, c in self.configs.items()},
-            "pythons": {
-                name: {
-                    "name": name,
-                    "tag": python.tag,
-                    "abi_tag": python.abi_tag,
-                    "abi3": python.abi3,
-                }
-                for name, python in self.pythons.items()
-            },
-            "torches": {
-                version: asdict(facts)
-                | {
-                    "version": version,
-                    "conflicts": {
-                        name: self.torch_conflict(version, config)
-                        for name, config in self.configs.items()
-                    },
-                }
-                for version, facts in self.torches.items()
-            },
-            "upstreams": {
-                release: {python: wheel.for_starlark() for python, wheel in wheels.items()}
-                for release, wheels in self.upstreams.items()
-            },
-        }
-
-    def _config_for_starlark(self, config: Config) -> dict[str, Any]:
-        folder = Path(config.folder)
-        parts = sorted(path for glob in config.folder_parts for path in folder.glob(glob))
-        return vars(config) | {
-            "default_torches": self.default_torches(config),
-            "lacks_sdk": self.lacks_sdk(config),
-            # Bazel holds a path's bytes as Latin-1 characters.
-            "folder_parts": {
-                str(part.relative_to(folder)): os.fsencode(part).decode("latin-1") for part in parts
-            },
-            # An address may hold a password.
-            "torch_index": bool(config.torch_index),
-        }
+        return [*names, *self._sdks_of_entries]

@@ -21,24 +21,11 @@ _HOST = {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}
 
 
 def resolve(wants: Wants, network: Network, cache: Path) -> list[Package]:
-    host = [
-        rattler.GenericVirtualPackage(
-            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
-        )
-        for name, version in _HOST.items()
-    ]
-    solving = rattler.solve(
-        [rattler.Channel(_channel_address(network))],
-        wants.conda,
-        gateway=rattler.Gateway(cache_dir=cache / "conda", client=_client()),
-        platforms=["linux-64", "noarch"],
-        virtual_packages=host,
-    )
     try:
-        records = asyncio.run(solving)
+        records = asyncio.run(_solve(wants, network, cache))
     except Exception as error:  # rattler's exceptions share no base class
         raise FetchError(
-            f"conda-forge cannot provide {', '.join(wants.conda)}:\n"
+            f"conda-forge cannot provide {', '.join(wants.conda + wants.conda_alone)}:\n"
             f"  {without_credentials(str(error)).strip()}"
         ) from error
     return [
@@ -54,6 +41,28 @@ def resolve(wants: Wants, network: Network, cache: Path) -> list[Package]:
         for record in records
         if record.name.normalized not in wants.without
     ]
+
+
+async def _solve(wants: Wants, network: Network, cache: Path) -> list[rattler.RepoDataRecord]:
+    host = [
+        rattler.GenericVirtualPackage(
+            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+        )
+        for name, version in _HOST.items()
+    ]
+    channels = [rattler.Channel(_channel_address(network))]
+    gateway = rattler.Gateway(cache_dir=cache / "conda", client=_client())
+    records = await rattler.solve(
+        channels,
+        wants.conda,
+        gateway=gateway,
+        platforms=["linux-64", "noarch"],
+        virtual_packages=host,
+    )
+    for spec in wants.conda_alone:
+        (found,) = await gateway.query(channels, ["linux-64"], [spec], recursive=False)
+        records.append(max(found, key=lambda record: (record.version, record.build_number)))
+    return records
 
 
 def download(package: Package, destination: Path, network: Network) -> None:

@@ -5,6 +5,7 @@ import re
 from dataclasses import asdict, dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
+from urllib.parse import quote
 
 from gpuwheel.errors import FetchError
 from gpuwheel.files import write_text
@@ -38,6 +39,18 @@ class Package:
     @property
     def file_name(self) -> str:
         return PurePosixPath(self.file).name
+
+    @property
+    def purl(self) -> str:
+        """Its package URL, which names no host."""
+        kind, qualifiers = {
+            "conda": ("conda", {"build": self.build, "channel": "conda-forge"}),
+            "debian": ("deb/debian", {"distro": self.build}),
+            "pypi": ("pypi", {"file_name": self.file}),
+        }.get(self.ecosystem, ("generic", {}))
+        query = "&".join(f"{key}={quote(value)}" for key, value in qualifiers.items())
+        version = f"@{quote(self.version, safe=':')}" if self.version else ""
+        return f"pkg:{kind}/{quote(self.name)}{version}?{query}".removesuffix("?")
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,8 @@ def find_for_any_python(
 def find_all_wheels(requirement: str, network: Network) -> list[Package]:
     """A release's wheels for CPython. Of those that differ only in platform, the oldest tag's."""
     wheels: dict[frozenset[tuple[str, str, bool]], Candidate] = {}
-    for candidate in sorted(_candidates(requirement, network), key=lambda c: c.link.filename):
+    candidates = _candidates(requirement, network, local_versions="+" in requirement)
+    for candidate in sorted(candidates, key=lambda candidate: candidate.link.filename):
         tags = [tag for tag in _linux_tags(candidate) if tag.interpreter.startswith(("cp3", "py3"))]
         kind = frozenset((tag.interpreter, tag.abi, tag.platform == "any") for tag in tags)
         if kind:

@@ -13,6 +13,8 @@ class Wants:
     conda: list[str] = field(default_factory=list)
     #: Names to leave out of that solution.
     without: list[str] = field(default_factory=list)
+    #: Specs to take without their dependencies, where those cannot be solved.
+    conda_alone: list[str] = field(default_factory=list)
     #: Debian binary packages for each suite, without dependencies.
     debian: dict[str, list[str]] = field(default_factory=dict)
     #: Debian source packages for each suite; the upstream tarball is taken.
@@ -40,7 +42,8 @@ class Layout:
     #: The locked packages to unpack, by name; all of them when empty.
     only: list[str] = field(default_factory=list)
     #: Globs. One that matches a folder matches all that is in it. Naming `licences` adds the
-    #: licence files of each conda package, as `licences/<package>/`.
+    #: licence files of each conda package, as `licences/<package>/`. Naming just `packed` gives
+    #: the archives themselves.
     keep: list[str] = field(default_factory=lambda: ["*"])
     drop: list[str] = field(default_factory=list)
     #: Glob -> destination. Folders are merged.
@@ -51,6 +54,14 @@ class Layout:
     split_state: dict[str, str] = field(default_factory=dict)
     #: Path -> text. Text that starts with `#!` is made executable.
     write: dict[str, str] = field(default_factory=dict)
+    #: Path -> how the lines to take out of it start.
+    drop_lines: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """A key that is added later counts only where it is used, so stored SDKs stay valid."""
+        first_keys = ("only", "keep", "drop", "move", "stubs", "split_state", "write")
+        return {key: value for key, value in vars(self).items() if value or key in first_keys}
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,8 @@ def lock(store: Store, path: Path, names: Iterable[str]) -> None:
     for name in names:
         report(f"{name}: resolving")
         if is_release(name):
-            resolved[name] = Pins(tuple(pypi.find_all_wheels(name, network)))
+            index = network.at(catalog.index_of(name))
+            resolved[name] = Pins(tuple(pypi.find_all_wheels(name, index)))
             continue
         recipe = catalog.recipe(name)
         wants, sources = recipe.wants, network.at(recipe.addresses)

@@ -1,38 +1,91 @@
-"""The projects that MODULE.bazel declares for source_wheel, with `sdks.source`."""
+"""What MODULE.bazel declares with `sdks.source`: projects to build, and prebuilt wheels."""
 
 import hashlib
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from gpuwheel.errors import UsageError
 from gpuwheel.sdk.declarations import module_tags
+from gpuwheel.sdk.network import without_credentials
 from gpuwheel.sdk.recipe import Layout, Recipe, Wants
 from gpuwheel.sdk.upstream import parse_release
 
 PREFIX = "source-"
 
+_FORMS = [{"git", "ref"}, {"git", "pin"}, {"sdist"}, {"sdist", "pin"}, {"wheel"}, {"wheel", "pin"}]
 
-def read_sources(project: Path) -> dict[str, Recipe]:
+
+@dataclass(frozen=True)
+class Source:
+    """A repository that BUILD files can name. toolchains/repositories.bzl makes it."""
+
+    #: The SDK that holds its files, and a BUILD file of ours to lay over them.
+    sdk: str = ""
+    build_file: str = ""
+    #: The address of its git repository.
+    repository: str = ""
+    #: Or the release of a prebuilt wheel, like triton==3.1.0.
+    release: str = ""
+
+
+def read_sources(project: Path) -> tuple[dict[str, Source], dict[str, Recipe]]:
+    """The sources, and the recipes of their SDKs."""
     path = project / "MODULE.bazel"
-    tags = module_tags(path, "source") if path.is_file() else []
-    recipes = {PREFIX + name: _recipe(name, fields, path) for name, fields in tags}
-    if len(recipes) != len(tags):
-        raise UsageError(f"{path} declares two sources of one name. Rename one.")
-    return recipes
+    sources: dict[str, Source] = {}
+    recipes = {}
+    for name, written in module_tags(path, "source") if path.is_file() else []:
+        if name in sources:
+            raise UsageError(f"{path} declares two sources named '{name}'. Rename one.")
+        fields = _checked(name, written, path)
+        if "wheel" in fields:
+            sources[name] = Source(release=parse_release(fields["wheel"]))
+        else:
+            recipes[PREFIX + name] = _recipe(name, fields, project)
+            repository = without_credentials(fields.get("git", ""))
+            sources[name] = Source(PREFIX + name, repository=repository)
+    return sources, recipes
 
 
-def _recipe(name: str, fields: dict[str, Any], path: Path) -> Recipe:
+def _checked(name: str, fields: dict[str, Any], path: Path) -> dict[str, str]:
+    """With what its pin file says."""
     where = f"the source '{name}' in {path}"
     if not re.fullmatch(r"[a-z][\w.-]*", name, re.ASCII):
         raise UsageError(f"{where} needs a name of small letters, digits and '_'.")
     is_text = all(isinstance(value, str) and value and value[0] != "-" for value in fields.values())
-    if not is_text or set(fields) not in ({"git", "ref"}, {"sdist"}):
-        raise UsageError(f'{where} needs `git` and `ref`, or else `sdist = "timm==1.0.15"`.')
+    if not is_text or set(fields) not in _FORMS:
+        raise UsageError(
+            f'{where} needs `git` and `ref`, or else `sdist` or `wheel` like "timm==1.0.15".\n'
+            "  `pin` names a file that holds the ref or the version instead."
+        )
+    if "pin" not in fields:
+        return fields
+    pinned = _read_pin(path.parent / fields["pin"], where)
+    (kind,) = set(fields) - {"pin"}
+    if kind == "git":
+        return {"git": fields["git"], "ref": pinned}
+    if "=" in fields[kind]:
+        raise UsageError(f"{where} has a version both in `{kind}` and in `pin`. Keep one.")
+    return {kind: f"{fields[kind]}=={pinned.removeprefix('v')}"}
+
+
+def _read_pin(path: Path, where: str) -> str:
+    try:
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise UsageError(f"cannot read the `pin` of {where}: {error}") from error
+    words = re.sub(r"#.*", "", text).split()
+    if len(words) != 1 or not re.fullmatch(r"\w[\w./+-]*", words[0]):
+        raise UsageError(f"{path} must hold one version, tag or commit, for {where}.")
+    return words[0]
+
+
+def _recipe(name: str, fields: dict[str, str], project: Path) -> Recipe:
     if "sdist" in fields:
         wants, addresses = Wants(sdists=[parse_release(fields["sdist"])]), {}
     else:
-        address = fields["git"] if ":" in fields["git"] else str(path.parent / fields["git"])
+        address = fields["git"] if ":" in fields["git"] else str(project / fields["git"])
         wants, addresses = Wants(git=[name, fields["ref"]]), {"git": address}
     # Another release leaves the lock entry behind. A new address does not.
     digest = hashlib.sha256(str(wants.sdists or wants.git).encode()).hexdigest()[:8]

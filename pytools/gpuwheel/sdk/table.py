@@ -14,6 +14,7 @@ from gpuwheel.sdk.declarations import Declaration
 from gpuwheel.sdk.declared import Entry, declared_entry
 from gpuwheel.sdk.recipe import Recipe, extend, parse_recipe
 from gpuwheel.sdk.registry import registry_entry
+from gpuwheel.sdk.sources import Source
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Config:
     runpaths: list[str]
     #: Globs for the libraries that the runtime provides.
     runtime_libraries: list[str]
+    #: Globs for the libraries that only the machine can have, such as a driver.
+    system_libraries: list[str]
+    #: What `pytools test` installs and sets to run kernels with no GPU. `{env}` is the environment.
+    test_requires: list[str]
+    test_variables: dict[str, str]
     #: The oldest glibc that the runtime loads on, and so the oldest tag a wheel may claim.
     glibc: str
     #: Whether its toolchain derives what it needs of torch from torch's CUDA build.
@@ -50,6 +56,11 @@ class Config:
     folder_parts: list[str]
     #: Each library beyond the runtime that is known for its release, with the vendor's own keys.
     libraries: dict[str, Entry]
+
+    @property
+    def lacks_torch(self) -> bool:
+        """Whether no torch can be built against under it, until the project names an index."""
+        return not (self.vendor in ("cpu", "cuda") or self.torch_from_cuda or self.torch_index)
 
     def torch_build(self, release: str) -> str:
         """The name in the catalog of the build of that release which this config takes."""
@@ -70,6 +81,8 @@ class Table:
     entries: dict[str, Entry] = field(default_factory=dict)
     #: The configs and libraries that `pytools lock` pins only when they are named.
     on_request: set[str] = field(default_factory=set)
+    #: Those of //wheels, which only gpuwheel's own checkout has.
+    own_sources: dict[str, Source] = field(default_factory=dict)
 
     def with_declared(self, declarations: dict[str, Declaration]) -> "Table":
         table = replace(
@@ -109,6 +122,8 @@ def load_table() -> Table:
         table.templates.update(data.get("templates", {}))
         table.releases.update(data.get("releases", {}))
         table.upstream_wheels.extend(data.get("upstream-wheels", []))
+        for name, entry in data.get("sources", {}).items():
+            table.own_sources[name] = Source(entry["sdk"], entry.get("build-file", ""))
         for name, entry in data.get("sdks", {}).items():
             # `like` names a recipe of the same file, whose keys are the defaults.
             base = data["sdks"][entry.pop("like")] if "like" in entry else {}
@@ -144,6 +159,9 @@ def _parse_config(name: str, entry: dict[str, Any]) -> Config:
         requires=entry.get("requires", []),
         runpaths=entry.get("runpaths", []),
         runtime_libraries=entry.get("runtime-libraries", []),
+        system_libraries=entry.get("system-libraries", []),
+        test_requires=entry.get("test-requires", []),
+        test_variables=entry.get("test-variables", {}),
         glibc=entry.get("glibc", "2.17"),
         torch_from_cuda=entry.get("torch-from-cuda", False) and not torch_index,
         newest_torch="" if torch_index else entry.get("newest-torch", ""),

@@ -17,6 +17,10 @@ def unpack(
     downloads: dict[Package, Path], layout: Layout, root: Path, gcc_sdk: Callable[[], Path]
 ) -> None:
     """`gcc_sdk` is called only for a layout that needs binutils."""
+    if layout.keep == ["packed"]:
+        for archive in downloads.values():
+            link_or_copy(archive, root / archive.name)
+        return
     unasked = [] if "licences" in layout.keep else ["licences"]
     keep, drop = _matcher(layout.keep), _matcher([*layout.drop, "info", *unasked])
 
@@ -47,7 +51,17 @@ def unpack(
             stubs.split_state(archive, archive.with_name(name), binutils)
     for name, text in layout.write.items():
         _write(root / name, text)
+    for name, start in layout.drop_lines.items():
+        lines = (root / name).read_text(encoding="utf-8").splitlines(keepends=True)
+        _write(root / name, "".join(line for line in lines if not line.startswith(start)))
     _prune(root)
+
+
+def link_or_copy(source: str | Path, destination: str | Path) -> None:
+    try:
+        os.link(source, destination)
+    except OSError:  # The file system has no hard links.
+        shutil.copy2(source, destination)
 
 
 def _matcher(globs: list[str]) -> Callable[[str], object]:

@@ -1,4 +1,4 @@
-"""The published wheels that `repacked_wheel` starts from.
+"""The published wheels that `repacked_wheel` starts from, and that a bundle holds.
 
 A lock entry named like `triton==3.1.0` holds a wheel for each Python, and each is an SDK.
 """
@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 
 from gpuwheel.errors import UsageError
 from gpuwheel.sdk.lock import Package
-from gpuwheel.sdk.recipe import Layout, Recipe, Wants
+from gpuwheel.sdk.recipe import Layout
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,12 @@ class UpstreamWheel:
         return f"wheel-{self.package.name}-{self.package.sha256[:8]}"
 
     @property
-    def recipe(self) -> Recipe:
-        return Recipe(self.release, Wants(), Layout())
+    def packed_sdk(self) -> str:
+        return f"packed-{self.sdk}"
+
+    @property
+    def layouts(self) -> dict[str, Layout]:
+        return {self.sdk: Layout(), self.packed_sdk: Layout(keep=["packed"])}
 
     @property
     def python_tag(self) -> str:
@@ -42,7 +46,8 @@ class UpstreamWheel:
         return python_tag in self.python_tag.split(".") and abi_tag in self.abi_tag.split(".")
 
     def for_starlark(self) -> dict[str, object]:
-        return {name: getattr(self, name) for name in ("sdk", "python_tag", "abi_tag", "pure")}
+        names = ("sdk", "packed_sdk", "python_tag", "abi_tag", "pure")
+        return {name: getattr(self, name) for name in names}
 
 
 def is_release(lock_entry: str) -> bool:

@@ -1,5 +1,6 @@
 """The finishing step: from an assembled wheel to the wheel that is shipped."""
 
+import hashlib
 import json
 import re
 import zipfile
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gpuwheel.errors import UsageError
+from gpuwheel.wheel import sbom
 from gpuwheel.wheel.archive import wheel_file, write_wheel
 from gpuwheel.wheel.audit import check_binaries, platform_tags
 from gpuwheel.wheel.binaries import has_binaries
@@ -31,12 +33,26 @@ def finish(request: Request) -> None:
     name = f"{stem}-{python_tag}-{abi_tag}-{'.'.join(platforms)}.whl"
     pythons = python_tag.split(".")
     tags = [f"{python}-{abi_tag}-{platform}" for python in pythons for platform in platforms]
-    dist_info = metadata.files | {"WHEEL": wheel_file(tags, pure)}
+    bundled = _bundled(assembled, binaries, request)
+    bill = sbom.make_sbom(metadata.name, str(metadata.version), request.provenance, bundled, pure)
+    dist_info = metadata.files | {"WHEEL": wheel_file(tags, pure), sbom.PATH: bill}
     write_wheel(Path(request.folder, name), _members(assembled, stem, dist_info), compress=True)
 
     cell = {"config": request.config, "python": request.python, "torch": request.torch}
     report = {"file": name, **cell, "archs": archs}
     Path(request.report).write_text(json.dumps(report), encoding="utf-8")
+
+
+def _bundled(assembled: Path, binaries: list[str], request: Request) -> dict[str, str]:
+    """The sha256 of each binary that was not compiled for the wheel."""
+    names = [
+        name
+        for name in sorted(binaries)
+        if name not in request.extensions
+        and (not request.from_source or name.partition("/")[0].endswith(".libs"))
+    ]
+    with zipfile.ZipFile(assembled) as archive:
+        return {name: hashlib.sha256(archive.read(name)).hexdigest() for name in names}
 
 
 def _own_tags(assembled: Path) -> tuple[str, str]:

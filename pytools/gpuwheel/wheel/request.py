@@ -4,6 +4,8 @@ import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from gpuwheel.wheel.sbom import Provenance
+
 
 @dataclass(frozen=True)
 class Request:
@@ -45,6 +47,8 @@ class Request:
     runtime_libraries: list[str]
     glibc: str
 
+    provenance: Provenance
+
     @property
     def from_source(self) -> bool:
         return self.pure_local_version is not None
@@ -55,4 +59,5 @@ class Request:
 
     @classmethod
     def read(cls, path: Path) -> "Request":
-        return cls(**json.loads(path.read_text(encoding="utf-8")))
+        fields = json.loads(path.read_text(encoding="utf-8"))
+        return cls(**fields | {"provenance": Provenance(**fields["provenance"])})

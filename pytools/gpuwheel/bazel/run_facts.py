@@ -1,0 +1,27 @@
+"""What a bundle records of the run that made it. rules/wheel_bundle.bzl gets this as JSON."""
+
+import json
+import os
+from collections.abc import Mapping
+from datetime import datetime, timezone
+from pathlib import Path
+
+from gpuwheel.bazel.git import describe_checkout
+
+
+def read_run(project: Path, environment: Mapping[str, str]) -> dict[str, str]:
+    """The fields of gpuwheel.wheel.manifest.Run."""
+    epoch = environment.get("SOURCE_DATE_EPOCH", "")
+    utc = timezone.utc
+    now = datetime.fromtimestamp(int(epoch), utc) if epoch.isdecimal() else datetime.now(utc)
+    repository, commit = describe_checkout(project)
+    ids = {
+        key: environment.get(f"GITHUB_RUN_{key.upper()}", "") for key in ("id", "number", "attempt")
+    }
+    return ids | {"date": f"{now:%Y%m%d}", "repository": repository, "commit": commit}
+
+
+if __name__ == "__main__":
+    print(
+        json.dumps(read_run(Path(os.environ["GPUWHEEL_PROJECT"]), os.environ), ensure_ascii=False)
+    )

@@ -1,0 +1,113 @@
+"""wheel_bundle: for each cell, a folder of wheels with a manifest."""
+
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load("//toolchains:catalog.bzl", "CONFIGS", "PACKAGES", "TORCHES", "UPSTREAMS", "sdk_of")
+load(":action_tool.bzl", "PACKAGING_TOOLCHAIN", "run_action_tool")
+load(":cells.bzl", "split_into_bundles")
+load(":matrix.bzl", "SameCellInfo", "inside_cells")
+load(":prebuilt.bzl", "PrebuiltInfo", "prebuilt_wheel")
+
+visibility("//")
+
+_BundleInfo = provider(
+    doc = "One cell of a bundle.",
+    fields = {
+        "files": "list of File: the request, and the wheels' folders and reports",
+        "is_wanted": "bool: it has a torch just if its wheels need one",
+        "request": "File",
+    },
+)
+
+def _label(label):
+    return "{}//{}:{}".format("@" + label.repo_name.replace("+", "~").split("~")[-1] if label.repo_name else "", label.package, label.name)
+
+def _member(target):
+    """Returns the fields of gpuwheel.wheel.manifest.Member, and its files."""
+    fields = {"package": None, "report": None, "repository": "", "target": _label(target.label)}
+    if PrebuiltInfo in target:
+        folder = target[PrebuiltInfo].folder
+        return fields | {"folder": folder.path, "kind": "prebuilt", "package": PACKAGES[sdk_of(folder)][0]}, [folder]
+    wheel = target[SameCellInfo].wheel
+    cell, source = wheel.cell, wheel.cell.provenance.origin
+    fields |= {"folder": wheel.folder.path, "kind": "built", "report": wheel.report.path}
+    if cell.upstream:
+        fields |= {"kind": "repacked", "package": PACKAGES[UPSTREAMS[cell.upstream][cell.python.name]["sdk"]][0]}
+    elif source:
+        fields |= {"package": PACKAGES[source.sdk][0], "repository": source.repository}
+    return fields, [wheel.folder, wheel.report]
+
+def _bundle_cell_impl(ctx):
+    config, python, torch = [axis[BuildSettingInfo].value for axis in ctx.attr._axes]
+    members = [_member(target) for target in ctx.attr.torch + ctx.attr.wheels]
+    uses_torch = ctx.attr.torch or [dep for dep in ctx.attr.wheels if SameCellInfo in dep and dep[SameCellInfo].wheel.cell.uses_torch]
+    request = ctx.actions.declare_file(ctx.label.name + ".bundle")
+
+    # The fields of gpuwheel.wheel.manifest.Bundle.
+    ctx.actions.write(request, json.encode({
+        "config": config,
+        "members": [fields for fields, _ in members],
+        "python": python,
+        "run": json.decode(ctx.attr._run[BuildSettingInfo].value),
+        "target": _label(ctx.label).removesuffix(".cell"),
+        "torch": torch or None,
+        "torch_cuda": TORCHES[torch].cuda if torch else None,
+        "vendor": CONFIGS[config].vendor,
+    }))
+    files = [request] + [file for _, own in members for file in own]
+    return [_BundleInfo(files = files, is_wanted = bool(uses_torch) == bool(torch), request = request)]
+
+_bundle_cell = rule(
+    implementation = _bundle_cell_impl,
+    attrs = {
+        "torch": attr.label_list(),
+        "wheels": attr.label_list(allow_empty = False, providers = [[PrebuiltInfo], [SameCellInfo]]),
+        "_axes": attr.label_list(default = ["//toolchains:cell_" + axis for axis in ["config", "python", "torch"]]),
+        "_run": attr.label(default = "@gpuwheel_run//:state"),
+    },
+)
+
+def _bundle_matrix_impl(ctx):
+    cells = [target[_BundleInfo] for target in ctx.split_attr.cell.values() if target[_BundleInfo].is_wanted]
+    if not cells:
+        fail("no cell of {} can have a torch. See `pytools configs`.".format(ctx.label))
+    files = [file for cell in cells for file in cell.files]
+    folder = ctx.actions.declare_directory(ctx.label.name)
+    run_action_tool(
+        ctx,
+        ["bundle", folder.path] + [cell.request.path for cell in cells],
+        execution_requirements = {"no-cache": "", "no-remote": ""},
+        inputs = files,
+        mnemonic = "WheelBundle",
+        outputs = [folder],
+    )
+
+    # `pytools` fills the folders itself, so that it can deliver some wheels when others fail.
+    return [DefaultInfo(files = depset([folder])), OutputGroupInfo(gpuwheel_bundles = depset(files))]
+
+bundle_matrix = rule(
+    implementation = _bundle_matrix_impl,
+    attrs = {
+        "cell": attr.label(cfg = split_into_bundles, mandatory = True),
+        "configs": attr.string_list(),
+        "torch": attr.string(),
+    },
+    toolchains = [PACKAGING_TOOLCHAIN],
+)
+
+def wheel_bundle(name, wheels, configs = [], torch = None, **kwargs):
+    """Collects wheels for each requested config, Python and torch, into folders below `name`.
+
+    Args:
+      name: the target's name.
+      wheels: wheel targets, and the prebuilt wheels of `sdks.source`. It may be a select.
+      configs: the configs that it supports, the first being its default. Empty means all.
+      torch: a release, which the bundle then holds and its wheels are built against.
+      **kwargs: common attributes, such as `tags` and `visibility`.
+    """
+    if torch and torch.count(".") < 2:
+        fail("`torch` of '{}' must be a whole release, like 2.6.0".format(name))
+    inner = inside_cells(kwargs)
+    if torch:
+        prebuilt_wheel(name = name + ".torch", release = "torch=={torch}", **inner)
+    _bundle_cell(name = name + ".cell", torch = [name + ".torch"] if torch else [], wheels = wheels, **inner)
+    bundle_matrix(name = name, cell = name + ".cell", configs = configs, torch = torch, **kwargs)
