@@ -3,9 +3,9 @@ import shutil
 
 import pytest
 
-from support.environments import Environment
+from support.environments import UV, Environment
 from support.project import Projects
-from support.sdks import ROOT
+from support.sdks import ROOT, run
 
 
 def pytest_addoption(parser):
@@ -14,6 +14,8 @@ def pytest_addoption(parser):
 
 def pytest_configure():
     os.environ["PYTHONPATH"] = str(ROOT / "pytools")
+    # `pytools test` then shares its downloads with the tests' own environments.
+    os.environ["UV_CACHE_DIR"] = run(*UV, "cache", "dir").strip()
     # The developer's own settings must not reach the builds, but the cache and mirrors must.
     for name in list(os.environ):
         is_setting = name.startswith(("PYTOOLS_", "GITHUB_")) or name.endswith(

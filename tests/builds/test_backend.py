@@ -126,7 +126,7 @@ def test_pip_wheel_gives_one_cuda_wheel_and_leaves_nothing_behind(
 ):
     project = projects.example("softmax")
     with (project.folder / "pyproject.toml").open("a") as pyproject:
-        pyproject.write('[tool.pytools]\nconfig = ["cpu", "xpu"]\npython = ["3.8", "3.9"]\n')
+        pyproject.write('config = ["cpu", "xpu"]\npython = ["3.8", "3.9"]\n')
     before = contents(project)
     pip = ("pip", "--python", environment.python, "wheel", ".", "--no-deps", "-w", tmp_path)
     frontend(project, *pip, "-C", "config=cu124", "-C", "arch=9.0", env=isolated)

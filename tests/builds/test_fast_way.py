@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from support.environments import Environment
+from support.sdks import locked_hashes
 from support.setup_projects import ATTENTION, module
 
 CUDA = ("--config=cu124", "--torch=2.5.0")
@@ -39,6 +40,7 @@ def test_a_relative_of_flash_attention_compiles_its_kernels_once(attention, torc
     assert wheel.vendor_archs() == {"sm_80", "sm_90"} == set(wheel.entry["archs"])
     assert wheel.metadata.get_all("Requires-Dist") == ["torch==2.5.*"]
     wheel.check_record()
+    assert wheel.sbom("build")["torch"] == locked_hashes("torch-2.5.0")["torch"]
     code = "import attention._C as c, attention.built as b; print(c.answer(), b.TORCH)"
     assert torch_environment.install_wheel(wheel).evaluate(code) == "42 2.5.0+cu124"
 

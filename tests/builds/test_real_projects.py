@@ -59,6 +59,7 @@ def test_torch_scatters_wheel_is_as_setuptools_own(scatter, torch_environment, t
     theirs = Wheel(next(tmp_path.glob("*.whl")))
 
     renamed = {name.replace("2.1.2+cpu", "2.1.2"): data for name, data in ours.members.items()}
+    del renamed["torch_scatter-2.1.2.dist-info/sboms/gpuwheel.cdx.json"]
     assert renamed.keys() == theirs.members.keys()
     differing = [name for name, data in renamed.items() if data != theirs.members[name]]
     binaries = [name for name in renamed if name.endswith(".so")]

@@ -66,6 +66,8 @@ def test_it_changes_a_wheel_for_each_python_that_upstream_has(project, environme
         *("_speedups.pyi", "docs/notes.txt", "py.typed"),
     ]
     assert wheel.members["markupsafe/py.typed"] == b"new"
+    assert wheel.sbom("upstream")["markupsafe"] in (project.folder / "pytools.lock").read_text()
+    assert list(wheel.sbom("bundled")) == ["markupsafe/_speedups.cpython-311-x86_64-linux-gnu.so"]
     assert "Copyright 2010 Pallets" in wheel.dist_info("LICENSE.txt")
     assert wheel.dist_info("licenses/NOTICE") == "ours"
     assert "Redistribution and use" in wheel.metadata["License"]

@@ -1,5 +1,6 @@
 """The softmax example, under every config."""
 
+import ctypes.util
 import hashlib
 import re
 import sys
@@ -7,8 +8,9 @@ import sys
 import pytest
 from packaging.utils import parse_wheel_filename
 
+from gpuwheel.files import sha256_of
 from support.environments import Environment
-from support.sdks import run
+from support.sdks import locked_hashes, run
 
 CUDA = ["sm_80", "sm_90", "compute_90", "sm_90a"]
 ROCM = ["gfx90a:xnack-", "gfx942", "gfx1100"]
@@ -101,6 +103,34 @@ def test_runtimes_are_required_and_found_by_a_relative_runpath(matrix):
         ["nvidia-cuda-runtime-cu12>=12.4"],
         ["$ORIGIN/../nvidia/cuda_runtime/lib"],
     )
+
+
+@pytest.mark.parametrize("config", CONFIGS)
+def test_the_sbom_names_the_compilers_and_the_sources(project, matrix, config):
+    wheel = matrix.wheel(config=config)
+    tools = set(wheel.sbom("build").values())
+    for name in {"gcc", "python-headers-3.11", config} - {"cpu"}:
+        assert set(locked_hashes(name).values()) <= tools
+    assert bool([name for name in wheel.sbom("build") if "cuda" in name]) == ("cu" in config)
+    own = {"cpu": "no_accelerator.cc", "xpu": "softmax_sycl.cc"}.get(config, "softmax.cu")
+    names = [f"csrc/{name}" for name in ("bindings.cc", "softmax.h", "softmax_host.cc", own)]
+    assert wheel.sbom("source") == {name: sha256_of(project.folder / name) for name in names}
+
+
+def test_verify_passes_them_all_and_lists_their_architectures(project, matrix):
+    verdicts = project.run("verify", "matrix", "--json").json["wheels"]
+    found = {verdict["path"]: (set(verdict["archs"]), verdict["faults"]) for verdict in verdicts}
+    assert found == {
+        wheel.entry["path"]: (set(wheel.entry["archs"]), []) for wheel in matrix.wheels
+    }
+
+
+def test_pytools_test_runs_sycl_kernels_and_passes_nothing_that_it_cannot_load(project, matrix):
+    tested = project.test("--config=rocm6.1,xpu", ARCH, "--out=tested")
+    has_rocm = ctypes.util.find_library("amdhip64")
+    no_rocm = ("not-tested", "this machine has no libamdhip64.so.6")
+    assert tested.verdicts == [("passed", "") if has_rocm else no_rocm, ("passed", "")]
+    assert " 2 passed in " in tested.stderr  # on the host, and on the SYCL device
 
 
 def test_pip_installs_it_too(matrix, environment):

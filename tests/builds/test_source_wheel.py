@@ -1,5 +1,6 @@
 """Projects that their own backends build: the general way, and source_wheel."""
 
+import hashlib
 import json
 import re
 import shutil
@@ -9,20 +10,9 @@ import pytest
 from support.git import commit_all, git, git_variables
 from support.project import Project
 from support.sdks import sdk
-from support.setup_projects import CMAKE, module
+from support.setup_projects import CMAKE, FLIT, module
 
 LOAD = 'load("@gpuwheel//:defs.bzl", "source_wheel")\n'
-FLIT = """
-[build-system]
-requires = ["flit_core"]
-build-backend = "flit_core.buildapi"
-
-[project]
-name = "{}"
-version = "1.0"
-description = "A test"
-requires-python = ">=3.9"
-"""
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +39,10 @@ def test_cmake_builds_with_our_compilers_and_openmp_is_bundled(made, environment
     )
     assert "(conda-forge gcc 12.4" in wheel.readelf("--string-dump=.comment", r"native.*\.so")
     wheel.check_record()
+    gomp = hashlib.sha256(wheel.members["made.libs/libgomp.so.1"]).hexdigest()
+    assert wheel.sbom("bundled") == {"made.libs/libgomp.so.1": gomp}
+    assert {"gxx_impl_linux-64", "cmake", "setuptools", "libgomp"} <= set(wheel.sbom("build"))
+    assert list(wheel.sbom("source")) == ["project"]
     code = "import made.native; print(made.native.answer())"
     assert environment.install_wheel(wheel).evaluate(code) == "42"
 
@@ -201,6 +195,8 @@ def test_one_wheel_is_built_against_another_from_git(stack, environment):
 
     built = project.build()
     assert built.wheel(target="//:base").name == "base-1.0-py3-none-any.whl"
+    assert commit in built.wheel(target="//:base").dist_info("sboms/gpuwheel.cdx.json")
+    assert built.wheel(target="//:base").sbom("build") == {}
     wheel = built.wheel(target="//:top")
     assert wheel.name.startswith("our_top-3.1+cpu-cp311-cp311-manylinux")
     assert environment.install_wheel(wheel).evaluate("import top; print(top.answer())") == "42"

@@ -31,6 +31,10 @@ class Result:
     def wheels(self):
         return [Wheel(self.folder / entry["path"], entry) for entry in self.json["wheels"]]
 
+    @property
+    def verdicts(self):
+        return [(each["status"], each["detail"]) for each in self.json["tests"]]
+
     def wheel(self, **cell):
         (found,) = [wheel for wheel in self.wheels if cell.items() <= wheel.entry.items()]
         return found
@@ -76,10 +80,13 @@ class Project:
         assert process.returncode == 0, stdout + stderr
         return Result(process.returncode, stdout, stderr, self.folder)
 
-    def build(self, *arguments, **options):
+    def build(self, *arguments, command="build", **options):
         """Builds for Python 3.11 unless told otherwise, whatever runs the tests."""
         env = {"PYTOOLS_PYTHON": "3.11"} | options.pop("env", {})
-        return self.run("build", "--json", *arguments, env=env, **options)
+        return self.run(command, "--json", *arguments, env=env, **options)
+
+    def test(self, *arguments, **options):
+        return self.build(*arguments, command="test", **options)
 
 
 class Projects:

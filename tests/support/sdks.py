@@ -23,6 +23,10 @@ def sdk(name, project=ROOT):
     return Path(run(sys.executable, "-m", "gpuwheel.sdk", name, cwd=project).strip())
 
 
+def locked_hashes(entry):
+    return {package.name: package.sha256 for package in Catalog.load(ROOT).sdk(entry).packages}
+
+
 def archive(name, entry="sdists"):
     """The locked archive itself."""
     sdk(entry)

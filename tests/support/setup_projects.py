@@ -1,4 +1,4 @@
-"""Small projects with a setup.py, written as real ones are."""
+"""Small projects that build themselves, written as real ones are."""
 
 #: A C module `NAME` whose `answer()` returns ANSWER, a C expression.
 MODULE = """
@@ -13,6 +13,19 @@ PyMODINIT_FUNC PyInit_NAME(void) { return PyModule_Create(&module); }
 def module(name, answer, head=""):
     return head + MODULE.replace("NAME", name).replace("ANSWER", answer)
 
+
+#: A pyproject.toml for a pure project, whose name `format` takes.
+FLIT = """
+[build-system]
+requires = ["flit_core"]
+build-backend = "flit_core.buildapi"
+
+[project]
+name = "{}"
+version = "1.0"
+description = "A test"
+requires-python = ">=3.9"
+"""
 
 #: It does all that flash-attention's does.
 ATTENTION = {

@@ -4,11 +4,15 @@ import base64
 import csv
 import email
 import hashlib
+import json
 import re
 import tempfile
 import zipfile
 from contextlib import contextmanager
 from pathlib import Path
+
+from cyclonedx.schema import SchemaVersion
+from cyclonedx.validation.json import JsonStrictValidator
 
 from support.sdks import binutil, run, sdk
 
@@ -37,6 +41,18 @@ class Wheel:
     @property
     def metadata(self):
         return email.message_from_string(self.dist_info("METADATA"))
+
+    def sbom(self, role):
+        """Name -> sha256, of the components of that role in an SBOM that is valid."""
+        text = self.dist_info("sboms/gpuwheel.cdx.json")
+        assert JsonStrictValidator(SchemaVersion.V1_6).validate_str(text) is None
+        document = json.loads(text)
+        assert document["metadata"]["component"]["version"] == self.metadata["Version"]
+        return {
+            each["name"]: each["hashes"][0]["content"]
+            for each in document["components"]
+            if {"name": "gpuwheel:role", "value": role} in each["properties"]
+        }
 
     def check_record(self):
         rows = csv.reader(self.dist_info("RECORD").splitlines())

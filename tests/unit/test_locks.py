@@ -3,6 +3,7 @@ import re
 import pytest
 
 from gpuwheel.errors import FetchError
+from gpuwheel.sdk.build_inputs import is_build_input
 from gpuwheel.sdk.catalog import Catalog, lock_path
 from gpuwheel.sdk.lock import read_lock, write_lock
 from support.sdks import ROOT
@@ -24,7 +25,14 @@ def test_the_shipped_lock_holds_exactly_what_the_table_names():
     catalog = Catalog.load(ROOT)
     named = {recipe.pins for name, recipe in catalog.table.recipes.items() if name != "rocm5.6"}
     named |= {f"{kind}-{v}" for kind, versions in catalog.table.releases.items() for v in versions}
-    assert set(catalog.lock) == named | set(catalog.table.upstream_wheels)
+    named |= {source.release for source in catalog.sources.values() if source.release}
+    named |= {*catalog.table.upstream_wheels, "torch==2.6.0"}  # the latter for //wheels:torch_stack
+    assert {entry for entry in catalog.lock if not is_build_input(entry)} == named
+
+
+def test_the_build_requirements_of_our_own_wheels_reach_no_other_project(tmp_path):
+    assert "build-requires //wheels:timm 3.11" in Catalog.load(ROOT).lock
+    assert not list(filter(is_build_input, Catalog.load(tmp_path).lock))
 
 
 def test_the_shipped_lock_is_canonical_and_holds_no_address(tmp_path):

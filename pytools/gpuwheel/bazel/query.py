@@ -12,7 +12,7 @@ from gpuwheel.errors import UsageError
 
 _BUNDLE_RULE = "bundle_matrix"
 _RULES = ("wheel_matrix", _BUNDLE_RULE)
-_ATTRIBUTES = "abi3,configs,pure,pyproject,tags,torch,upstream,version,version_file"
+_ATTRIBUTES = "abi3,configs,pure,pyproject,release,tags,torch,upstream,version,version_file"
 # A query matches a list as text, like "[gpu, manual]".
 _MANUAL = r"[\[ ]manual[,\]]"
 
@@ -33,6 +33,8 @@ class WheelTarget:
     torch: str | None = None
     #: The wheels that it holds or is built against, directly or not.
     needs: frozenset[str] = frozenset()
+    #: The releases of the prebuilt wheels that it names.
+    prebuilt: frozenset[str] = frozenset()
     uses_torch: bool = False
     has_extensions: bool = False
     #: The `abi3` of each of its extensions, which is empty for an ordinary one.
@@ -151,6 +153,11 @@ def _target(wheel: Rule, below: list[Rule], named: bool, workspace: Path) -> Whe
         is_bundle=wheel["ruleClass"] == _BUNDLE_RULE,
         torch=texts.get("torch") or None,
         needs=frozenset(r["name"] for r in below if r["ruleClass"] in _RULES and r is not wheel),
+        prebuilt=frozenset(
+            _attributes(rule)["release"]["stringValue"]
+            for rule in below
+            if rule["ruleClass"] == "prebuilt_wheel" and rule["name"].startswith("@")
+        ),
         uses_torch="current_torch" in classes or bool(texts.get("torch")),
         from_source=bool(source),
         has_extensions=(

@@ -116,6 +116,8 @@ def _candidates(
     """Each cell, with the reason that it cannot exist, if there is one."""
     supported = supported_configs(target, catalog)
     prebuilt = _upstream_wheels(target.upstream, catalog)
+    if unlocked := sorted(target.prebuilt - set(catalog.upstreams)):
+        raise FetchError(f"{unlocked[0]} is not locked. Run `pytools lock`.")
     for config in axes.configs or supported[:1]:
         for python in axes.pythons:
             cell = Cell(target, config, python, None, prebuilt.get(python.name))

@@ -80,13 +80,22 @@ class Backend:
         texts += ["setuptools", "wheel"] if self.is_setuptools else []
         texts += requirements.of_torch(folder / "inputs/torch") if request.torch else []
         texts += requirements.of_wheels(folder / "wheels")
-        setup = self.project / "setup.py"
-        if setup.is_file() and re.search(rb"""["']cmake["' ]""", setup.read_bytes()):
-            texts += [] if (folder / "conda/bin/cmake").exists() else ["cmake"]
+        if self._runs_cmake() and not (folder / "conda/bin/cmake").exists():
+            texts.append("cmake")
         self._require(texts)
         self._require(self.checked(self.call("get_requires_for_build_wheel")).value)
         # That ran setup.py, whose second run must not find the files of its first.
         self._fresh_copy()
+
+    def _runs_cmake(self) -> bool:
+        """Beside a CMakeLists.txt, a helper of setup.py may be the one that does."""
+        scripts = list(self.project.glob("setup.py"))
+        if scripts and (self.project / "CMakeLists.txt").is_file():
+            scripts += [
+                path for depth in range(3) for path in self.project.glob("*/" * depth + "*.py")
+            ]
+        files = filter(Path.is_file, scripts)
+        return any(re.search(rb"""["']cmake["' ]""", file.read_bytes()) for file in files)
 
     def build_wheel(self, record: bool) -> Call:
         return self.call("build_wheel", f"{self._machine.jail.root}/out", record=record)
