@@ -239,9 +239,10 @@ PURE_PROJECTS = [
 
 wheel_bundle(
     name = "torch_stack",
+    # do not sort
     configs = [
-        "cpu",
         "xpu",
+        "cpu",
     ],
     tags = ["manual"],
     torch = "2.6.0",

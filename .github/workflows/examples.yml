@@ -24,6 +24,14 @@ jobs:
       remote-read-headers: ${{ secrets.REMOTE_READ_HEADERS }}
       remote-write-headers: ${{ secrets.REMOTE_WRITE_HEADERS }}
 
+  xla-op:
+    uses: ./.github/workflows/wheels.yml
+    with:
+      gpuwheel: .
+      path: examples/xla_op
+      configs: cpu,cu124
+      debian-mirror: ${{ vars.DEBIAN_MIRROR }}
+
   torch-op:
     uses: ./.github/workflows/wheels.yml
     with:

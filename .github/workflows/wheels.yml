@@ -28,6 +28,10 @@ on:
         description: Targets and further options for `pytools build`, quoted as in a shell.
         type: string
         default: ""
+      test:
+        description: Whether to run `pytools test`, and not just `pytools build`.
+        type: boolean
+        default: true
       debian-mirror:
         description: The address of a Debian mirror. ROCm and pvc need one on Ubuntu.
         type: string
@@ -156,8 +160,9 @@ jobs:
           key: gpuwheel-actions-${{ matrix.name }}-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: gpuwheel-actions-${{ matrix.name }}-
       - id: build
-        name: Build
+        name: Build and test
         env:
+          COMMAND: ${{ inputs.test && 'test' || 'build' }}
           PYTOOLS_CONFIG: ${{ matrix.config }}
           PYTOOLS_OUT: ${{ runner.temp }}/wheels
           PYTOOLS_REMOTE_CACHE: ${{ inputs.remote-cache }}
@@ -167,7 +172,7 @@ jobs:
         run: |
           import os, shlex
 
-          os.execvp("pytools", ["pytools", "build", os.environ["PROJECT"], *shlex.split(os.environ["ARGUMENTS"])])
+          os.execvp("pytools", ["pytools", os.environ["COMMAND"], os.environ["PROJECT"], *shlex.split(os.environ["ARGUMENTS"])])
       # Also after a failure or a cancel, so that the next attempt goes on from here.
       - uses: actions/cache/save@v4
         if: always() && steps.downloads.outputs.cache-hit != 'true'
@@ -182,12 +187,13 @@ jobs:
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.name }}
-          path: ${{ runner.temp }}/wheels/*.whl
+          path: ${{ runner.temp }}/wheels
+          include-hidden-files: true  # a bundle's .env
           if-no-files-found: error
           overwrite: true
           compression-level: 0
 
-  # `needs` holds it back until every config has built.
+  # `needs` holds it back until every config has passed.
   publish:
     needs: [plan, build]
     if: inputs.publish-to != '' && github.ref_type == 'tag'

@@ -5,12 +5,13 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import yaml
 
 from gpuwheel.files import sha256_of
 from support import amd_mirror
 from support.git import commit_all, git, git_variables
 from support.project import Project
-from support.sdks import archive, run
+from support.sdks import ROOT, archive, run
 from support.setup_projects import FLIT
 from support.small_wheels import add_wheel, package_of
 
@@ -191,3 +192,13 @@ def test_a_project_can_lock_a_configs_own_torch(projects, tmp_path):
     assert (folder / wheel.name).read_bytes() == wheel.read_bytes()
     torch = manifest_of(folder)["torch"]
     assert (torch["build"], torch["index"]) == ("xpu", "torch-index")
+
+
+def test_the_nightly_workflow_names_its_artifact_from_the_env_file(project, tmp_path):
+    steps = yaml.safe_load((ROOT / ".github/workflows/nightly.yml").read_text())["jobs"]["stack"][
+        "steps"
+    ]
+    (script,) = [step["run"] for step in steps if step.get("id") == "name"]
+    project.build("//:stack", f"--out={tmp_path}/dist", env=RUN)
+    run("/bin/bash", "-ec", script, cwd=tmp_path, env={"GITHUB_OUTPUT": "output"})
+    assert (tmp_path / "output").read_text() == "artifact=torch-stack-xpu-py3.11-20231114\n"

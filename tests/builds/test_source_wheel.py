@@ -241,14 +241,17 @@ def test_conda_gives_programs_and_libraries(projects, environment):
         from setuptools import Extension, setup
         flags = subprocess.check_output(["pkg-config", "--cflags", "libpng"], text=True).split()
         assert b"/conda/lib" in subprocess.check_output(["libpng-config", "--libdir"])
-        extension = Extension("png", ["png.c"], libraries=["png"], extra_compile_args=flags)
+        extension = Extension("png", ["png.cc"], libraries=["png"], extra_compile_args=flags)
         setup(name="png", version="1", py_modules=[], ext_modules=[extension])
     """
-    source = module("png", "png_access_version_number() / 100", "#include <png.h>")
-    settings = '[tool.pytools]\nconda = ["libpng 1.6.*", "zlib"]\n'
-    project.write({"setup.py": setup, "png.c": source, "pyproject.toml": settings})
+    # This constructor is newer than manylinux_2_28's C++ runtime, and conda's has it.
+    answer = "png_access_version_number() / 100 + std::ostringstream().str().size()"
+    source = module("png", answer, "#include <png.h>\n#include <sstream>")
+    settings = '[tool.pytools]\nconda = ["libpng 1.6.*", "libstdcxx", "zlib"]\n'
+    project.write({"setup.py": setup, "png.cc": source, "pyproject.toml": settings})
     wheel = project.build().wheel()
     assert "png.libs/libpng16.so.16" in wheel.payload
+    assert int(re.search(r"manylinux_2_(\d+)", wheel.name)[1]) <= 28
     assert "PNG Reference Library License" in wheel.dist_info("licenses/bundled/libpng/LICENSE")
     assert environment.install_wheel(wheel).evaluate("import png; print(png.answer())") == "106"
 

@@ -55,7 +55,10 @@ def test_each_config_gets_one_job_and_an_artifact_of_its_own(run_step, tmp_path)
     assert len({*artifacts, *json.loads(other_call["artifacts"])}) == 4
 
     wheels = tmp_path / "wheels"
-    run_step("build", PYTOOLS_CONFIG="cu124", PYTOOLS_OUT=str(wheels), PYTOOLS_REMOTE_CACHE="")
+    job = {"PYTOOLS_CONFIG": "cu124", "PYTOOLS_OUT": str(wheels), "PYTOOLS_REMOTE_CACHE": ""}
+    summary = tmp_path / "summary"
+    run_step("build", COMMAND="test", GITHUB_STEP_SUMMARY=str(summary), **job)
+    assert summary.read_text().endswith("2 passed\n")
     assert sorted(path.name.split("-")[1:3] for path in wheels.iterdir()) == [
         ["1.0+cu124", "cp310"],
         ["1.0+cu124", "cp311"],

@@ -5,6 +5,7 @@ import ctypes
 import pytest
 
 from support.environments import Environment
+from support.git import commit_all, git_variables
 
 
 def missing_device():
@@ -38,3 +39,12 @@ def test_softmax_matches_numpy(install):
 
 def test_torch_op_matches_torch(install):
     assert install("torch_op", "torch==2.11.0").check("torch_op", "cuda").startswith("2.11.0")
+
+
+def test_xla_op_matches_numpy(projects):
+    project = projects.example("xla_op")
+    project.environment = git_variables()
+    commit_all(project.folder)
+    needs = ["--test-requires=pytest", "--test-requires=jax[cuda13]"]
+    tested = project.test("--config=cu130", "--python=3.12", *needs, env={"JAX_PLATFORMS": "cuda"})
+    assert tested.verdicts == [("passed", "")]

@@ -117,7 +117,9 @@ def _add_conda(jail: Jail) -> None:
     if not packages.exists():
         return
     overlay(packages, prefix)
-    open_folder(prefix)
+    open_folder(prefix / "lib")
+    # A link would take this C++ runtime for the compiler's, and the wheel would lose its tag.
+    (prefix / "lib/libstdc++.so").unlink(missing_ok=True)
     for path in (path for glob in _TEXTS_WITH_A_PREFIX for path in packages.glob(glob)):
         if path.is_file() and path.stat().st_size < 1 << 20:
             text = path.read_text(encoding="utf-8", errors="surrogateescape")

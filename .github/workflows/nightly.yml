@@ -1,0 +1,57 @@
+# Builds //wheels:torch_stack. Set the variable DEBIAN_MIRROR, from which two of its sources come.
+name: nightly
+
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  stack:
+    name: Python ${{ matrix.python }}
+    runs-on: ubuntu-24.04
+    strategy:
+      fail-fast: false
+      max-parallel: 2
+      matrix:
+        python: ["3.9", "3.10", "3.11", "3.12"]
+    env:
+      PYTOOLS_PYTHON: ${{ matrix.python }}
+      PYTOOLS_MIRRORS_DEBIAN: ${{ vars.DEBIAN_MIRROR }}
+      PYTOOLS_CACHE_DIR: ~/.cache/gpuwheel
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      # Bazel's own keys decide what is still valid, so any earlier cache will do.
+      - uses: actions/cache/restore@v4
+        with:
+          path: ~/.cache/gpuwheel/actions
+          key: stack-${{ matrix.python }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: stack-${{ matrix.python }}-
+      - name: Build and test
+        run: tools/pytools test //wheels:torch_stack --config=xpu --arch=pvc --keep-going
+      - uses: actions/cache/save@v4
+        if: always()
+        with:
+          path: ~/.cache/gpuwheel/actions
+          key: stack-${{ matrix.python }}-${{ github.run_id }}-${{ github.run_attempt }}
+      # Also after a failure: the manifest then names what is missing.
+      - id: name
+        name: Name the artifact
+        if: ${{ !cancelled() }}
+        run: |
+          # shellcheck disable=SC1090
+          . dist/*/.env
+          echo "artifact=torch-stack-xpu-py$PYTHON_VERSION-$TIMESTAMP" >> "$GITHUB_OUTPUT"
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() && steps.name.outcome == 'success' }}
+        with:
+          name: ${{ steps.name.outputs.artifact }}
+          path: dist
+          include-hidden-files: true
+          overwrite: true
+          compression-level: 0
