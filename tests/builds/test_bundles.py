@@ -166,10 +166,11 @@ def test_a_changed_pin_must_be_locked(project):
 
 @pytest.mark.slow
 def test_a_project_can_lock_a_configs_own_torch(projects, tmp_path):
-    """The index has the few files of PyPI's torch that locking reads, under an XPU build's name."""
+    """The index has a few files of PyPI's torch, under an XPU build's name."""
     wheel = tmp_path / "torch/torch-2.5.0+xpu-cp311-cp311-linux_x86_64.whl"
     wheel.parent.mkdir()
     read = ["share/cmake/Torch/TorchConfig.cmake", "lib/libc10.so", "lib/libtorch_python.so"]
+    read += ["include/pybind11/pybind11.h"]
     with (
         zipfile.ZipFile(archive("torch", "torch-2.5.0")) as real,
         zipfile.ZipFile(wheel, "w") as ours,

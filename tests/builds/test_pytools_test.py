@@ -67,7 +67,8 @@ def test_a_requirement_that_cannot_be_met_fails(project):
 
 
 def test_what_builds_is_tested_and_the_failure_stands(project):
-    good, bad = add_wheel(project), add_wheel(project, files={"answer.c": "syntax error"})
+    broken = {"answer.c": "syntax error", "pyproject.toml": PYPROJECT.replace("small", "bad")}
+    good, bad = add_wheel(project), add_wheel(project, files=broken)
     assert project.test(good, bad, expect=1).json["tests"] == []
     tested = project.test(good, bad, "--keep-going", f"--out={package_of(good)}/out", expect=1)
     assert [(each["target"], each["status"]) for each in tested.json["tests"]] == [(good, "passed")]

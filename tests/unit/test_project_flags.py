@@ -4,6 +4,7 @@ import pytest
 
 from gpuwheel.source.guest.flags import split_archs, without_native
 from gpuwheel.source.includes import Includes
+from gpuwheel.source.libraries import mentioned_in
 
 
 @pytest.mark.parametrize(
@@ -53,3 +54,17 @@ def test_includes_are_followed_through_every_folder(tmp_path):
 def test_a_computed_include_takes_every_header_in_reach(tmp_path):
     files = {"src/main.cu": "#include BACKEND", "src/deep/a.h": "", "src/other.cu": "", "b.h": ""}
     assert included(tmp_path, files)[0] == ["src/deep/a.h"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "labels"),
+    [
+        ("setup.py", 'Extension(libraries=["cublas", "m", "cuda"])', ["cublas", "cuda_driver"]),
+        ("setup.py", 'Extension(libraries=["cudart"]); print("cuda")', []),
+        ("CMakeLists.txt", "target_link_libraries(a cusparse cuda)", ["cuda_driver", "cusparse"]),
+        ("a.cu", "#include <hiprand/hiprand.h>\n#include <nvrtc.h>", ["curand", "nvrtc"]),
+    ],
+)
+def test_every_library_that_a_project_names_is_found(tmp_path, name, text, labels):
+    (tmp_path / name).write_text(text)
+    assert mentioned_in(tmp_path) == labels

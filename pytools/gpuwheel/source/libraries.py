@@ -14,10 +14,12 @@ _LINK_NAMES = {
 }
 _BUILD_FILES = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hip", ".hpp", ".cmake", ".build", ".mk")
 _BUILD_NAMES = ("CMakeLists.txt", "Makefile", "setup.py")
-_MENTION = re.compile(
-    rb'(?:include\s*[<"](?:\w+/)?|CUDA::|\W-l|libraries\W[^)]*?\W)'
+_NAME = (
     rb"(cublas|curand|cusparse|nvrtc|hipblas|hiprand|hipsparse|hiprtc|cuda(?=\.h|_driver|[\s\"']))"
 )
+_MENTION = re.compile(rb'(?:include\s*[<"](?:\w+/)?|CUDA::|\W-l)' + _NAME)
+# As in setup.py's `libraries=[...]`, and CMake's target_link_libraries(...).
+_LINK_LIST = re.compile(rb"libraries\W[^)]*")
 
 
 def label_for(link_name: str) -> str | None:
@@ -36,5 +38,8 @@ def labels_for_headers(headers: Iterable[str]) -> set[str]:
 
 def mentioned_in(project: Path) -> list[str]:
     files = [p for p in project.rglob("*") if p.suffix in _BUILD_FILES or p.name in _BUILD_NAMES]
-    names = {name for p in files if p.is_file() for name in _MENTION.findall(p.read_bytes())}
+    names = set()
+    for text in (path.read_bytes() for path in files if path.is_file()):
+        names.update(_MENTION.findall(text))
+        names.update(re.findall(rb"\W" + _NAME, b" ".join(_LINK_LIST.findall(text)) + b" "))
     return sorted({label for name in names if (label := label_for(name.decode()))})
