@@ -19,6 +19,9 @@ filegroup(
         "gpuwheel/actions.py",
         "gpuwheel/errors.py",
         "gpuwheel/files.py",
+        "gpuwheel/limits.py",
+        "gpuwheel/safe_archives.py",
+        "gpuwheel/user_text.py",
     ],
     visibility = ["//toolchains/packaging:__pkg__"],
 )

@@ -3,7 +3,7 @@ import tarfile
 
 import pytest
 
-from gpuwheel.errors import FetchError
+from gpuwheel.limits import RefusedArchive
 from gpuwheel.sdk.lock import Package
 from gpuwheel.sdk.recipe import Layout
 from gpuwheel.sdk.unpack import unpack
@@ -43,6 +43,6 @@ def test_links_that_dangle_loop_or_leave_are_removed(tmp_path):
     "members", [{"../escaped": b""}, {"a/../../escaped": b""}, {"up": "..", "up/escaped": b""}]
 )
 def test_a_member_that_escapes_is_refused(tmp_path, members):
-    with pytest.raises(FetchError, match="outside its folder"):
+    with pytest.raises(RefusedArchive, match="outside its folder"):
         unpacked(tmp_path, members)
     assert not (tmp_path / "escaped").exists()

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.errors import FetchError, UsageError, unknown
+from gpuwheel.limits import check_cells
 from gpuwheel.project.archs import archs_for
 from gpuwheel.project.axes import Axes
 from gpuwheel.project.names import locked_torch
@@ -91,6 +92,7 @@ def make_plan(
     skipped = {cell: conflict for cell, conflict in candidates.items() if conflict}
     if not cells:
         raise UsageError(_nothing_to_build(targets, skipped, axes))
+    check_cells(len(cells))
     for cell in cells:
         if problem := catalog.lacks_sdk(catalog.configs[cell.config]):
             raise FetchError(problem)

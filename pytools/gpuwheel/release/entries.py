@@ -2,16 +2,16 @@
 
 import hashlib
 import re
-import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from gpuwheel.errors import VerificationError
 from gpuwheel.files import sha256_of
+from gpuwheel.limits import RefusedArchive
+from gpuwheel.safe_archives import DAMAGE, open_zip
 from gpuwheel.wheel.core_metadata import parse_metadata
 
 _METADATA = re.compile(r"[^/]+\.dist-info/METADATA")
@@ -51,13 +51,15 @@ def read_entry(wheel: Path, variant: str) -> tuple[Entry, bytes]:
     """Also returns its METADATA."""
     version = version_of(wheel)
     try:
-        with zipfile.ZipFile(wheel) as archive:
+        with open_zip(wheel) as archive:
             (name,) = filter(_METADATA.fullmatch, archive.namelist())
             data = archive.read(name)
             damaged = archive.testzip()
         fields = parse_metadata(data)
         stated = canonicalize_name(fields.get("Name", "")), Version(fields.get("Version", ""))
-    except (zipfile.BadZipFile, zlib.error, EOFError, InvalidVersion, ValueError) as error:
+    except RefusedArchive as error:
+        raise VerificationError(str(error)) from error
+    except DAMAGE as error:
         raise VerificationError(f"{wheel} is damaged ({error}). Build it again.") from error
     if damaged:
         raise VerificationError(f"{wheel} is damaged, at {damaged}. Build it again.")

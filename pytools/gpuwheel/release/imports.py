@@ -1,9 +1,9 @@
 """The Python statements that show that an installed wheel loads."""
 
 import re
-import zipfile
 from pathlib import Path
 
+from gpuwheel.safe_archives import open_zip
 from gpuwheel.wheel.binaries import binary_members, open_elf
 from gpuwheel.wheel.linking import defines
 
@@ -28,7 +28,7 @@ def loading_statements(wheel: Path, with_libraries: bool) -> list[str]:
 
 def _packages(wheel: Path) -> list[str]:
     """The one that is named after the project, or else all at the top."""
-    with zipfile.ZipFile(wheel) as archive:
+    with open_zip(wheel) as archive:
         found = (re.fullmatch(r"([^\W_]\w*)(/__init__)?\.py", n) for n in archive.namelist())
         names = sorted({match[1] for match in found if match} - set(_NOT_FOR_USERS))
     project = wheel.name.partition("-")[0].lower()

@@ -1,9 +1,8 @@
 """Find the faults of any wheel. Nothing of it is installed or run."""
 
+import csv
 import re
 import tempfile
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,9 +11,11 @@ from elftools.common.exceptions import ELFError
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from gpuwheel.errors import VerificationError
+from gpuwheel.limits import RefusedArchive
 from gpuwheel.release import consistency, providers
 from gpuwheel.release.consistency import listed
 from gpuwheel.release.variants import config_of, naturally
+from gpuwheel.safe_archives import DAMAGE, open_zip
 from gpuwheel.sdk.table import Config
 from gpuwheel.wheel import binaries, linking, manylinux
 from gpuwheel.wheel.archive import write_wheel
@@ -56,9 +57,9 @@ def verify(wheel: Path, configs: Mapping[str, Config], provided: Sequence[str]) 
         _check(verdict, configs, provided)
     except InvalidWheelFilename as error:
         verdict.faults.append(Fault("name", str(error)))
-    except VerificationError as error:
+    except (VerificationError, RefusedArchive) as error:
         verdict.faults.append(Fault("archive", str(error)))
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ELFError) as error:
+    except (*DAMAGE, csv.Error, ELFError) as error:
         verdict.faults.append(Fault("archive", f"it is damaged: {error}"))
     return verdict
 
@@ -66,7 +67,7 @@ def verify(wheel: Path, configs: Mapping[str, Config], provided: Sequence[str]) 
 def _check(verdict: Verdict, configs: Mapping[str, Config], provided: Sequence[str]) -> None:
     wheel, faults = verdict.path, verdict.faults
     _, version, _, tags = parse_wheel_filename(wheel.name)
-    with zipfile.ZipFile(wheel) as archive:
+    with open_zip(wheel, allow_escapes=True) as archive:  # They are listed among the faults.
         dist_info = consistency.dist_info_of(archive)
         metadata = parse_metadata(archive.read(f"{dist_info}/METADATA"))
         for kind, messages in {

@@ -1,80 +1,115 @@
-"""Extract Debian packages, wheels and tarballs, refusing members that escape."""
+"""Extract conda and Debian packages, wheels and tarballs, within the limits and the folder."""
 
-import io
 import os
+import posixpath
 import shutil
 import stat
 import tarfile
-import zipfile
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-import zstandard
-
-from gpuwheel.errors import FetchError
+from gpuwheel.limits import Tally
+from gpuwheel.safe_archives import escaping, open_tar, open_zip
+from gpuwheel.sdk.tarballs import tarballs
 
 Wanted = Callable[[str], bool]
 
+_LONGEST_LINK = 4096
+
 
 def extract(archive: Path, root: Path, wanted: Wanted) -> None:
+    folder = _Folder(root.resolve(), archive.name)
     if archive.suffix in (".whl", ".zip"):
-        _extract_zip(archive, root, wanted)
+        _extract_zip(archive, folder, wanted)
         return
-    with _deb_data(archive) if archive.suffix == ".deb" else archive.open("rb") as stream:
-        _extract_tar(stream, root, wanted)
+    tally = Tally(archive.name)
+    for stream, mode in tarballs(archive):
+        with open_tar(stream, tally, mode) as tar:
+            # conda's .pyc files hold the times of their sources.
+            _extract_tar(tar, folder, wanted, tally, keep_times=archive.suffix == ".conda")
 
 
-def _extract_zip(archive: Path, root: Path, wanted: Wanted) -> None:
-    with zipfile.ZipFile(archive) as zipped:
+def check_links(archive: Path, root: Path) -> None:
+    """For an archive whose links will be followed. An SDK's are pruned instead."""
+    real_root = root.resolve()
+    for top, folders, files in os.walk(root):
+        for link in filter(Path.is_symlink, (Path(top, name) for name in folders + files)):
+            if not Path(os.path.realpath(link)).is_relative_to(real_root):
+                raise escaping(archive.name, str(link.relative_to(root)))
+
+
+class _Folder:
+    def __init__(self, root: Path, archive: str) -> None:
+        self._root, self._archive = root, archive
+        #: Each folder that has been made -> where it really is. Resolving is slow.
+        self._real: dict[str, Path] = {}
+
+    def link(self, name: str, target: str) -> None:
+        self._place(name).symlink_to(target)
+
+    def write(self, name: str, contents: IO[bytes], mode: int) -> Path:
+        path = self._place(name)
+        with path.open("wb") as output:
+            shutil.copyfileobj(contents, output, 1 << 20)
+        path.chmod(0o755 if mode & stat.S_IXUSR else 0o644)
+        return path
+
+    def _place(self, name: str) -> Path:
+        """Make room for a member. Resolving its folder catches escapes through links."""
+        parent, base = posixpath.split(name)
+        if not (real := self._real.get(parent)):
+            real = (self._root / parent).resolve()
+            if not real.is_relative_to(self._root):
+                raise escaping(self._archive, name)
+            real.mkdir(parents=True, exist_ok=True)
+            self._real[parent] = real
+        if base == "..":
+            raise escaping(self._archive, name)
+        path = real / base
+        if path.is_symlink():  # Folders may have been reached through it.
+            self._real.clear()
+        path.unlink(missing_ok=True)
+        return path
+
+
+def _extract_zip(archive: Path, folder: _Folder, wanted: Wanted) -> None:
+    with open_zip(archive) as zipped:
         for member in zipped.infolist():
-            if not member.is_dir() and wanted(member.filename):
+            if not member.filename.endswith("/") and wanted(member.filename):
                 with zipped.open(member) as contents:
-                    path, mode = _place(root, member.filename), member.external_attr >> 16
+                    mode = member.external_attr >> 16
                     if stat.S_ISLNK(mode):
-                        path.symlink_to(os.fsdecode(contents.read()))
+                        folder.link(member.filename, os.fsdecode(contents.read(_LONGEST_LINK)))
                     else:
-                        _write(path, contents, mode)
+                        folder.write(member.filename, contents, mode)
 
 
-def _extract_tar(stream: IO[bytes], root: Path, wanted: Wanted) -> None:
-    with tarfile.open(fileobj=stream) as tar:
-        for member in tar:
-            name = str(PurePosixPath(member.name))
-            if member.isdir() or not wanted(name):
-                continue
-            if member.issym():
-                _place(root, name).symlink_to(member.linkname)
-            elif contents := tar.extractfile(member):
-                _write(_place(root, name), contents, member.mode)
+def _extract_tar(
+    tar: tarfile.TarFile, folder: _Folder, wanted: Wanted, tally: Tally, keep_times: bool
+) -> None:
+    written: dict[str, Path] = {}
+    for member in tar:
+        name = str(PurePosixPath(member.name))
+        if member.isdir() or not wanted(name):
+            continue
+        if member.issym():
+            folder.link(name, member.linkname)
+        elif contents := _contents(tar, member, written):
+            with contents:
+                if member.islnk():  # It states no size, and becomes a copy.
+                    tally.add(unpacked=contents.seek(0, os.SEEK_END))
+                    contents.seek(0)
+                written[member.name] = folder.write(name, contents, member.mode)
+            if keep_times:
+                os.utime(written[member.name], (member.mtime, member.mtime))
 
 
-def _deb_data(archive: Path) -> IO[bytes]:
-    """The data tarball of a .deb, which is an `ar` archive with 60-byte member headers."""
-    with archive.open("rb") as stream:
-        stream.seek(len(b"!<arch>\n"))
-        while header := stream.read(60):
-            size = int(header[48:58])
-            if header.startswith(b"data.tar"):
-                data = stream.read(size)
-                if header.startswith(b"data.tar.zst"):  # Ubuntu's; tarfile knows the others
-                    data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
-                return io.BytesIO(data)
-            stream.seek(size + size % 2, os.SEEK_CUR)
-    raise FetchError(f"{archive.name} holds no data")
-
-
-def _place(root: Path, name: str) -> Path:
-    """Make room for a member. Resolving its folder also catches escapes through links."""
-    path = root / name
-    if path.name == ".." or not path.parent.resolve().is_relative_to(root.resolve()):
-        raise FetchError(f"the archive member '{name}' would land outside its folder")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.unlink(missing_ok=True)
-    return path
-
-
-def _write(path: Path, contents: IO[bytes], mode: int) -> None:
-    with path.open("wb") as output:
-        shutil.copyfileobj(contents, output, 1 << 20)
-    path.chmod(0o755 if mode & stat.S_IXUSR else 0o644)
+def _contents(
+    tar: tarfile.TarFile, member: tarfile.TarInfo, written: dict[str, Path]
+) -> IO[bytes] | None:
+    """For a hard link, tarfile would decompress the archive again from its start."""
+    original = written.get(member.linkname) if member.islnk() else None
+    return (
+        original.open("rb") if original and not original.is_symlink() else tar.extractfile(member)
+    )

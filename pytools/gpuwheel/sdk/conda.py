@@ -71,12 +71,6 @@ def download(package: Package, destination: Path, network: Network) -> None:
         asyncio.run(package_streaming.download_to_writer(_client(), address, output))
 
 
-def extract(archive: Path, destination: Path) -> None:
-    """For the `.conda` format. The older one is a plain tarball."""
-    # Despite its annotations, this takes only strings.
-    package_streaming.extract(str(archive), str(destination))  # type: ignore[arg-type]
-
-
 def _client() -> rattler.Client:
     # pixi's settings are rattler's own: mirrors, proxies, certificates and credentials.
     return rattler.Client.from_config(rattler.Config.load_from_default_locations("pixi"))
@@ -106,6 +100,7 @@ def _condarc() -> dict[str, Any]:
     paths += [home / name for name in (".config/conda/.condarc", ".conda/.condarc", ".condarc")]
     paths += [home / ".mambarc"]
     paths += [Path(os.environ[name]) for name in ("CONDARC", "MAMBARC") if name in os.environ]
+    kinds = {"mirrored_channels": dict, "custom_channels": dict, "channel_alias": str}
     settings: dict[str, Any] = {}
     for path in filter(Path.is_file, paths):
         try:
@@ -113,4 +108,8 @@ def _condarc() -> dict[str, Any]:
             settings.update({key: value for key, value in found.items() if value})
         except (yaml.YAMLError, AttributeError) as error:
             raise FetchError(f"{path} is not a valid conda settings file: {error}") from error
+        for key, kind in kinds.items():
+            if not isinstance(settings.get(key, kind()), kind):
+                form = "a mapping, with a plain space after each colon" if kind is dict else "text"
+                raise FetchError(f"`{key}` in {path} must be {form}.")
     return settings

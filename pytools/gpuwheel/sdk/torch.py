@@ -1,10 +1,11 @@
 """Read how a torch release was built from its wheel."""
 
 import re
-import zipfile
 from pathlib import Path
 
 from gpuwheel.errors import FetchError
+from gpuwheel.limits import RefusedArchive
+from gpuwheel.safe_archives import DAMAGE, open_zip
 from gpuwheel.sdk.lock import TorchFacts
 
 # c10::Error's constructor takes a std::string, so its mangled name shows the string ABI.
@@ -18,13 +19,15 @@ _PYBIND11_MACROS = ("PYBIND11_COMPILER_TYPE", "PYBIND11_STDLIB", "PYBIND11_BUILD
 
 def read_facts(wheel: Path, abi_tags: list[str]) -> TorchFacts:
     try:
-        with zipfile.ZipFile(wheel) as archive:
+        with open_zip(wheel) as archive:
             version = archive.read("torch/version.py").decode()
             cmake = archive.read("torch/share/cmake/Torch/TorchConfig.cmake").decode()
             new_abi = _NEW_ABI_SYMBOL in archive.read("torch/lib/libc10.so")
             tag = _PYBIND11_TAG.search(archive.read("torch/lib/libtorch_python.so"))
     except KeyError as error:
         raise FetchError(f"{wheel.name} is not laid out as a torch wheel: {error}") from error
+    except (RefusedArchive, *DAMAGE) as error:
+        raise FetchError(f"cannot read {wheel.name}: {error}") from error
     cuda = re.search(r"^cuda\b.*= *['\"](.+)['\"]", version, re.MULTILINE)
     standard = re.search(r"CXX_STANDARD (\d+)", cmake)
     tags = zip(_PYBIND11_MACROS, tag.groups(), strict=True) if tag else ()

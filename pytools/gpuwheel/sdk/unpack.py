@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from gpuwheel.errors import FetchError
-from gpuwheel.sdk import archives, conda, stubs
+from gpuwheel.sdk import archives, stubs
 from gpuwheel.sdk.lock import Package
 from gpuwheel.sdk.recipe import Layout
 
@@ -28,8 +28,8 @@ def unpack(
         return bool(keep(path) and not drop(path))
 
     for package, archive in downloads.items():
-        if archive.suffix == ".conda":
-            conda.extract(archive, root)
+        if archive.suffix == ".conda":  # Whole, since a hard link to a skipped file is slow.
+            archives.extract(archive, root, lambda _: True)
         elif package.ecosystem == "pypi":
             archives.extract(archive, root / "pypi", lambda path: wanted(f"pypi/{path}"))
         else:

@@ -4,12 +4,12 @@ import fnmatch
 import json
 import shutil
 import tempfile
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from gpuwheel.errors import UsageError
+from gpuwheel.safe_archives import open_zip
 from gpuwheel.source.guest.record import PLACEHOLDER
 from gpuwheel.source.lacking import lacking, lacking_torch
 from gpuwheel.source.reading import Reading
@@ -44,7 +44,7 @@ def assemble(assembly: Assembly) -> None:
         _check_reading(Reading.read(Path(assembly.reading)), assembly)
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
-        with zipfile.ZipFile(assembly.wheel) as archive:
+        with open_zip(assembly.wheel) as archive:
             archive.extractall(root)
         (dist_info,) = root.glob("*.dist-info")
         for folder in [*root.glob("*.data/platlib"), *root.glob("*.data/purelib")]:

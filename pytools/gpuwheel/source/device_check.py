@@ -1,12 +1,12 @@
 """Refuse a build that an accelerator's config has left with no device code."""
 
 import io
-import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
+from gpuwheel.safe_archives import open_zip
 from gpuwheel.source.backend import Backend, Call
 from gpuwheel.source.reading import Extension
 from gpuwheel.source.request import Request
@@ -29,7 +29,7 @@ def check_declared(
 def check_built(backend: Backend, request: Request, call: Call, wheel: Path) -> None:
     if not request.archs:
         return
-    with zipfile.ZipFile(wheel) as archive:
+    with open_zip(wheel) as archive:
         binaries = list(filter(is_host_binary, map(archive.read, archive.namelist())))
     if any(architectures(ELFFile(io.BytesIO(binary))) for binary in binaries):
         return
@@ -42,7 +42,7 @@ def _left_kernels_out(project: Path, wheel: Path) -> bool:
     setup = project / "setup.py"
     if not setup.is_file() or b"ext_modules" not in setup.read_bytes():
         return False
-    with zipfile.ZipFile(wheel) as archive:
+    with open_zip(wheel) as archive:
         shipped = any(name.endswith(_DEVICE_SOURCES) for name in archive.namelist())
     return not shipped and any(path.suffix in _DEVICE_SOURCES for path in project.rglob("*"))
 

@@ -4,10 +4,10 @@ import importlib.metadata
 import json
 import re
 import runpy
-import zipfile
 from pathlib import Path
 from typing import Any
 
+from gpuwheel.safe_archives import open_zip
 from gpuwheel.source.jail import Jail
 from gpuwheel.source.overlay import open_folder, overlay, write
 from gpuwheel.source.request import Request
@@ -34,7 +34,7 @@ def set_up(jail: Jail, request: Request) -> None:
     _mend_sysconfig(jail, library, site)
     for number, folder in enumerate(request.wheels):
         unpacked = jail.folder / f"wheels/{number}"
-        with zipfile.ZipFile(next(Path(folder).glob("*.whl"))) as wheel:
+        with open_zip(next(Path(folder).glob("*.whl"))) as wheel:
             for member in wheel.infolist():
                 Path(wheel.extract(member, unpacked)).chmod(member.external_attr >> 16 & 0o777)
         _install(jail, unpacked, site)

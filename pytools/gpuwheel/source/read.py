@@ -5,10 +5,10 @@ import io
 import re
 import shutil
 import tarfile
-import zipfile
 from dataclasses import replace
 from pathlib import Path
 
+from gpuwheel.safe_archives import open_zip
 from gpuwheel.source import libraries, requirements
 from gpuwheel.source.backend import Backend, Call, Needs, built_wheel
 from gpuwheel.source.device_check import check_declared
@@ -85,7 +85,7 @@ def _read_extensions(
 
 def _check_installable(wheel: Path, reading: Reading) -> None:
     """The finishing step does so too, but after all the compiles."""
-    with zipfile.ZipFile(wheel) as archive:
+    with open_zip(wheel) as archive:
         (name,) = filter(re.compile(r"[^/]+\.dist-info/METADATA").fullmatch, archive.namelist())
         metadata = parse_metadata(archive.read(name))
     check_installable(Requirements.of(metadata), reading.python, reading.torch)
@@ -97,7 +97,7 @@ def _placeholders(wheel: Path, call: Call, project: Path) -> dict[str, str]:
     if len(expected) != len(call.extensions):
         raise Unsupported("it has two extensions of one name")
     places = {}
-    with zipfile.ZipFile(wheel) as archive:
+    with open_zip(wheel) as archive:
         for name in archive.namelist():
             data = archive.read(name)
             folder, _, file_name = name.rpartition("/")

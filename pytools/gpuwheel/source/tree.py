@@ -2,11 +2,11 @@
 
 import os
 import shutil
-import tarfile
-import zipfile
 from pathlib import Path
 
 from gpuwheel.errors import UsageError
+from gpuwheel.limits import Tally
+from gpuwheel.safe_archives import DAMAGE, open_tar, open_zip
 
 PROJECT_FILES = ("pyproject.toml", "setup.py")
 ARCHIVES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".zip")
@@ -57,13 +57,13 @@ def _copy(source: str, destination: str) -> None:
 def _extract(archive: str, destination: Path) -> None:
     try:
         if archive.endswith(".zip"):
-            with zipfile.ZipFile(archive) as zipped:
+            with open_zip(archive) as zipped:
                 for member in zipped.infolist():
                     path = zipped.extract(member, destination)
                     if member.external_attr >> 16 & 0o100:
                         os.chmod(path, 0o755)
         else:
-            with tarfile.open(archive) as tar:
+            with open(archive, "rb") as stream, open_tar(stream, Tally(Path(archive).name)) as tar:
                 tar.extractall(destination, filter="data")
-    except (tarfile.TarError, zipfile.BadZipFile, EOFError) as error:
+    except DAMAGE as error:
         raise UsageError(f"cannot unpack {archive}: {error}") from error

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gpuwheel.errors import UsageError
+from gpuwheel.safe_archives import open_zip
 from gpuwheel.wheel import sbom
 from gpuwheel.wheel.archive import wheel_file, write_wheel
 from gpuwheel.wheel.audit import check_binaries, platform_tags
@@ -18,6 +19,7 @@ from gpuwheel.wheel.request import Request
 
 def finish(request: Request) -> None:
     assembled = Path(request.assembled)
+    open_zip(assembled).close()  # Make no wheel that `pytools verify` would refuse to open.
     python_tag, abi_tag = assembled.name.split("-")[-3:-1]
     if request.from_source:
         python_tag, abi_tag = _own_tags(assembled)

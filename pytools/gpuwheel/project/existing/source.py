@@ -5,13 +5,12 @@ import os
 import re
 import shutil
 import tarfile
-import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from gpuwheel.errors import FetchError, UsageError
+from gpuwheel.errors import UsageError
 from gpuwheel.files import replacing, sha256_of, write_text
 from gpuwheel.paths import cache_dir
 from gpuwheel.source.tree import PROJECT_FILES, project_in
@@ -156,7 +155,9 @@ def home_of(given: Path) -> Path:
 def _unpack(archive: Path) -> Path:
     from filelock import FileLock
 
-    from gpuwheel.sdk.archives import extract
+    from gpuwheel.limits import RefusedArchive
+    from gpuwheel.safe_archives import DAMAGE
+    from gpuwheel.sdk.archives import check_links, extract
 
     home, digest = home_of(archive), sha256_of(archive)
     folder, memo = home / "unpacked", home / "unpacked.id"
@@ -167,7 +168,9 @@ def _unpack(archive: Path) -> Path:
             shutil.rmtree(folder, ignore_errors=True)
             try:
                 extract(archive, folder, lambda _: True)
-            except (tarfile.TarError, zipfile.BadZipFile, EOFError, KeyError, FetchError) as error:
+                check_links(archive, folder)
+            except (RefusedArchive, OSError, *DAMAGE) as error:
+                shutil.rmtree(folder, ignore_errors=True)
                 raise UsageError(f"cannot unpack {archive}: {error}") from error
             write_text(memo, digest)
     return project_in(folder)
