@@ -15,6 +15,7 @@ from gpuwheel.backend.targets import Target
 from gpuwheel.errors import UsageError
 from gpuwheel.files import replacing
 from gpuwheel.paths import cache_dir
+from gpuwheel.user_text import read_user_text
 from gpuwheel.wheel.core_metadata import wheel_name
 from gpuwheel.wheel.project_table import read_project
 
@@ -86,7 +87,7 @@ def _is_environment(folder: Path) -> bool:
 
 def _bazel_ignores(root: Path) -> set[Path]:
     path = root / ".bazelignore"
-    lines = path.read_text(encoding="utf-8-sig").splitlines() if path.exists() else []
+    lines = read_user_text(path).splitlines() if path.exists() else []
     return {root / line.strip() for line in lines}
 
 

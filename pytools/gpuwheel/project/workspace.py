@@ -9,6 +9,7 @@ from gpuwheel.bazel.project_files import module_uses_gpuwheel, workspace_uses_gp
 from gpuwheel.errors import UsageError
 from gpuwheel.paths import cache_dir
 from gpuwheel.source.tree import ARCHIVES, PROJECT_FILES
+from gpuwheel.user_text import read_user_text
 
 # What marks a folder as an environment, or as another project.
 _FOREIGN = {"pyvenv.cfg", "conda-meta", "MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel"}
@@ -95,7 +96,7 @@ def own_folders(top: Path, workspace: Path) -> Iterator[tuple[Path, list[str]]]:
     gpuwheel itself, and those of vendored projects.
     """
     ignore_file = workspace / ".bazelignore"
-    lines = ignore_file.read_text(encoding="utf-8-sig").splitlines() if ignore_file.exists() else []
+    lines = read_user_text(ignore_file).splitlines() if ignore_file.exists() else []
     ignored = {cache_dir(), *(workspace / line.strip() for line in lines)}
     for name, subfolders, files in os.walk(top):
         folder = Path(name)

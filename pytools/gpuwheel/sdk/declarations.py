@@ -8,6 +8,7 @@ from typing import Any
 
 from gpuwheel.errors import UsageError, unknown
 from gpuwheel.files import read_toml
+from gpuwheel.user_text import read_user_text
 
 Declaration = dict[str, Any]
 
@@ -62,7 +63,7 @@ def _in_toml(path: Path) -> list[tuple[str, Any]]:
 
 def module_tags(path: Path, tag: str) -> list[tuple[str, Any]]:
     """Read as text, since Bazel cannot start without the configs. Starlark parses as Python."""
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    text = read_user_text(path)
     if _EXTENSION not in text:
         return []
     try:

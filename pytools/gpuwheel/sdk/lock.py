@@ -7,6 +7,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import quote
 
+from packaging.version import Version
+
 from gpuwheel.errors import FetchError
 from gpuwheel.files import write_text
 
@@ -14,6 +16,16 @@ FORMAT = 1
 ECOSYSTEMS = ("conda", "debian", "pypi")
 #: These have no default address, and no mirrors: the project declares where they are.
 _DECLARED_ECOSYSTEMS = ("apt", "git", "url")
+#: The JSON types of each key that is not just a string. A list holds strings.
+_TYPES: dict[str, tuple[type, ...]] = {
+    "format": (int,),
+    "size": (int,),
+    "cuda": (str, type(None)),
+    "cxx11_abi": (bool,),
+    "cxx_standard": (int,),
+    "pybind11_defines": (list,),
+    "abi_tags": (list,),
+}
 
 
 @dataclass(frozen=True, order=True)
@@ -78,23 +90,41 @@ def read_lock(path: Path) -> Lock:
     if not path.exists():
         return {}
     try:
-        data = json.loads(path.read_text(encoding="utf-8-sig"))
+        data = json.loads(path.read_bytes())
+        _check_types({"format": data["format"]})
         if data["format"] != FORMAT:
             raise FetchError(
                 f"{path} has lock format {data['format']}, and this gpuwheel reads format "
                 f"{FORMAT}. Upgrade gpuwheel."
             )
-        return {name: _parse_pins(entry) for name, entry in data["sdks"].items()}
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        return {name: _parse_pins(name, entry) for name, entry in data["sdks"].items()}
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise FetchError(
             f"{path} is damaged ({type(error).__name__}: {error}).\n"
             "  Restore it from version control, or delete it and run `pytools lock`."
         ) from error
 
 
-def _parse_pins(entry: dict[str, Any]) -> Pins:
+def _parse_pins(name: str, entry: dict[str, Any]) -> Pins:
+    for fields in [entry.get("torch", {}), *entry["packages"]]:
+        _check_types(fields)
+    packages = tuple(Package(**fields) for fields in entry["packages"])
+    for package in packages:
+        if package.file_name in ("", ".."):
+            raise ValueError(f"the `file` of {package.name} names no file")
     torch = TorchFacts(**entry["torch"]) if "torch" in entry else None
-    return Pins(tuple(Package(**package) for package in entry["packages"]), torch)
+    if torch:  # The catalog compares these as versions.
+        Version(name.removeprefix("torch-"))
+        Version("0" if torch.cuda is None else torch.cuda)
+    return Pins(packages, torch)
+
+
+def _check_types(fields: dict[str, Any]) -> None:
+    for key, value in fields.items():
+        texts = value if isinstance(value, list) else [str(value)]
+        is_text = all(isinstance(text, str) and text.isprintable() for text in texts)
+        if type(value) not in _TYPES.get(key, (str,)) or not is_text:
+            raise ValueError(f"`{key}` cannot be {json.dumps(value)}")
 
 
 def write_lock(path: Path, lock: Lock) -> None:

@@ -11,6 +11,7 @@ from gpuwheel.sdk.declarations import module_tags
 from gpuwheel.sdk.network import without_credentials
 from gpuwheel.sdk.recipe import Layout, Recipe, Wants
 from gpuwheel.sdk.upstream import parse_release
+from gpuwheel.user_text import read_user_text
 
 PREFIX = "source-"
 
@@ -72,7 +73,7 @@ def _checked(name: str, fields: dict[str, Any], path: Path) -> dict[str, str]:
 
 def _read_pin(path: Path, where: str) -> str:
     try:
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        text = read_user_text(path)
     except OSError as error:
         raise UsageError(f"cannot read the `pin` of {where}: {error}") from error
     words = re.sub(r"#.*", "", text).split()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from packaging.utils import canonicalize_name
 
-from gpuwheel.errors import UsageError
+from gpuwheel.errors import FetchError, UsageError
 from gpuwheel.sdk.lock import Package
 from gpuwheel.sdk.recipe import Layout
 
@@ -17,6 +17,13 @@ from gpuwheel.sdk.recipe import Layout
 class UpstreamWheel:
     release: str
     package: Package
+
+    def __post_init__(self) -> None:
+        if self.package.build.count("-") < 2:
+            raise FetchError(
+                f"the lock's `build` of {self.package} is not a wheel's tags. Restore the lock "
+                "from version control, or delete that entry and run `pytools lock`."
+            )
 
     @property
     def sdk(self) -> str:

@@ -4,7 +4,7 @@ import re
 import shutil
 import tempfile
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -66,6 +66,9 @@ def _from_project(pyproject: Path, request: Request) -> Metadata:
         assert project.version is not None
         project.version = _whole_version(project.version, request)
         project.dependencies += _runtime_requirements(request)
+        if project.readme:  # After a byte-order mark, a first heading would show as plain text.
+            text = project.readme.text.removeprefix("\ufeff")
+            project.readme = replace(project.readme, text=text)
         licences = _licence_files(project, folder)
         # The older `license = {...}` table cannot stand beside License-File fields.
         if licences and not isinstance(project.license, License):

@@ -16,6 +16,7 @@ from pyproject_metadata.errors import ConfigurationError
 
 from gpuwheel.errors import UsageError
 from gpuwheel.files import read_toml
+from gpuwheel.user_text import read_user_text
 
 # Also `__version__: str = "1"`, and setuptools-scm's `__version__ = version = "1"`.
 _ASSIGNMENT = re.compile(r"""^__version__\b[^"'\n]*=\s*["']([^"']+)["']""", re.MULTILINE)
@@ -114,7 +115,7 @@ def _with_version(
 
 
 def _read_version(path: Path) -> str:
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    text = read_user_text(path)
     assigned = _ASSIGNMENT.search(text)
     version = assigned[1] if assigned else text.strip()
     if "\n" in version or not version:
