@@ -33,9 +33,10 @@ def running_python() -> str:
 
 def parse_python(word: str, catalog: Catalog) -> Python:
     """A Python that could be locked."""
-    pattern = r"(?:cpython|python|cp|py)?-?3\.?(\d{1,2})(\.\d{1,3})?(?:(t)|m)?"
+    pattern = r"(?:cpython|python|cp|py)?-?3\.?(\d{1,2})(?:\.(\d{1,3}))?(?:(t)|m)?"
     if match := re.fullmatch(pattern, word.lower(), re.ASCII):
-        python = Python(3, int(match[1]), match[2] or "", match[3] or "")
+        patch = f".{int(match[2])}" if match[2] else ""
+        python = Python(3, int(match[1]), patch, match[3] or "")
         if (3, python.minor) >= ((3, 13) if python.threading else _OLDEST_PYTHON):
             return python
     if word == "3.1":
@@ -65,7 +66,9 @@ def parse_torch(word: str, catalog: Catalog) -> str:
         )
     if len(version.release) not in (2, 3):
         raise unknown("torch release", word, catalog.torch_releases, _SEE_CONFIGS)
-    if str(version).count(".") == 1:
+    if len(version.release) == 2 and str(version) != version.base_version:
+        raise UsageError(f"give all three numbers of a torch like {word}, as in 2.5.0rc1.")
+    if len(version.release) == 2:
         # PyPI's build wins, so that one config's own torch does not change the others'.
         builds = sorted(catalog.torches, key=lambda build: "+" not in build)
         series = [build.partition("+")[0] for build in builds if build.startswith(f"{version}.")]

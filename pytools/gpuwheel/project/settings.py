@@ -95,10 +95,14 @@ def _words(value: object) -> tuple[str, ...]:
     return split_words(" ".join(map(str, items)))
 
 
+def _is_line(value: object) -> bool:
+    return isinstance(value, str) and value.strip().isprintable()
+
+
 def _text(value: object) -> str:
-    if not isinstance(value, str) or not value.strip().isprintable():
+    if not _is_line(value):
         raise ValueError("must be a string of one line")
-    return value.strip()
+    return str(value).strip()
 
 
 def _path(value: object) -> Path:
@@ -233,8 +237,8 @@ def load_settings(
             continue
         if key not in _PARSERS:
             raise unknown("setting", key, KEYS, f" (in [tool.pytools] of {pyproject})")
-        if key == "credential-helper" and isinstance(value, str) and "/" in value:
-            value = str(workspace / os.path.expanduser(value))
+        if key == "credential-helper" and _is_line(value) and "/" in str(value):
+            value = str(workspace / os.path.expanduser(_text(value)))
         settings = _set(settings, key, value, f"`{key}` in {pyproject}")
         if key == "out":
             settings = replace(settings, out=workspace / settings.out)

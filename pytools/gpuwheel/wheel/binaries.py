@@ -6,13 +6,14 @@ import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
+from elftools.elf.gnuversions import GNUVerNeedSection
 
 from gpuwheel.errors import VerificationError
 from gpuwheel.wheel.linking import HEADER_SIZE, ORIGIN, is_host_binary, runpath
 
 TORCH_LIBRARIES = ["libc10*.so", "libtorch*.so"]
+_VERSION_ENTRY_SIZE = 16
 
 
 def binary_members(wheel: Path) -> Iterator[tuple[str, bytes]]:
@@ -31,12 +32,24 @@ def has_binaries(wheel: Path) -> bool:
 def open_elf(name: str, data: bytes) -> ELFFile:
     try:
         elf = ELFFile(io.BytesIO(data))
-        list(elf.iter_sections())
-    except ELFError as error:
+        for section in elf.iter_sections():
+            if isinstance(section, GNUVerNeedSection):
+                _check_version_counts(section, len(data))
+        runpath(elf)  # reads the dynamic section
+    except Exception as error:  # pyelftools lets many kinds through
         raise VerificationError(
             f"{name} is a damaged ELF file ({error}). Replace or drop it."
         ) from error
     return elf
+
+
+def _check_version_counts(section: GNUVerNeedSection, file_size: int) -> None:
+    """pyelftools believes them, and would read one entry billions of times."""
+    room = min(section["sh_size"], file_size) // _VERSION_ENTRY_SIZE
+    for library, _ in section.iter_versions():
+        room -= 1 + library["vn_cnt"]
+        if room < 0:
+            raise ValueError(f"{section.name} counts more versions than it holds")
 
 
 def foreign_runpaths(elf: ELFFile) -> list[str]:

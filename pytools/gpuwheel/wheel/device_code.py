@@ -5,6 +5,7 @@ import struct
 from collections.abc import Callable, Iterator
 
 from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import Section
 
 from gpuwheel.errors import VerificationError
 
@@ -24,11 +25,17 @@ _INTEL_CHIP_NOTE = re.compile(
 _INTEL_CHIPS = {(12, 60): "pvc"}
 
 
+def _check_holds(data: bytes, end: int) -> None:
+    if end > len(data):
+        raise EOFError
+
+
 def _cuda(data: bytes) -> Iterator[str]:
     start = data.find(_FATBIN_MAGIC)
     while start >= 0:
         header_size, size = _FATBIN_HEADER.unpack_from(data, start)
         entry, end = start + header_size, start + header_size + size
+        _check_holds(data, end)
         while entry < end:
             kind, entry_size, code_size, arch, flags = _FATBIN_ENTRY.unpack_from(data, entry)
             if kind in _FATBIN_KINDS:
@@ -51,7 +58,8 @@ def _hip(data: bytes) -> Iterator[str]:
         for _ in range(int.from_bytes(data[entry - 8 : entry], "little")):
             offset, size, id_length = _BUNDLE_ENTRY.unpack_from(data, entry)
             entry += _BUNDLE_ENTRY.size + id_length
-            end = max(end, start + offset + size)
+            end = max(end, entry, start + offset + size if size else 0)
+            _check_holds(data, end)
             if target := re.search(rb"-amdhsa--(.+)", data[entry - id_length : entry]):
                 yield target[1].decode(errors="replace")
         start = data.find(_BUNDLE_MAGIC, end)
@@ -78,14 +86,23 @@ _READERS: dict[str, Callable[[bytes], Iterator[str]]] = {
 }
 
 
+def _contents(elf: ELFFile, section: Section) -> bytes:
+    """pyelftools would make up, or decompress, as many bytes as the header states."""
+    if section["sh_type"] == "SHT_NOBITS":  # as in a file of debug information
+        return b""
+    if section.compressed or section["sh_offset"] + section["sh_size"] > elf.stream_len:
+        raise VerificationError(f"the section {section.name} is damaged")
+    return section.data()
+
+
 def architectures(elf: ELFFile) -> set[str]:
     """Named as in the config table: sm_90, compute_90, gfx90a:xnack-, pvc, spir64."""
     found: set[str] = set()
     for section in elf.iter_sections():
         if reader := _READERS.get(section.name):
             try:
-                found.update(reader(section.data()))
-            except (struct.error, OverflowError) as error:
+                found.update(reader(_contents(elf, section)))
+            except (struct.error, EOFError) as error:
                 raise VerificationError(f"the device code in {section.name} is damaged") from error
     return found
 
@@ -93,7 +110,7 @@ def architectures(elf: ELFFile) -> set[str]:
 def compiled_by(elf: ELFFile) -> set[str]:
     """The SDKs that our toolchains stamped into the file, each like "cuda 12.4"."""
     comment = elf.get_section_by_name(".comment")
-    text = comment.data().decode(errors="replace") if comment else ""
+    text = _contents(elf, comment).decode(errors="replace") if comment else ""
     # icpx's version reads 20250302, for 2025.3.2.
     stamps = re.findall(r"gpuwheel-sdk (\w+) (?:(\d+)\.(\d+)|(\d{4})0?(\d+?)\d\d\b)", text)
     return {f"{vendor} {'.'.join(filter(None, numbers))}" for vendor, *numbers in stamps}

@@ -11,6 +11,8 @@ from auditwheel.libc import Libc
 from auditwheel.policy import Policy, WheelPolicies
 from auditwheel.wheel_abi import analyze_wheel_abi
 
+from gpuwheel.errors import VerificationError
+
 # It warns of each library that it cannot find. `Earned.missing` has those that matter.
 logging.getLogger("auditwheel").setLevel(logging.ERROR)
 
@@ -42,16 +44,21 @@ def system_libraries() -> frozenset[str]:
 class Earned:
     def __init__(self, wheel: Path, provided: Iterable[str]) -> None:
         """`provided` are globs for the libraries that come from elsewhere."""
-        self._result = analyze_wheel_abi(
-            Libc.GLIBC,
-            Architecture.x86_64,
-            wheel.resolve(),
-            frozenset(provided),
-            disable_isa_ext_check=False,
-            allow_graft=False,
-            # The build machine's libraries must not count.
-            args_ldpaths="",
-        )
+        try:
+            self._result = analyze_wheel_abi(
+                Libc.GLIBC,
+                Architecture.x86_64,
+                wheel.resolve(),
+                frozenset(provided),
+                disable_isa_ext_check=False,
+                allow_graft=False,
+                # The build machine's libraries must not count.
+                args_ldpaths="",
+            )
+        except Exception as error:  # pyelftools lets many kinds through
+            raise VerificationError(
+                f"auditwheel cannot read the wheel's binaries ({error!r}). One may be damaged."
+            ) from error
 
     @property
     def policy(self) -> Policy | None:

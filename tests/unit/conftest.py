@@ -1,0 +1,21 @@
+import tempfile
+
+from hypothesis import HealthCheck, configuration, settings
+
+# Even with no database, hypothesis would keep caches in the checkout.
+_HOME = tempfile.TemporaryDirectory(prefix="hypothesis-")
+configuration.set_hypothesis_home_dir(_HOME.name)
+# A busy machine must not fail a test. Examples share a tmp_path, and each writes its files anew.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+
+def pytest_unconfigure():
+    _HOME.cleanup()
