@@ -12,6 +12,7 @@ CellInfo = provider(
     fields = {
         "archs": "list of str: those of the device code that we compile",
         "config": "from the catalog",
+        "editor": "depset of File; see editor.bzl",
         "extensions": "dict from path in the wheel to the extension's `abi3`",
         "libraries": "list of LibraryInfo",
         "one_python": "bool: no other Python has the same wheel",
@@ -63,6 +64,7 @@ def cell_info(ctx, code, upstream = "", more_inputs = []):
     return CellInfo(
         archs = [arch for arch in config.archs if arch in code.archs.to_list()],
         config = config,
+        editor = code.editor,
         extensions = extensions,
         libraries = code.libraries.to_list(),
         one_python = tags[1] == python.abi_tag,

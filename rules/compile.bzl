@@ -10,6 +10,7 @@ load("//toolchains:compile_action.bzl", "compile_runner")
 load("//toolchains:memory.bzl", "parse_memory")
 load("//toolchains/cc:compile.bzl", "HOST_ACTIONS", "compile_host_source")
 load(":action_tool.bzl", "PACKAGING_TOOLCHAIN")
+load(":editor.bzl", "editor_files")
 load(":native_code.bzl", "native_code", "native_code_aspect")
 
 visibility("private")
@@ -37,6 +38,7 @@ COMPILE_ATTRS = {
         doc = "C and C++ sources, for gcc under every config.",
     ),
     "_cell_archs": attr.label(default = "//toolchains:cell_archs"),
+    "_cell_config": attr.label(default = "//toolchains:cell_config"),
     "_library_archs": attr.label(default = "//toolchains:library_archs"),
 } | {
     language + "_srcs": attr.label_list(allow_files = True)
@@ -63,6 +65,7 @@ def compile_sources(ctx, python, local_defines = [], shared = False, torch_free 
         cc: the `cc_toolchain` and `feature_configuration`, as arguments for cc_common.
         outputs: CcCompilationOutputs, with host and device objects.
         compilation_context: for dependents.
+        editor: depset of the files of editor.bzl.
         inputs: depset of the SDKs, sources and headers.
         linking_contexts: those of its deps.
         archs: the architectures of its device code; empty if it has none.
@@ -95,6 +98,7 @@ def compile_sources(ctx, python, local_defines = [], shared = False, torch_free 
     host_srcs = depset([file for file in ctx.files.srcs if file.extension in HOST_ACTIONS]).to_list()
     host_files = [src for src in host_srcs if not src.is_directory]
     language, device_srcs = _device_sources(ctx, accelerator)
+    editor = editor_files(ctx, ctx.toolchains[_HOST].host, request, host_files, accelerator, language, device_srcs)
     if translate and hasattr(accelerator, "prepare"):
         request = accelerator.prepare(accelerator, request, language, host_files + device_srcs)
     host_objects = [compile_host_source(ctx, cc, request, src) for src in host_files]
@@ -111,6 +115,7 @@ def compile_sources(ctx, python, local_defines = [], shared = False, torch_free 
         archs = archs if device_objects else [],
         cc = cc,
         compilation_context = exported,
+        editor = editor,
         inputs = depset(
             host_files + device_srcs + [ctx.toolchains[_HOST].host.sdk] + (accelerator.sdks if accelerator else []),
             transitive = [context.headers],

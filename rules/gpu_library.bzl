@@ -45,7 +45,7 @@ def library_providers(ctx, compiled):
     return [
         CcInfo(compilation_context = compiled.compilation_context, linking_context = linking_context),
         DefaultInfo(files = depset([library.pic_static_library] if library else [])),
-        OwnCodeInfo(archs = compiled.archs, extensions = [], inputs = compiled.inputs),
+        OwnCodeInfo(archs = compiled.archs, editor = compiled.editor, extensions = [], inputs = compiled.inputs),
     ]
 
 gpu_library = rule(

@@ -89,6 +89,7 @@ def _wheel_matrix_impl(ctx):
         # `pytools` takes the cells one by one, so that it can deliver some when others fail.
         OutputGroupInfo(
             gpuwheel_cells = depset(folders + [wheel.report for wheel in wheels]),
+            gpuwheel_commands = depset(transitive = [wheel.cell.editor for wheel in wheels]),
             gpuwheel_readings = depset([file for wheel in wheels for file in wheel.cell.reading]),
         ),
     ]

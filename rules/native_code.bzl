@@ -9,6 +9,7 @@ OwnCodeInfo = provider(
     doc = "What one gpu_library or py_extension adds.",
     fields = {
         "archs": "list of str: the architectures of its device code, if it has any",
+        "editor": "depset of File; see editor.bzl",
         "extensions": "list of structs of `path` in the wheel, `file`, and `abi3`: a Python's name, or empty",
         "inputs": "depset of File: the SDKs, sources and headers of its compiles",
     },
@@ -19,6 +20,7 @@ NativeCodeInfo = provider(
     fields = {
         "archs": "depset of str",
         "axes": 'depset of "python" and "torch"',
+        "editor": "depset of File",
         "extensions": "depset of those structs",
         "inputs": "depset of those files, and those of any other C++ rule",
         "libraries": "depset of LibraryInfo",
@@ -37,6 +39,7 @@ def native_code(targets, own = None, needs = None, library = None, cc_files = []
     return NativeCodeInfo(
         archs = depset(own.archs if own else [], transitive = [info.archs for info in infos]),
         axes = depset([needs.axis] if needs else [], transitive = [info.axes for info in infos]),
+        editor = depset(transitive = [info.editor for info in infos + ([own] if own else [])]),
         extensions = depset(own.extensions if own else [], transitive = [info.extensions for info in infos]),
         inputs = depset(cc_files, transitive = [info.inputs for info in infos + ([own] if own else [])]),
         libraries = depset([library] if library else [], transitive = [info.libraries for info in infos]),

@@ -55,7 +55,7 @@ def _py_extension_impl(ctx):
     # Under any other Python, which could not load an abi3 build, this is an ordinary extension.
     abi3 = ctx.attr.abi3 if ctx.attr.abi3 == ctx.attr._python[BuildSettingInfo].value else ""
     compiled = compile_sources(ctx, python, _local_defines(parts[-1], abi3, uses_torch))
-    runpaths = CONFIGS[ctx.attr._config[BuildSettingInfo].value].runpaths + (["torch/lib"] if uses_torch else [])
+    runpaths = CONFIGS[ctx.attr._cell_config[BuildSettingInfo].value].runpaths + (["torch/lib"] if uses_torch else [])
     runpaths += sorted([folder for needed in code.libraries.to_list() for folder in needed.runpaths])
     library = cc_common.link(
         name = ctx.label.name,
@@ -71,7 +71,12 @@ def _py_extension_impl(ctx):
     path = "/".join(parts) + (suffix if ctx.attr.abi_suffix else ".so")
     return [
         DefaultInfo(files = depset([file])),
-        OwnCodeInfo(archs = compiled.archs, extensions = [struct(abi3 = abi3, file = file, path = path)], inputs = compiled.inputs),
+        OwnCodeInfo(
+            archs = compiled.archs,
+            editor = compiled.editor,
+            extensions = [struct(abi3 = abi3, file = file, path = path)],
+            inputs = compiled.inputs,
+        ),
     ]
 
 py_extension = rule(
@@ -84,7 +89,6 @@ py_extension = rule(
             doc = "False names the file plain `.so`, as for `torch.ops.load_library`.",
         ),
         "module": attr.string(mandatory = True, doc = "Its dotted name, and so its place in the wheel."),
-        "_config": attr.label(default = "//toolchains:cell_config"),
         "_python": attr.label(default = "//toolchains:cell_python"),
     },
     cfg = extension_cell,

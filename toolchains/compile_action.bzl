@@ -52,9 +52,14 @@ def compile_runner(ctx, tool, host, headers, memory, uses_torch, python, shared,
     options = ["--headers=" + listing.path, "--binutils={}/bin/{}-".format(host.sdk.path, host.triple)]
     options += ["--shared-python=" + python.sdk.path] if shared else []
     options += ["--torch-free"] if torch_free else []
+
+    # Only generated rules make attempts, and their package is a copy of the user's project.
+    copy = "" if attempts == None else ctx.label.package + "/"
+    options += ["--copy=" + copy] if copy else []
     return struct(
         attempts = attempts,
         command = tool.python + [tool.compile_main.path] + options,
+        copy = copy,
         inputs = [listing, host.sdk] + tool.compile_files,
         memory = memory,
         python = python.name,
@@ -111,7 +116,7 @@ def run_compiler(
         inputs = depset([src, request.translated.get(src, src)] + inputs + attempt + runner.inputs, transitive = [request.context.headers]),
         mnemonic = mnemonic + ("OrReuse" if attempt else ""),
         outputs = [output] + notes + ([unused] if unused else []),
-        progress_message = ("Reusing or compiling " if attempt else "Compiling ") + project_path(src) + note,
+        progress_message = ("Reusing or compiling " if attempt else "Compiling ") + project_path(src).removeprefix(runner.copy) + note,
         resource_set = resource_set(runner.memory.get(src, memory.torch if runner.uses_torch else memory.plain)),
         toolchain = None,
         unused_inputs_list = unused,

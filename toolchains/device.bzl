@@ -159,3 +159,7 @@ def run_device_link_step(accelerator, request, name, program, args, inputs, mnem
 def host_program(host, name):
     """Returns the path of gcc, or of one of the binutils."""
     return "{}/bin/{}-{}".format(host.sdk.path, host.triple, name)
+
+def editor_path(path):
+    """Marks a path in a command for clangd, which `pytools` then makes absolute."""
+    return path if path.startswith("/") else "%{execroot}/" + path

@@ -20,6 +20,7 @@ AcceleratorInfo = provider(
     fields = {
         "cc_info": "CcInfo: the runtime's headers and libraries, for host code too",
         "compile": "function(AcceleratorInfo, request) -> list of objects; see compile_action.bzl",
+        "editor": "struct of clang's `language` and `flags` for clangd, and the `files` that they name",
         "host": "HostInfo",
         "languages": "list of str: the first `<language>_srcs` that is given is compiled",
         "machine": "struct: the SDK as a project's own build expects it; see source/machine.bzl",

@@ -1,6 +1,9 @@
 """Where the Bazel module and the cache are."""
 
 import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -16,3 +19,11 @@ def cache_dir() -> Path:
         return Path(os.path.expanduser(chosen)).resolve()
     base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     return Path(base, "gpuwheel").resolve()
+
+
+@contextmanager
+def scratch_dir() -> Iterator[Path]:
+    parent = cache_dir() / "scratch"
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
+        yield Path(folder)

@@ -15,7 +15,14 @@ from gpuwheel.project.project import Project
 from support.environments import Environment
 from support.processes import running_compilers
 from support.sdks import ROOT
-from support.small_wheels import PRINT_ANSWER, WHEEL, add_wheel, package_of
+from support.small_wheels import (
+    ENDLESS,
+    ENDLESS_LIBRARY,
+    PRINT_ANSWER,
+    WHEEL,
+    add_wheel,
+    package_of,
+)
 
 FAILS_ON_CUDA = {"kernel.cu": "int broken = ;"}
 WITH_KERNEL = 'gpu_library(name = "lib", srcs = ["answer.c"], cuda_srcs = ["kernel.cu"])\n'
@@ -43,6 +50,7 @@ def test_json_has_the_documented_shape(project):
     assert list(result) == [
         "format",
         "wheels",
+        "bundles",
         "failed",
         "skipped",
         "compiles",
@@ -180,10 +188,7 @@ def test_bad_usage_exits_2_and_leaves_the_output_alone(project, arguments, messa
 
 
 def test_an_interrupt_exits_130_and_stops_the_compilers(project):
-    slow = "constexpr long f(int n) { long s = 0; for (;;) s ^= n; }\nconstexpr long x = f(1);"
-    limits = '"-fconstexpr-loop-limit=2000000000", "-fconstexpr-ops-limit=2000000000"'
-    library = f'gpu_library(name = "lib", srcs = ["never_ends.cc"], copts = [{limits}])\n'
-    target = add_wheel(project, library, files={"never_ends.cc": slow})
+    target = add_wheel(project, ENDLESS_LIBRARY, files=ENDLESS)
     source = f"{package_of(target)}/never_ends.cc"
 
     command = [*project.command, "build", target, "--out=interrupted"]

@@ -1,16 +1,21 @@
 """Fetching, from a mirror on loopback, into a cache that holds only Bazel."""
 
+import re
 import shutil
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
 from gpuwheel.paths import cache_dir
 from gpuwheel.sdk.catalog import Catalog
-from support.sdks import ROOT, sdk
-from support.small_wheels import add_wheel
+from support.hosts import bubblewrap, cache_with
+from support.processes import kill_all_that_name, wait_until
+from support.project import PYTOOLS
+from support.sdks import ROOT, run, sdk
+from support.small_wheels import KERNEL_LIBRARY, WHEEL, add_wheel
 
 CPU_SDKS = ["action-tools", "gcc", "python-headers-3.11"]
 CATALOG = Catalog.load(ROOT)
@@ -41,7 +46,9 @@ class Mirror(BaseHTTPRequestHandler):
         self.wfile.write(body[:half])
         if fault == "slow":
             time.sleep(4)
-        if fault != "cut short":
+        if fault == "stalls":
+            wait_until(lambda: self.server.fault != fault)
+        elif fault != "cut short":
             self.wfile.write(body[half:][::-1] if fault == "wrong bytes" else body[half:])
 
     def log_message(self, *_):
@@ -62,11 +69,7 @@ def mirror():
 
 @pytest.fixture(scope="module")
 def cache(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cache")
-    (folder / "sdks").mkdir()
-    for name in ("bazel", "bazel-registry"):
-        (folder / "sdks" / sdk(name).name).symlink_to(sdk(name))
-    return folder
+    return cache_with(tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture(scope="module")
@@ -127,9 +130,14 @@ def test_a_failed_download_exits_3_and_leaves_nothing_half_written(
 
 def test_offline_lists_what_is_missing(project, mirror):
     mirror.requests.clear()
-    errors = project.build("--offline", expect=3).stderr
-    assert "Run `pytools fetch`" in errors
-    assert "(conda)" in errors
+    target = add_wheel(
+        project, KERNEL_LIBRARY, wheel=WHEEL.replace("deps", 'tags = ["manual"], deps')
+    )
+    errors = project.build(target, "--offline", "--config=cu124,xpu", expect=3).stderr
+    summary = errors[errors.rindex("\nerror: ") :]
+    assert {"gcc", "cu124", "xpu"} <= set(re.findall(r"(\S+) needs packages", summary))
+    assert FAULTY in summary
+    assert summary.count("Run `pytools fetch`") == 1
     assert mirror.requests == []
 
 
@@ -142,3 +150,48 @@ def test_fetch_shows_progress_and_a_cpu_build_then_needs_nothing_more(project, m
     mirror.requests.clear()
     assert project.build("--offline").wheel().entry["config"] == "cpu"
     assert mirror.requests == []
+
+
+def test_after_a_kill_in_a_download_two_builds_at_once_share_the_next(
+    projects, project, mirror, cache
+):
+    (faulty,) = [package for name, package in PACKAGES.items() if name.startswith(FAULTY)]
+    partial = cache / "downloads" / faulty.sha256 / "partial"
+    mirror.fault = "stalls"
+    with project.start() as killed:
+        wait_until(lambda: partial.exists() and partial.stat().st_size)
+        kill_all_that_name(cache, killed)
+    mirror.fault = None
+    mirror.requests.clear()
+    other = projects.empty()
+    shutil.copytree(project.folder, other.folder, dirs_exist_ok=True)
+    other.environment = project.environment
+    running = [(each, each.start()) for each in (project, other)]
+    first, second = (each.finish(process).wheel() for each, process in running)
+    assert first.bytes == second.bytes
+    first.check_record()
+    assert len([name for name in mirror.requests if name.startswith(FAULTY)]) == 1
+    assert not [*cache.glob("downloads/*/partial"), *cache.glob("sdks/.*.partial")]
+
+
+@pytest.mark.slow
+def test_a_copy_of_the_cache_builds_elsewhere_with_no_network(project, cache, tmp_path):
+    project.run("fetch")
+    expected = project.build().wheel().bytes
+    project.run("bazel", "shutdown")
+    # Plain `cp` keeps no dates.
+    moved = tmp_path / "moved"
+    run("cp", "-r", cache, moved)
+    for link in list(filter(Path.is_symlink, moved.glob("sdks/*"))):
+        link.unlink()
+        run("cp", "-r", (cache / "sdks" / link.name).resolve(), link)
+    hidden = [word for folder in (cache, cache_dir() / "downloads") for word in ("--tmpfs", folder)]
+    project.command = (*bubblewrap("--unshare-net", *hidden), *PYTOOLS)
+    elsewhere = {"PYTOOLS_CACHE_DIR": str(moved)}
+    try:
+        built = project.build("--offline", "--", "--disk_cache=", env=elsewhere)
+    finally:
+        project.command = PYTOOLS
+        project.run("clean", env=elsewhere)
+    assert built.json["compiles"] == 2
+    assert built.wheel().bytes == expected

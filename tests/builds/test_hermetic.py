@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from gpuwheel.paths import cache_dir
+from support.hosts import bubblewrap
 from support.project import PYTOOLS
-from support.sdks import ROOT, sdk
+from support.sdks import ROOT
 
 CONFIGS = ["cpu", "cu124", "rocm6.1", "xpu"]
 ARCHS = "9.0,gfx942,pvc"
@@ -40,8 +41,7 @@ def reference(project):
 
 def bare_host(decoys, moved_cache):
     """A bubblewrap command: an ordinary user, no network, no compiler, and the cache elsewhere."""
-    command = [sdk("bubblewrap") / "bin/bwrap", "--dev-bind", "/", "/", "--unshare-net"]
-    command += ["--unshare-user", "--uid", "1234", "--gid", "1234"]
+    command = [*bubblewrap("--unshare-net", "--uid", "1234", "--gid", "1234")]
     command += ["--bind", cache_dir(), moved_cache]
     folders = [
         *map(Path, HOST_FOLDERS),

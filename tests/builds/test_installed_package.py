@@ -8,6 +8,7 @@ import pytest
 
 from support.environments import UV, Environment
 from support.git import commit_all, git_variables
+from support.hosts import bubblewrap
 from support.project import PYTOOLS, copy_checkout
 from support.sdks import run
 
@@ -63,3 +64,16 @@ def test_it_builds_the_same_wheels_as_the_checkout(
         environment.evaluate("import importlib.util as u; print(u.find_spec('pytools'))") == "None"
     )
     shutil.rmtree(environment.folder)
+
+
+@pytest.mark.slow
+def test_an_ordinary_user_builds_with_a_read_only_install(project, from_checkout, tmp_path):
+    environment = Environment(tmp_path / "venv")
+    environment.install(copy_checkout(tmp_path / "checkout"))
+    host = bubblewrap("--uid", "1234", "--gid", "1234", "--ro-bind", tmp_path, tmp_path)
+    project.command = (*host, environment.folder / "bin/pytools")
+    try:
+        built = project.build(*CELLS, "--no-cache", env={"PYTHONPATH": ""})
+    finally:
+        project.command = PYTOOLS
+    assert [wheel.bytes for wheel in built.wheels] == from_checkout

@@ -8,8 +8,8 @@ import shutil
 import pytest
 
 from support.git import commit_all, git, git_variables
+from support.hosts import bubblewrap
 from support.project import Project
-from support.sdks import sdk
 from support.setup_projects import CMAKE, FLIT, module
 
 LOAD = 'load("@gpuwheel//:defs.bzl", "source_wheel")\n'
@@ -81,10 +81,9 @@ def test_a_debug_build_is_not_optimised(made):
 def test_it_builds_and_warns_without_user_namespaces(projects, environment):
     project = projects.existing()
     project.write(CMAKE)
-    bwrap = [sdk("bubblewrap") / "bin/bwrap", "--dev-bind", "/", "/", "--unshare-user"]
-    project.command = (*bwrap, "--disable-userns", *project.command)
+    project.command = (*bubblewrap("--disable-userns"), *project.command)
     built = project.build("--no-cache")
-    assert "warning: user namespaces are not available" in built.stderr
+    assert built.stderr.count("warning: user namespaces are not available") == 1
     code = "import made.native; print(made.native.answer())"
     assert environment.install_wheel(built.wheel()).evaluate(code) == "2"
 

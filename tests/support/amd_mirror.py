@@ -78,8 +78,8 @@ def write_repository(packages, folder):
 def write_torch_index(folder, scratch):
     """torch 2.5.0+rocm5.6. It can be compiled and linked against, and not loaded."""
     cuda, added = sdk("torch-2.5.0"), scratch / "rocm-torch"
-    translator = ROOT / "toolchains/rocm/torch_hipify.py"
-    run(sys.executable, "-B", translator, cuda, "headers", added / "include")
+    translator = ROOT / "toolchains/rocm/translate.py"
+    run(sys.executable, "-B", translator, "headers", cuda, added / "include")
     (added / "include/c10/hip/from_the_index.h").touch()
     (added / "lib").mkdir()
     (scratch / "mark.c").write_text("void from_the_index(void) {}")

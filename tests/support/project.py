@@ -60,7 +60,8 @@ class Project:
             capture_output=True,
             errors="replace",  # Bazel prints file names in Latin-1
         )
-        assert done.returncode == expect, f"exit {done.returncode}\n{done.stdout}{done.stderr}"
+        expected = expect if isinstance(expect, tuple) else [expect]
+        assert done.returncode in expected, f"exit {done.returncode}\n{done.stdout}{done.stderr}"
         assert 'File "' + str(ROOT / "pytools/gpuwheel") not in done.stderr, done.stderr
         return Result(done.returncode, done.stdout, done.stderr, self.folder)
 

@@ -9,6 +9,11 @@ EXTENSION = (
 )
 WHEEL = 'gpu_wheel(name = "wheel", pyproject = "pyproject.toml", deps = [":native"])\n'
 LIBRARY = 'gpu_library(name = "lib", srcs = ["answer.c"])\n'
+KERNEL_LIBRARY = """
+    gpu_library(
+        name = "lib", srcs = ["answer.c"], cuda_srcs = ["kernel.cu"], sycl_srcs = ["sycl.cc"],
+    )
+"""
 
 # The module's `answer` is whatever text the library's answer() gives.
 MODULE = """
@@ -25,6 +30,15 @@ KERNEL = """
     __global__ void kernel(float* x) { x[0] = 1; }
     void launch(float* x) { kernel<<<1, 1>>>(x); }
 """
+ENDLESS_LIBRARY = """
+    gpu_library(
+        name = "lib", srcs = ["never_ends.cc"],
+        copts = ["-fconstexpr-loop-limit=2000000000", "-fconstexpr-ops-limit=2000000000"],
+    )
+"""
+ENDLESS = {
+    "never_ends.cc": "constexpr long f(int n) { long s = 0; for (;;) s ^= n; }\nconstexpr long x = f(1);"
+}
 PRINT_ANSWER = "import small; print(small.answer)"
 
 _numbers = itertools.count()
@@ -46,6 +60,7 @@ def add_wheel(project, library=LIBRARY, extension=EXTENSION, wheel=WHEEL, files=
         "module.c": MODULE,
         "answer.c": 'const char* answer(void) { return "42"; }',
         "kernel.cu": KERNEL,
+        "sycl.cc": "",
     }
     project.write(defaults | (files or {}), package)
     return f"//{package}:wheel"

@@ -5,6 +5,7 @@ load(
     "//toolchains:device.bzl",
     "TOOLCHAIN_ATTRS",
     "defines",
+    "editor_path",
     "host_program",
     "object_id",
     "run_device_compiler",
@@ -110,6 +111,19 @@ def _compile(accelerator, request):
     objects = [_compile_one(accelerator, request, src, options) for src in request.srcs]
     return objects + ([_link_device_code(accelerator, request, objects, options)] if options.relocatable else [])
 
+def _editor(ctx):
+    # clang's own headers include this one of cuRAND, which few builds fetch.
+    stand_in = ctx.actions.declare_file(ctx.label.name + ".clangd/curand_mtgp32_kernel.h")
+    ctx.actions.write(stand_in, "")
+    return struct(language = "cuda", files = [stand_in], flags = [
+        "--cuda-host-only",
+        "--cuda-path=" + editor_path(ctx.file.sdk.path + "/" + TARGET),
+        "--no-cuda-version-check",
+        "-nocudalib",
+        "-Wno-unknown-cuda-version",
+        "-idirafter" + editor_path(stand_in.dirname),
+    ])
+
 def _nvcc_toolchain_impl(ctx):
     return [platform_common.ToolchainInfo(accelerator = AcceleratorInfo(
         cc_info = sdk_cc_info(
@@ -119,6 +133,7 @@ def _nvcc_toolchain_impl(ctx):
             libraries = (TARGET + "/lib", ["cudart"]),
         ),
         compile = _compile,
+        editor = _editor(ctx),
         host = ctx.attr._host[HostInfo],
         languages = ["cuda"],
         machine = cuda_machine(ctx),

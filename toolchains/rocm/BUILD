@@ -15,6 +15,6 @@ library_toolchains(
 )
 
 exports_files(
-    ["torch_hipify.py"],
+    ["translate.py"],
     visibility = ["//toolchains:__subpackages__"],
 )

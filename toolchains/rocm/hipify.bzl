@@ -12,10 +12,11 @@ load(":torch.bzl", "run_torch_hipify")
 
 visibility("private")
 
-def with_amds_translator(sdk, perl, request):
+def with_amds_translator(translator, sdk, perl, request):
     """For plain CUDA.
 
     Args:
+      translator: from `translator_script`.
       sdk: the ROCm SDK's folder.
       perl: the folder of an SDK that has Perl.
       request: a vendor's compile request.
@@ -26,13 +27,14 @@ def with_amds_translator(sdk, perl, request):
     mirrored = _mirror(request, request.srcs)
     for file, translation in mirrored.translated.items():
         request.actions.run(
-            arguments = [sdk.path + "/bin/hipify-perl", "-o", translation.path, file.path],
+            arguments = translator.command[1:] + ["amd", perl.path + "/" + PERL, sdk.path + "/bin/hipify-perl", file.path, translation.path],
             env = perl_environment(perl),
-            executable = perl.path + "/" + PERL,
-            inputs = [file, perl, sdk],
+            executable = translator.command[0],
+            inputs = [file, perl, sdk] + translator.files,
             mnemonic = "Hipify",
             outputs = [translation],
             progress_message = "Translating {} to HIP".format(file.short_path),
+            toolchain = None,
         )
     return mirrored
 
@@ -40,7 +42,7 @@ def with_torchs_translator(translator, request, srcs):
     """For a torch extension, whose host sources call CUDA too.
 
     Args:
-      translator: from `torch_translator`.
+      translator: from `translator_script`.
       request: a compile request that has `torch`.
       srcs: the host and device sources.
 

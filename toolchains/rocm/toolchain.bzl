@@ -6,6 +6,7 @@ load(
     "//toolchains:device.bzl",
     "TOOLCHAIN_ATTRS",
     "add_clang_flags",
+    "editor_path",
     "host_program",
     "object_id",
     "run_device_compiler",
@@ -17,7 +18,7 @@ load("//toolchains:providers.bzl", "AcceleratorInfo", "HostInfo")
 load(":hipify.bzl", "with_amds_translator", "with_torchs_translator")
 load(":machine.bzl", "rocm_machine")
 load(":perl.bzl", "PERL", "perl_environment")
-load(":torch.bzl", "PACKAGING", "TRANSLATOR_ATTRS", "torch_translator")
+load(":torch.bzl", "PACKAGING", "TRANSLATOR_ATTRS", "translator_script")
 
 visibility("private")
 
@@ -108,12 +109,12 @@ def _prepare(accelerator, request, language, srcs):
     # Whoever gives `hip_srcs` has written the host sources for HIP too.
     srcs = [src for src in srcs if src.extension.lower() != "s"]
     if request.torch and srcs and language != "hip":
-        return with_torchs_translator(accelerator.tools.torch_translator, request, srcs)
+        return with_torchs_translator(accelerator.tools.translator, request, srcs)
     return request
 
 def _compile(accelerator, request):
     if request.language == "cuda" and not request.translated:
-        request = with_amds_translator(accelerator.tools.sdk, accelerator.tools.perl, request)
+        request = with_amds_translator(accelerator.tools.translator, accelerator.tools.sdk, accelerator.tools.perl, request)
     objects = [_compile_one(accelerator, request, src) for src in request.srcs]
     relocatable = [flag for flag in request.copts if flag in ["-fgpu-rdc", "-fno-gpu-rdc"]][-1:] == ["-fgpu-rdc"]
     return [_link_device_code(accelerator, request, objects)] if relocatable else objects
@@ -128,6 +129,12 @@ def _hipcc_toolchain_impl(ctx):
             libraries = ("lib" if from_amd else "runtime", ["amdhip64"]),
         ),
         compile = _compile,
+        editor = struct(language = "hip", files = [], flags = [
+            "--cuda-host-only",
+            "--rocm-path=" + editor_path(ctx.file.sdk.path),
+            "-nogpulib",
+            "-includehip/hip_runtime.h",
+        ]),
         host = ctx.attr._host[HostInfo],
         languages = ["hip", "cuda"],
         machine = rocm_machine(ctx, _amds_clang if from_amd else _hipcc),
@@ -140,7 +147,7 @@ def _hipcc_toolchain_impl(ctx):
             perl = ctx.file.perl,
             sdk = ctx.file.sdk,
             stamp = ctx.file.stamp,
-            torch_translator = torch_translator(ctx),
+            translator = translator_script(ctx),
         ),
     ))]
 

@@ -11,16 +11,16 @@ PACKAGING = Label("//toolchains:packaging_type")
 # Older translators write <hipblas.h>, with no folder.
 _LIBRARY_FOLDERS = ["", "/hipblas", "/hiprand", "/hipsolver", "/hipsparse"]
 
-def torch_translator(ctx):
-    """Returns the `translator` for `run_torch_hipify`, in a rule with TRANSLATOR_ATTRS and PACKAGING."""
+def translator_script(ctx):
+    """Returns the `command` and `files` of translate.py, in a rule with TRANSLATOR_ATTRS and PACKAGING."""
     packaging = ctx.toolchains[PACKAGING]
-    return struct(command = packaging.python + [ctx.file._torch_hipify.path], files = [packaging.sdk, ctx.file._torch_hipify])
+    return struct(command = packaging.python + [ctx.file._translate.path], files = [packaging.sdk, ctx.file._translate])
 
-TRANSLATOR_ATTRS = {"_torch_hipify": attr.label(default = "//toolchains/rocm:torch_hipify.py", allow_single_file = True)}
+TRANSLATOR_ATTRS = {"_translate": attr.label(default = "//toolchains/rocm:translate.py", allow_single_file = True)}
 
 def run_torch_hipify(actions, translator, torch, arguments, inputs, **action):
     actions.run(
-        arguments = translator.command[1:] + [torch.path] + arguments,
+        arguments = translator.command[1:] + [arguments[0], torch.path] + arguments[1:],
         # Some releases would otherwise read the version of this machine's ROCm.
         env = {"PATH": "", "ROCM_HOME": torch.path},
         executable = translator.command[0],
@@ -57,7 +57,7 @@ def derived_rocm_torch(ctx, torch, library_headers):
     headers = ctx.actions.declare_directory(ctx.label.name + ".rocm/include")
     run_torch_hipify(
         ctx.actions,
-        torch_translator(ctx),
+        translator_script(ctx),
         torch,
         ["headers", headers.path],
         inputs = [],

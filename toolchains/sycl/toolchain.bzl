@@ -5,6 +5,7 @@ load(
     "//toolchains:device.bzl",
     "TOOLCHAIN_ATTRS",
     "add_clang_flags",
+    "editor_path",
     "object_id",
     "run_device_compiler",
     "sdk_cc_info",
@@ -77,6 +78,11 @@ def _icpx_toolchain_impl(ctx):
     return [platform_common.ToolchainInfo(accelerator = AcceleratorInfo(
         cc_info = sdk_cc_info(ctx, includes = [], libraries = ("runtime", ["sycl", "sycl-devicelib-host"])),
         compile = _compile,
+        # Only Intel's clang knows SYCL, and its host side is plain C++.
+        editor = struct(language = "c++", files = [], flags = [
+            "-DSYCL_DISABLE_FSYCL_SYCLHPP_WARNING",
+            "-isystem" + editor_path(ctx.file.sdk.path + "/include"),
+        ]),
         host = ctx.attr._host[HostInfo],
         languages = ["sycl"],
         machine = sycl_machine(ctx),

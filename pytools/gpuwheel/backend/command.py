@@ -1,6 +1,5 @@
 """Run `pytools` for a hook, and leave no Bazel behind that the project did not have."""
 
-import fcntl
 import json
 import os
 import subprocess
@@ -13,6 +12,7 @@ from typing import Any
 
 from gpuwheel.backend.options import Options
 from gpuwheel.errors import UsageError
+from gpuwheel.files import locked_folder
 
 # Take the current folder off the path, or a project's files could shadow our imports. `-I` would
 # also drop PYTHONPATH, which is how older pips isolate a build.
@@ -57,7 +57,8 @@ class Pytools:
 def started(options: Options) -> Iterator[Pytools]:
     """Frontends unpack or clone into a new folder each time, and each would keep an output base."""
     pytools = Pytools(options)
-    with _locked(options.workspace):
+    # Else one hook could delete another's outputs.
+    with locked_folder(options.workspace):
         output_base = Path(os.fsdecode(pytools.bazel("info", "output_base").strip()))
         built_before = any(output_base.glob("execroot/*/bazel-out"))
         try:
@@ -66,15 +67,3 @@ def started(options: Options) -> Iterator[Pytools]:
             if not built_before:
                 with suppress(SystemExit):  # The hook's own outcome matters more.
                     pytools.bazel("clean", "--expunge")
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Else one hook could delete another's outputs. Locking the folder itself writes no file."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # NFS cannot lock a folder.
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)

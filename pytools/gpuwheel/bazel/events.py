@@ -12,6 +12,7 @@ from gpuwheel.wheel.manifest import Bundle, Member
 WHEELS = "gpuwheel_cells"
 BUNDLES = "gpuwheel_bundles"
 READINGS = "gpuwheel_readings"
+COMMANDS = "gpuwheel_commands"
 
 # Our own steps, whose exit codes are those of `pytools`.
 _STEPS = ("SourceAssemble", "SourceCompile", "SourceRead", "WheelFinish", "WheelRepack")
@@ -43,7 +44,9 @@ class BuiltBundle:
 
 @dataclass(frozen=True)
 class Events:
-    #: The JSON files of the wheels or readings that were built, each after its target.
+    #: Bazel's execution root.
+    root: Path
+    #: The JSON files of the wheels, readings or commands that were built, each after its target.
     reports: list[tuple[str, Path]]
     bundles: list[BuiltBundle]
     #: The exit codes of our own steps that failed.
@@ -70,6 +73,8 @@ def read_events(path: Path) -> Events:
             target = _text(event["id"]["targetCompleted"]["label"])
             if group["name"] in (WHEELS, READINGS):
                 reports += [(target, root / name) for name in names if name.endswith(".json")]
+            elif group["name"] == COMMANDS:
+                reports += [(target, root / name) for name in names if name.endswith(".commands")]
             elif group["name"] == BUNDLES:
                 bundles += [_built_bundle(n, names, root) for n in names if n.endswith(".bundle")]
     failures = {
@@ -77,7 +82,7 @@ def read_events(path: Path) -> Events:
         for event in events
         if event.get("action", {}).get("type") in _STEPS and not event["action"].get("success")
     }
-    return Events(reports, bundles, failures)
+    return Events(root, reports, bundles, failures)
 
 
 def _text(value: str) -> str:

@@ -1,33 +1,31 @@
 """Start the pinned Bazel, handing it the module, the locks and the fetcher."""
 
 import os
-import platform
-import shlex
 import shutil
 import signal
 import subprocess
 import sys
-import tempfile
-import urllib.parse
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gpuwheel.bazel.handover import catalog_json, catalog_repository
-from gpuwheel.bazel.memory import action_megabytes
-from gpuwheel.bazel.project_files import bazel_sdk, goes_without_bzlmod, own_flags
+from gpuwheel.bazel.handover import catalog_json
+from gpuwheel.bazel.host import interrupted_when_we_die
+from gpuwheel.bazel.project_files import bazel_sdk, goes_without_bzlmod
+from gpuwheel.bazel.rc_files import defaults_rc, workspace_rc
 from gpuwheel.bazel.remote import SECRET_VARIABLES, Remote
 from gpuwheel.bazel.remote_trouble import RemoteTrouble
+from gpuwheel.bazel.servers import output_root_flag
 from gpuwheel.bazel.stored import stored_file
 from gpuwheel.errors import FetchError, UsageError
-from gpuwheel.paths import cache_dir, module_root
+from gpuwheel.paths import cache_dir, module_root, scratch_dir
 from gpuwheel.sdk.catalog import Catalog
 from gpuwheel.sdk.store import Store, store_dir
-from gpuwheel.sdk.table import load_table
 
-_DISK_CACHE_SIZE = "10G"
 _IDLE_SECONDS = 30 * 60
+_YEAR_SECONDS = 365 * 24 * 3600
 # Most actions then only wait for the server. Cores and memory still bound those that run here.
 _REMOTE_JOBS = "--jobs=64"
 
@@ -48,10 +46,9 @@ class Bazel:
         cls, workspace: Path, store: Store, build_flags: Sequence[str], remote: Remote
     ) -> "Bazel":
         """`build_flags` are defaults: the project's .bazelrc and the command line win."""
-        _check_host()
         sdk = store.fetch(bazel_sdk(workspace, store.catalog))
         rc_files = [
-            _write_rc(workspace, store, [*([_REMOTE_JOBS] if remote else []), *build_flags])
+            defaults_rc(workspace, store, [*([_REMOTE_JOBS] if remote else []), *build_flags])
         ]
         rc_files += [folder / ".bazelrc" for folder in (module_root(), workspace)]
         command = (
@@ -59,9 +56,9 @@ class Bazel:
             str(sdk / "bin/bazel-real"),
             # From any other place, its helpers cannot find their libraries, and Bazel then
             # silently goes without its sandbox.
-            f"--install_base={next(filter(Path.is_dir, sdk.glob('share/bazel/install/*')))}",
+            f"--install_base={_install_base(sdk)}",
             f"--server_javabase={sdk}/lib/jvm",
-            f"--output_user_root={cache_dir() / 'bazel'}",
+            output_root_flag(),
             f"--max_idle_secs={_IDLE_SECONDS}",
             # The machine's settings must not change a wheel.
             "--nosystem_rc",
@@ -90,7 +87,7 @@ class Bazel:
     def seeing(self, catalog: Catalog) -> "Bazel":
         text = catalog_json(catalog)
         rc_files = (
-            [_workspace_rc(self.workspace, text)] if goes_without_bzlmod(self.workspace) else []
+            [workspace_rc(self.workspace, text)] if goes_without_bzlmod(self.workspace) else []
         )
         command = (*self.command, *(f"--bazelrc={path}" for path in rc_files))
         variables = {
@@ -115,6 +112,7 @@ class Bazel:
                 # Bazel draws its live progress only if stdout is a terminal too.
                 stdout=subprocess.PIPE if capture else sys.stderr,
                 stderr=subprocess.PIPE if trouble else None,
+                preexec_fn=interrupted_when_we_die(),
             ) as process:
                 try:
                     if trouble and process.stderr:
@@ -139,12 +137,15 @@ class Bazel:
                 bazel.run("clean", "--expunge", "--ui_event_filters=-info")
 
 
-@contextmanager
-def scratch_dir() -> Iterator[Path]:
-    parent = cache_dir() / "scratch"
-    parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
-        yield Path(folder)
+def _install_base(sdk: Path) -> Path:
+    """Bazel calls it corrupt unless it is dated nine years ahead. Time and `cp` both undo that."""
+    folder = next(filter(Path.is_dir, sdk.glob("share/bazel/install/*")))
+    last = folder / "A-server.jar"
+    if last.stat().st_mtime < time.time() + 9.5 * _YEAR_SECONDS:
+        date = time.time() + 10 * _YEAR_SECONDS
+        for path in [*(p for p in folder.rglob("*") if p.is_file() and p != last), last]:
+            os.utime(path, (date, date))
+    return folder
 
 
 def _terminal_flags() -> list[str]:
@@ -162,64 +163,11 @@ def _raise_for(code: int, fetch_errors: Path, blame_remote: bool) -> None:
     if code == _EXIT_BAD_COMMAND_LINE:
         raise UsageError("Bazel refused its command line, for the reason above.")
     if code and fetch_errors.exists():
-        raise FetchError(fetch_errors.read_text(encoding="utf-8").strip())
+        # Each of several may end with the same mend.
+        lines = fetch_errors.read_text(encoding="utf-8").splitlines()
+        raise FetchError("\n".join(reversed(dict.fromkeys(reversed(lines)))))
     if code == _EXIT_SERVER_UNREACHABLE and not blame_remote:
         raise FetchError(
             "Bazel cannot reach its registry of modules. To take them from Debian instead, "
             "set `mirrors.debian` in [tool.pytools], or PYTOOLS_MIRRORS_DEBIAN."
         )
-
-
-def _check_host() -> None:
-    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
-        raise UsageError(
-            f"the toolchains run only on x86-64 Linux, and this is {platform.machine()} "
-            f"{platform.system()}."
-        )
-
-
-def _write_rc(workspace: Path, store: Store, build_flags: Sequence[str]) -> Path:
-    common = []
-    if workspace != module_root():
-        common.append(f"--override_module=gpuwheel={module_root()}")
-    if store.has("bazel-registry") or _has_debian_mirror(store):
-        # Bazel holds a path's bytes as Latin-1 characters; see latin1.py.
-        registry = os.fsencode(store.fetch("bazel-registry")).decode("latin-1")
-        common.append(f"--registry=file://{urllib.parse.quote(registry)}")
-        # Bazel 8 would load rules for Java, protobuf and the shell, which that registry lacks.
-        common.append("--incompatible_autoload_externally=")
-    build = [
-        f"--disk_cache={cache_dir() / 'actions'}",
-        f"--experimental_disk_cache_gc_max_size={_DISK_CACHE_SIZE}",
-        # Bazel's default is five minutes, which a busy machine may never see.
-        "--experimental_disk_cache_gc_idle_delay=10s",
-        *_memory_flags(workspace),
-        *build_flags,
-    ]
-    lines = [f"common {shlex.quote(flag)}\n" for flag in common]
-    lines += [f"build {shlex.quote(flag)}\n" for flag in build]
-    own = [name for name in store.catalog.configs if name not in load_table().configs]
-    lines += [f"build:{name} --@gpuwheel//:config={name}\n" for name in own]
-    return stored_file("".join(lines), ".bazelrc")
-
-
-def _workspace_rc(workspace: Path, catalog: str) -> Path:
-    """A WORKSPACE macro can read no file, so it gets the catalog as a repository to load."""
-    repositories = {"gpuwheel_handover": catalog_repository(catalog)}
-    repositories |= {"gpuwheel": module_root()} if workspace != module_root() else {}
-    flags = ["--noenable_bzlmod", "--enable_workspace"]
-    flags += [f"--override_repository={name}={path}" for name, path in repositories.items()]
-    return stored_file("".join(f"common {shlex.quote(flag)}\n" for flag in flags), ".bazelrc")
-
-
-def _memory_flags(workspace: Path) -> list[str]:
-    """Ours would win over a budget that the user has set in Bazel's older spelling."""
-    if "--local_ram_resources" in own_flags(workspace):
-        return []
-    return [f"--local_resources=memory={action_megabytes()}"]
-
-
-def _has_debian_mirror(store: Store) -> bool:
-    from gpuwheel.sdk.debian import find_mirror  # slow to import, and needed only once
-
-    return find_mirror(store.network) is not None

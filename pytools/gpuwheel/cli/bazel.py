@@ -22,6 +22,8 @@ def bazel(arguments: list[str]) -> None:
 
     project, _ = Project.find([], {}, options.report, any_folder=True)
     started = project.bazel()
+    if {"build", "run", "test"} & set(arguments):
+        options.warn_of_a_weak_sandbox()
     if project.source:
         os.chdir(project.workspace)
     # Bazel takes --version only when it stands alone.

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from gpuwheel.cli import options
-from gpuwheel.errors import BuildError
+from gpuwheel.errors import BuildError, UsageError
+from gpuwheel.words import counted
 
 if TYPE_CHECKING:
     from gpuwheel.project.build import Outcome
@@ -17,9 +18,11 @@ if TYPE_CHECKING:
 
 @click.command(cls=options.PassesFlagsToBazel)
 @options.build_options
+@click.option("--compile-commands", is_flag=True, help="Write compile_commands.json, for clangd.")
 def build(
     targets: tuple[str, ...],
     bazel_flags: tuple[str, ...],
+    compile_commands: bool,
     dry_run: bool,
     no_cache: bool,
     as_json: bool,
@@ -35,9 +38,14 @@ def build(
     from gpuwheel.cli import results
     from gpuwheel.project.project import Project
 
+    if compile_commands and (dry_run or no_cache):
+        raise UsageError(
+            "--compile-commands points at files that a build keeps. "
+            f"Leave out {'--dry-run' if dry_run else '--no-cache'}."
+        )
     started = time.monotonic()
     project, patterns = Project.find(targets, flags, options.report)
-    plan, outcome = _build(project, patterns, bazel_flags, dry_run, no_cache)
+    plan, outcome = _build(project, patterns, bazel_flags, dry_run, no_cache, compile_commands)
     seconds = time.monotonic() - started
     results.print_table(plan, outcome, seconds, as_json)
     if as_json:
@@ -80,26 +88,36 @@ def test(
     if outcome and outcome.error:
         raise outcome.error
     if failed := testing.count_failed(tested):
-        raise BuildError(f"{summary.counted(failed, 'cell')} failed, for the reason above.")
+        raise BuildError(f"{counted(failed, 'cell')} failed, for the reason above.")
 
 
 def _build(
-    project: "Project", patterns: list[str], flags: tuple[str, ...], dry_run: bool, no_cache: bool
+    project: "Project",
+    patterns: list[str],
+    flags: tuple[str, ...],
+    dry_run: bool,
+    no_cache: bool,
+    compile_commands: bool = False,
 ) -> "tuple[Plan, Outcome | None]":
     from gpuwheel.cli import results
     from gpuwheel.project import build as building
+    from gpuwheel.project.compile_commands import write_compile_commands
     from gpuwheel.project.deliver import check_destination
     from gpuwheel.project.planning import make_ready
 
     check_destination(project.settings.out)
     building.check_extra_flags(flags, project.catalog)
     usual = project.bazel()
+    if not dry_run:
+        options.warn_of_a_weak_sandbox()
     extra_flags = (*(building.NO_CACHE_FLAGS if no_cache else ()), *flags)
     with project.held(), usual.throwaway() if no_cache else nullcontext(usual) as started_bazel:
         bazel, plan = make_ready(project, started_bazel, patterns, extra_flags, dry_run)
         results.report_plan(plan, project)
         if dry_run:
             return plan, None
+        if compile_commands:  # First, since it is most wanted while the sources do not compile.
+            write_compile_commands(project, bazel, plan, extra_flags)
         return plan, building.build(bazel, plan, project.settings, extra_flags, options.report)
 
 
@@ -111,7 +129,7 @@ def _build(
 @options.existing_options
 def fetch(targets: tuple[str, ...], bazel_flags: tuple[str, ...], **flags: object) -> None:
     """Download what a build needs, for `build --offline`."""
-    from gpuwheel.cli import results, summary
+    from gpuwheel.cli import results
     from gpuwheel.project import build as building
     from gpuwheel.project.planning import make_ready
     from gpuwheel.project.project import Project
@@ -122,4 +140,4 @@ def fetch(targets: tuple[str, ...], bazel_flags: tuple[str, ...], **flags: objec
         bazel, plan = make_ready(project, project.bazel(), patterns, bazel_flags, dry_run=False)
         results.report_plan(plan, project)
         building.fetch(bazel, plan, project.settings, bazel_flags)
-    options.report(f"Fetched all that {summary.counted(len(plan.cells), 'cell')} will need.")
+    options.report(f"Fetched all that {counted(len(plan.cells), 'cell')} will need.")

@@ -12,6 +12,7 @@ from gpuwheel.cli.build import build, fetch, test
 from gpuwheel.cli.configs import configs
 from gpuwheel.cli.init import init
 from gpuwheel.cli.lock import lock
+from gpuwheel.cli.machine import clean, doctor
 from gpuwheel.cli.release import index, publish, verify
 from gpuwheel.errors import GpuwheelError
 
@@ -19,7 +20,20 @@ _EXIT_INTERRUPTED = 130
 
 
 @click.group(
-    commands=[build, test, init, configs, lock, fetch, verify, index, publish, bazel],
+    commands=[
+        build,
+        test,
+        init,
+        configs,
+        lock,
+        fetch,
+        verify,
+        index,
+        publish,
+        doctor,
+        clean,
+        bazel,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 def pytools() -> None:
@@ -36,7 +50,10 @@ def _run() -> int:
         click.echo("interrupted", err=True)
         return _EXIT_INTERRUPTED
     except (GpuwheelError, OSError) as error:
-        click.echo(f"{click.style('error:', fg='red', bold=True)} {error}", err=True)
+        from gpuwheel.bazel.host import full_disk_hint
+
+        label = click.style("error:", fg="red", bold=True)
+        click.echo(f"{label} {error}{full_disk_hint()}", err=True)
         return getattr(error, "exit_code", 1)
 
 

@@ -5,6 +5,8 @@ from typing import TypeVar
 
 import click
 
+from gpuwheel.cli import completion
+
 Function = TypeVar("Function", bound=Callable[..., object])
 
 JSON_FORMAT = 1
@@ -33,7 +35,10 @@ def axis_options(function: Function) -> Function:
             "--torch": "torch releases, such as 2.5.0.",
         }.items()
     ):
-        function = click.option(name, multiple=True, metavar="LIST", help=text)(function)
+        option = click.option(
+            name, multiple=True, metavar="LIST", help=text, shell_complete=completion.list_value
+        )
+        function = option(function)
     return function
 
 
@@ -46,7 +51,7 @@ def existing_options(function: Function) -> Function:
     ]:
         function = click.option(name, multiple=True, metavar=metavar, help=text)(function)
     text = "fast compiles with our rules, and general with its own.  [default: auto]"
-    return click.option("--way", metavar="WAY", help=text)(function)
+    return click.option("--way", metavar="WAY", help=text, shell_complete=completion.way)(function)
 
 
 arch_option = click.option(
@@ -54,12 +59,15 @@ arch_option = click.option(
     multiple=True,
     metavar="LIST",
     help="GPU architectures, such as 8.0,9.0+PTX, gfx90a or pvc.",
+    shell_complete=completion.list_value,
 )
 manylinux_option = click.option(
     "--manylinux", metavar="YEAR", help="2014 builds for glibc 2.17.  [default: 2_28]"
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-targets_argument = click.argument("targets", nargs=-1, metavar="[PATH or TARGET]...")
+targets_argument = click.argument(
+    "targets", nargs=-1, metavar="[PATH or TARGET]...", shell_complete=completion.path
+)
 
 
 def build_options(function: Function) -> Function:
@@ -77,7 +85,12 @@ def build_options(function: Function) -> Function:
             metavar="PATTERN",
             help="Git tags that set the version, such as v{version}.",
         ),
-        click.option("--out", metavar="DIR", help="Where the wheels go.  [default: dist]"),
+        click.option(
+            "--out",
+            metavar="DIR",
+            help="Where the wheels go.  [default: dist]",
+            shell_complete=completion.path,
+        ),
         click.option("--debug/--no-debug", default=None, help="Keep symbols, and do not optimise."),
         click.option("--jobs", "-j", metavar="N", help="How many actions run at once."),
         click.option(
@@ -107,3 +120,10 @@ def build_options(function: Function) -> Function:
 
 def report(line: str) -> None:
     click.echo(line, err=True)
+
+
+def warn_of_a_weak_sandbox() -> None:
+    from gpuwheel.bazel.host import WEAK_SANDBOX, has_user_namespaces
+
+    if not has_user_namespaces():
+        report(f"warning: {WEAK_SANDBOX}\n  `pytools doctor` says how to mend that.")

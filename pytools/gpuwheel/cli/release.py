@@ -53,8 +53,8 @@ def verify(paths: tuple[Path, ...], provided: tuple[str, ...], as_json: bool) ->
 )
 def index(paths: tuple[Path, ...], out: Path) -> None:
     """Add wheels to a static package index, with a sub-index for each variant."""
-    from gpuwheel.cli.summary import counted
     from gpuwheel.release.index import add_to_index
+    from gpuwheel.words import counted
 
     added = add_to_index(_wheels(paths), out, _configs())
     for entry in added:
@@ -76,8 +76,8 @@ def publish(
     provided: tuple[str, ...],
 ) -> None:
     """Verify wheels, and upload them through twine. After a failure, run it again."""
-    from gpuwheel.cli.summary import counted
     from gpuwheel.release import publish as publishing
+    from gpuwheel.words import counted
 
     wheels = _wheels(paths)
     chosen = publishing.Repository.choose(repository, index_url)

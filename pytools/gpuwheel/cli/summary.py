@@ -11,6 +11,7 @@ import click
 
 from gpuwheel.cli.options import report
 from gpuwheel.project.build import Outcome
+from gpuwheel.words import counted, file_size
 
 if TYPE_CHECKING:
     from gpuwheel.project.testing import Tested
@@ -19,13 +20,9 @@ if TYPE_CHECKING:
 Row = Sequence[str]
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
 def print_wheels(outcome: Outcome, seconds: float, rows_to_stdout: bool) -> None:
     rows = [
-        (str(each.path), _size(each.path.stat().st_size), " ".join(each.wheel.archs))
+        (str(each.path), file_size(each.path.stat().st_size), " ".join(each.wheel.archs))
         for each in outcome.every_wheel
     ]
     counts = outcome.counts
@@ -69,10 +66,6 @@ def _add_to_job_summary(path: Path, headings: Row, rows: Sequence[Row], notes: l
             summary.write("\n".join(["", *lines, ""]))
     except OSError as error:
         report(f"warning: cannot write the job summary: {error}")
-
-
-def _size(size: int) -> str:
-    return f"{size / 1e6:.1f} MB" if size >= 1e5 else f"{size / 1e3:.0f} kB"
 
 
 def _escaped(text: str) -> str:

@@ -23,13 +23,13 @@ def attempt(
     done = subprocess.run(command, env=environment, stderr=subprocess.PIPE, check=False)
     # The machine's fault, such as too little memory, must not be cached as the source's.
     if done.returncode and (b"error" not in done.stderr or _is_accident(done.stderr)):
-        sys.stderr.buffer.write(done.stderr)
+        _show(options, done.stderr)
         return 1
     if done.returncode:
         target.write_bytes(b"")
         verdict.write_text("", encoding="utf-8")
         return 0
-    sys.stderr.buffer.write(done.stderr)
+    _show(options, done.stderr)
     whole = target.read_bytes()
     problem = prove()
     if problem:
@@ -46,6 +46,17 @@ def reuse(options: dict[str, str]) -> bool:
     if serves:
         shutil.copyfile(options["attempt"], options["object"])
     return serves
+
+
+def compile_copy(options: dict[str, str], command: list[str], environment: dict[str, str]) -> int:
+    done = subprocess.run(command, env=environment, stderr=subprocess.PIPE, check=False)
+    _show(options, done.stderr)
+    return done.returncode
+
+
+def _show(options: dict[str, str], messages: bytes) -> None:
+    """With the paths that the files have in the user's project."""
+    sys.stderr.buffer.write(messages.replace(options["copy"].encode(), b""))
 
 
 def _is_accident(errors: bytes) -> bool:

@@ -26,10 +26,17 @@ def main(arguments: list[str]) -> int:
                 return attempt.attempt(options, command, environment, lambda: _after(options))
             if attempt.reuse(options):
                 return 0
-        if code := _run(command, environment):
-            return code
+        if "copy" in options:
+            from gpuwheel.objects import attempt
+
+            code = attempt.compile_copy(options, command, environment)
+        else:
+            code = _run(command, environment)
+        if code:
+            return code if code > 0 else 128 - code
         if problem := _after(options):
-            print(f"error: {options['source']} {problem}", file=sys.stderr)
+            source = options["source"].removeprefix(options.get("copy", ""))
+            print(f"error: {source} {problem}", file=sys.stderr)
             return 1
         return 0
     finally:
@@ -39,8 +46,7 @@ def main(arguments: list[str]) -> int:
 
 def _run(command: list[str], environment: dict[str, str]) -> int:
     _, status = os.waitpid(os.posix_spawn(command[0], command, environment), 0)
-    code = os.waitstatus_to_exitcode(status)
-    return code if code >= 0 else 128 - code
+    return os.waitstatus_to_exitcode(status)
 
 
 def _after(options: dict[str, str]) -> str | None:

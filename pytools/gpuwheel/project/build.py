@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 
-from gpuwheel.bazel.events import BUNDLES, READINGS, WHEELS, BuiltWheel, Events, read_events
+from gpuwheel.bazel.events import BUNDLES, WHEELS, BuiltWheel, Events, read_events
 from gpuwheel.bazel.execution_log import Counts, count_actions
-from gpuwheel.bazel.launch import Bazel, scratch_dir
+from gpuwheel.bazel.launch import Bazel
 from gpuwheel.bazel.remote import NO_REMOTE_FLAGS
 from gpuwheel.bazel.remote_trouble import RemoteTrouble
 from gpuwheel.errors import BuildError, FetchError, GpuwheelError, UsageError, VerificationError
+from gpuwheel.paths import scratch_dir
 from gpuwheel.project.axes import bazel_flags
 from gpuwheel.project.deliver import Delivered, DeliveredBundle, deliver, deliver_bundles
 from gpuwheel.project.plan import Cell, Plan
@@ -19,6 +19,7 @@ from gpuwheel.sdk.catalog import Catalog
 from gpuwheel.sdk.network import Report
 
 NO_CACHE_FLAGS = ("--disk_cache=", "--noremote_accept_cached")
+_QUIET = ("--noshow_progress", "--ui_event_filters=-info")
 
 
 @dataclass(frozen=True)
@@ -58,16 +59,15 @@ def build(
     return replace(outcome, wheels=wheels, bundles=deliver_bundles(events.bundles, settings.out))
 
 
-def run_readings(
-    bazel: Bazel, plan: Plan, settings: Settings, extra_flags: Sequence[str], report: Report
-) -> list[tuple[str, Path]]:
-    """The reading of each cell of a source_wheel, after its label."""
-    flags = ["--noshow_progress", "--ui_event_filters=-info", *extra_flags]
-    code, events, _ = _build(bazel, plan, settings, READINGS, flags, report)
+def build_reports(
+    bazel: Bazel, plan: Plan, settings: Settings, group: str, flags: Sequence[str], report: Report
+) -> Events:
+    """Quietly build what an output group says of the cells, ahead of the wheels."""
+    code, events, _ = _build(bazel, plan, settings, group, [*_QUIET, *flags], report)
     # With `keep_going`, the cells that failed here fail again, and are then reported.
     if code and not (settings.keep_going and events.reports):
         raise _error(events.failures)
-    return events.reports
+    return events
 
 
 def fetch(bazel: Bazel, plan: Plan, settings: Settings, extra_flags: Sequence[str]) -> None:
@@ -109,7 +109,14 @@ def _build_once(
             "--nobuild_event_json_file_path_conversion",
             f"--execution_log_compact_file={scratch / 'log'}",
         ]
-        code = _run(bazel, plan, settings, *flags, *records, trouble=trouble)
+        try:
+            code = _run(bazel, plan, settings, *flags, *records, trouble=trouble)
+        except FetchError:
+            # Bazel has stopped at the first that is missing. This raises an error that lists all.
+            if settings.offline and not settings.keep_going:
+                silent = ["--ui_event_filters=-error,-warning,-stderr", "--nobuild", "--keep_going"]
+                _run(bazel, plan, settings, *flags, *_QUIET, *silent)
+            raise
         return code, read_events(scratch / "events"), count_actions(scratch / "log")
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from gpuwheel.bazel.events import BuiltBundle, BuiltWheel
 from gpuwheel.errors import BuildError, UsageError
-from gpuwheel.files import replacing, sha256_of
+from gpuwheel.files import copy_whole, filling, replacing, sha256_of
 from gpuwheel.wheel.collect import collect_bundle
 from gpuwheel.wheel.manifest import Bundle
 
@@ -40,6 +39,8 @@ def check_destination(out: Path) -> None:
 
 def deliver(wheels: Sequence[BuiltWheel], out: Path) -> list[Delivered]:
     """No wheel appears until all have been copied."""
+    if not wheels:
+        return []
     by_name: dict[str, Delivered] = {}
     for wheel in sorted(wheels, key=_oldest_python_first):
         this = Delivered(wheel, out / wheel.file.name, sha256_of(wheel.file))
@@ -54,13 +55,11 @@ def deliver(wheels: Sequence[BuiltWheel], out: Path) -> list[Delivered]:
                 f"{wheel.file.name}. Build each into an --out folder of its own."
             )
     try:
-        with ExitStack() as stack:
+        with filling(out), ExitStack() as stack:
             for delivered in by_name.values():
-                shutil.copyfile(
-                    delivered.wheel.file, stack.enter_context(replacing(delivered.path))
-                )
+                copy_whole(delivered.wheel.file, stack.enter_context(replacing(delivered.path)))
     except OSError as error:
-        raise BuildError(f"cannot write wheels to {out}: {error}") from error
+        raise _cannot_write(out, error) from error
     return sorted(by_name.values(), key=lambda delivered: delivered.path)
 
 
@@ -79,12 +78,19 @@ def _deliver_bundle(built: BuiltBundle, folder: Path) -> DeliveredBundle:
     try:
         collected = collect_bundle(built.bundle, built.members, built.root, folder)
     except OSError as error:
-        raise BuildError(f"cannot write wheels to {folder}: {error}") from error
+        raise _cannot_write(folder, error) from error
     wheels = [
         Delivered(built.describe(each.member, each.file), folder / each.file.name, each.sha256)
         for each in collected
     ]
     return DeliveredBundle(built.bundle, folder, wheels)
+
+
+def _cannot_write(folder: Path, error: OSError) -> BuildError:
+    return BuildError(
+        f"cannot write wheels to {folder}: {error.strerror or error}.\n"
+        "  Mend that or change --out, and run this again. Nothing will be compiled twice."
+    )
 
 
 def _oldest_python_first(wheel: BuiltWheel) -> list[int]:

@@ -1,15 +1,21 @@
 """A project, opened for one command."""
 
+import hashlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from gpuwheel.bazel.git import read_git
+from gpuwheel.bazel.host import check_host
 from gpuwheel.bazel.launch import Bazel
 from gpuwheel.bazel.query import WheelTarget
+from gpuwheel.files import locked
+from gpuwheel.paths import cache_dir
 from gpuwheel.project.axes import Axes, bazel_flags
+from gpuwheel.project.cache import use_cache
 from gpuwheel.project.existing.source import Source
 from gpuwheel.project.plan import Plan, make_plan, supported_configs
 from gpuwheel.project.settings import Settings, load_settings
@@ -55,6 +61,8 @@ class Project:
         any_folder: bool = False,
     ) -> tuple["Project", list[str]]:
         """The project that the command line means, and its target patterns."""
+        check_host()
+        use_cache(cache_dir())
         if given := existing_project(arguments, any_folder):
             source = Source.open(given)
             # An sdist may be that of a gpuwheel project.
@@ -78,16 +86,11 @@ class Project:
         catalog = Catalog.load(self.catalog.project, *self.catalog.locks[1:-1])
         return replace(self, store=replace(self.store, catalog=catalog))
 
-    @contextmanager
-    def held(self) -> Iterator[None]:
-        """Two commands must not write one generated workspace at once."""
-        if not self.source:
-            yield
-            return
-        from filelock import FileLock
-
-        with FileLock(self.workspace.with_suffix(".lock")):
-            yield
+    def held(self) -> AbstractContextManager[None]:
+        """Another command would change Bazel's outputs before this one has copied them."""
+        name = hashlib.sha256(os.fsencode(self.workspace)).hexdigest()
+        waiting = partial(self.store.report, "waiting for another command in this project")
+        return locked(cache_dir() / "queries" / f"{name}.lock", waiting)
 
     def axes(self, default_configs: Sequence[str] = ()) -> Axes:
         return Axes.parse(self.settings, self.catalog, os.environ, default_configs)

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gpuwheel.bazel.events import READINGS
 from gpuwheel.bazel.launch import Bazel
 from gpuwheel.errors import FetchError
-from gpuwheel.project.build import run_readings
+from gpuwheel.project.build import build_reports
 from gpuwheel.project.plan import Plan
 from gpuwheel.project.project import Project
 from gpuwheel.sdk import build_inputs
@@ -36,9 +37,8 @@ class Reader:
 
     def read(self, plan: Plan) -> list[Found]:
         while True:
-            files = run_readings(
-                self.bazel, plan, self.project.settings, self.flags, self.project.store.report
-            )
+            settings, report = self.project.settings, self.project.store.report
+            files = build_reports(self.bazel, plan, settings, READINGS, self.flags, report).reports
             found = [Found(label, Reading.read(f), f.with_suffix(".tar")) for label, f in files]
             if not self._lock_what_lacks(found):
                 return found

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gpuwheel.bazel.launch import scratch_dir
 from gpuwheel.bazel.remote import SECRET_VARIABLES
+from gpuwheel.paths import scratch_dir
 from gpuwheel.sdk.network import Network, without_credentials
 from gpuwheel.sdk.unpack import link_or_copy
 from gpuwheel.sdk.uv import run_uv

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import textwrap
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -25,10 +26,11 @@ def download_all(
     """The archives of the lock entry `name`, downloading those that the cache lacks."""
     missing = [package for package in packages if not download_path(package).exists()]
     if missing and network.offline:
+        listing = textwrap.fill(", ".join(map(str, missing)), 96, break_on_hyphens=False)
         raise FetchError(
             f"{name} needs packages that are not in the cache, and the build is offline:\n"
-            + "".join(f"  {package}\n" for package in missing)
-            + "  Run `pytools fetch` with the same options while online."
+            + textwrap.indent(listing, "  ")
+            + "\n  Run `pytools fetch` with the same options while online."
         )
     if missing:
         total = sum(package.size for package in missing)
@@ -64,7 +66,7 @@ def _download(name: str, package: Package, network: Network) -> None:
         for attempt in range(1, _ATTEMPTS + 1):
             try:
                 if not path.exists():
-                    _download_once(package, path, network)
+                    download_once(package, path, network)
                 return
             except Exception as error:  # three clients, each with exceptions of its own
                 message = without_credentials(str(error)).strip()
@@ -73,7 +75,8 @@ def _download(name: str, package: Package, network: Network) -> None:
                 time.sleep(attempt)
 
 
-def _download_once(package: Package, path: Path, network: Network) -> None:
+def download_once(package: Package, path: Path, network: Network) -> None:
+    """Verified, and with no second attempt."""
     # Each client is slow to import, and most SDKs need only one.
     client = importlib.import_module(f"gpuwheel.sdk.{package.ecosystem}")
     partial = path.with_name("partial")

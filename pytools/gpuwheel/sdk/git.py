@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gpuwheel.errors import FetchError
 from gpuwheel.files import replacing, sha256_of
-from gpuwheel.paths import cache_dir
+from gpuwheel.paths import scratch_dir
 from gpuwheel.sdk.downloads import download_path
 from gpuwheel.sdk.lock import Package
 from gpuwheel.sdk.network import Network, without_credentials
@@ -17,9 +17,8 @@ _FILE = "source.tar"
 
 
 def resolve(name: str, ref: str, network: Network) -> Package:
-    cache_dir().mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=cache_dir()) as scratch:
-        archive = Path(scratch, _FILE)
+    with scratch_dir() as scratch:
+        archive = scratch / _FILE
         commit = _archive(network.mirrors["git"], ref, archive)
         package = Package(
             "git", name, ref, commit, _FILE, archive.stat().st_size, sha256_of(archive)

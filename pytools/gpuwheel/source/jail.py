@@ -17,11 +17,6 @@ _SYSTEM = {
 # Without namespaces, this at least stops the programs that heed a proxy.
 _NO_PROXY = dict.fromkeys(("http_proxy", "https_proxy", "all_proxy"), "http://127.0.0.1:9")
 
-WEAK_WARNING = (
-    "user namespaces are not available, so the project's build could see this machine's files "
-    "and network, and its output may differ from one build to the next."
-)
-
 
 @dataclass(frozen=True)
 class Jail:

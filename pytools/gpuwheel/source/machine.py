@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from gpuwheel.source import interpreter
-from gpuwheel.source.jail import WEAK_WARNING, Jail
+from gpuwheel.source.jail import Jail
 from gpuwheel.source.overlay import open_folder, overlay, write
 from gpuwheel.source.request import Request
 from gpuwheel.source.tree import EPOCH
@@ -40,10 +40,7 @@ class Machine:
         _add_compilers(jail, request)
         _add_conda(jail)
         interpreter.set_up(jail, request)
-        machine = cls(jail, _variables(jail, request))
-        if not jail.bwrap:
-            (folder / "warnings").write_text(WEAK_WARNING + "\n", encoding="utf-8")
-        return machine
+        return cls(jail, _variables(jail, request))
 
     @property
     def folder(self) -> Path:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from gpuwheel.errors import UsageError
-from gpuwheel.files import replacing, sha256_of
+from gpuwheel.files import copy_whole, filling, replacing, sha256_of
 from gpuwheel.wheel.manifest import Bundle, Collected, Member, env_file, make_manifest
 
 _MANIFEST = "manifest.json"
@@ -37,11 +37,11 @@ def collect_bundle(
     outdated = _listed(folder) - {file.name for file in files}
     texts = {_MANIFEST: json.dumps(manifest, indent=2) + "\n", ".env": env_file(manifest)}
     # Nothing appears until all has been copied, and the manifest comes last.
-    with ExitStack() as stack:
+    with filling(folder), ExitStack() as stack:
         for name, text in texts.items():
             stack.enter_context(replacing(folder / name)).write_text(text, encoding="utf-8")
         for file in files:
-            shutil.copyfile(file, stack.enter_context(replacing(folder / file.name)))
+            copy_whole(file, stack.enter_context(replacing(folder / file.name)))
         for name in outdated:
             (folder / name).unlink()
     return wheels

@@ -1,13 +1,15 @@
-"""Translate CUDA to HIP with the translator of the torch in hand. torch.bzl runs this.
+"""Translate CUDA to HIP, with AMD's translator or that of the torch in hand.
 
-torch_hipify.py TORCH sources LISTING    (lines of a source and its translation, in turn)
-torch_hipify.py TORCH headers FOLDER
+translate.py amd PERL SCRIPT SOURCE TRANSLATION
+translate.py sources TORCH LISTING    (lines of a source and its translation, in turn)
+translate.py headers TORCH FOLDER
 """
 
 import contextlib
 import importlib
 import io
 import re
+import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -18,6 +20,9 @@ from types import ModuleType
 _CUDA_FOLDERS = ["c10/cuda", "ATen/cuda", "ATen/native/cuda", "THC", "torch/csrc/cuda"]
 # The translator picks its rules by a header's place in torch's source tree.
 _ATEN_SOURCES = "aten/src/"
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+# Both translators put this above a source that has kernels.
+_ADDED_LINE = b'#include "hip/hip_runtime.h"\n'
 
 
 def translate_source(translator: ModuleType, source: Path, translation: Path) -> None:
@@ -28,6 +33,13 @@ def translate_source(translator: ModuleType, source: Path, translation: Path) ->
         launches = b">>>" in source.read_bytes().rpartition(b"<<<")[2]
         (result,) = _run(translator, Path(scratch), [source.name], True, launches)
         _copy_out(translator, result, translation)
+    _point_at(source, translation)
+
+
+def translate_as_amd(perl: str, script: str, source: Path, translation: Path) -> None:
+    if code := subprocess.call([perl, script, "-o", translation, source]):
+        sys.exit(code)
+    _point_at(source, translation)
 
 
 def derive_headers(translator: ModuleType, include: Path, destination: Path) -> None:
@@ -70,21 +82,34 @@ def _run(
     return [Path(results[path].hipified_path or path) for path in paths]
 
 
+def _point_at(source: Path, translation: Path) -> None:
+    """Errors, __FILE__ and debuggers then name the user's own file and line."""
+    text = translation.read_bytes()
+    is_longer = text.count(b"\n") > source.read_bytes().count(b"\n")
+    added = _ADDED_LINE if is_longer and text.startswith(_ADDED_LINE) else b""
+    name = re.sub(rb'["\\]', rb"\\\g<0>", bytes(source))
+    rest = text.removeprefix(added).removeprefix(_BYTE_ORDER_MARK)
+    translation.write_bytes(added + b'#line 1 "' + name + b'"\n' + rest)
+
+
 def _copy_in(source: Path, copy: Path) -> None:
     """The translator reads only UTF-8. Going through Latin-1 carries any bytes across."""
     copy.parent.mkdir(parents=True, exist_ok=True)
-    data = source.read_bytes().removeprefix(b"\xef\xbb\xbf")
+    data = source.read_bytes().removeprefix(_BYTE_ORDER_MARK)
     copy.write_text(data.decode("latin-1"), encoding="utf-8")
 
 
 def _copy_out(translator: ModuleType, result: Path, destination: Path) -> None:
-    # Without the translator's first line, errors have the source's line numbers.
     text = result.read_text(encoding="utf-8").removeprefix(translator.HIPIFY_C_BREADCRUMB)
     destination.parent.mkdir(parents=True, exist_ok=True)
     destination.write_bytes(text.encode("latin-1"))
 
 
-def main(torch: str, command: str, path: str) -> None:
+def main(command: str, *arguments: str) -> None:
+    if command == "amd":
+        translate_as_amd(arguments[0], arguments[1], Path(arguments[2]), Path(arguments[3]))
+        return
+    torch, path = arguments
     # As a top-level package, it loads without torch.
     sys.path.insert(0, f"{torch}/utils")
     translator = importlib.import_module("hipify.hipify_python")

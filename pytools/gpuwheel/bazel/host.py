@@ -1,0 +1,69 @@
+"""What Bazel and the toolchains need of this machine."""
+
+import ctypes
+import os
+import platform
+import shutil
+import signal
+import subprocess
+from collections.abc import Callable
+
+from gpuwheel.errors import UsageError
+from gpuwheel.paths import cache_dir
+
+WEAK_SANDBOX = (
+    "user namespaces are not available, so the sandbox is weaker. A build can see this machine's "
+    "files and network, and a project's own build may differ from one run to the next."
+)
+
+# sdk/conda.py solves for this one.
+_OLDEST_GLIBC = (2, 28)
+# A build removes its scratch files, so a disk that it has filled is not quite full afterwards.
+_NEARLY_FULL = 200_000_000
+
+_CLONE_NEWNS, _CLONE_NEWUSER = 0x20000, 0x10000000
+_MS_REC, _MS_PRIVATE = 0x4000, 0x40000
+_PR_SET_PDEATHSIG = 1
+
+
+def check_host() -> None:
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        raise UsageError(
+            f"the toolchains run only on x86-64 Linux, and this is {platform.machine()} "
+            f"{platform.system()}. Build on such a machine."
+        )
+    library, version = platform.libc_ver()
+    if library != "glibc" or tuple(map(int, version.split(".")[:2])) < _OLDEST_GLIBC:
+        found = f"glibc {version}" if library == "glibc" else "another C library"
+        raise UsageError(
+            f"the toolchains need glibc {'.'.join(map(str, _OLDEST_GLIBC))} or newer, and this "
+            f"machine has {found}. Build on a newer Linux."
+        )
+
+
+def has_user_namespaces() -> bool:
+    libc = ctypes.CDLL(None)
+
+    def enter() -> None:
+        # Under Ubuntu's AppArmor rules, only the second of these fails.
+        if libc.unshare(_CLONE_NEWUSER | _CLONE_NEWNS):
+            os._exit(1)
+        os._exit(bool(libc.mount(None, b"/", None, _MS_REC | _MS_PRIVATE, None)))
+
+    return not subprocess.call(["true"], preexec_fn=enter)
+
+
+def interrupted_when_we_die() -> Callable[[], object]:
+    """For `preexec_fn`. Bazel would otherwise go on compiling after `kill -9`."""
+    prctl = ctypes.CDLL(None).prctl
+    return lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGINT)
+
+
+def full_disk_hint() -> str:
+    """Compilers and Bazel each fail in their own words when the disk is full."""
+    if not cache_dir().is_dir() or shutil.disk_usage(cache_dir()).free >= _NEARLY_FULL:
+        return ""
+    return (
+        f"\n  The disk of {cache_dir()} is full, or nearly. Free some space, as with "
+        "`pytools clean`, or set PYTOOLS_CACHE_DIR."
+    )

@@ -1,0 +1,64 @@
+"""Write the .bazelrc files that come before and after a project's own."""
+
+import os
+import shlex
+import urllib.parse
+from collections.abc import Sequence
+from pathlib import Path
+
+from gpuwheel.bazel.handover import catalog_repository
+from gpuwheel.bazel.memory import action_megabytes
+from gpuwheel.bazel.project_files import own_flags
+from gpuwheel.bazel.stored import stored_file
+from gpuwheel.paths import cache_dir, module_root
+from gpuwheel.sdk.store import Store
+from gpuwheel.sdk.table import load_table
+
+_DISK_CACHE_SIZE = "10G"
+
+
+def defaults_rc(workspace: Path, store: Store, build_flags: Sequence[str]) -> Path:
+    common = []
+    if workspace != module_root():
+        common.append(f"--override_module=gpuwheel={module_root()}")
+    if store.has("bazel-registry") or _has_debian_mirror(store):
+        # Bazel holds a path's bytes as Latin-1 characters; see latin1.py.
+        registry = os.fsencode(store.fetch("bazel-registry")).decode("latin-1")
+        common.append(f"--registry=file://{urllib.parse.quote(registry)}")
+        # Bazel 8 would load rules for Java, protobuf and the shell, which that registry lacks.
+        common.append("--incompatible_autoload_externally=")
+    build = [
+        f"--disk_cache={cache_dir() / 'actions'}",
+        f"--experimental_disk_cache_gc_max_size={_DISK_CACHE_SIZE}",
+        # Bazel's default is five minutes, which a busy machine may never see.
+        "--experimental_disk_cache_gc_idle_delay=10s",
+        *_memory_flags(workspace),
+        *build_flags,
+    ]
+    lines = [f"common {shlex.quote(flag)}\n" for flag in common]
+    lines += [f"build {shlex.quote(flag)}\n" for flag in build]
+    own = [name for name in store.catalog.configs if name not in load_table().configs]
+    lines += [f"build:{name} --@gpuwheel//:config={name}\n" for name in own]
+    return stored_file("".join(lines), ".bazelrc")
+
+
+def workspace_rc(workspace: Path, catalog: str) -> Path:
+    """A WORKSPACE macro can read no file, so it gets the catalog as a repository to load."""
+    repositories = {"gpuwheel_handover": catalog_repository(catalog)}
+    repositories |= {"gpuwheel": module_root()} if workspace != module_root() else {}
+    flags = ["--noenable_bzlmod", "--enable_workspace"]
+    flags += [f"--override_repository={name}={path}" for name, path in repositories.items()]
+    return stored_file("".join(f"common {shlex.quote(flag)}\n" for flag in flags), ".bazelrc")
+
+
+def _memory_flags(workspace: Path) -> list[str]:
+    """Ours would win over a budget that the user has set in Bazel's older spelling."""
+    if "--local_ram_resources" in own_flags(workspace):
+        return []
+    return [f"--local_resources=memory={action_megabytes()}"]
+
+
+def _has_debian_mirror(store: Store) -> bool:
+    from gpuwheel.sdk.debian import find_mirror  # slow to import, and needed only once
+
+    return find_mirror(store.network) is not None

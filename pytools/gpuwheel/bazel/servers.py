@@ -1,0 +1,46 @@
+"""Find and stop the Bazel processes that work in our cache, and no others."""
+
+import os
+import signal
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpuwheel.paths import cache_dir
+
+_PATIENCE_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    #: Otherwise it is the client of a running command.
+    is_server: bool
+
+
+def output_root_flag() -> str:
+    return f"--output_user_root={cache_dir() / 'bazel'}"
+
+
+def running_bazels() -> list[Process]:
+    """`bazel shutdown` would need each server's project, which may be gone."""
+    found, flag = [], os.fsencode(output_root_flag())
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            words = (folder / "cmdline").read_bytes().split(b"\0")
+            is_server = words[0].startswith(b"bazel(")
+            if flag in words and (is_server or words[0].endswith(b"/bazel-real")):
+                found.append(Process(int(folder.name), is_server))
+    return found
+
+
+def stop(servers: Sequence[Process]) -> None:
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        for server in set(servers) & set(running_bazels()):
+            with suppress(ProcessLookupError):
+                os.kill(server.pid, number)
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while set(servers) & set(running_bazels()) and time.monotonic() < deadline:
+            time.sleep(0.05)

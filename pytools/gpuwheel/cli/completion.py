@@ -1,0 +1,44 @@
+"""What the shell offers for the values of options."""
+
+from pathlib import Path
+
+import click
+from click.shell_completion import BashComplete, CompletionItem, add_completion_class
+
+
+def list_value(_: click.Context, option: click.Parameter, typed: str) -> list[str]:
+    """Completes the last word of a comma list, from the catalog of the project around here."""
+    from gpuwheel.errors import GpuwheelError
+    from gpuwheel.project.archs import base_archs
+    from gpuwheel.project.workspace import own_workspace
+    from gpuwheel.sdk.catalog import Catalog
+
+    try:
+        catalog = Catalog.load(own_workspace(Path.cwd()) or Path.cwd())
+    except GpuwheelError:  # The command will say what is wrong.
+        return []
+    words = {
+        "config": list(catalog.configs),
+        "python": list(catalog.pythons),
+        "torch": catalog.torch_releases,
+        "arch": [arch for config in catalog.configs.values() for arch in base_archs(config)],
+    }[str(option.name)]
+    before, comma, last = typed.rpartition(",")
+    return [before + comma + word for word in dict.fromkeys(words) if word.startswith(last)]
+
+
+def path(_: click.Context, __: click.Parameter, typed: str) -> list[CompletionItem]:
+    return [CompletionItem(typed, type="file")]
+
+
+def way(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
+    return [word for word in ("auto", "fast", "general") if word.startswith(typed)]
+
+
+@add_completion_class
+class _Bash(BashComplete):
+    """bash splits `--config=cu` into three words, which click would take for a value of `=`."""
+
+    def get_completion_args(self) -> tuple[list[str], str]:
+        before, typed = super().get_completion_args()
+        return [word for word in before if word != "="], "" if typed == "=" else typed

@@ -1,0 +1,138 @@
+"""What the cache folder holds, and freeing it while no command uses it."""
+
+import fcntl
+import functools
+import os
+import re
+import shutil
+import stat
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpuwheel.bazel.servers import running_bazels
+from gpuwheel.errors import UsageError
+from gpuwheel.paths import cache_dir
+
+_HEX = "[0-9a-f]"
+#: Each folder, what it holds, and the names that we give its entries. PYTOOLS_CACHE_DIR may well
+#: be a folder that holds other things too.
+FOLDERS = {
+    "downloads": ("verified archives", rf"{_HEX}{{64}}"),
+    "sdks": ("unpacked SDKs", rf".+-{_HEX}{{16}}(\.lock|\.partial)?"),
+    "actions": ("Bazel's disk cache", r"ac|cas|gc|tmp"),
+    "bazel": ("Bazel's output bases", rf"{_HEX}{{32}}|cache|install"),
+    "projects": ("projects with no BUILD file", rf".+-{_HEX}{{8}}"),
+    "uv": ("packages for tests and locking", r"[a-z-]+-v\d+|CACHEDIR\.TAG|\.gitignore|\.lock"),
+    "environments": ("the Pythons of tools/", rf"{_HEX}{{16}}(\.lock)?"),
+    "indexes": ("package indexes", r"apt|conda"),
+    "queries": ("projects' wheel targets", rf"{_HEX}{{64}}(\.lock)?"),
+    "settings": ("files for Bazel", rf"\.?{_HEX}{{16}}(\..+)?"),
+    "locales": ("a locale for Bazel", r"glibc-[\d.]+"),
+    "scratch": ("work in progress", r"tmp\w{8}"),
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    folder: Path
+    holds: str
+    entries: list[Path]
+    size: int
+
+
+@functools.cache
+def use_cache(folder: Path) -> None:
+    """Keep `pytools clean` away until this process ends."""
+    try:
+        fcntl.flock(_open_lock(folder), fcntl.LOCK_SH)
+    except OSError as error:
+        raise UsageError(
+            f"cannot write to the cache, {folder}: {error.strerror}.\n"
+            "  Set PYTOOLS_CACHE_DIR to a folder that you can write, and that has room."
+        ) from error
+
+
+@contextmanager
+def alone_in_cache() -> Iterator[None]:
+    busy = UsageError(f"a command is using {cache_dir()}. Let it end, and try again.")
+    descriptor = _open_lock(cache_dir())
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise busy from None
+        # `pytools bazel` holds no lock, since its server would inherit it.
+        if not all(process.is_server for process in running_bazels()):
+            raise busy
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def read_cache() -> list[Part]:
+    """All that can be freed, which leaves out the Python that runs this."""
+    parts = []
+    counted: set[int] = set()
+    running = Path(sys.prefix).resolve()
+    for name, (holds, pattern) in FOLDERS.items():
+        folder = cache_dir() / name
+        entries = [
+            path
+            for path in sorted(folder.iterdir() if folder.is_dir() else [])
+            if re.fullmatch(pattern, path.name) and not running.is_relative_to(path)
+        ]
+        if entries:
+            parts.append(Part(folder, holds, entries, _size(entries, counted)))
+    return parts
+
+
+def remove(part: Part) -> None:
+    for path in part.entries:
+        if path.is_symlink() or not path.is_dir():
+            path.unlink(missing_ok=True)
+            continue
+        # Bazel makes its output folders read-only.
+        for folder in _folders(path):
+            os.chmod(folder, 0o700)
+        # An SDK counts as whole for as long as it has its name.
+        if part.folder.name == "sdks" and not path.name.startswith("."):
+            doomed = path.with_name(f".{path.name}.partial")
+            shutil.rmtree(doomed, ignore_errors=True)
+            path = path.rename(doomed)
+        shutil.rmtree(path)
+
+
+def _open_lock(folder: Path) -> int:
+    folder.mkdir(parents=True, exist_ok=True)
+    return os.open(folder / ".gpuwheel.lock", os.O_RDWR | os.O_CREAT, 0o666)
+
+
+def _folders(top: Path) -> Iterator[str]:
+    """Each comes before it is entered, and no link is followed."""
+    yield str(top)
+    for parent, names, _ in os.walk(top):
+        paths = (os.path.join(parent, name) for name in names)
+        yield from (path for path in paths if not os.path.islink(path))
+
+
+def _size(entries: Sequence[Path], counted: set[int]) -> int:
+    """A file with several hard links counts once."""
+    total = 0
+    pending = list(map(str, entries))
+    while pending:
+        path = pending.pop()
+        try:
+            status = os.lstat(path)
+            if stat.S_ISDIR(status.st_mode):
+                pending += [os.path.join(path, name) for name in os.listdir(path)]
+            elif status.st_nlink > 1:
+                if status.st_ino in counted:
+                    continue
+                counted.add(status.st_ino)
+        except OSError:  # A running build has removed it.
+            continue
+        total += status.st_blocks * 512
+    return total
