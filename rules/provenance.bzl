@@ -10,12 +10,13 @@ _OURS = Label("//toolchains:BUILD")
 def _is_ours(file):
     return file.owner.repo_name == _OURS.repo_name and file.owner.package.partition("/")[0] == _OURS.package
 
-def provenance(inputs, project = []):
+def provenance(inputs, project = [], wheels = []):
     """Sorts a wheel's inputs into what is locked and what must be hashed.
 
     Args:
       inputs: depset of the SDKs, sources and headers that its actions read.
       project: the files of a project that builds itself. They stand for its sources and headers.
+      wheels: the folders of the wheels that it is built against.
 
     Returns:
       A struct of
@@ -33,12 +34,13 @@ def provenance(inputs, project = []):
             files[file] = project_path(file)
     unlocked = [file for file in project if not locked_source_of(file)]
     return struct(
-        files = files.keys() + unlocked,
+        files = files.keys() + unlocked + wheels,
         origin = locked_source_of(project[0]) if project and not unlocked else None,
         request = {
             "files": sorted([[name, file.path] for file, name in files.items()]),
             "project": sorted([[project_path(file), file.path] for file in unlocked]),
             "sdks": {name: packages for name, packages in sdks.items() if name != "action-tools"},
             "sources": [package for name in sorted(sources) for package in sources[name]],
+            "wheels": [folder.path for folder in wheels],
         },
     )

@@ -145,7 +145,7 @@ def _source_build_impl(ctx):
     output = _assemble(ctx, cell, code, built.wheel, read.reading if ctx.attr.extensions else None)
     return [
         CellInfo(**(structs.to_dict(cell) | {
-            "provenance": provenance(depset(built.machine, transitive = [code.inputs]), ctx.files.srcs),
+            "provenance": provenance(depset(built.machine, transitive = [code.inputs]), ctx.files.srcs, [wheel.folder for wheel in wheels]),
             "reading": [read.reading, read.native_files],
         })),
         DefaultInfo(files = depset([output])),

@@ -1,5 +1,7 @@
 """Repository rules over the SDK store that `pytools` keeps."""
 
+visibility("//")
+
 # Apart from the names that a project gives its sources and its other repositories.
 _SDK_PREFIX = "gpuwheel."
 

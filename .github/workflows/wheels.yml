@@ -48,6 +48,10 @@ on:
         description: Where a tag's wheels are uploaded, as `pypi`, `testpypi` or an address.
         type: string
         default: ""
+      publish-arguments:
+        description: Further options for `pytools publish`, quoted as in a shell.
+        type: string
+        default: ""
     secrets:
       publish-password:
         description: An API token, or the password of `publish-username`.
@@ -212,7 +216,8 @@ jobs:
       - id: publish
         name: Verify and upload
         env:
+          ARGUMENTS: ${{ inputs.publish-arguments }}
           REPOSITORY: ${{ inputs.publish-to }}
           TWINE_PASSWORD: ${{ secrets.publish-password }}
           TWINE_USERNAME: ${{ secrets.publish-username || '__token__' }}
-        run: pytools publish wheels --repository="$REPOSITORY"
+        run: printf %s "$ARGUMENTS" | xargs pytools publish wheels --repository="$REPOSITORY"

@@ -53,6 +53,8 @@ def open_zip(path: str | Path, allow_escapes: bool = False) -> zipfile.ZipFile:
             tally.add(1, member.file_size, listing=member.file_size * is_metadata)
             if member.header_offset < 0:  # A seek there would read as a fault of the disk.
                 raise zipfile.BadZipFile(f"Bad offset for {member.filename!r}")
+            if not member.filename:
+                raise zipfile.BadZipFile("A member has no name")
             if not allow_escapes:
                 _check_name(name, member.filename)
     except BaseException:

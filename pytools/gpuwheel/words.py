@@ -1,4 +1,8 @@
-"""Numbers, as messages show them."""
+"""Numbers and names, as messages show them."""
+
+import re
+
+_MOST_NAMED = 3
 
 
 def counted(number: int, noun: str) -> str:
@@ -9,3 +13,13 @@ def file_size(size: int) -> str:
     if size >= 1e9:
         return f"{size / 1e9:.1f} GB"
     return f"{size / 1e6:.1f} MB" if size >= 1e5 else f"{size / 1e3:.0f} kB"
+
+
+def listed(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + f" and {more} more" * (more > 0)
+
+
+def naturally(text: str) -> list[object]:
+    """A key that sorts sm_90 before sm_100."""
+    return [int(part) if part.isdigit() else part for part in re.split(r"(\d+)", text)]

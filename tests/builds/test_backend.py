@@ -333,3 +333,12 @@ def test_a_bad_setting_is_refused_with_its_mend(tmp_path, setting, message):
     project = Project(tmp_path)
     project.write({"MODULE.bazel": "", "pyproject.toml": PURE_PYPROJECT})
     assert message in build(project, tmp_path, "--wheel", f"-C{setting}", expect=1)
+
+
+@pytest.mark.slow
+def test_xla_op_gets_its_version_from_git_through_an_sdist(projects, tmp_path):
+    project = projects.example("xla_op")
+    commit_all(project.folder)
+    git(project.folder, "tag", "v2.0")
+    build(project, tmp_path)
+    assert the_wheel(tmp_path).name.startswith("xla_op-2.0+cpu-")

@@ -185,6 +185,15 @@ def test_a_source_that_fails_the_proof_is_compiled_for_each_python(plain, tmp_pa
         assert environment.evaluate("import plain; print(plain.answer())") == str(minor + 108)
 
 
+def test_only_a_projects_code_enters_its_sbom(plain, out):
+    setup_with(plain, "Extension('plain', ['plain.c'])")
+    before = plain.build(out).wheel()
+    plain.write({"build.log": "today", ".idea/state.py": "", "old/plain-0-py3-none-any.whl": ""})
+    assert plain.build(out).wheel().bytes == before.bytes
+    setup_with(plain, "Extension('plain', ['plain.c'])", "# edited")
+    assert plain.build(out).wheel().sbom("source") != before.sbom("source")
+
+
 def test_a_failing_setup_py_shows_its_own_output(plain, out):
     setup_with(plain, "", "print('looking for a widget'); raise SystemExit('no widget')")
     error = plain.build(out, expect=1).stderr
@@ -235,6 +244,7 @@ distutils.ccompiler.CCompiler.compile = lambda *a, **k: real(*a, **k)
         ("", AFTERWARDS, "it runs strip after compiling"),
         ("", OWN_COMPILE, "it replaces the compiler's compile()"),
         ("extra_link_args=['-Wl,--version-script=setup.py']", "", "names a file"),
+        ("extra_compile_args=['-ccbin', 'clang++']", "", "it compiles with clang++"),
         ("libraries=['z']", "", "plain links z"),
         ("", RESTORES, "it changes plain.c after compiling"),
         ("", "import os; os.environ['CPATH'] = '.'", "it sets CPATH"),

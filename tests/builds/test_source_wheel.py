@@ -199,6 +199,8 @@ def test_one_wheel_is_built_against_another_from_git(stack, environment):
     wheel = built.wheel(target="//:top")
     assert wheel.name.startswith("our_top-3.1+cpu-cp311-cp311-manylinux")
     assert environment.install_wheel(wheel).evaluate("import top; print(top.answer())") == "42"
+    base_wheel = built.wheel(target="//:base")
+    assert wheel.sbom("build")[base_wheel.name] == base_wheel.entry["sha256"]
     assert project.build("//:top").wheel().bytes == wheel.bytes
 
     error = project.build("//:top", "--python=3.12", expect=3).stderr

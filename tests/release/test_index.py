@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import threading
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -149,3 +150,17 @@ def test_someone_elses_front_page_is_not_replaced(project):
     project.write({"blog/index.html": "mine"})
     assert "is not gpuwheel's" in project.run("index", "dist", "--out=blog", expect=2).stderr
     assert list(contents(project.folder / "blog").values()) == [b"mine"]
+
+
+def test_a_binary_wheel_with_no_label_is_offered_to_no_vendor(project):
+    make_wheel(project.folder / "pypi", "gpu_ops", "2.0", platform="manylinux_2_28_x86_64")
+    project.run("index", "pypi", "--out=site")
+    pages = project.folder.glob("site/*/gpu-ops/index.html")
+    assert [page.parts[-3] for page in pages if "gpu_ops-2.0" in page.read_text()] == ["any"]
+
+
+def test_a_wheel_with_a_stale_record_is_refused(project):
+    wheel = make_wheel(project.folder / "new", "edited", "1.0")
+    with zipfile.ZipFile(wheel, "a") as archive:
+        archive.writestr("added.py", "")
+    assert "RECORD lacks added.py" in project.run("index", wheel, "--out=site", expect=4).stderr

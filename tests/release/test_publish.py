@@ -25,6 +25,7 @@ class PypiServer(Server):
         (self.folder / "packages").mkdir()
         options = ["--interface=127.0.0.1", f"--port={self.port}", "--disable-fallback"]
         options += ["--hash-algo=sha256", f"--passwords={passwords}"]
+        options += ["--authenticate=update,download,list"]
         return [sys.executable, "-m", "pypiserver", "run", *options, self.folder / "packages"]
 
     @property
@@ -64,7 +65,7 @@ def test_a_second_run_goes_on_where_the_first_failed(project, server, tmp_path):
     assert server.wheels == ["ops-1.0+1a2b3c4", "ops-1.0+cpu"]
     pip = [sys.executable, "-m", "uv", "pip", "install", "--no-config", "--no-cache"]
     pip += [f"--python={sys.executable}", f"--target={tmp_path / 'target'}", "ops==1.0+cpu"]
-    run(*pip, f"--index-url={server.address}simple/", env={})
+    run(*pip, f"--index-url=http://user:{PASSWORD}@127.0.0.1:{server.port}/simple/", env={})
     assert (tmp_path / "target/ops.py").read_text() == "1.0+cpu"
 
 
@@ -77,6 +78,14 @@ def test_every_check_comes_before_the_first_upload(project, server):
     make_wheel(dist, "ops", "1.0+cpu", text="other bytes")
     assert "the repository has another" in project.run("publish", "dist", expect=2).stderr
     assert server.wheels == ["ops-1.0+cpu"]
+
+
+def test_two_wheels_with_one_name_must_be_the_same(project, server):
+    make_wheel(project.folder / "other", "ops", "1.0+cpu", text="other")
+    assert "differ, and have one name" in project.run("publish", "dist", "other", expect=2).stderr
+    assert server.wheels == []
+    make_wheel(project.folder / "other", "ops", "1.0+cpu")
+    assert "Uploaded 2 wheels." in project.run("publish", "dist", "other").stderr
 
 
 def test_what_pypi_would_refuse_is_refused_here(tmp_path, monkeypatch):
@@ -105,5 +114,5 @@ def test_the_workflow_publishes_a_tag_once_all_has_built(project, server):
     (project.folder / "dist").rename(project.folder / "wheels")
     script = job["steps"][-1]["run"].replace("pytools", '"$@"', 1)
     project.command = ("sh", "-c", script, "sh", *project.command)
-    project.run(env={"REPOSITORY": server.address})
+    project.run(env={"REPOSITORY": server.address, "ARGUMENTS": "--provided 'lib *'"})
     assert len(server.wheels) == 2

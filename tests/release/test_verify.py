@@ -77,11 +77,49 @@ def test_a_tag_must_be_earned(tmp_path, verify, library):
     code = "#include <sys/random.h>\nlong f(void* p) { return getrandom(p, 1, 0); }"
     files = {"a.abi3.so": library("a.so", code=code)}
     assert verify(make_wheel(tmp_path, "a", "1", platform="manylinux2014_x86_64", files=files)) == [
-        "tag: it claims manylinux_2_17_x86_64, and earns manylinux_2_26_x86_64: it needs GLIBC_2.25"
+        "tag: it claims manylinux2014_x86_64, and earns manylinux_2_26_x86_64: it needs GLIBC_2.25"
     ]
     assert "tagged for any platform" in verify(make_wheel(tmp_path, "a", "1", files=files))[0]
     sound = verify(make_wheel(tmp_path, "a", "1", platform=TAG, files=files), sound=True)
-    assert sound["manylinux"] == "manylinux_2_26_x86_64"
+    assert list(sound) == ["path", "archs", "earned_tag", "binaries_read", "faults"]
+    assert (sound["earned_tag"], sound["binaries_read"]) == ("manylinux_2_26_x86_64", True)
+    exact = make_wheel(tmp_path, "a", "1", platform="manylinux_2_25_x86_64", files=files)
+    assert verify(exact, sound=True)["faults"] == []
+
+
+def test_binaries_for_another_platform_are_not_passed_in_silence(tmp_path, verify, library):
+    module = library("a.so", code="void PyInit_a(void) {}")
+    assert "for any platform" in verify(make_wheel(tmp_path, "a", "1", files={"a.so": module}))[0]
+    files = {"a.abi3.so": module[:18] + b"\xb7\0" + module[20:]}
+    assert verify(make_wheel(tmp_path, "a", "1", platform=TAG, files=files)) == [
+        "tag: it holds a.abi3.so, which x86-64 cannot load"
+    ]
+    arm = make_wheel(tmp_path, "a", "1", platform="manylinux_2_28_aarch64", files=files)
+    assert verify(arm, sound=True)["binaries_read"] is False
+    assert "(not read)" in Project(tmp_path).run("verify", arm).stdout
+
+
+def test_a_library_must_be_in_reach_or_from_the_right_requirement(tmp_path, verify, library):
+    names = ["libcudart.so.12", "libcurl.so.4", "libdeep.so"]
+    files = {"p/deep/libdeep.so": [library(name) for name in names][-1]}
+    needs = ["-Wl,--no-as-needed", *(f"-l:{name}" for name in names)]
+
+    def lacking(requirement, *options):
+        members = files | {"p/a.so": library("a.so", *needs, *options)}
+        field = f"Requires-Dist: {requirement}"
+        faults = verify(make_wheel(tmp_path, "a", "1", field, platform=TAG, files=members))
+        return [fault.split()[3].rstrip(",") for fault in faults]
+
+    assert lacking("nvidia-cuda-runtime-cu11") == names
+    assert lacking("nvidia-cuda-runtime-cu12") == names[1:]
+    assert lacking("torch", "-Wl,-rpath,$ORIGIN/deep") == ["libcurl.so.4"]
+
+
+def test_it_finds_a_bundles_wheels_and_needs_no_sound_project(tmp_path):
+    make_wheel(tmp_path / "stack-cpu-py3.11", "a", "1")
+    project = Project(tmp_path)
+    project.write({"stack-cpu-py3.11/manifest.json": "{}", "pyproject.toml": "[broken"})
+    assert "a-1-py3-none-any.whl" in project.run("verify", ".").stdout
 
 
 def test_runpaths_libraries_drivers_and_labels(tmp_path, verify, library):

@@ -37,7 +37,8 @@ ENDLESS_LIBRARY = """
     )
 """
 ENDLESS = {
-    "never_ends.cc": "constexpr long f(int n) { long s = 0; for (;;) s ^= n; }\nconstexpr long x = f(1);"
+    "never_ends.cc": "constexpr long f(int n) { long s = 0; for (;;) s ^= n; }\n"
+    "constexpr long x = f(1);"
 }
 PRINT_ANSWER = "import small; print(small.answer)"
 

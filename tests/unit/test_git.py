@@ -3,6 +3,7 @@ from packaging.version import Version
 
 from gpuwheel.bazel.git import read_git, shorten
 from gpuwheel.errors import UsageError
+from gpuwheel.sdk.network import public_address
 from support.git import commit_all, git_variables
 
 
@@ -35,3 +36,16 @@ def test_a_missing_git_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(UsageError, match="git is not on PATH"):
         read_git(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("address", "public"),
+    [
+        ("ssh://git@example.com/a.git", "ssh://git@example.com/a.git"),
+        ("git@example.com:t/a/b.git", "git@example.com:t/a/b.git"),
+        ("https://token@example.com/t/a/b.git", "https://example.com/t/a/b.git"),
+        ("ssh://me:secret@example.com/a.git", "ssh://example.com/a.git"),
+    ],
+)
+def test_an_origin_loses_its_secrets_and_stays_usable(address, public):
+    assert public_address(address) == public

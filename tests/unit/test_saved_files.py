@@ -5,6 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from gpuwheel.backend.sdist import _bazel_ignores
+from gpuwheel.bazel.project_files import bazel_sdk
+from gpuwheel.bazel.rc_files import readable_rc
 from gpuwheel.errors import FetchError, UsageError
 from gpuwheel.project.settings import load_settings
 from gpuwheel.project.workspace import own_folders
@@ -117,3 +119,11 @@ def test_a_condarc_with_a_pasted_no_break_space_is_refused_by_name(tmp_path, mon
     monkeypatch.setenv("CONDARC", str(tmp_path / "rc"))
     with pytest.raises(FetchError, match=r"`custom_channels` in .*rc must be a mapping"):
         conda._condarc()
+
+
+@any_way
+def test_bazelversion_and_bazelrc(tmp_path, save):
+    (tmp_path / ".bazelversion").write_bytes(save("8.7.0\n"))
+    assert bazel_sdk(tmp_path, Catalog.load(tmp_path)) == "bazel-8.7.0"
+    (tmp_path / ".bazelrc").write_bytes(save("build --jobs=1\n"))
+    assert readable_rc(tmp_path / ".bazelrc").read_bytes().split() == [b"build", b"--jobs=1"]

@@ -25,7 +25,7 @@ def test_a_pin_file_is_as_good_as_the_ref_itself(tmp_path):
     address = 'git = "https://user:secret@example.com/a"'
     source, recipe = read(tmp_path, f'{address}, pin = "pin.txt"', "v1.2\n")
     assert recipe == read(tmp_path, f'{address}, ref = "v1.2"')[1]
-    assert source.repository == "https://***@example.com/a"
+    assert source.repository == "https://example.com/a"
 
 
 @pytest.mark.parametrize(

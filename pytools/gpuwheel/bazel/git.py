@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from gpuwheel.errors import UsageError
-from gpuwheel.sdk.network import without_credentials
+from gpuwheel.sdk.network import public_address
 
 _SHORT_LENGTH = 7
 
@@ -37,7 +37,7 @@ def describe_checkout(project: Path) -> tuple[str, str]:
     try:
         suffix = "-dirty" * read_git(project).dirty
         address = _git(project, "config", "--default=", "--get", "remote.origin.url")
-        return without_credentials(address), _git(project, "rev-parse", "HEAD") + suffix
+        return public_address(address), _git(project, "rev-parse", "HEAD") + suffix
     except UsageError:
         return "", ""
 

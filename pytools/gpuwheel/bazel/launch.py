@@ -14,7 +14,7 @@ from pathlib import Path
 from gpuwheel.bazel.handover import catalog_json
 from gpuwheel.bazel.host import interrupted_when_we_die
 from gpuwheel.bazel.project_files import bazel_sdk, goes_without_bzlmod
-from gpuwheel.bazel.rc_files import defaults_rc, workspace_rc
+from gpuwheel.bazel.rc_files import defaults_rc, readable_rc, workspace_rc
 from gpuwheel.bazel.remote import SECRET_VARIABLES, Remote
 from gpuwheel.bazel.remote_trouble import RemoteTrouble
 from gpuwheel.bazel.servers import output_root_flag
@@ -50,7 +50,7 @@ class Bazel:
         rc_files = [
             defaults_rc(workspace, store, [*([_REMOTE_JOBS] if remote else []), *build_flags])
         ]
-        rc_files += [folder / ".bazelrc" for folder in (module_root(), workspace)]
+        rc_files += [readable_rc(folder / ".bazelrc") for folder in (module_root(), workspace)]
         command = (
             # bin/bazel is a script that splits its arguments at spaces.
             str(sdk / "bin/bazel-real"),

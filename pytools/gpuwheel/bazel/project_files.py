@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from gpuwheel.sdk.catalog import Catalog
+from gpuwheel.user_text import read_user_text
 
 _WORKSPACE_FILES = ("WORKSPACE.bazel", "WORKSPACE")
 
@@ -38,4 +39,4 @@ def bazel_sdk(folder: Path, catalog: Catalog) -> str:
 
 
 def _text(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+    return read_user_text(path) if path.is_file() else ""

@@ -1,5 +1,6 @@
 """Write the .bazelrc files that come before and after a project's own."""
 
+import codecs
 import os
 import shlex
 import urllib.parse
@@ -13,8 +14,10 @@ from gpuwheel.bazel.stored import stored_file
 from gpuwheel.paths import cache_dir, module_root
 from gpuwheel.sdk.store import Store
 from gpuwheel.sdk.table import load_table
+from gpuwheel.user_text import read_user_text
 
 _DISK_CACHE_SIZE = "10G"
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE)
 
 
 def defaults_rc(workspace: Path, store: Store, build_flags: Sequence[str]) -> Path:
@@ -49,6 +52,12 @@ def workspace_rc(workspace: Path, catalog: str) -> Path:
     flags = ["--noenable_bzlmod", "--enable_workspace"]
     flags += [f"--override_repository={name}={path}" for name, path in repositories.items()]
     return stored_file("".join(f"common {shlex.quote(flag)}\n" for flag in flags), ".bazelrc")
+
+
+def readable_rc(path: Path) -> Path:
+    """Bazel would pass over a line that starts with a byte-order mark."""
+    has_mark = path.is_file() and path.read_bytes().startswith(_BYTE_ORDER_MARKS)
+    return stored_file(read_user_text(path), ".bazelrc") if has_mark else path
 
 
 def _memory_flags(workspace: Path) -> list[str]:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +9,7 @@ import click
 
 from gpuwheel.cli import options
 from gpuwheel.errors import UsageError, VerificationError
+from gpuwheel.words import counted
 
 if TYPE_CHECKING:
     from gpuwheel.release.verify import Verdict
@@ -35,7 +35,16 @@ def verify(paths: tuple[Path, ...], provided: tuple[str, ...], as_json: bool) ->
     """Check any wheels, and list their device code. Nothing is installed or run."""
     verdicts = _verdicts(_wheels(paths), provided)
     if as_json:
-        wheels = [asdict(verdict) | {"path": str(verdict.path)} for verdict in verdicts]
+        wheels = [
+            {
+                "path": str(verdict.path),
+                "archs": verdict.archs,
+                "earned_tag": verdict.earned_tag,
+                "binaries_read": verdict.binaries_read,
+                "faults": [{"kind": f.kind, "message": f.message} for f in verdict.faults],
+            }
+            for verdict in verdicts
+        ]
         click.echo(json.dumps({"format": options.JSON_FORMAT, "wheels": wheels}, indent=2))
     else:
         _print_verdicts(verdicts, to_stderr=False)
@@ -54,7 +63,6 @@ def verify(paths: tuple[Path, ...], provided: tuple[str, ...], as_json: bool) ->
 def index(paths: tuple[Path, ...], out: Path) -> None:
     """Add wheels to a static package index, with a sub-index for each variant."""
     from gpuwheel.release.index import add_to_index
-    from gpuwheel.words import counted
 
     added = add_to_index(_wheels(paths), out, _configs())
     for entry in added:
@@ -77,7 +85,6 @@ def publish(
 ) -> None:
     """Verify wheels, and upload them through twine. After a failure, run it again."""
     from gpuwheel.release import publish as publishing
-    from gpuwheel.words import counted
 
     wheels = _wheels(paths)
     chosen = publishing.Repository.choose(repository, index_url)
@@ -93,7 +100,9 @@ def publish(
 def _wheels(paths: Sequence[Path]) -> list[Path]:
     wheels: dict[Path, Path] = {}
     for path in paths:
-        if not (found := sorted(path.glob("*.whl")) if path.is_dir() else [path]):
+        folders = [path, *sorted(manifest.parent for manifest in path.glob("*/manifest.json"))]
+        inside = [wheel for folder in folders for wheel in sorted(folder.glob("*.whl"))]
+        if not (found := inside if path.is_dir() else [path]):
             raise UsageError(
                 f"{path} holds no wheel. Name the folder that `pytools build` wrote to."
             )
@@ -111,8 +120,13 @@ def _configs() -> "dict[str, Config]":
 
 def _verdicts(wheels: Sequence[Path], provided: Sequence[str]) -> "list[Verdict]":
     from gpuwheel.release.verify import verify
+    from gpuwheel.sdk.table import load_table
 
-    configs = _configs()
+    try:
+        configs = _configs()
+    except UsageError as error:  # The wheels may have nothing to do with this folder.
+        options.report(f"warning: going without this project's own configs, since {error}")
+        configs = load_table().configs
     return [verify(wheel, configs, provided) for wheel in wheels]
 
 
@@ -122,7 +136,7 @@ def _print_verdicts(verdicts: "Sequence[Verdict]", to_stderr: bool) -> None:
         (
             v.path.name,
             str(len(v.faults)),
-            (v.manylinux or "").removesuffix("_x86_64"),
+            (v.earned_tag or "").removesuffix("_x86_64") if v.binaries_read else "(not read)",
             " ".join(v.archs),
         )
         for v in verdicts

@@ -87,7 +87,12 @@ def print_json(
         "seconds": round(seconds, 1),
     }
     if tested is not None:
-        result["tests"] = [{"path": str(t.path)} | _cell(t.cell) | vars(t.verdict) for t in tested]
+        result["tests"] = [
+            {"path": str(each.path)}
+            | _cell(each.cell)
+            | {"status": each.verdict.status, "detail": each.verdict.detail}
+            for each in tested
+        ]
     click.echo(json.dumps(result, indent=2))
 
 

@@ -1,6 +1,7 @@
 """A virtual environment on a locked interpreter, with nothing of this machine's Pythons."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -10,12 +11,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gpuwheel.bazel.remote import SECRET_VARIABLES
+from gpuwheel.errors import FetchError
 from gpuwheel.paths import scratch_dir
 from gpuwheel.sdk.network import Network, without_credentials
 from gpuwheel.sdk.unpack import link_or_copy
 from gpuwheel.sdk.uv import run_uv
 
 _FOREIGN_VARIABLES = ("PYTHON", "CONDA_", "VIRTUAL_ENV", *SECRET_VARIABLES)
+_NETWORK_TROUBLE = r"network was disabled|Network connectivity is disabled|Failed to fetch"
 
 
 class InstallError(Exception):
@@ -70,5 +73,11 @@ def clean_environment(interpreter: Path, network: Network) -> Iterator[CleanEnvi
 
 
 def _check(done: "subprocess.CompletedProcess[str]") -> None:
+    message = without_credentials(done.stderr).strip()
+    if done.returncode and re.search(_NETWORK_TROUBLE, " ".join(message.split())):
+        raise FetchError(
+            f"cannot download what the wheel's test requires:\n{message}\n"
+            "  Check the network and `mirrors.pypi`. To test offline, first test once online."
+        )
     if done.returncode:
-        raise InstallError(without_credentials(done.stderr).strip())
+        raise InstallError(message)

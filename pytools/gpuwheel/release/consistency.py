@@ -14,14 +14,9 @@ from packaging.version import InvalidVersion, Version
 
 from gpuwheel.errors import VerificationError
 from gpuwheel.wheel.core_metadata import parse_metadata
+from gpuwheel.words import listed
 
 _UNRECORDED = ("RECORD", "RECORD.jws", "RECORD.p7s")
-_MOST_NAMED = 3
-
-
-def listed(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + f" and {more} more" * (more > 0)
 
 
 def dist_info_of(archive: zipfile.ZipFile) -> str:

@@ -1,5 +1,6 @@
 """What an index says of one wheel."""
 
+import csv
 import hashlib
 import re
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from packaging.version import Version
 from gpuwheel.errors import VerificationError
 from gpuwheel.files import sha256_of
 from gpuwheel.limits import RefusedArchive
+from gpuwheel.release.consistency import record_faults
 from gpuwheel.safe_archives import DAMAGE, open_zip
 from gpuwheel.wheel.core_metadata import parse_metadata
 
@@ -36,6 +38,10 @@ class Entry:
         return parse_wheel_filename(self.filename)[1]
 
     @property
+    def is_pure(self) -> bool:
+        return self.filename.endswith("-any.whl")
+
+    @property
     def path(self) -> str:
         return f"{self.variant}/{self.project}/{self.filename}"
 
@@ -54,15 +60,15 @@ def read_entry(wheel: Path, variant: str) -> tuple[Entry, bytes]:
         with open_zip(wheel) as archive:
             (name,) = filter(_METADATA.fullmatch, archive.namelist())
             data = archive.read(name)
-            damaged = archive.testzip()
+            faults = list(record_faults(archive, name.partition("/")[0]))
         fields = parse_metadata(data)
         stated = canonicalize_name(fields.get("Name", "")), Version(fields.get("Version", ""))
     except RefusedArchive as error:
         raise VerificationError(str(error)) from error
-    except DAMAGE as error:
+    except (*DAMAGE, csv.Error) as error:
         raise VerificationError(f"{wheel} is damaged ({error}). Build it again.") from error
-    if damaged:
-        raise VerificationError(f"{wheel} is damaged, at {damaged}. Build it again.")
+    if faults:
+        raise VerificationError(f"{wheel} is damaged: {faults[0]}. Build it again.")
     python = str(fields.get("Requires-Python", ""))
     size, digest = wheel.stat().st_size, hashlib.sha256(data).hexdigest()
     entry = Entry(variant, wheel.name, sha256_of(wheel), size, python, digest)

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from packaging.utils import parse_wheel_filename
 
 from gpuwheel.release.entries import Entry
-from gpuwheel.release.variants import naturally
+from gpuwheel.words import file_size, naturally
 
 #: By this line of the page, an index is known to be ours.
 GENERATOR = '<meta name="generator" content="gpuwheel">'
@@ -44,7 +44,7 @@ def _section(project: str, entries: list[Entry]) -> str:
 
 
 def _download(entry: Entry) -> str:
-    size = f"{entry.size / 1e6:.1f} MB" if entry.size >= 1e5 else f"{entry.size / 1e3:.0f} kB"
+    size = file_size(entry.size)
     return f'<a href="{quote(entry.path)}" title="{escape(entry.filename)}">{size}</a>'
 
 

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from gpuwheel.safe_archives import open_zip
-from gpuwheel.wheel.binaries import binary_members, open_elf
+from gpuwheel.wheel.binaries import ABI_SUFFIX, binary_members, open_elf
 from gpuwheel.wheel.linking import defines
 
-_MODULE = re.compile(r"([\w/]+?)(/__init__)?\.(cpython-[^/]*|abi3)\.so")
+_MODULE = re.compile(r"([\w/]+?)(/__init__)?" + ABI_SUFFIX)
 _NOT_FOR_USERS = ("benchmarks", "docs", "examples", "setup", "test", "tests")
 
 
@@ -27,9 +27,12 @@ def loading_statements(wheel: Path, with_libraries: bool) -> list[str]:
 
 
 def _packages(wheel: Path) -> list[str]:
-    """The one that is named after the project, or else all at the top."""
+    """The one that is named after the project, or else all at the top, or in a namespace."""
     with open_zip(wheel) as archive:
-        found = (re.fullmatch(r"([^\W_]\w*)(/__init__)?\.py", n) for n in archive.namelist())
-        names = sorted({match[1] for match in found if match} - set(_NOT_FOR_USERS))
+        paths = archive.namelist()
+    found = (re.fullmatch(r"([^\W_]\w*(?:/\w+)*?)(/__init__)?\.py", path) for path in paths)
+    parts = [m[1].split("/") for m in found if m and m[1].split("/")[0] not in _NOT_FOR_USERS]
+    depth = min(map(len, parts), default=0)
+    names = sorted({".".join(each) for each in parts if len(each) == depth})
     project = wheel.name.partition("-")[0].lower()
     return [name for name in names if name.lower() == project] or names

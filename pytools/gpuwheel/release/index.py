@@ -1,14 +1,12 @@
 """Add wheels to a static index, which a reader never finds half made."""
 
-import fcntl
-import os
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from gpuwheel.errors import BuildError, UsageError
-from gpuwheel.files import replacing, sha256_of
+from gpuwheel.files import locked_folder, replacing, sha256_of
 from gpuwheel.release.entries import Entry, read_entry, version_of
 from gpuwheel.release.front_page import GENERATOR, front_page
 from gpuwheel.release.pages import read_page, simple_pages
@@ -22,7 +20,7 @@ def add_to_index(wheels: Sequence[Path], out: Path, configs: Iterable[str]) -> l
     """Returns the entries that are new."""
     names = list(configs)
     given = {w: read_entry(w, variant_of(version_of(w).local or "", names)) for w in wheels}
-    with _locked(out):
+    with locked_folder(out):
         _check_is_ours(out)
         changes: Changes = {}
         entries = _existing(out, changes)
@@ -40,19 +38,6 @@ def add_to_index(wheels: Sequence[Path], out: Path, configs: Iterable[str]) -> l
         pages = [*simple_pages(every), ("index.html", front_page(every))]
         _apply(out, changes | {name: text.encode() for name, text in pages}, added)
     return added
-
-
-@contextmanager
-def _locked(out: Path) -> Iterator[None]:
-    """Locking the folder itself leaves no file to be uploaded."""
-    out.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(out, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # NFS cannot lock a folder.
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _check_is_ours(out: Path) -> None:

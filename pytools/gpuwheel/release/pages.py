@@ -8,13 +8,19 @@ from urllib.parse import quote, unquote
 
 from gpuwheel.errors import UsageError
 from gpuwheel.release.entries import Entry
-from gpuwheel.release.variants import serves
+from gpuwheel.release.variants import config_in, serves
 
 _API_VERSION = "1.1"
 
 
 def listed_in(variant: str, entries: Sequence[Entry]) -> list[Entry]:
-    return [entry for entry in entries if serves(entry.variant, variant)]
+    """A binary wheel with no label may be any vendor's, as the one for PyPI is."""
+    return [
+        entry
+        for entry in entries
+        if serves(entry.variant, variant)
+        and (entry.is_pure or config_in(entry.variant) == config_in(variant))
+    ]
 
 
 def simple_pages(entries: Sequence[Entry]) -> Iterator[tuple[str, str]]:

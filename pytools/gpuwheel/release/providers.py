@@ -9,16 +9,19 @@ from packaging.utils import canonicalize_name
 
 from gpuwheel.wheel.binaries import TORCH_LIBRARIES
 
-#: Each must match the kernel's driver, so it can only be the machine's own.
-DRIVERS = ["libcuda.so*", "libcuda-*.so*", "libnvidia-ml*.so*", "libnvidia-ptxjitcompiler*.so*"]
-
 # Not Requirement, since old wheels have some that no longer parse.
 _NAME_AND_EXTRAS = re.compile(r"([\w.-]*)\s*(\[[^]]*)?")
 # Where the library's name is not in the requirement's.
 _BY_REQUIREMENT = {
     # It requires CUDA's libraries in turn, and has loaded them before any extension.
-    "torch": [*TORCH_LIBRARIES, "libcu*", "libnv*", "libnccl*", "libgomp*", "libshm.so"],
-    "nvidia-cuda-runtime": ["libcudart.so.*"],
+    "torch": [
+        *TORCH_LIBRARIES,
+        *(
+            f"libcu{name}*"
+            for name in ["blas", "dart", "dnn", "fft", "file", "pti", "rand", "solver", "sparse"]
+        ),
+        *("libnv*", "libnccl*", "libgomp*", "libshm.so"),
+    ],
     "intel-sycl-rt": ["libsycl.so.*", "libimf.so", "libintlc.so*", "libirng.so", "libsvml.so"],
 }
 
@@ -38,18 +41,26 @@ def required_names(metadata: Message) -> list[str]:
 def from_requirements(required: Iterable[str]) -> list[str]:
     """Globs. nvidia-cublas-cu12 is taken to give libcublas* and so libcublasLt.so.12."""
     globs = []
-    for name in (re.sub(r"-cu\d+$", "", name) for name in required):
+    for requirement in required:
+        name = re.sub(r"-cu\d+$", "", requirement)
         globs += _BY_REQUIREMENT.get(name, [])
+        if name == "nvidia-cuda-runtime":
+            globs.append(f"libcudart.so.{requirement.removeprefix(name).removeprefix('-cu')}*")
         if name.startswith("nvidia-"):
             letters = name.rpartition("-")[2]
             globs.append("lib" + "".join(f"[{c}{c.upper()}]" for c in letters) + "*")
     return globs
 
 
+def searched_folders(binary: str, runpath: list[str]) -> set[str]:
+    """From the top of the wheel."""
+    places = [re.sub(r"^\$\{?ORIGIN\}?", os.path.dirname(binary) or ".", each) for each in runpath]
+    return set(map(os.path.normpath, places))
+
+
 def reaches_a_requirement(binary: str, runpath: list[str], required: list[str]) -> bool:
     """Whether it looks for libraries in the folder of a package that the wheel requires."""
-    places = [re.sub(r"^\$\{?ORIGIN\}?", os.path.dirname(binary) or ".", each) for each in runpath]
-    tops = {os.path.normpath(place).partition("/")[0] for place in places}
+    tops = {folder.partition("/")[0] for folder in searched_folders(binary, runpath)}
     names = {canonicalize_name(top.removesuffix(".libs")) for top in tops}
     # Of torch and NVIDIA's packages, the libraries are known by name.
     return bool(names & set(required) - {"torch"})

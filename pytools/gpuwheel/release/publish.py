@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from packaging.utils import parse_wheel_filename
 from twine import exceptions, utils
@@ -51,7 +51,14 @@ class Repository:
         root = address.rstrip("/").removesuffix("/legacy")
         usual = (root.replace("//upload.", "//") if is_pypi else root) + "/simple/"
         chosen = {"TWINE_REPOSITORY": name, "TWINE_REPOSITORY_URL": url or ""}
-        return cls(chosen, index or usual, is_pypi)
+        user = variables.get("TWINE_USERNAME") or config.get("username")
+        password = variables.get("TWINE_PASSWORD") or config.get("password")
+        # Many private repositories want a login for reading too.
+        parts = urlsplit(index or usual)
+        if user and password and not is_pypi and parts[:2] == urlsplit(address)[:2]:
+            login = f"{quote(user, safe='')}:{quote(password, safe='')}"
+            parts = parts._replace(netloc=f"{login}@{parts.netloc.rpartition('@')[2]}")
+        return cls(chosen, parts.geturl(), is_pypi)
 
 
 def check_for_pypi(wheels: Sequence[Path], any_size: bool) -> None:
@@ -75,6 +82,15 @@ def check_for_pypi(wheels: Sequence[Path], any_size: bool) -> None:
 
 def publish(wheels: Sequence[Path], repository: Repository, report: Report) -> list[Path]:
     """Returns those that were uploaded, and were not there already."""
+    by_name: dict[str, Path] = {}
+    for wheel in wheels:
+        first = by_name.setdefault(wheel.name, wheel)
+        if first != wheel and sha256_of(first) != sha256_of(wheel):
+            raise UsageError(
+                f"{first} and {wheel} differ, and have one name. Nothing was uploaded.\n"
+                "  Leave one out, or give it another version."
+            )
+    wheels = list(by_name.values())
     if _twine(repository, "check", *wheels):
         raise UsageError("twine finds the metadata unfit, as it says above. Nothing was uploaded.")
     new = [wheel for wheel in wheels if not _is_there(wheel, repository, report)]

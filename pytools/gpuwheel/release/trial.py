@@ -1,5 +1,6 @@
 """Try wheels as a user would: install them, load them, and run the project's tests."""
 
+import glob
 import re
 import shlex
 import shutil
@@ -13,6 +14,7 @@ from packaging.utils import parse_wheel_filename
 
 from gpuwheel.release.clean_environment import CleanEnvironment, InstallError, clean_environment
 from gpuwheel.release.imports import loading_statements
+from gpuwheel.sdk.network import Report
 from gpuwheel.sdk.store import Store
 from gpuwheel.sdk.table import Config
 from gpuwheel.wheel.binaries import matches
@@ -58,7 +60,15 @@ def run_trial(trial: Trial, tests: Tests, store: Store) -> Verdict:
     try:
         with clean_environment(store.fetch(f"python-{trial.python}"), store.network) as environment:
             _install(trial, tests, environment)
-            return _load(trial, environment) or _run_command(trial, tests, environment)
+            statements = [
+                statement
+                for wheel in trial.wheels
+                for statement in loading_statements(wheel, with_libraries=wheel in trial.built)
+            ]
+            if not (statements or tests.command):
+                return Verdict(NOT_TESTED, "it has nothing to import, and no `test-command` is set")
+            unloaded = _load(trial, statements, environment, store.report)
+            return unloaded or _run_command(trial, tests, environment)
     except InstallError as error:
         store.report(str(error))
         return Verdict(FAILED, "it cannot be installed")
@@ -94,18 +104,21 @@ def _requirement(wheel: Path) -> str:
     return f"{parse_wheel_filename(wheel.name)[0]} @ {wheel.absolute().as_uri()}"
 
 
-def _load(trial: Trial, environment: CleanEnvironment) -> Verdict | None:
+def _load(
+    trial: Trial, statements: list[str], environment: CleanEnvironment, report: Report
+) -> Verdict | None:
     first = "import torch; " if trial.torch else ""
-    for wheel in trial.wheels:
-        for statement in loading_statements(wheel, with_libraries=wheel in trial.built):
-            done = environment.run([environment.python, "-c", first + statement], subprocess.PIPE)
-            if not done.returncode:
-                continue
-            for library in re.findall(r"(\S+): cannot open shared object file", done.stdout):
-                if matches(library, trial.config.system_libraries):
-                    return Verdict(NOT_TESTED, f"this machine has no {library}")
-            print(done.stdout.rstrip(), file=sys.stderr)
-            return Verdict(FAILED, f"`{statement}` {_ended(done.returncode)}")
+    for statement in statements:
+        done = environment.run([environment.python, "-c", first + statement], subprocess.PIPE)
+        if not done.returncode:
+            continue
+        for library in re.findall(r"(\S+): cannot open shared object file", done.stdout):
+            # One that is installed is not the machine's to give.
+            is_installed = any(environment.folder.rglob(glob.escape(Path(library).name)))
+            if matches(library, trial.config.system_libraries) and not is_installed:
+                return Verdict(NOT_TESTED, f"this machine has no {library}")
+        report(done.stdout.rstrip())
+        return Verdict(FAILED, f"`{statement}` {_ended(done.returncode)}")
     return None
 
 

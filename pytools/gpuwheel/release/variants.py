@@ -27,16 +27,15 @@ def variant_of(local: str, configs: Iterable[str]) -> str:
     return ".".join(parts + ["debug"] * ("debug" in local.split(".")))
 
 
-def naturally(text: str) -> list[object]:
-    """A key that sorts sm_90 before sm_100."""
-    return [int(part) if part.isdigit() else part for part in re.split(r"(\d+)", text)]
-
-
 def serves(own: str, other: str) -> bool:
-    """Whether the wheels of one variant are listed in another's index too, as pure ones are."""
+    """Whether the wheels of one variant can be listed in another's index too."""
     return all(
         mine in (theirs, "", ANY) for mine, theirs in zip(_parts(own), _parts(other), strict=True)
     )
+
+
+def config_in(variant: str) -> str:
+    return _parts(variant)[0]
 
 
 def _parts(variant: str) -> tuple[str, ...]:

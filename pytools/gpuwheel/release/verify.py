@@ -13,14 +13,14 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from gpuwheel.errors import VerificationError
 from gpuwheel.limits import RefusedArchive
 from gpuwheel.release import consistency, providers
-from gpuwheel.release.consistency import listed
-from gpuwheel.release.variants import config_of, naturally
+from gpuwheel.release.variants import config_of
 from gpuwheel.safe_archives import DAMAGE, open_zip
 from gpuwheel.sdk.table import Config
 from gpuwheel.wheel import binaries, linking, manylinux
 from gpuwheel.wheel.archive import write_wheel
 from gpuwheel.wheel.core_metadata import parse_metadata
 from gpuwheel.wheel.device_code import architectures, compiled_by
+from gpuwheel.words import listed, naturally
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,9 @@ class Verdict:
     path: Path
     archs: list[str] = field(default_factory=list)
     #: The tag that its binaries earn, if it has any and they do.
-    manylinux: str | None = None
+    earned_tag: str | None = None
+    #: Not for another processor, system or C library.
+    binaries_read: bool = False
     faults: list[Fault] = field(default_factory=list)
 
 
@@ -48,6 +50,7 @@ class _Binary:
     foreign_runpaths: list[str]
     archs: set[str]
     sdks: set[str]
+    is_module: bool
 
 
 def verify(wheel: Path, configs: Mapping[str, Config], provided: Sequence[str]) -> Verdict:
@@ -68,6 +71,7 @@ def _check(verdict: Verdict, configs: Mapping[str, Config], provided: Sequence[s
     wheel, faults = verdict.path, verdict.faults
     _, version, _, tags = parse_wheel_filename(wheel.name)
     with open_zip(wheel, allow_escapes=True) as archive:  # They are listed among the faults.
+        names = archive.namelist()
         dist_info = consistency.dist_info_of(archive)
         metadata = parse_metadata(archive.read(f"{dist_info}/METADATA"))
         for kind, messages in {
@@ -79,6 +83,7 @@ def _check(verdict: Verdict, configs: Mapping[str, Config], provided: Sequence[s
     platforms = sorted({tag.platform for tag in tags})
     if not any(re.fullmatch(r"any|(many)?linux.*_x86_64", name) for name in platforms):
         return
+    verdict.binaries_read = True
     with tempfile.TemporaryDirectory() as scratch:
         # auditwheel goes by RECORD, which may be wrong.
         copy = Path(scratch, "binaries-0-py3-none-linux_x86_64.whl")
@@ -87,14 +92,17 @@ def _check(verdict: Verdict, configs: Mapping[str, Config], provided: Sequence[s
         if found:
             needed = {name for binary in found for name in binary.needed}
             earned = manylinux.Earned(copy, needed - manylinux.system_libraries())
-            verdict.manylinux = earned.policy.name if earned.policy else None
+            verdict.earned_tag = earned.policy.name if earned.policy else None
             faults += _tag_faults(platforms, earned, found)
+    modules = {name for name in names if re.search(binaries.ABI_SUFFIX + "$", name)}
+    if foreign := sorted(modules - {binary.name for binary in found}):
+        faults.append(Fault("tag", f"it holds {listed(foreign)}, which x86-64 cannot load"))
     verdict.archs = sorted({arch for binary in found for arch in binary.archs}, key=naturally)
     label = config_of(version.local or "", configs)
     is_rocm = label.startswith("rocm") or any(arch.startswith("gfx") for arch in verdict.archs)
     required = providers.required_names(metadata)
     rocm = next(config for config in configs.values() if config.vendor == "rocm")
-    globs = [*provided, *providers.DRIVERS, *rocm.system_libraries * is_rocm]
+    globs = [*provided, *binaries.DRIVERS, *rocm.system_libraries * is_rocm]
     faults += _link_faults(found, required, globs + providers.from_requirements(required))
     faults += _label_faults(label, configs, found)
 
@@ -106,7 +114,9 @@ def _reading(wheel: Path, found: list[_Binary]) -> Iterator[tuple[str, bytes]]:
         linked = linking.soname(elf), linking.needed_libraries(elf), linking.runpath(elf)
         code = architectures(elf), compiled_by(elf)
         is_new = name not in [binary.name for binary in found]
-        found.append(_Binary(name, *linked, binaries.foreign_runpaths(elf), *code))
+        entry = "PyInit_" + Path(name).name.partition(".")[0]
+        is_module = bool(re.search(binaries.ABI_SUFFIX + "$", name)) or linking.defines(elf, entry)
+        found.append(_Binary(name, *linked, binaries.foreign_runpaths(elf), *code, is_module))
         if is_new and not consistency.escapes(name):
             yield name, data
 
@@ -115,36 +125,47 @@ def _tag_faults(
     platforms: list[str], earned: manylinux.Earned, found: list[_Binary]
 ) -> Iterator[Fault]:
     # Pure wheels do ship programs as data, but no module.
-    modules = [b.name for b in found if re.search(r"\.(cpython-[^/]*|abi3)\.so$", b.name)]
+    modules = [binary.name for binary in found if binary.is_module]
     if "any" in platforms and modules:
         yield Fault("tag", f"it is tagged for any platform, and holds {listed(modules)}")
-    promises = [policy for policy in map(manylinux.promised_by, platforms) if policy]
-    if promises and (not earned.policy or earned.policy < max(promises)):
-        newer = sorted(earned.beyond(max(promises)), key=naturally, reverse=True)
-        cause = f": it needs {listed(newer)}" if newer else ""
-        deserved = earned.policy.name if earned.policy else "no manylinux tag"
-        yield Fault("tag", f"it claims {max(promises).name}, and earns {deserved}{cause}")
+    promises = [(policy, tag) for tag in platforms if (policy := manylinux.promised_by(tag))]
+    if not promises:
+        return
+    promise, claimed = max(promises)
+    if earned.policy and not earned.policy < promise:
+        return
+    newer = sorted(earned.beyond(promise), key=naturally, reverse=True)
+    # Not every glibc has a policy, and a tag allows its own glibc in any case.
+    if own := re.match(r"manylinux_2_(\d+)", claimed):
+        allowed = {f"GLIBC_2.{minor}" for minor in range(int(own[1]) + 1)}
+        if newer and allowed.issuperset(newer):
+            return
+    cause = f": it needs {listed(newer)}" if newer else ""
+    deserved = earned.policy.name if earned.policy else "no manylinux tag"
+    yield Fault("tag", f"it claims {claimed}, and earns {deserved}{cause}")
 
 
 def _link_faults(found: list[_Binary], required: list[str], globs: list[str]) -> Iterator[Fault]:
-    own = {Path(binary.name).name for binary in found} | manylinux.system_libraries()
+    # Another binary may have loaded a library first, as a package often does for a sibling.
+    searched = {f for each in found for f in providers.searched_folders(each.name, each.runpath)}
+    paths = [Path(binary.name) for binary in found]
+    globs = [*globs, *manylinux.system_libraries(), "ld-linux*"]
     lacking: dict[str, list[str]] = {}
     for binary in found:
         if folders := binary.foreign_runpaths:
             named = ", ".join(f"'{folder}'" for folder in folders)
             yield Fault("runpath", f"{binary.name} looks for libraries in {named}")
-        if any(
-            binaries.matches(n, providers.DRIVERS) for n in (binary.soname, Path(binary.name).name)
-        ):
+        if binaries.is_driver(binary.name, binary.soname):
             yield Fault("driver", f"{binary.name} is a driver, and only the machine's own can work")
+        in_reach = {*searched, str(Path(binary.name).parent)}
+        own = {path.name for path in paths if str(path.parent) in in_reach}
         if not providers.reaches_a_requirement(binary.name, binary.runpath, required):
             for name in binary.needed:
-                if not (
-                    name in own or name.startswith("ld-linux") or binaries.matches(name, globs)
-                ):
+                if name not in own and not binaries.matches(name, globs):
                     lacking.setdefault(name, []).append(binary.name)
     for name, users in sorted(lacking.items()):
-        yield Fault("library", f"nothing provides {name}, which is needed by {listed(users)}")
+        held = "".join(f"; no RUNPATH leads to {path}" for path in paths if path.name == name)
+        yield Fault("library", f"nothing provides {name}, which is needed by {listed(users)}{held}")
 
 
 def _label_faults(

@@ -36,3 +36,8 @@ class Network:
 def without_credentials(text: str) -> str:
     """Hide the passwords and conda tokens of any address in a client's message."""
     return re.sub(r"/t/[^/\s]+/", "/t/***/", re.sub(r"(?<=://)[^/\s]+@", "***@", text))
+
+
+def public_address(address: str) -> str:
+    """One that others can still use. Under ssh, the user is part of it, and no secret."""
+    return re.sub(r"^(?!ssh://[^:/@]+@)([\w+]+://)[^/]*@", r"\1", address)

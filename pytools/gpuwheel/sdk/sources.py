@@ -8,7 +8,7 @@ from typing import Any
 
 from gpuwheel.errors import UsageError
 from gpuwheel.sdk.declarations import module_tags
-from gpuwheel.sdk.network import without_credentials
+from gpuwheel.sdk.network import public_address
 from gpuwheel.sdk.recipe import Layout, Recipe, Wants
 from gpuwheel.sdk.upstream import parse_release
 from gpuwheel.user_text import read_user_text
@@ -44,7 +44,7 @@ def read_sources(project: Path) -> tuple[dict[str, Source], dict[str, Recipe]]:
             sources[name] = Source(release=parse_release(fields["wheel"]))
         else:
             recipes[PREFIX + name] = _recipe(name, fields, project)
-            repository = without_credentials(fields.get("git", ""))
+            repository = public_address(fields.get("git", ""))
             sources[name] = Source(PREFIX + name, repository=repository)
     return sources, recipes
 

@@ -105,9 +105,8 @@ class Translator:
     def _check(self, record: dict[str, Any]) -> None:
         module = record["module"]
         programs = [command[0] for command in [*record["compilers"], record["linker"]] if command]
-        for program in map(os.path.basename, programs):
-            if program not in ("cc", "c++", "gcc", "g++"):
-                raise Unsupported(f"it compiles with {program}")
+        for program in programs:
+            _check_compiler(program)
         if not re.fullmatch(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", module, re.ASCII):
             raise Unsupported(f"{module} is not the name of a module")
         if record["objects"]:
@@ -141,6 +140,8 @@ class Translator:
                 folders.append(os.path.join(self._machine.jail.root, "project", value))
             elif option == "-l":
                 linked.append(value)
+            elif option in ("-ccbin", "--compiler-bindir"):
+                _check_compiler(value)
             elif option in _FOR_ANOTHER_TOOL:
                 kept += [option, value] if self._is_needed(value) else []
             elif not option and self._is_needed(value):
@@ -197,6 +198,11 @@ class Translator:
             raise Unsupported(f"Bazel cannot name the file {name!r}")
         self.files[name] = path
         return name
+
+
+def _check_compiler(program: str) -> None:
+    if (name := os.path.basename(program)) not in ("cc", "c++", "gcc", "g++"):
+        raise Unsupported(f"it compiles with {name}")
 
 
 def _base_flags(record: dict[str, Any], sources: list[Path]) -> list[str]:

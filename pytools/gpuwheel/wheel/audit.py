@@ -8,10 +8,12 @@ from elftools.elf.elffile import ELFFile
 from gpuwheel.errors import VerificationError
 from gpuwheel.wheel import manylinux
 from gpuwheel.wheel.binaries import (
+    ABI_SUFFIX,
     TORCH_LIBRARIES,
     backs_label,
     binary_members,
     foreign_runpaths,
+    is_driver,
     open_elf,
 )
 from gpuwheel.wheel.device_code import architectures, compiled_by
@@ -37,6 +39,11 @@ def check_binaries(
         elf = open_elf(name, data)
         names.append(name)
         _check_runpath(name, elf)
+        if is_driver(name, soname(elf)):
+            raise VerificationError(
+                f"{name} is a driver or its stub, and only the machine's own can work.\n"
+                "  Leave it out of the wheel. To link it, depend on @gpuwheel//:cuda_driver."
+            )
         if name in request.extensions:
             _check_import(name, elf, request)
         oldest = request.extensions.get(name)
@@ -108,7 +115,7 @@ def _check_runpath(name: str, elf: ELFFile) -> None:
 def _check_import(name: str, elf: ELFFile, request: Request) -> None:
     """Catch a wrong module name, and a source file or library that was left out of the link."""
     with_torch = bool(request.torch)
-    path, has_abi_suffix = re.subn(r"\.(cpython-[^/]*|abi3)\.so$", "", name)
+    path, has_abi_suffix = re.subn(ABI_SUFFIX + "$", "", name)
     entry = "PyInit_" + path.removesuffix("/__init__").rpartition("/")[2]
     # A library of torch operators that never calls Python is loaded, and not imported.
     # setuptools gives the suffix also to libraries for ctypes.

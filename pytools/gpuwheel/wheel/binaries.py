@@ -13,6 +13,10 @@ from gpuwheel.errors import VerificationError
 from gpuwheel.wheel.linking import HEADER_SIZE, ORIGIN, is_host_binary, runpath
 
 TORCH_LIBRARIES = ["libc10*.so", "libtorch*.so"]
+#: Each must match the kernel's driver, so it can only be the machine's own.
+DRIVERS = ["libcuda.so*", "libcuda-*.so*", "libnvidia-ml*.so*", "libnvidia-ptxjitcompiler*.so*"]
+#: The end of the name of an extension module.
+ABI_SUFFIX = r"\.(?:cpython-[^/]*|abi3)\.so"
 _VERSION_ENTRY_SIZE = 16
 
 
@@ -55,6 +59,10 @@ def _check_version_counts(section: GNUVerNeedSection, file_size: int) -> None:
 def foreign_runpaths(elf: ELFFile) -> list[str]:
     """Those that do not move with the wheel."""
     return [folder for folder in runpath(elf) if not folder.startswith(ORIGIN)]
+
+
+def is_driver(name: str, soname: str) -> bool:
+    return matches(soname, DRIVERS) or matches(Path(name).name, DRIVERS)
 
 
 def backs_label(own_archs: Collection[str], libraries: Iterable[str], runtimes: list[str]) -> bool:

@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+import re
+import tarfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +17,13 @@ from gpuwheel.files import sha256_of
 
 #: Below `.dist-info`, as PEP 770 has it.
 PATH = "sboms/gpuwheel.cdx.json"
+
+# What project/existing/ makes of a project with no BUILD file.
+_SNAPSHOT = "project.tar"
+_CODE = re.compile(
+    r"(?!\.|.*/\.)(.*/)?(CMakeLists\.txt|Makefile|meson\.build|setup\.cfg|.*\.(toml|cmake|in|py"
+    r"|pyx|px[di]|[ch](pp|xx|\+\+)?|cc|hh|cuh?|hip|sycl|in[cl]|[it]pp|[sS]|rs|go|f|f90))"
+)
 
 Component = dict[str, Any]
 
@@ -38,6 +47,8 @@ class Provenance:
     #: Pairs of a name and a path: compiled sources, and the files of a project that builds itself.
     files: list[list[str]]
     project: list[list[str]]
+    #: The folders of the wheels that it was built against.
+    wheels: list[str]
 
 
 def make_sbom(
@@ -46,10 +57,12 @@ def make_sbom(
     """`bundled` has the sha256 of each library in the wheel that was not compiled for it."""
     # A pure wheel is the same in every cell, so it must not name the cell's tools.
     sdks = {sdk: each for sdk, each in provenance.sdks.items() if not pure or _is_upstream(sdk)}
+    against = [w for folder in provenance.wheels for w in Path(folder).glob("*.whl") if not pure]
     components = [
         *_sources(provenance),
         *(_component("library", path, "bundled", sha256) for path, sha256 in bundled.items()),
         *_sdk_packages(sdks),
+        *(_component("library", wheel.name, "build", sha256_of(wheel)) for wheel in against),
     ]
     purl = f"pkg:pypi/{canonicalize_name(name)}@{quote(version)}"
     document = {
@@ -120,13 +133,30 @@ def _component(kind: str, name: str, role: str, sha256: str | None) -> Component
 
 
 def _digest(path: Path) -> str:
+    if path.name == _SNAPSHOT:
+        return _code_digest(path)
     if not path.is_dir():
         return sha256_of(path)
     found = (Path(top, name) for top, _, names in os.walk(path, followlinks=True) for name in names)
     return _listing_digest([(str(file.relative_to(path)), file) for file in found if file.exists()])
 
 
+def _code_digest(snapshot: Path) -> str:
+    """A folder also holds logs, git's state and other builds, which must not change a wheel."""
+    digests = {}
+    with tarfile.open(snapshot) as tar:
+        for member in tar:
+            name = member.name.partition("/")[2]
+            if member.isfile() and _CODE.fullmatch(name) and (contents := tar.extractfile(member)):
+                digests[name] = hashlib.sha256(contents.read()).hexdigest()
+    return _hash_of_listing(digests)
+
+
 def _listing_digest(files: list[tuple[str, Path]]) -> str:
+    return _hash_of_listing({name: _digest(path) for name, path in files})
+
+
+def _hash_of_listing(digests: Mapping[str, str]) -> str:
     """That of what `sha256sum` prints for them, sorted by name."""
-    listing = "".join(f"{_digest(path)}  {name}\n" for name, path in sorted(files))
+    listing = "".join(f"{digests[name]}  {name}\n" for name in sorted(digests))
     return hashlib.sha256(os.fsencode(listing)).hexdigest()

@@ -20,7 +20,9 @@ _IMPORTS_TORCH = re.compile(r"^(import|from) torch\b", re.MULTILINE)
 _VERSION_FROM_GIT = re.compile(r"setuptools[-_]scm|[-_]vcs|versioneer|versioningit|dunamai|\"scm\"")
 _LITTER = re.compile(r"__pycache__|\.(\w+_cache|tox|nox|eggs|hg|svn|jj)")
 # Of `build`, only what setuptools leaves there, since it may hold the project's own scripts too.
-_BUILD_OUTPUT = re.compile(r"dist|build/(lib|lib\..*|temp\..*|bdist\..*|scripts-.*)")
+_BUILD_OUTPUT = re.compile(
+    r"dist|build/(lib|lib\..*|temp\..*|bdist\..*|scripts-.*)|compile_commands\.json|\.cache"
+)
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 _PLATFORMS = re.compile(r"cuda|nvcc|rocm|hipcc|sycl|xpu|import torch", re.IGNORECASE)
 

@@ -1,0 +1,61 @@
+"""The commands of the README and of the tutorial, as they are written."""
+
+import json
+import os
+import shutil
+import sys
+
+import pytest
+
+from support.docs import shell_blocks
+from support.project import Project, copy_checkout
+from support.sdks import run
+from support.setup_projects import ATTENTION
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("home")
+    copy_checkout(folder / "gpuwheel")
+    run(sys.executable, "-m", "venv", folder / "venv")
+    yield folder
+    for project in ("gpuwheel/examples/softmax", "my_project", "scaler"):
+        if (folder / project).exists():
+            Project(folder / project).run("bazel", "clean", "--expunge")
+    shutil.rmtree(folder)
+
+
+def follow(script, home, folder):
+    variables = os.environ | {"PATH": f"{home}/venv/bin:{os.environ['PATH']}", "PYTHONPATH": ""}
+    return run("bash", "-e", "-c", script.replace("~/", f"{home}/"), cwd=folder, env=variables)
+
+
+def names(folder):
+    return sorted(path.name.partition("-cp3")[0] for path in folder.glob("*.whl"))
+
+
+def test_the_readme(home):
+    in_a_clone, installed = shell_blocks("README.md")
+    clone = home / "gpuwheel"
+    # Its last line is running already.
+    printed = follow(in_a_clone.removesuffix("tools/test\n"), home, clone)
+    assert "passed" in printed.splitlines()[-1]
+    labels = ["cpu", "cu124", "rocm6.1", "xpu"]
+    assert set(names(clone / "dist")) == {f"gpu_softmax-0.1.0+{label}" for label in labels}
+    Project(home / "my_project").write(ATTENTION)
+    follow(installed, home, clone)
+    assert names(clone / "dist").count("attention-1.0+cu124") == 3
+    assert (home / "new_project/BUILD").exists()
+
+
+def test_the_tutorial(home):
+    follow("pip install .", home, home / "gpuwheel")
+    printed = follow("".join(shell_blocks("docs/tutorial.md")), home, home)
+    project = home / "scaler"
+    assert "dist/scaler-0.1.0+cu124-cp311-cp311-manylinux_2_27_x86_64.whl" in printed
+    assert len([line for line in printed.splitlines() if line.endswith(" passed")]) == 2
+    assert len(json.loads((project / "compile_commands.json").read_text())) == 3
+    variants = sorted(path.parent.name for path in project.glob("site/*/scaler"))
+    assert variants == ["cpu", "cu124", "rocm6.1", "xpu"]

@@ -1,0 +1,129 @@
+"""All that is public. It is permanent: add to these lists with care, and take nothing out."""
+
+import ast
+import json
+import re
+
+from gpuwheel import backend
+from gpuwheel.cli.main import pytools
+from gpuwheel.project.settings import KEYS
+from support.docs import PAGES, long_options
+from support.sdks import ROOT
+
+AXES = "config python torch"
+EXISTING = "build-requires conda env way"
+BUILD = f"""
+    {AXES} {EXISTING} arch credential-helper debug dry-run jobs json keep-going local-version
+    manylinux no-cache no-debug no-remote-read-only offline out remote-cache remote-executor
+    remote-read-only version-tag
+"""
+COMMANDS = {
+    "bazel": "",
+    "build": f"{BUILD} compile-commands",
+    "clean": "dry-run",
+    "configs": "json",
+    "doctor": "",
+    "fetch": f"{AXES} {EXISTING} arch manylinux",
+    "index": "out",
+    "init": f"{AXES} {EXISTING} arch",
+    "lock": f"{AXES} {EXISTING} refresh upstream",
+    "publish": "any-size index-url provided repository",
+    "test": f"{BUILD} test-command test-requires test-sources",
+    "verify": "json provided",
+}
+SETTINGS = f"""
+    {AXES} {EXISTING} arch credential-helper debug jobs keep-going local-version manylinux
+    mirrors.conda mirrors.debian mirrors.pypi offline out remote-cache remote-executor
+    remote-read-only test-command test-requires test-sources version-tag
+"""
+COMPILE = """
+    archs copts cuda_copts cuda_srcs defines deps hdrs hip_copts hip_srcs includes linkopts memory
+    srcs sycl_copts sycl_srcs
+"""
+RULES = {
+    "gpu_library": f"{COMPILE} uses_torch",
+    "py_extension": f"{COMPILE} abi3 abi_suffix module",
+}
+MACROS = {
+    "gpu_wheel": "configs deps metadata_files pyproject strip_prefixes version version_file",
+    "repacked_wheel": """
+        add add_requirements bundle configs distribution drop drop_requirements extensions
+        license_files patches provided_libraries upstream version
+    """,
+    "source_wheel": """
+        build_requires conda configs deps distribution env extensions provided_libraries pure srcs
+        version
+    """,
+    "wheel_bundle": "configs torch wheels",
+}
+LABELS = f"""
+    {AXES} arch cublas cuda_driver curand cusparse is_cpu is_cuda is_rocm is_sycl local_version
+    manylinux nvrtc pybind11 version_tag xla_ffi
+"""
+
+
+def words(table):
+    return {name: set(text.split()) for name, text in table.items()}
+
+
+def exported(path):
+    body = ast.parse((ROOT / path).read_text()).body
+    names = [node.name for node in body if isinstance(node, ast.FunctionDef)]
+    names += [node.targets[0].id for node in body if isinstance(node, ast.Assign)]
+    return {name for name in names if not name.startswith("_")}
+
+
+def test_commands_settings_and_the_backend():
+    assert {
+        name: {option.removeprefix("--") for option in long_options(command)}
+        for name, command in pytools.commands.items()
+    } == words(COMMANDS)
+    assert set(KEYS) == set(SETTINGS.split())
+    assert backend.__all__ == ["build_editable", "build_sdist", "build_wheel"]
+
+
+def test_starlark_files_and_macros():
+    files = sorted(
+        str(path.relative_to(ROOT))
+        for pattern in ("*.bzl", "rules/*.bzl", "toolchains/**/*.bzl")
+        for path in ROOT.glob(pattern)
+    )
+    private = re.compile(r'^visibility\((?!"public")', re.M)
+    assert [path for path in files if not private.search((ROOT / path).read_text())] == [
+        "defs.bzl",
+        "extensions.bzl",
+        "rules/generated.bzl",
+        "rules/prebuilt.bzl",
+        "workspace.bzl",
+    ]
+    assert exported("defs.bzl") == {*RULES, *MACROS}
+    assert (exported("extensions.bzl"), exported("workspace.bzl")) == (
+        {"sdks"},
+        {"gpuwheel_workspace"},
+    )
+    for name, expected in words(MACROS).items():
+        body = ast.parse((ROOT / f"rules/{name}.bzl").read_text()).body
+        (macro,) = [node for node in body if getattr(node, "name", "") == name]
+        assert {argument.arg for argument in macro.args.args} == {"name", *expected}
+
+
+def test_labels_and_attributes(projects):
+    project = projects.example("softmax")
+    printed = project.run(
+        "bazel", "query", "//:all + @gpuwheel//:all", "--output=streamed_jsonproto"
+    )
+    targets = [json.loads(line)["rule"] for line in printed.stdout.splitlines()]
+    ours = {each["name"].partition(":")[2] for each in targets if each["name"].startswith("@")}
+    assert ours == set(LABELS.split())
+    attributes = {
+        each["ruleClass"]: {a["name"] for a in each["attribute"] if a["name"][0].isalpha()}
+        for each in targets
+    }
+    common = attributes["payload"] & attributes["finish"]
+    assert {name: attributes[name] - common for name in RULES} == words(RULES)
+
+
+def test_each_attribute_is_described():
+    text = "".join(page.read_text() for page in PAGES)
+    attributes = set().union(*words(RULES | MACROS).values())
+    assert [name for name in attributes if f"`{name}`" not in text] == []
