@@ -7,7 +7,8 @@ import pytest
 from gpuwheel.errors import FetchError, UsageError
 from gpuwheel.project.archs import archs_for
 from gpuwheel.project.axes import Axes
-from gpuwheel.project.settings import Settings, split_words
+from gpuwheel.project.setting_values import split_words
+from gpuwheel.project.settings import Settings
 from gpuwheel.sdk.catalog import Catalog
 from support.sdks import ROOT
 

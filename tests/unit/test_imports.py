@@ -1,6 +1,6 @@
 import pytest
 
-from gpuwheel.release.imports import loading_statements
+from gpuwheel.release.trial.imports import loading_statements
 from gpuwheel.wheel.archive import write_wheel
 
 

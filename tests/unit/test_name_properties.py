@@ -11,7 +11,8 @@ from gpuwheel.errors import UsageError
 from gpuwheel.project import names
 from gpuwheel.project.archs import archs_for
 from gpuwheel.project.axes import Axes
-from gpuwheel.project.settings import KEYS, load_settings, split_words
+from gpuwheel.project.setting_values import split_words
+from gpuwheel.project.settings import KEYS, load_settings
 from gpuwheel.sdk.catalog import Catalog
 from gpuwheel.wheel.metadata import _with_local
 from support.sdks import ROOT

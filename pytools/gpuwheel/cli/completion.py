@@ -32,7 +32,9 @@ def path(_: click.Context, __: click.Parameter, typed: str) -> list[CompletionIt
 
 
 def way(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
-    return [word for word in ("auto", "fast", "general") if word.startswith(typed)]
+    from gpuwheel.project.setting_values import WAYS
+
+    return [word for word in WAYS if word.startswith(typed)]
 
 
 @add_completion_class

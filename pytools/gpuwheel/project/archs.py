@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from gpuwheel.errors import UsageError, unknown
-from gpuwheel.project.settings import Settings, split_words
+from gpuwheel.project.setting_values import split_words
+from gpuwheel.project.settings import Settings
 from gpuwheel.sdk.table import Config
 
 

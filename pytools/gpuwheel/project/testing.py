@@ -11,7 +11,7 @@ from gpuwheel.project.build import Outcome
 from gpuwheel.project.deliver import Delivered
 from gpuwheel.project.plan import Cell, Plan
 from gpuwheel.project.project import Project
-from gpuwheel.release.trial import FAILED, Tests, Trial, Verdict, run_trial
+from gpuwheel.release.trial.run import FAILED, Tests, Trial, Verdict, run_trial
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,12 @@ from pathlib import Path
 from packaging.tags import platform_tags
 from packaging.utils import parse_wheel_filename
 
-from gpuwheel.release.clean_environment import CleanEnvironment, InstallError, clean_environment
-from gpuwheel.release.imports import loading_statements
+from gpuwheel.release.trial.clean_environment import (
+    CleanEnvironment,
+    InstallError,
+    clean_environment,
+)
+from gpuwheel.release.trial.imports import loading_statements
 from gpuwheel.sdk.network import Report
 from gpuwheel.sdk.store import Store
 from gpuwheel.sdk.table import Config

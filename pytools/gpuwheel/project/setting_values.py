@@ -1,0 +1,158 @@
+"""Each setting's parser. It takes a value from any source, or says why not in a ValueError."""
+
+import os
+import re
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from gpuwheel.bazel.remote import split_address
+from gpuwheel.sdk.lock import ECOSYSTEMS
+
+_PLACEHOLDERS = ("{config}", "{torch}", "{git}")
+WAYS = ("auto", "fast", "general")
+
+
+def split_words(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\s,;]+", text))
+
+
+def _words(value: object) -> tuple[str, ...]:
+    items = value if isinstance(value, list | tuple) else [value]
+    for item in items:
+        if isinstance(item, int | float) and not isinstance(item, bool):
+            raise ValueError(
+                f"holds the number {item}; quote it, since TOML reads an unquoted 3.10 as 3.1"
+            )
+        if not isinstance(item, str):
+            raise ValueError("must be a string, or a list of strings")
+    return split_words(" ".join(map(str, items)))
+
+
+def _is_line(value: object) -> bool:
+    return isinstance(value, str) and value.strip().isprintable()
+
+
+def _text(value: object) -> str:
+    if not _is_line(value):
+        raise ValueError("must be a string of one line")
+    return str(value).strip()
+
+
+def _path(value: object) -> Path:
+    if not _text(value):
+        raise ValueError("must name a folder")
+    return Path(os.path.expanduser(_text(value)))
+
+
+def _switch(value: object) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "false", "1", "0", "yes", "no", "on", "off"):
+        raise ValueError("must be true or false")
+    return word in ("true", "1", "yes", "on")
+
+
+def _count(value: object) -> int:
+    if not re.fullmatch(r"[1-9]\d{0,3}", str(value).strip()):
+        raise ValueError("must be a whole number from 1 to 9999")
+    return int(str(value))
+
+
+def _template(value: object) -> str:
+    template = sample = _text(value).removeprefix("+")
+    for placeholder in _PLACEHOLDERS:
+        sample = sample.replace(placeholder, "x")
+    if not re.fullmatch(r"([a-z0-9]+([._-][a-z0-9]+)*)?", sample, re.IGNORECASE | re.ASCII):
+        raise ValueError(f"may hold only letters, digits, dots, {', '.join(_PLACEHOLDERS)}")
+    return template
+
+
+def _tag_pattern(value: object) -> str:
+    if not re.fullmatch(r"([^\s{}*]*\{version\})?", _text(value)):
+        raise ValueError("must be a prefix and then {version}, such as v{version}")
+    return _text(value)
+
+
+def _manylinux(value: object) -> str:
+    word = str(value).strip().lower().removeprefix("manylinux").lstrip("_").replace(".", "_")
+    if word not in ("2014", "2_17", "2_28"):
+        raise ValueError("must be 2014 or 2_28")
+    return word.replace("2_17", "2014")
+
+
+def _address(value: object) -> str:
+    if text := _text(value):
+        split_address(text)
+    return text
+
+
+def _program(value: object) -> str:
+    """As Bazel takes it: a name on PATH, or an absolute path."""
+    text = os.path.expanduser(_text(value))
+    return os.path.abspath(text) if "/" in text else text
+
+
+def _variables(value: object) -> dict[str, str]:
+    """A table, a list of NAME=VALUE, or in a variable such words as a shell would split them."""
+    if isinstance(value, dict):
+        if not all(type(item) in (str, int) for item in value.values()):
+            raise ValueError("must have strings as its values; quote them")
+        value = [f"{name}={item}" for name, item in value.items()]
+    words = shlex.split(value) if isinstance(value, str) else _texts(value)
+    for word in words:
+        if not re.fullmatch(r"[A-Za-z_]\w*=.*", word, re.ASCII) or not word.isprintable():
+            raise ValueError(f"has '{word}', and needs NAME=VALUE on one line")
+    return dict(word.split("=", 1) for word in words)
+
+
+def _texts(value: object) -> tuple[str, ...]:
+    """Each may hold spaces and commas, so a variable needs quotes as in a shell."""
+    items = shlex.split(value) if isinstance(value, str) else value
+    if not isinstance(items, list | tuple):
+        raise ValueError("must be a list of strings")
+    return tuple(map(_text, items))
+
+
+def _requirements(value: object) -> tuple[str, ...]:
+    for text in _texts(value):
+        try:
+            Requirement(text)
+        except InvalidRequirement:
+            raise ValueError(f"has '{text}', which is not a requirement like numpy>=2") from None
+    return _texts(value)
+
+
+def _way(value: object) -> str:
+    if _text(value).lower() not in WAYS:
+        raise ValueError(f"must be one of {', '.join(WAYS)}")
+    return _text(value).lower()
+
+
+PARSERS: dict[str, Callable[[object], Any]] = {
+    "config": _words,
+    "python": _words,
+    "torch": _words,
+    "arch": _words,
+    "local-version": _template,
+    "version-tag": _tag_pattern,
+    "manylinux": _manylinux,
+    "out": _path,
+    "debug": _switch,
+    "jobs": _count,
+    "keep-going": _switch,
+    "offline": _switch,
+    "remote-cache": _address,
+    "remote-executor": _address,
+    "remote-read-only": _switch,
+    "credential-helper": _program,
+    "env": _variables,
+    "build-requires": _requirements,
+    "conda": _texts,
+    "way": _way,
+    "test-command": _text,
+    "test-requires": _requirements,
+    "test-sources": _texts,
+} | {f"mirrors.{ecosystem}": _text for ecosystem in ECOSYSTEMS}

@@ -1,0 +1,1 @@
+"""`pytools test`: install wheels as a user would, and try them."""
