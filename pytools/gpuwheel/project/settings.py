@@ -90,8 +90,9 @@ def load_settings(
             continue
         if key not in PARSERS:
             raise unknown("setting", key, KEYS, f" (in [tool.pytools] of {pyproject})")
-        if key == "credential-helper" and _is_line(value) and "/" in str(value):
-            value = str(workspace / os.path.expanduser(_text(value)))
+        if key == "credential-helper" and isinstance(value, str) and "/" in value:
+            path = value.strip()  # The parser refuses one that is not printable.
+            value = str(workspace / os.path.expanduser(path)) if path.isprintable() else value
         settings = _set(settings, key, value, f"`{key}` in {pyproject}")
         if key == "out":
             settings = replace(settings, out=workspace / settings.out)
