@@ -1,5 +1,6 @@
 """Fetching, from a mirror on loopback, into a cache that holds only Bazel."""
 
+import os
 import re
 import shutil
 import threading
@@ -21,6 +22,7 @@ CPU_SDKS = ["action-tools", "gcc", "python-headers-3.11"]
 CATALOG = Catalog.load(ROOT)
 PACKAGES = {p.file_name: p for name in CPU_SDKS for p in CATALOG.sdk(name).packages}
 FAULTY = "sysroot_linux-64"
+(FAULTY_FOLDER,) = [f"downloads/{p.sha256}" for p in PACKAGES.values() if p.name == FAULTY]
 
 
 class Mirror(BaseHTTPRequestHandler):
@@ -125,7 +127,7 @@ def test_a_failed_download_exits_3_and_leaves_nothing_half_written(
     assert message in summary
     assert "secret" not in errors
     assert "gcc" not in unpacked(cache)
-    assert not [*cache.glob(f"downloads/*/{FAULTY}*"), *cache.glob("downloads/*/partial")]
+    assert os.listdir(cache / FAULTY_FOLDER) in ([], ["lock"])
 
 
 def test_offline_lists_what_is_missing(project, mirror):
@@ -155,8 +157,7 @@ def test_fetch_shows_progress_and_a_cpu_build_then_needs_nothing_more(project, m
 def test_after_a_kill_in_a_download_two_builds_at_once_share_the_next(
     projects, project, mirror, cache
 ):
-    (faulty,) = [package for name, package in PACKAGES.items() if name.startswith(FAULTY)]
-    partial = cache / "downloads" / faulty.sha256 / "partial"
+    partial = cache / FAULTY_FOLDER / "partial"
     mirror.fault = "stalls"
     with project.start() as killed:
         wait_until(lambda: partial.exists() and partial.stat().st_size)
