@@ -67,11 +67,12 @@ def test_a_project_needs_no_module_file(projects):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("flags", [(), ("--", "--noenable_bzlmod")])
-def test_bazel_8_builds_the_same_wheel(project, cuda_wheel, flags):
+def test_bazel_8_builds_the_same_wheel(project, cuda_wheel):
     project.write({".bazelversion": "8.7.0\n"})
     try:
         assert "8.7.0" in project.run("bazel", "info", "release").stdout
-        assert project.build(*CUDA, *flags).wheel().bytes == cuda_wheel.bytes
+        assert project.build(*CUDA).wheel().bytes == cuda_wheel.bytes
+        refused = project.build("--", "--noenable_bzlmod", expect=2)
+        assert "would download rules that no lock pins" in refused.stderr
     finally:
         (project.folder / ".bazelversion").unlink()

@@ -150,12 +150,21 @@ def test_the_faults_of_the_published_triton_for_rocm(verify):
 
 
 @pytest.mark.slow
+def test_torch_2_7_has_one_absolute_runpath_and_no_other_fault(verify, tmp_path):
+    wheel = archive("torch", "torch-2.7.0")
+    (fault,) = verify(wheel)
+    assert fault.startswith("runpath: functorch/_C.")
+    with zipfile.ZipFile(wheel) as members:
+        binary = members.extract(fault.split()[1], tmp_path)
+    assert ":/usr/local/cuda/lib64" in run(binutil("readelf"), "--dynamic", binary)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "entry"),
     [
         ("numpy", "published-wheels"),
         ("triton", "published-wheels"),
-        ("torch", "torch-2.7.0"),
         ("torch", "torch-2.11.0"),
     ],
 )

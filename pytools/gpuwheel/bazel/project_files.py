@@ -4,6 +4,7 @@ import re
 import sys
 from pathlib import Path
 
+from gpuwheel.errors import UsageError
 from gpuwheel.sdk.catalog import Catalog
 from gpuwheel.user_text import read_user_text
 
@@ -35,7 +36,14 @@ def own_flags(folder: Path) -> str:
 def bazel_sdk(folder: Path, catalog: Catalog) -> str:
     """The release that its .bazelversion names if that is locked, and otherwise the usual one."""
     name = "bazel-" + _text(folder / ".bazelversion").strip().partition("\n")[0]
-    return name if name in catalog.table.recipes and name[6].isdigit() else "bazel"
+    if not (name in catalog.table.recipes and name[6].isdigit()):
+        return "bazel"
+    if goes_without_bzlmod(folder):
+        raise UsageError(
+            f"without Bzlmod, Bazel {name[6:]} would download rules that no lock pins. "
+            f"Remove {folder / '.bazelversion'}, or build with a MODULE.bazel."
+        )
+    return name
 
 
 def _text(path: Path) -> str:
