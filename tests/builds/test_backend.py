@@ -139,6 +139,7 @@ def test_pip_wheel_gives_one_cuda_wheel_and_leaves_nothing_behind(
     assert not bazel_traces(project.folder)
 
 
+@pytest.mark.slow
 def test_an_editable_install_follows_edits_and_writes_nothing(projects, wheelhouse, environment):
     project = projects.example("softmax")
     before = contents(project)

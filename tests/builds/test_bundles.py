@@ -123,6 +123,7 @@ def test_another_run_changes_no_wheel_and_plain_bazel_gives_the_same(project):
     assert contents(project.folder / "bazel-bin/stack" / Path(STACK).name) == first
 
 
+@pytest.mark.slow
 def test_each_cell_has_a_folder_and_is_tested_as_a_whole(project):
     command = "--test-command=python -c 'import base, six, small'"
     tested = project.test("//:stack", "--config=cpu,cu124", command)

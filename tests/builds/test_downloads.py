@@ -154,6 +154,7 @@ def test_fetch_shows_progress_and_a_cpu_build_then_needs_nothing_more(project, m
     assert mirror.requests == []
 
 
+@pytest.mark.slow
 def test_after_a_kill_in_a_download_two_builds_at_once_share_the_next(
     projects, project, mirror, cache
 ):
@@ -178,7 +179,7 @@ def test_after_a_kill_in_a_download_two_builds_at_once_share_the_next(
 @pytest.mark.slow
 def test_a_copy_of_the_cache_builds_elsewhere_with_no_network(project, cache, tmp_path):
     project.run("fetch")
-    expected = project.build().wheel().bytes
+    expected = project.build("--no-cache").wheel().bytes
     project.run("bazel", "shutdown")
     # Plain `cp` keeps no dates.
     moved = tmp_path / "moved"

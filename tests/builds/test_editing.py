@@ -40,6 +40,7 @@ def project(projects):
     return projects.example("softmax", "mon projet été")
 
 
+@pytest.mark.slow
 def test_clangd_reads_host_cuda_and_sycl_sources(project):
     project.build("//:wheel", "--config=cu124,xpu", "--arch=9.0", "--compile-commands")
     names = ["bindings.cc", "softmax.cu", "softmax_host.cc", "softmax_sycl.cc"]
@@ -90,6 +91,7 @@ def test_each_compiler_names_the_users_path_and_line(project):
     }
 
 
+@pytest.mark.slow
 def test_a_project_with_no_build_file_gets_its_own_paths(projects):
     project = projects.existing()
     source = module("plain", "ONE + TWO", '#include "two.h"\n')

@@ -167,6 +167,7 @@ def setup_with(project, extension, head="", files=None):
     project.write(files or {"plain.c": module("plain", "42")})
 
 
+@pytest.mark.slow
 def test_a_source_that_fails_the_proof_is_compiled_for_each_python(plain, tmp_path, out):
     files = {
         "plain.c": module("plain", "minor() + shared()", "int minor(void), shared(void);"),
@@ -276,6 +277,7 @@ def test_a_pybind11_extension_builds_for_the_oldest_python_too(plain, tmp_path, 
     assert environment.evaluate("import plain; print(plain.answer())") == "42"
 
 
+@pytest.mark.slow
 def test_lock_pins_the_build_requirements_into_the_project(plain, out):
     setup_with(plain, "Extension('plain', ['plain.c'])")
     plain.run("lock", "--python=3.11")

@@ -55,6 +55,7 @@ def test_the_highest_tag_with_the_prefix_sets_the_version(project, wheel, commit
     assert version(project, wheel, *FROM_GIT) == f"1.0+cpu.{later}"
 
 
+@pytest.mark.slow
 def test_a_changed_file_is_marked_even_on_a_tag(project, wheel, commit):
     project.write({"untracked.txt": ""})
     assert version(project, wheel, *FROM_GIT) == f"1.0+cpu.{commit}"
@@ -66,6 +67,7 @@ def test_a_changed_file_is_marked_even_on_a_tag(project, wheel, commit):
     assert version(project, wheel, *FROM_GIT, "--local-version=") == "2.0+dirty"
 
 
+@pytest.mark.slow
 def test_plain_bazel_follows_each_commit(project, wheel, commit):
     folder = project.folder / "bazel-bin" / package_of(wheel) / "wheel"
     for _ in range(2):

@@ -95,7 +95,9 @@ def test_a_bare_host_with_decoys_gives_the_same_bytes(projects, reference, tmp_p
     ]
 
 
-@pytest.mark.parametrize("config", CONFIGS)
+@pytest.mark.parametrize(
+    "config", [pytest.param(name, marks=[pytest.mark.slow] * (name != "cu124")) for name in CONFIGS]
+)
 def test_plain_bazel_gives_the_same_bytes(project, reference, config):
     flags = [f"--config={config}", "--@gpuwheel//:python=3.11", f"--@gpuwheel//:arch={ARCHS}"]
     project.command = (ROOT / "tools/bazel",)

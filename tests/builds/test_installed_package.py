@@ -41,7 +41,12 @@ def as_git_url(checkout):
 
 
 @pytest.mark.parametrize(
-    ("source", "python"), [(as_folder, "3.10"), (as_wheel, "3.14"), (as_git_url, "3.11")]
+    ("source", "python"),
+    [
+        (as_folder, "3.10"),
+        pytest.param(as_wheel, "3.14", marks=pytest.mark.slow),
+        pytest.param(as_git_url, "3.11", marks=pytest.mark.slow),
+    ],
 )
 def test_it_builds_the_same_wheels_as_the_checkout(
     project, from_checkout, tmp_path, source, python

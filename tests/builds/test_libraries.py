@@ -122,6 +122,7 @@ def test_a_library_may_have_architectures_of_its_own(project):
     assert built.wheel(config="rocm6.1").entry["archs"] == ["gfx942"]
 
 
+@pytest.mark.slow
 def test_family_specific_code_is_told_apart(project):
     target = add_wheel(project, WITH_KERNEL.format(""))
     wheel = project.build(target, "--config=cu130", "--arch=10.0f,10.3a,compute_120").wheel()
@@ -223,6 +224,7 @@ def test_a_wheel_that_fails_the_audit_exits_4(project, config, attributes, files
     assert not (project.folder / "audit").exists()
 
 
+@pytest.mark.slow
 def test_the_label_is_checked_against_the_sdk_that_really_ran(projects):
     project = projects.empty()
     shipped = json.loads(lock_path(ROOT).read_text())

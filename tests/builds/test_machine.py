@@ -69,6 +69,7 @@ def test_another_processor_gets_one_line(bare):
     assert statuses(bare.run("doctor", expect=1)) == {"host": "fault"}
 
 
+@pytest.mark.slow
 def test_a_weak_sandbox_is_said_once_and_gives_the_same_bytes(projects):
     project = projects.empty()
     add_wheel(project)

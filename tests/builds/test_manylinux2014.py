@@ -31,6 +31,7 @@ def project(projects):
     return projects.empty()
 
 
+@pytest.mark.slow
 def test_the_tag_is_earned_on_request(project, environment):
     library = 'gpu_library(name = "lib", srcs = ["answer.cc"])\n'
     target = add_wheel(project, library, files={"answer.cc": NEWER})
@@ -41,6 +42,7 @@ def test_the_tag_is_earned_on_request(project, environment):
     assert environment.install_wheel(wheel).evaluate(PRINT_ANSWER) == "b 1.5"
 
 
+@pytest.mark.slow
 def test_a_prebuilt_library_that_needs_more_fails_the_audit(project):
     wheel = project.build(add_wheel(project, files={"answer.c": PREBUILT})).wheel()
     target = add_wheel(project, wheel=WHEEL.replace('"]', '", "other.so"]'))

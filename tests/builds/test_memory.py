@@ -27,6 +27,7 @@ def project(projects):
     [(4, "{}", 2), (4, '{"a.cc": "2GB", "b.cc": "1.5 gb"}', 1), (1.9, "{}", 1)],
     ids=["both fit", "raised figures", "a small cgroup"],
 )
+@pytest.mark.slow
 def test_compiles_fit_into_the_cgroup(project, tmp_path, monkeypatch, gigabytes, memory, at_once):
     (tmp_path / "memory").mkdir()
     for name in ("memory.max", "memory/memory.limit_in_bytes"):

@@ -96,6 +96,7 @@ def test_a_damaged_cache_gives_the_same_wheel(project, afresh, server, expected)
     assert (facts(lost)[::2], lost.wheel().bytes) == ((COMPILES, 0), expected)
 
 
+@pytest.mark.slow
 def test_a_cache_that_dies_mid_build_costs_one_warning(project, afresh, server, expected):
     with project.start(*afresh(f"--remote-cache={server.address}", "--jobs=1")) as process:
         wait_until(server.blobs)
@@ -152,6 +153,7 @@ def test_credentials_are_used_and_never_shown(project, afresh, tmp_path):
     assert not [secret for secret in SECRETS for text in texts if secret.encode() in text]
 
 
+@pytest.mark.slow
 def test_a_killed_job_resumes_from_the_cache_in_a_new_checkout(projects, tmp_path):
     first, second = projects.empty(), projects.empty()
     label = add_wheel(first, LIBRARY, files=FILES)

@@ -66,8 +66,8 @@ def project(projects):
     [
         ("cpu", None),
         ("cu124", "__cudaRegisterFunction"),
-        ("rocm6.1", "__hipRegisterFunction"),
-        ("xpu", "__sycl_register_lib"),
+        pytest.param("rocm6.1", "__hipRegisterFunction", marks=pytest.mark.slow),
+        pytest.param("xpu", "__sycl_register_lib", marks=pytest.mark.slow),
     ],
 )
 def test_what_is_live_survives_in_a_shared_object(project, tmp_path, config, registration):

@@ -165,6 +165,7 @@ def test_one_cell_alone_compiles_nothing_and_has_the_same_bytes(project, matrix)
     assert alone.wheel().bytes == matrix.wheel(config="cu124").bytes
 
 
+@pytest.mark.slow
 def test_a_moved_project_hits_the_cache(projects, matrix):
     moved = projects.example("softmax").build("--config=rocm6.1", ARCH)
     assert moved.json["compiles"] == 0
@@ -184,6 +185,7 @@ def test_kernels_are_compiled_once_for_all_pythons(project, tmp_path):
     assert environment.evaluate("import sys, gpu_softmax; print(sys._is_gil_enabled())") == "False"
 
 
+@pytest.mark.slow
 def test_debug_keeps_symbols_and_does_not_optimise(project, matrix):
     configs = ["cpu", "cu124", "rocm6.1", "xpu"]
     built = project.build(f"--config={','.join(configs)}", "--arch=9.0,gfx942", "--debug")

@@ -183,6 +183,7 @@ source_wheel(
     return project, base, commit
 
 
+@pytest.mark.slow
 def test_one_wheel_is_built_against_another_from_git(stack, environment):
     project, base, commit = stack
     assert "source-base is not locked. Run `pytools lock`." in project.build(expect=3).stderr

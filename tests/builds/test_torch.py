@@ -124,6 +124,7 @@ def test_wheels_that_would_share_a_name_are_refused_before_any_compile(project):
     assert not (project.folder / "refused").exists()
 
 
+@pytest.mark.slow
 def test_tensors_and_strings_cross_a_pybind11_binding(project, torch_environment):
     project.write(
         {

@@ -46,6 +46,7 @@ def run_step(projects, tmp_path):
     return run_it
 
 
+@pytest.mark.slow
 def test_each_config_gets_one_job_and_an_artifact_of_its_own(run_step, tmp_path):
     outputs = run_step("plan", PYTOOLS_CONFIG="cpu, CUDA12.4")
     jobs, artifacts = json.loads(outputs["jobs"]), json.loads(outputs["artifacts"])
