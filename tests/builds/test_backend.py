@@ -342,4 +342,4 @@ def test_xla_op_gets_its_version_from_git_through_an_sdist(projects, tmp_path):
     commit_all(project.folder)
     git(project.folder, "tag", "v2.0")
     build(project, tmp_path)
-    assert the_wheel(tmp_path).name.startswith("xla_op-2.0+cpu-")
+    assert the_wheel(tmp_path).name.startswith("xla_op-2.0-cp310-abi3-")

@@ -12,7 +12,7 @@ from typing import Literal
 from gpuwheel.bazel.host import WEAK_SANDBOX, check_host, has_user_namespaces
 from gpuwheel.bazel.memory import action_megabytes
 from gpuwheel.errors import GpuwheelError
-from gpuwheel.paths import cache_dir, module_root, scratch_dir
+from gpuwheel.paths import cache_dir, scratch_dir
 from gpuwheel.project.cache import read_cache, use_cache
 from gpuwheel.project.settings import load_settings
 from gpuwheel.project.workspace import own_workspace
@@ -57,11 +57,11 @@ def examine(path: Path) -> Iterator[Finding]:
     try:
         folder = own_workspace(path.resolve()) or path.resolve()
         network = load_settings(folder, os.environ, {}).network
-        Catalog.load(folder)
+        catalog = Catalog.load(folder)
     except GpuwheelError as error:
         yield _fault("settings", error)
         return
-    yield from (_mirror(ecosystem, network) for ecosystem in _PROBES)
+    yield from (_mirror(ecosystem, catalog, network) for ecosystem in _PROBES)
 
 
 def _fault(subject: str, error: GpuwheelError) -> Finding:
@@ -112,14 +112,14 @@ def _disk() -> Finding:
     return Finding("fault" if free < _NO_DISK else "warning", "disk", detail, mend)
 
 
-def _mirror(ecosystem: str, network: Network) -> Finding:
+def _mirror(ecosystem: str, catalog: Catalog, network: Network) -> Finding:
     if network.offline:
         return Finding("warning", ecosystem, "not tried", "Unset `offline` to try this mirror.")
     mend = f"Set `mirrors.{ecosystem}` in [tool.pytools], or PYTOOLS_MIRRORS_{ecosystem.upper()}."
     if ecosystem == "debian" and not find_mirror(network):
         detail = "there is no Debian mirror, which ROCm and --arch=pvc need"
         return Finding("warning", ecosystem, detail, mend)
-    packages = Catalog.load(module_root()).sdk(_PROBES[ecosystem]).packages
+    packages = catalog.sdk(_PROBES[ecosystem]).packages
     package = min((p for p in packages if p.ecosystem == ecosystem), key=lambda p: p.size)
     if problem := _try_download(package, network):
         detail = f"cannot download {package.name} {package.version}: {problem}"

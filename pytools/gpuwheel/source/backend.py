@@ -23,6 +23,7 @@ _MOST_LINES = 150
 _NETWORK = (
     r"name resolution|Name or service not known|Network is unreachable|resolve host|URLError"
     r"|ConnectionError|ProxyError|HTTP Error 404|No matching distribution|find git for clone"
+    r"|remote helper 'https?'"
 )
 #: What the output may show -> the mend.
 _HINTS = {
