@@ -54,7 +54,7 @@ def test_the_tutorial(home):
     follow("pip install .", home, home / "gpuwheel")
     printed = follow("".join(shell_blocks("docs/tutorial.md")), home, home)
     project = home / "scaler"
-    assert "dist/scaler-0.1.0+cu124-cp311-cp311-manylinux_2_27_x86_64.whl" in printed
+    assert "dist/scaler-0.1.0+cu124-cp311-cp311-manylinux_2_24_x86_64.whl" in printed
     assert len([line for line in printed.splitlines() if line.endswith(" passed")]) == 2
     assert len(json.loads((project / "compile_commands.json").read_text())) == 3
     variants = sorted(path.parent.name for path in project.glob("site/*/scaler"))

@@ -6,7 +6,15 @@ import pytest
 
 from gpuwheel.sdk.catalog import lock_path
 from support.sdks import ROOT
-from support.small_wheels import EXTENSION, KERNEL, PRINT_ANSWER, WHEEL, add_wheel, package_of
+from support.small_wheels import (
+    EXTENSION,
+    KERNEL,
+    LIBRARY,
+    PRINT_ANSWER,
+    WHEEL,
+    add_wheel,
+    package_of,
+)
 
 WITH_KERNEL = 'gpu_library(name = "lib", srcs = ["answer.c"], cuda_srcs = ["kernel.cu"], {})\n'
 
@@ -183,6 +191,13 @@ def test_a_shared_library_can_be_shipped_beside_the_extension(project, environme
     wheel = WHEEL.replace('":native"', '":native", ":libhelper.so"')
     built = project.build(add_wheel(project, libraries, extension, wheel)).wheel()
     assert environment.install_wheel(built).evaluate(PRINT_ANSWER) == "42"
+
+
+def test_a_bundled_driver_fails_the_audit(project):
+    driver = 'cc_binary(name = "libcuda.so.1", srcs = ["answer.c"], linkshared = True)\n'
+    wheel = WHEEL.replace('":native"', '":native", ":libcuda.so.1"')
+    failed = project.build(add_wheel(project, LIBRARY + driver, wheel=wheel), expect=4)
+    assert "libcuda.so.1 is a driver or its stub" in failed.stderr
 
 
 def test_a_label_with_no_device_code_fails_before_any_compile(project):
