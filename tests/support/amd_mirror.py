@@ -81,6 +81,7 @@ def write_torch_index(folder, scratch):
     translator = ROOT / "toolchains/rocm/translate.py"
     run(sys.executable, "-B", translator, "headers", cuda, added / "include")
     (added / "include/c10/hip/from_the_index.h").touch()
+    (added / "version.py").write_text("cuda = None\nhip = '5.6'\n")
     (added / "lib").mkdir()
     (scratch / "mark.c").write_text("void from_the_index(void) {}")
     for name in ("libc10_hip.so", "libtorch_hip.so"):
@@ -89,7 +90,6 @@ def write_torch_index(folder, scratch):
     wheel = folder / "torch/torch-2.5.0+rocm5.6-cp311-cp311-linux_x86_64.whl"
     wheel.parent.mkdir(parents=True)
     with zipfile.ZipFile(wheel, "w") as archive:
-        archive.writestr("torch/version.py", "cuda = None\nhip = '5.6'\n")
         archive.writestr("torch/share/cmake/Torch/TorchConfig.cmake", "")
         files = {str(p.relative_to(root)): p for root in (cuda, added) for p in root.rglob("*")}
         for name, path in files.items():
