@@ -1,9 +1,14 @@
 """gpu_wheel: layout, metadata and names."""
 
+import filecmp
+import shutil
+import sys
+
 import pytest
 
+from support.environments import UV, Environment
 from support.sdks import run
-from support.small_wheels import PYPROJECT, add_wheel
+from support.small_wheels import PYPROJECT, add_wheel, package_of
 
 DYNAMIC = '[project]\nname = "small"\ndynamic = ["version"]\n'
 
@@ -173,6 +178,26 @@ def test_files_that_are_not_text_or_host_code(project):
 
     (folder / "README.md").write_bytes("été".encode("latin-1"))
     assert "is not UTF-8" in project.build(target, expect=2).stderr
+
+
+@pytest.mark.slow
+def test_a_member_past_four_gibibytes_installs_with_pip_and_uv(project, tmp_path):
+    target = add_wheel(project, wheel=wheel_with('deps = [":native", "big.bin"]'))
+    source = project.folder / package_of(target) / "big.bin"
+    with source.open("wb") as stream:
+        stream.seek(2**32)
+        stream.write(b"the end")
+    (entry,) = project.build(target, "--", "--disk_cache=").json["wheels"]
+    wheel, folder = project.folder / entry["path"], tmp_path / "installed"
+    project.run("verify", wheel)
+
+    python = ("--python", Environment(tmp_path / "environment").python)
+    pip = (sys.executable, "-m", "pip", *python, "install")
+    uv = (*UV, "pip", "install", *python, "--no-cache")
+    for install in (pip, uv):
+        run(*install, "--no-index", "--no-compile", "--target", folder, wheel)
+        assert filecmp.cmp(source, folder / "big.bin", shallow=False)
+        shutil.rmtree(folder)
 
 
 def test_a_pure_wheel_is_one_wheel_with_no_label(project):
