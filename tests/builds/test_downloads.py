@@ -191,9 +191,11 @@ def test_a_copy_of_the_cache_builds_elsewhere_with_no_network(project, cache, tm
     project.command = (*bubblewrap("--unshare-net", *hidden), *PYTOOLS)
     elsewhere = {"PYTOOLS_CACHE_DIR": str(moved)}
     try:
-        built = project.build("--offline", "--", "--disk_cache=", env=elsewhere)
+        # The copy holds what earlier tests have built.
+        resumed = project.build("--offline", env=elsewhere).wheel()
+        afresh = project.build("--offline", "--no-cache", env=elsewhere)
     finally:
         project.command = PYTOOLS
         project.run("clean", env=elsewhere)
-    assert built.json["compiles"] == 2
-    assert built.wheel().bytes == expected
+    assert afresh.json["compiles"] == 2
+    assert resumed.bytes == afresh.wheel().bytes == expected
