@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tarfile
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -110,8 +111,11 @@ def contents(project):
 
 def bazel_traces(folder):
     """The output bases and the servers of the projects below a folder."""
-    marks = cache_dir().glob("bazel/*/*/DO_NOT_BUILD_HERE")
-    bases = [mark for mark in marks if mark.read_text().startswith(str(folder))]
+    bases = []
+    for base in cache_dir().glob("bazel/*"):
+        with suppress(FileNotFoundError):  # Another test may be removing its own.
+            marks = base.glob("*/DO_NOT_BUILD_HERE")
+            bases += [mark for mark in marks if mark.read_text().startswith(str(folder))]
     commands = [" ".join(p.info["cmdline"] or []) for p in psutil.process_iter(["cmdline"])]
     return bases + [text for text in commands if f"--workspace_directory={folder}" in text]
 

@@ -1,6 +1,7 @@
 """Tiny C wheels, each a package of one shared project, so that one Bazel server builds all."""
 
 import itertools
+import os
 
 LOAD = 'load("@gpuwheel//:defs.bzl", "gpu_library", "gpu_wheel", "py_extension")\n'
 PYPROJECT = '[project]\nname = "small"\nversion = "1.0"\n'
@@ -51,7 +52,8 @@ def package_of(label):
 
 def add_wheel(project, library=LIBRARY, extension=EXTENSION, wheel=WHEEL, files=None):
     """Returns the label of the new package's wheel."""
-    package = f"case{next(_numbers)}"
+    # Tests find their compilers by this name, among those of the tests that run beside them.
+    package = f"case{os.getpid()}_{next(_numbers)}"
     build_file = "\n".join(
         line.strip() for line in (LOAD + library + extension + wheel).splitlines()
     )
