@@ -13,6 +13,7 @@ from pyproject_metadata import License, StandardMetadata
 
 from gpuwheel.errors import UsageError
 from gpuwheel.wheel.core_metadata import parse_metadata, wheel_name
+from gpuwheel.wheel.entry_points import entry_points_file
 from gpuwheel.wheel.project_table import Requirements, check_installable, read_project
 from gpuwheel.wheel.request import Request
 
@@ -75,7 +76,7 @@ def _from_project(pyproject: Path, request: Request) -> Metadata:
             project.license_files = licences
         files = {f"licenses/{path.as_posix()}": (folder / path).read_bytes() for path in licences}
         files["METADATA"] = bytes(project.as_rfc822())
-    if entry_points := _entry_points(project):
+    if entry_points := entry_points_file(project):
         files["entry_points.txt"] = entry_points.encode()
     return Metadata(wheel_name(project.name), project.version, files)
 
@@ -123,12 +124,3 @@ def _licence_files(project: StandardMetadata, folder: Path) -> list[Path]:
     if named := getattr(project.license, "file", None):
         files.add(named.relative_to(folder))
     return sorted(files)
-
-
-def _entry_points(project: StandardMetadata) -> str:
-    groups = {"console_scripts": project.scripts, "gui_scripts": project.gui_scripts}
-    return "\n".join(
-        f"[{group}]\n" + "".join(f"{name} = {target}\n" for name, target in entries.items())
-        for group, entries in (groups | project.entrypoints).items()
-        if entries
-    )

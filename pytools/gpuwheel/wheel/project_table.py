@@ -17,6 +17,7 @@ from pyproject_metadata.errors import ConfigurationError
 from gpuwheel.errors import UsageError
 from gpuwheel.files import read_toml
 from gpuwheel.user_text import read_user_text
+from gpuwheel.wheel.entry_points import check_scripts
 
 # Also `__version__: str = "1"`, and setuptools-scm's `__version__ = version = "1"`.
 _ASSIGNMENT = re.compile(r"""^__version__\b[^"'\n]*=\s*["']([^"']+)["']""", re.MULTILINE)
@@ -48,7 +49,7 @@ def read_project(
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return StandardMetadata.from_pyproject(
+            project = StandardMetadata.from_pyproject(
                 {"project": table}, files or ".", allow_extra_keys=False
             )
     except UnicodeDecodeError as error:
@@ -65,6 +66,8 @@ def read_project(
                 f"  Given: {', '.join(names) or 'none'}"
             )
         raise UsageError(f"{pyproject}: {error}{hint}") from error
+    check_scripts(project, pyproject)
+    return project
 
 
 def check_installable(
