@@ -37,7 +37,7 @@ def clangd_errors(project, file):
 
 @pytest.fixture(scope="module")
 def project(projects):
-    return projects.example("softmax", "mon projet été")
+    return projects.example("softmax", "Åsa était là")
 
 
 @pytest.mark.slow

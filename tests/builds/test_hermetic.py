@@ -60,7 +60,7 @@ def bare_host(decoys, moved_cache):
 def test_a_bare_host_with_decoys_gives_the_same_bytes(projects, reference, tmp_path):
     decoys, used = tmp_path / "decoys", tmp_path / "used"
     decoys.mkdir()
-    (tmp_path / "mon caché").mkdir()
+    (tmp_path / "全 caché").mkdir()
     for name in HOST_TOOLS.split():
         (decoys / name).write_text(f'#!/bin/sh\necho "$0" >> {used}\nexit 1\n')
         (decoys / name).chmod(0o755)
@@ -71,7 +71,7 @@ def test_a_bare_host_with_decoys_gives_the_same_bytes(projects, reference, tmp_p
     hostile = {
         "PATH": f"{decoys}:{os.environ['PATH']}",
         "PYTHONPATH": f"{ROOT / 'pytools'}:{decoys}",
-        "PYTOOLS_CACHE_DIR": str(tmp_path / "mon caché"),
+        "PYTOOLS_CACHE_DIR": str(tmp_path / "全 caché"),
         "TZ": "Pacific/Chatham",
         "SOURCE_DATE_EPOCH": "1700000000",
         **dict.fromkeys(["CC", "CXX", "NVCC_CCBIN"], str(decoys / "gcc")),
@@ -80,8 +80,8 @@ def test_a_bare_host_with_decoys_gives_the_same_bytes(projects, reference, tmp_p
         ),
         **dict.fromkeys(["CFLAGS", "CXXFLAGS", "LDFLAGS", "NVCC_APPEND_FLAGS"], "--no-such-flag"),
     }
-    elsewhere = projects.example("softmax", "mon projet été")
-    elsewhere.command = (*bare_host(decoys, tmp_path / "mon caché"), *PYTOOLS)
+    elsewhere = projects.example("softmax", "Åsa était là")
+    elsewhere.command = (*bare_host(decoys, tmp_path / "全 caché"), *PYTOOLS)
     # This strategy fails where Bazel's sandbox is not available; the default would go without.
     built = elsewhere.build(
         *BUILD, "--offline", "--", "--spawn_strategy=linux-sandbox", env=hostile

@@ -42,17 +42,17 @@ def sycl_answer(text):
 
 @pytest.mark.parametrize("config", ["cpu", "cu124", "rocm6.1", "xpu"])
 def test_text_in_defines_and_file_names_stays_text(project, environment, config):
-    text = "a b, é $HOME `id` 'q' \"d\" \\ ;*"
+    text = "a b, Åà $HOME `id` 'q' \"d\" \\ ;*"
     answer = (
-        '#include "my header é.h"\nextern "C" const char* answer() { return "42" TEXT SUFFIX; }'
+        '#include "my header Åà.h"\nextern "C" const char* answer() { return "42" TEXT SUFFIX; }'
     )
     library = f"""
         gpu_library(
             name = "lib",
-            srcs = select({{"@gpuwheel//:is_cpu": ["a b/é.cc"], "//conditions:default": []}}),
-            cuda_srcs = ["a b/é.cu", "c/é.cu"],
-            sycl_srcs = ["a b/é sycl.cc"],
-            hdrs = ["in clude/my header é.h"],
+            srcs = select({{"@gpuwheel//:is_cpu": ["a b/Åà.cc"], "//conditions:default": []}}),
+            cuda_srcs = ["a b/Åà.cu", "c/Åà.cu"],
+            sycl_srcs = ["a b/Åà sycl.cc"],
+            hdrs = ["in clude/my header Åà.h"],
             includes = ["in clude"],
             defines = [{quoted("TEXT=" + quoted(text))}],
             copts = ['-DCOMPILER="cpu"'],
@@ -62,11 +62,11 @@ def test_text_in_defines_and_file_names_stays_text(project, environment, config)
         )
     """
     files = {
-        "in clude/my header é.h": "#define SUFFIX COMPILER",
-        "a b/é.cc": answer,
-        "a b/é.cu": answer,
-        "c/é.cu": KERNEL,
-        "a b/é sycl.cc": '#include "my header é.h"\n' + sycl_answer("TEXT SUFFIX"),
+        "in clude/my header Åà.h": "#define SUFFIX COMPILER",
+        "a b/Åà.cc": answer,
+        "a b/Åà.cu": answer,
+        "c/Åà.cu": KERNEL,
+        "a b/Åà sycl.cc": '#include "my header Åà.h"\n' + sycl_answer("TEXT SUFFIX"),
     }
     wheel = project.build(add_wheel(project, library, files=files), f"--config={config}").wheel()
     if config == "xpu":

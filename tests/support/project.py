@@ -104,8 +104,9 @@ class Projects:
         shutil.copytree(ROOT / "examples" / name, folder, ignore=_NOT_SOURCES)
         return self._adopt(folder)
 
-    def empty(self):
-        folder = self._folders.mktemp("project")
+    def empty(self, folder_name=""):
+        folder = self._folders.mktemp("project") / folder_name
+        folder.mkdir(exist_ok=True)
         shutil.copy(ROOT / "examples/softmax/MODULE.bazel", folder)
         return self._adopt(folder)
 

@@ -1,10 +1,10 @@
 """What the BUILD files say of a wheel."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
 from gpuwheel.backend.command import Pytools
+from gpuwheel.bazel.json_output import json_lines
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def describe(pytools: Pytools, label: str) -> Target:
         "--output=streamed_jsonproto",
         "--proto:output_rule_attrs=pyproject,strip_prefixes,version,version_file",
     )
-    entries = [json.loads(line) for line in answer.splitlines()]
+    entries = list(json_lines(answer.decode()))
     attributes = {
         (entry["rule"]["name"], attribute["name"]): attribute
         for entry in entries
@@ -42,9 +42,7 @@ def describe(pytools: Pytools, label: str) -> Target:
     def path(file: str) -> Path | None:
         if not file.startswith("//"):
             return None
-        # Bazel holds a path's bytes as Latin-1 characters.
-        name = file.encode("latin-1").decode(errors="surrogateescape")
-        return workspace / name.replace(":", "/").lstrip("/")
+        return workspace / file.replace(":", "/").lstrip("/")
 
     files = [path(entry["sourceFile"]["name"]) for entry in entries if "sourceFile" in entry]
     prefixes = attributes.get((f"{label}.payload", "strip_prefixes"), {})

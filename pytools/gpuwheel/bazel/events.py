@@ -1,12 +1,13 @@
 """Read the outputs and failures of a build from its build events."""
 
 import json
-import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gpuwheel.bazel.json_output import json_lines
 from gpuwheel.wheel.manifest import Bundle, Member
 
 WHEELS = "gpuwheel_cells"
@@ -58,19 +59,17 @@ class Events:
 
 
 def read_events(path: Path) -> Events:
-    lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
-    # Bazel may have died in the middle of the last one.
-    events = [json.loads(line) for line in lines if line.endswith("}")]
+    events = list(_whole_events(path))
     file_sets = {
         e["id"]["namedSet"]["id"]: e["namedSetOfFiles"] for e in events if "namedSet" in e["id"]
     }
     roots = (e["workspaceInfo"]["localExecRoot"] for e in events if "workspaceInfo" in e)
-    root = Path(_text(next(roots, "")))
+    root = Path(next(roots, ""))
     reports, bundles = [], []
     for event in events:
         for group in event.get("completed", {}).get("outputGroup", []):
-            names = sorted(set(map(_text, _files(group, file_sets))))
-            target = _text(event["id"]["targetCompleted"]["label"])
+            names = sorted(set(_files(group, file_sets)))
+            target = event["id"]["targetCompleted"]["label"]
             if group["name"] in (WHEELS, READINGS):
                 reports += [(target, root / name) for name in names if name.endswith(".json")]
             elif group["name"] == COMMANDS:
@@ -85,9 +84,10 @@ def read_events(path: Path) -> Events:
     return Events(root, reports, bundles, failures)
 
 
-def _text(value: str) -> str:
-    """Bazel 7 writes each byte of a path as one character."""
-    return os.fsdecode(value.encode("latin-1"))
+def _whole_events(path: Path) -> Iterator[Any]:
+    """A kill or a full disk cuts the file anywhere. Bazel then fails, so the build does too."""
+    with suppress(FileNotFoundError, json.JSONDecodeError):
+        yield from json_lines(path.read_text(encoding="utf-8", errors="replace"))
 
 
 def _files(holder: dict[str, Any], file_sets: dict[str, Any]) -> Iterator[str]:

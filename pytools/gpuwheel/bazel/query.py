@@ -1,12 +1,12 @@
 """Ask Bazel which wheels a project has. This loads BUILD files, and fetches no toolchain."""
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gpuwheel.bazel.json_output import json_lines
 from gpuwheel.bazel.launch import Bazel
 from gpuwheel.errors import UsageError
 
@@ -127,8 +127,7 @@ def _below(top: str, rules: dict[str, Rule]) -> set[str]:
 
 
 def _entries(answer: str, kind: str) -> dict[str, Any]:
-    lines = map(json.loads, answer.splitlines())
-    return {line[kind]["name"]: line[kind] for line in lines if kind in line}
+    return {line[kind]["name"]: line[kind] for line in json_lines(answer) if kind in line}
 
 
 def _is_wildcard(pattern: str) -> bool:
