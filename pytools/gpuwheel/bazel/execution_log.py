@@ -7,6 +7,8 @@ from pathlib import Path
 
 import zstandard
 
+from gpuwheel.errors import BuildError
+
 # Field numbers in Bazel's spawn.proto. They are too few to be worth generated code.
 _ENTRY_ID = 1
 _ENTRY_FILE = 3
@@ -38,12 +40,18 @@ class Counts:
 def count_actions(log: Path) -> Counts:
     if not log.exists():
         return Counts()
+    try:
+        return _count(zstandard.ZstdDecompressor().decompressobj().decompress(log.read_bytes()))
+    except (zstandard.ZstdError, KeyError) as error:
+        # A write that fails on a full disk may leave a gap, or be repeated.
+        raise BuildError("Bazel's log of this build is damaged. Build again.") from error
+
+
+def _count(data: bytes) -> Counts:
     compiles = cache_hits = 0
     # The outputs by which objects/attempt.py says that it could not reuse an object.
     notes = set()
-    for entry in _entries(
-        zstandard.ZstdDecompressor().decompressobj().decompress(log.read_bytes())
-    ):
+    for entry in _entries(data):
         if isinstance(file := entry.get(_ENTRY_FILE), bytes) and b".compiled" in file:
             if _has_contents(dict(_fields(file))):
                 notes.add(entry.get(_ENTRY_ID))
