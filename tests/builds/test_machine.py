@@ -38,8 +38,9 @@ def test_doctor_names_each_dead_mirror_and_hides_its_password(bare):
     dead = f"http://user:secret@127.0.0.1:{free_port()}"
     mirrors = "".join(f'{name} = "{dead}"\n' for name in ("conda", "pypi", "debian"))
     bare.write({"pyproject.toml": f"[tool.pytools.mirrors]\n{mirrors}"})
-    result = bare.run("doctor", expect=1)
-    assert list(statuses(result).values())[-3:] == ["fault"] * 3
+    result = bare.run("doctor", expect=1, env={"PYTOOLS_MIRRORS_GITHUB": dead})
+    assert list(statuses(result).values())[-4:] == ["fault"] * 4
+    assert "Set `mirrors.github`" in result.stdout
     assert "Set `mirrors.pypi` in [tool.pytools], or PYTOOLS_MIRRORS_PYPI" in result.stdout
     assert "secret" not in result.stdout + result.stderr
 

@@ -1,11 +1,12 @@
 import re
+from dataclasses import replace
 
 import pytest
 
 from gpuwheel.errors import FetchError
 from gpuwheel.sdk.build_inputs import is_build_input
 from gpuwheel.sdk.catalog import Catalog, lock_path
-from gpuwheel.sdk.lock import read_lock, write_lock
+from gpuwheel.sdk.lock import Pins, read_lock, write_lock
 from support.sdks import ROOT
 
 SHIPPED = lock_path(ROOT)
@@ -70,3 +71,27 @@ def test_bazelrc_offers_each_config():
         r"^build:(\S+) --@gpuwheel//:config=\1$", (ROOT / ".bazelrc").read_text(), re.M
     )
     assert offered == list(Catalog.load(ROOT).configs)
+
+
+def test_both_origins_of_a_module_are_one_release():
+    sdk = Catalog.load(ROOT).sdk("bazel-registry")
+    versions = {package.name: package.version.partition("-")[0] for package in sdk.packages}
+    origins = sdk.recipe.layout.second_origins
+    pairs = {name: (versions[o["replaces"]], versions[name]) for name, o in origins.items()}
+    # registry.toml says why.
+    assert pairs.pop("bazel_skylib") == ("1.9.1", "1.9.2")
+    assert len(pairs) == 5
+    assert all(debian == github for debian, github in pairs.values())
+
+
+def test_every_binary_package_of_debians_has_the_hash_of_its_used_files():
+    packages = [package for pins in read_lock(SHIPPED).values() for package in pins.packages]
+    assert all(package.files_sha256 for package in packages if package.file.endswith(".deb"))
+
+
+def test_an_older_lock_of_the_modules_gains_the_second_origins_and_hashes(tmp_path):
+    shipped = read_lock(SHIPPED)["bazel-registry"].packages
+    older = tuple(replace(p, files_sha256="") for p in shipped if p.ecosystem == "debian")
+    write_lock(tmp_path / "pytools.lock", {"bazel-registry": Pins(older)})
+    assert "files_sha256" not in (tmp_path / "pytools.lock").read_text()
+    assert Catalog.load(tmp_path).sdk("bazel-registry").packages == shipped

@@ -28,8 +28,13 @@ _LITTLE_MEGABYTES = 3072
 _LITTLE_DISK = 10_000_000_000
 _NO_DISK = 2_000_000_000
 _MIRROR_SECONDS = 30
-#: Each mirror is asked for the smallest package of an SDK that every build needs.
-_PROBES = {"conda": "gcc", "pypi": "action-tools", "debian": "bazel-registry"}
+#: Each mirror is asked for the smallest package of an SDK. Debian's is from its stable suite.
+_PROBES = {
+    "conda": "gcc",
+    "pypi": "action-tools",
+    "debian": "rocm-library-headers",
+    "github": "bazel-registry",
+}
 _OTHER_CACHE = "Set PYTOOLS_CACHE_DIR to a folder on another disk."
 
 
@@ -61,7 +66,11 @@ def examine(path: Path) -> Iterator[Finding]:
     except GpuwheelError as error:
         yield _fault("settings", error)
         return
-    yield from (_mirror(ecosystem, catalog, network) for ecosystem in _PROBES)
+    yield from (_mirror(ecosystem, catalog, network) for ecosystem in ("conda", "pypi"))
+    yield (debian := _mirror("debian", catalog, network))
+    # Bazel's modules come from either.
+    if debian.status != "ok":
+        yield _mirror("github", catalog, network)
 
 
 def _fault(subject: str, error: GpuwheelError) -> Finding:
@@ -135,7 +144,7 @@ def _try_download(package: Package, network: Network) -> str:
         try:
             download_once(package, path, network)
             problems.append("")
-        except Exception as error:  # three clients, each with exceptions of its own
+        except Exception as error:  # each client has exceptions of its own
             problems.append(" ".join(without_credentials(str(error)).split()) or repr(error))
 
     with scratch_dir() as scratch:

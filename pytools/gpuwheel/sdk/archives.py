@@ -5,7 +5,7 @@ import posixpath
 import shutil
 import stat
 import tarfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -33,10 +33,16 @@ def extract(archive: Path, root: Path, wanted: Wanted) -> None:
 def check_links(archive: Path, root: Path) -> None:
     """For an archive whose links will be followed. An SDK's are pruned instead."""
     real_root = root.resolve()
-    for top, folders, files in os.walk(root):
-        for link in filter(Path.is_symlink, (Path(top, name) for name in folders + files)):
-            if not Path(os.path.realpath(link)).is_relative_to(real_root):
-                raise escaping(archive.name, str(link.relative_to(root)))
+    for link in filter(Path.is_symlink, files_below(root)):
+        if not Path(os.path.realpath(link)).is_relative_to(real_root):
+            raise escaping(archive.name, str(link.relative_to(root)))
+
+
+def files_below(root: Path) -> Iterator[Path]:
+    """Files and links, including links to folders."""
+    for folder, subfolders, names in os.walk(root):
+        yield from (Path(folder, name) for name in names)
+        yield from filter(Path.is_symlink, (Path(folder, name) for name in subfolders))
 
 
 class _Folder:

@@ -15,7 +15,7 @@ from gpuwheel.sdk import build_inputs, sources
 from gpuwheel.sdk.declarations import read_declarations
 from gpuwheel.sdk.lock import Lock, Package, TorchFacts, read_lock
 from gpuwheel.sdk.python import Python
-from gpuwheel.sdk.recipe import Recipe, Wants, parse_recipe
+from gpuwheel.sdk.recipe import Layout, Recipe, Wants, parse_recipe
 from gpuwheel.sdk.table import Config, Table, load_table
 from gpuwheel.sdk.upstream import UpstreamWheel, is_release
 
@@ -61,7 +61,7 @@ class Catalog:
         locks = tuple(filter(None, [lock_path(module_root()), cached_lock, lock_path(project)]))
         lock: Lock = {}
         for path in dict.fromkeys(locks):
-            lock.update(read_lock(path))
+            lock |= {e: pins.completed_from(lock.get(e)) for e, pins in read_lock(path).items()}
             if path == locks[0] and project != module_root():
                 # Those of //wheels must not stand in for a project's own.
                 lock = {e: pins for e, pins in lock.items() if not build_inputs.is_build_input(e)}
@@ -190,9 +190,13 @@ class Catalog:
         if recipe.pins not in self.lock:
             option = "" if name.startswith(sources.PREFIX) else f" --refresh={recipe.pins}"
             raise FetchError(f"{name} is not locked. Run `pytools lock{option}`.")
-        only = recipe.layout.only
-        packages = [p for p in self.lock[recipe.pins].packages if not only or p.name in only]
+        packages = [p for p in self.lock[recipe.pins].packages if recipe.layout.unpacks(p.name)]
         return Sdk(name, recipe, tuple(sorted(packages)))
+
+    def layouts(self, entry: str, package: Package) -> list[Layout]:
+        """Those of all SDKs that unpack this package of a lock entry."""
+        layouts = (recipe.layout for recipe in self.table.recipes.values() if recipe.pins == entry)
+        return [layout for layout in layouts if layout.unpacks(package.name)]
 
     @property
     def locked_sdks(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 import email
 import hashlib
+import lzma
 import re
 import shutil
 import subprocess
@@ -12,6 +13,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from gpuwheel.errors import FetchError
+from gpuwheel.paths import scratch_dir
 from gpuwheel.sdk import url
 from gpuwheel.sdk.lock import Package
 from gpuwheel.sdk.network import Network, without_credentials
@@ -57,6 +59,23 @@ def resolve_sources(suite: str, names: list[str], network: Network, cache: Path)
             Package("debian", record["Package"], record["Version"], suite, path, int(size), sha256)
         )
     return packages
+
+
+def current_package(package: Package, network: Network) -> Package | None:
+    """What the package's suite has under that name today. This needs no apt, and checks no key."""
+    record = _index(_require_mirror(network), package.build).get(package.name)
+    if not record:
+        return None
+    return to_package("debian", package.build, email.message_from_string(record))
+
+
+@cache
+def _index(mirror: str, suite: str) -> dict[str, str]:
+    """Each name's last record, which is its newest."""
+    with scratch_dir() as scratch:
+        download_file(f"{mirror}/dists/{suite}/main/binary-amd64/Packages.xz", scratch / "index")
+        text = lzma.decompress((scratch / "index").read_bytes()).decode(errors="replace")
+    return {r.partition("\n")[0].removeprefix("Package: "): r for r in text.split("\n\n")}
 
 
 def download(package: Package, destination: Path, network: Network) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import re
 import textwrap
 import time
 from collections.abc import Sequence
@@ -18,34 +19,44 @@ from gpuwheel.sdk.network import Network, Report, without_credentials
 
 _ATTEMPTS = 3
 _SECONDS_BETWEEN_REPORTS = 3
+# How each client words a file that the mirror lacks.
+_LOST = re.compile(r"\b(404|410)\b|File not found|No such file")
 
 
 def download_all(
     name: str, packages: Sequence[Package], network: Network, report: Report
 ) -> dict[Package, Path]:
     """The archives of the lock entry `name`, downloading those that the cache lacks."""
+    for package, message in try_downloads(name, packages, network, report).items():
+        raise FetchError(failure_text(name, package, message))
+    return {package: download_path(package) for package in packages}
+
+
+def try_downloads(
+    name: str, packages: Sequence[Package], network: Network, report: Report
+) -> dict[Package, str]:
+    """Download those that the cache lacks. Returns the cause of each failure."""
     missing = [package for package in packages if not download_path(package).exists()]
-    if missing and network.offline:
+    if not missing:
+        return {}
+    if network.offline:
         listing = textwrap.fill(", ".join(map(str, missing)), 96, break_on_hyphens=False)
         raise FetchError(
             f"{name} needs packages that are not in the cache, and the build is offline:\n"
             + textwrap.indent(listing, "  ")
             + "\n  Run `pytools fetch` with the same options while online."
         )
-    if missing:
-        total = sum(package.size for package in missing)
-        report(f"{name}: downloading {total / 1e6:.1f} MB")
-        with ThreadPoolExecutor(max_workers=4) as pool:
-            jobs = [pool.submit(_download, name, package, network) for package in missing]
-            try:
-                while wait(jobs, _SECONDS_BETWEEN_REPORTS).not_done:
-                    done = sum(map(_bytes_so_far, missing))
-                    report(f"{name}: {done / 1e6:.0f} of {total / 1e6:.0f} MB")
-            finally:
-                pool.shutdown(cancel_futures=True)
-        for job in jobs:
-            job.result()
-    return {package: download_path(package) for package in packages}
+    total = sum(package.size for package in missing)
+    report(f"{name}: downloading" + (f" {total / 1e6:.1f} MB" if total else ""))
+    with ThreadPoolExecutor(max_workers=4) as pool:
+        jobs = {package: pool.submit(_download, package, network) for package in missing}
+        try:
+            while wait(jobs.values(), _SECONDS_BETWEEN_REPORTS).not_done:
+                done = f"{sum(map(_bytes_so_far, missing)) / 1e6:.0f}"
+                report(f"{name}: {done} of {total / 1e6:.0f} MB" if total else f"{name}: {done} MB")
+        finally:
+            pool.shutdown(cancel_futures=True)
+    return {package: message for package, job in jobs.items() if (message := job.result())}
 
 
 def download_path(package: Package) -> Path:
@@ -59,7 +70,8 @@ def _bytes_so_far(package: Package) -> int:
     return 0
 
 
-def _download(name: str, package: Package, network: Network) -> None:
+def _download(package: Package, network: Network) -> str | None:
+    """Returns the cause if it fails."""
     path = download_path(package)
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_name("lock")):
@@ -67,12 +79,13 @@ def _download(name: str, package: Package, network: Network) -> None:
             try:
                 if not path.exists():
                     download_once(package, path, network)
-                return
-            except Exception as error:  # three clients, each with exceptions of its own
-                message = without_credentials(str(error)).strip()
-                if attempt == _ATTEMPTS or isinstance(error, FetchError) or "404" in message:
-                    raise FetchError(_failure(name, package, message)) from error
+                break
+            except Exception as error:  # each client has exceptions of its own
+                message = message_of(error)
+                if attempt == _ATTEMPTS or isinstance(error, FetchError) or _LOST.search(message):
+                    return message
                 time.sleep(attempt)
+    return None
 
 
 def download_once(package: Package, path: Path, network: Network) -> None:
@@ -93,11 +106,24 @@ def download_once(package: Package, path: Path, network: Network) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _failure(name: str, package: Package, message: str) -> str:
+def message_of(error: Exception) -> str:
+    return without_credentials(str(error)).strip() or type(error).__name__
+
+
+def failure_text(name: str, package: Package, message: str) -> str:
     text = f"cannot download {package} for {name}: {message}"
-    if "404" in message:
-        text += (
-            "\n  The mirror lacks this file; Debian's drop the ones that are superseded. "
-            f"Pin a current one with `pytools lock --refresh={name}`."
+    if package.ecosystem == "github":
+        return text + (
+            "\n  Check the network, or set `mirrors.github` in [tool.pytools], or "
+            "PYTOOLS_MIRRORS_GITHUB, to a mirror of GitHub's releases."
         )
-    return text
+    if not _LOST.search(message):
+        return text
+    refresh = f"`pytools lock --refresh={name}`"
+    if package.ecosystem == "debian":
+        return text + (
+            "\n  Debian drops superseded files. To keep this one, set `mirrors.debian` in "
+            "[tool.pytools], or PYTOOLS_MIRRORS_DEBIAN, to a snapshot of Debian's archive that "
+            f"has it.\n  Or pin the current one with {refresh}."
+        )
+    return text + f"\n  The mirror lacks this file. Pin a current one with {refresh}."

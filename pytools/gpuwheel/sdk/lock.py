@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import quote
@@ -13,7 +13,7 @@ from gpuwheel.errors import FetchError
 from gpuwheel.files import write_text
 
 FORMAT = 1
-ECOSYSTEMS = ("conda", "debian", "pypi")
+ECOSYSTEMS = ("conda", "debian", "github", "pypi")
 #: These have no default address, and no mirrors: the project declares where they are.
 _DECLARED_ECOSYSTEMS = ("apt", "git", "url")
 #: The JSON types of each key that is not just a string. A list holds strings.
@@ -38,12 +38,16 @@ class Package:
     file: str
     size: int
     sha256: str
+    #: For a Debian package, a hash of just the files that we use. See revisions.py.
+    files_sha256: str = ""
 
     def __post_init__(self) -> None:
         if self.ecosystem not in (*ECOSYSTEMS, *_DECLARED_ECOSYSTEMS):
             raise ValueError(f"{self.name} has the unknown ecosystem '{self.ecosystem}'")
         if not re.fullmatch("[0-9a-f]{64}", self.sha256):
             raise ValueError(f"{self.name} has no valid sha256")
+        if not re.fullmatch("([0-9a-f]{64})?", self.files_sha256):
+            raise ValueError(f"{self.name} has no valid files_sha256")
 
     def __str__(self) -> str:
         return f"{self.name} {self.version} ({self.ecosystem})"
@@ -81,6 +85,19 @@ class TorchFacts:
 class Pins:
     packages: tuple[Package, ...]
     torch: TorchFacts | None = None
+
+    def completed_from(self, shipped: "Pins | None") -> "Pins":
+        """Add what an older gpuwheel did not lock: hashes of used files, and second origins."""
+        if not shipped:
+            return self
+        hashed = {p.sha256: p.files_sha256 for p in shipped.packages if p.files_sha256}
+        packages = [
+            replace(p, files_sha256=p.files_sha256 or hashed.get(p.sha256, ""))
+            for p in self.packages
+        ]
+        if not any(package.ecosystem == "github" for package in packages):
+            packages += [package for package in shipped.packages if package.ecosystem == "github"]
+        return replace(self, packages=tuple(packages))
 
 
 Lock = dict[str, Pins]
@@ -127,12 +144,19 @@ def _check_types(fields: dict[str, Any]) -> None:
             raise ValueError(f"`{key}` cannot be {json.dumps(value)}")
 
 
+def _fields(package: Package) -> dict[str, Any]:
+    fields = asdict(package)
+    if not package.files_sha256:
+        del fields["files_sha256"]
+    return fields
+
+
 def write_lock(path: Path, lock: Lock) -> None:
     """Write one package a line, so that a diff shows exactly what moved."""
     entries = []
     for name, pins in sorted(lock.items()):
         torch = f'\n    "torch": {json.dumps(asdict(pins.torch))},' if pins.torch else ""
-        packages = ",\n".join(f"      {json.dumps(asdict(p))}" for p in sorted(pins.packages))
+        packages = ",\n".join(f"      {json.dumps(_fields(p))}" for p in sorted(pins.packages))
         entries.append(f'  {json.dumps(name)}: {{{torch}\n    "packages": [\n{packages}\n    ]}}')
     body = ",\n".join(entries)
     write_text(path, f'{{"format": {FORMAT}, "sdks": {{\n{body}\n}}}}\n')

@@ -1,7 +1,10 @@
 """A recipe says which packages make an SDK, and how they are laid out in its folder."""
 
+import fnmatch
 import json
+import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 
@@ -23,6 +26,8 @@ class Wants:
     apt: dict[str, list[str]] = field(default_factory=dict)
     #: The sha256 of an archive.
     archive: str = ""
+    #: Name -> the `file` and `sha256` of a release archive on GitHub.
+    github: dict[str, dict[str, str]] = field(default_factory=dict)
     #: A name for a git repository, and its commit, branch or tag.
     git: list[str] = field(default_factory=list)
     #: PyPI requirements, without dependencies.
@@ -41,6 +46,9 @@ class Layout:
 
     #: The locked packages to unpack, by name; all of them when empty.
     only: list[str] = field(default_factory=list)
+    #: A GitHub archive -> the Debian package that it `replaces`. Only one of the two is unpacked,
+    #: and the archive's `root` then goes to the `folder` in which the package has those files.
+    second_origins: dict[str, dict[str, str]] = field(default_factory=dict)
     #: Globs. One that matches a folder matches all that is in it. Naming `licences` adds the
     #: licence files of each conda package, as `licences/<package>/`. Naming just `packed` gives
     #: the archives themselves.
@@ -48,6 +56,8 @@ class Layout:
     drop: list[str] = field(default_factory=list)
     #: Glob -> destination. Folders are merged.
     move: dict[str, str] = field(default_factory=dict)
+    #: A new folder -> the one that it is a copy of.
+    copy: dict[str, str] = field(default_factory=dict)
     #: Library -> the newest symbol versions to keep. It becomes a link-only stub.
     stubs: dict[str, dict[str, str]] = field(default_factory=dict)
     #: Static library -> a new one, which takes the members that hold process-wide state.
@@ -61,7 +71,25 @@ class Layout:
     def identity(self) -> dict[str, Any]:
         """A key that is added later counts only where it is used, so stored SDKs stay valid."""
         first_keys = ("only", "keep", "drop", "move", "stubs", "split_state", "write")
-        return {key: value for key, value in vars(self).items() if value or key in first_keys}
+        values = {key: getattr(self, key) for key in self.__dataclass_fields__}
+        return {key: value for key, value in values.items() if value or key in first_keys}
+
+    def unpacks(self, package: str) -> bool:
+        return not self.only or package in self.only
+
+    def keeps(self, path: str) -> bool:
+        keep, drop = self._patterns
+        return bool(keep.match(path) and not drop.match(path))
+
+    @cached_property
+    def _patterns(self) -> tuple[re.Pattern[str], re.Pattern[str]]:
+        unasked = [] if "licences" in self.keep else ["licences"]
+        return _pattern(self.keep), _pattern([*self.drop, "info", *unasked])
+
+
+def _pattern(globs: list[str]) -> re.Pattern[str]:
+    patterns = (fnmatch.translate(glob + inside) for glob in globs for inside in ("", "/*"))
+    return re.compile("|".join(patterns))
 
 
 @dataclass(frozen=True)

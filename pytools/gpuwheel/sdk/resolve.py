@@ -1,15 +1,17 @@
 """Resolve recipes into pins, and add them to a project's lock."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from gpuwheel.errors import FetchError
 from gpuwheel.paths import cache_dir
-from gpuwheel.sdk import apt, build_inputs, conda, debian, git, pypi, solver, torch, url
+from gpuwheel.sdk import apt, build_inputs, conda, debian, git, github, pypi, solver, torch, url
 from gpuwheel.sdk.downloads import download_all
 from gpuwheel.sdk.lock import Pins, read_lock, write_lock
 from gpuwheel.sdk.network import Network, Report
 from gpuwheel.sdk.recipe import Wants
+from gpuwheel.sdk.revisions import hash_used_files
 from gpuwheel.sdk.store import Store
 from gpuwheel.sdk.upstream import is_release
 
@@ -29,9 +31,10 @@ def lock(store: Store, path: Path, names: Iterable[str]) -> None:
         recipe = catalog.recipe(name)
         wants, sources = recipe.wants, network.at(recipe.addresses)
         is_torch = name.startswith("torch-") and name not in catalog.table.recipes
-        resolved[name] = (
-            _pin_torch(name, wants, sources, report) if is_torch else _pin(wants, sources)
-        )
+        if is_torch:
+            resolved[name] = _pin_torch(name, wants, sources, report)
+        else:
+            resolved[name] = _with_file_hashes(name, _pin(wants, sources), store)
     write_lock(path, read_lock(path) | resolved)
 
 
@@ -62,11 +65,22 @@ def _pin(wants: Wants, network: Network) -> Pins:
         packages += debian.resolve_sources(suite, names, network, indexes)
     for suite, names in wants.apt.items():
         packages += apt.resolve(suite, names, network, indexes)
+    packages += [github.to_package(name, **archive) for name, archive in wants.github.items()]
     packages += [url.resolve(wants.archive, network)] if wants.archive else []
     packages += [git.resolve(wants.git[0], wants.git[1], network)] if wants.git else []
     packages += [pypi.find_wheel(wheel, wants.python, network) for wheel in wants.wheels]
     packages += [pypi.find_sdist(sdist, network) for sdist in wants.sdists]
     return Pins(tuple(packages))
+
+
+def _with_file_hashes(name: str, pins: Pins, store: Store) -> Pins:
+    """Download Debian's binary packages, to hash the files that a new revision must keep."""
+    debs = [p for p in pins.packages if p.ecosystem == "debian" and p.file.endswith(".deb")]
+    hashes = {
+        package: hash_used_files(archive, store.catalog.layouts(name, package))
+        for package, archive in download_all(name, debs, store.network, store.report).items()
+    }
+    return Pins(tuple(replace(p, files_sha256=hashes.get(p, "")) for p in pins.packages))
 
 
 def _pin_torch(name: str, wants: Wants, network: Network, report: Report) -> Pins:

@@ -41,7 +41,7 @@ class Store:
         # These are slow to import, and a warm build never gets here.
         from filelock import FileLock
 
-        from gpuwheel.sdk.downloads import download_all
+        from gpuwheel.sdk.origins import fetch_archives
         from gpuwheel.sdk.unpack import unpack
 
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -49,7 +49,7 @@ class Store:
             if folder.is_dir():
                 return
             network = self.network.at(sdk.recipe.addresses)
-            archives = download_all(sdk.recipe.pins, sdk.packages, network, self.report)
+            archives = fetch_archives(sdk, self.catalog, network, self.report)
             self.report(f"{sdk.name}: unpacking")
             staging = folder.with_name(f".{folder.name}.partial")
             shutil.rmtree(staging, ignore_errors=True)

@@ -13,7 +13,7 @@ from gpuwheel.paths import module_root
 from gpuwheel.sdk.declarations import Declaration
 from gpuwheel.sdk.declared import Entry, declared_entry
 from gpuwheel.sdk.recipe import Recipe, extend, parse_recipe
-from gpuwheel.sdk.registry import registry_entry
+from gpuwheel.sdk.registry import REGISTRY, registry_entry
 from gpuwheel.sdk.sources import Source
 
 
@@ -133,8 +133,7 @@ def load_table() -> Table:
         for name, fields in data.get("declared", {}).items():
             table.add_config(name, declared_entry(name, fields, table.entries))
             table.on_request.add(name)
-    modules = read_toml(root / "third_party/registry.toml")
-    table.recipes["bazel-registry"] = parse_recipe("bazel-registry", registry_entry(modules))
+    table.recipes[REGISTRY] = parse_recipe(REGISTRY, registry_entry())
     return table
 
 

@@ -1,10 +1,8 @@
 """Turn downloaded archives into an SDK's folder, as its layout says."""
 
-import fnmatch
 import os
-import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from gpuwheel.errors import FetchError
@@ -21,26 +19,27 @@ def unpack(
         for archive in downloads.values():
             link_or_copy(archive, root / archive.name)
         return
-    unasked = [] if "licences" in layout.keep else ["licences"]
-    keep, drop = _matcher(layout.keep), _matcher([*layout.drop, "info", *unasked])
-
-    def wanted(path: str) -> bool:
-        return bool(keep(path) and not drop(path))
-
+    wanted = layout.keeps
     for package, archive in downloads.items():
         if archive.suffix == ".conda":  # Whole, since a hard link to a skipped file is slow.
             archives.extract(archive, root, lambda _: True)
         elif package.ecosystem == "pypi":
             archives.extract(archive, root / "pypi", lambda path: wanted(f"pypi/{path}"))
+        elif package.ecosystem == "github":
+            origin, whole = layout.second_origins[package.name], root / "github" / package.name
+            archives.extract(archive, whole, lambda _: True)
+            _move(whole / origin["root"], root / origin["folder"])
         else:
             archives.extract(archive, root, lambda path: wanted(path) or path.startswith("info/"))
         if (root / "info/licenses").is_dir():
             _move(root / "info/licenses", root / "licences" / package.name)
-    for path in _files(root):
+    for path in archives.files_below(root):
         if not wanted(path.relative_to(root).as_posix()):
             path.unlink()
     for pattern, destination in layout.move.items():
         _move(_only_match(root, pattern), root / destination)
+    for name, original in layout.copy.items():
+        shutil.copytree(root / original, root / name, symlinks=True)
     if layout.stubs or layout.split_state:
         binutils = stubs.Binutils(gcc_sdk())
         for pattern, newest in layout.stubs.items():
@@ -62,18 +61,6 @@ def link_or_copy(source: str | Path, destination: str | Path) -> None:
         os.link(source, destination)
     except OSError:  # The file system has no hard links.
         shutil.copy2(source, destination)
-
-
-def _matcher(globs: list[str]) -> Callable[[str], object]:
-    patterns = (fnmatch.translate(glob + inside) for glob in globs for inside in ("", "/*"))
-    return re.compile("|".join(patterns)).match
-
-
-def _files(root: Path) -> Iterator[Path]:
-    """Files and links, including links to folders."""
-    for folder, subfolders, names in os.walk(root):
-        yield from (Path(folder, name) for name in names)
-        yield from filter(Path.is_symlink, (Path(folder, name) for name in subfolders))
 
 
 def _only_match(root: Path, pattern: str) -> Path:
@@ -102,7 +89,7 @@ def _write(path: Path, text: str) -> None:
 def _prune(root: Path) -> None:
     """Remove empty folders, and links that dangle, loop or lead to the host's files."""
     real_root = root.resolve()
-    for link in list(filter(Path.is_symlink, _files(root))):
+    for link in list(filter(Path.is_symlink, archives.files_below(root))):
         target = Path(os.path.realpath(link))
         inside = target.exists() and target.is_relative_to(real_root)
         if not inside or link.parent.resolve().is_relative_to(target):
@@ -110,6 +97,6 @@ def _prune(root: Path) -> None:
     for folder, _, _ in os.walk(root, topdown=False):
         if not os.listdir(folder):
             os.rmdir(folder)
-    for link in list(filter(Path.is_symlink, _files(root))):
+    for link in list(filter(Path.is_symlink, archives.files_below(root))):
         if not link.exists():
             link.unlink()
