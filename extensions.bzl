@@ -5,6 +5,9 @@ load("//toolchains:repositories.bzl", "declare_repositories", "read_catalog")
 def _sdks_impl(module_ctx):
     declare_repositories(read_catalog(module_ctx))
 
+    # This keeps the catalog, and with it the host's paths, out of a project's MODULE.bazel.lock.
+    return module_ctx.extension_metadata(reproducible = True)
+
 # `pytools` reads these from the root's MODULE.bazel, and hands them back in the catalog.
 _config = tag_class(
     doc = "A config of the project's own. docs/own-sdks.md describes the attributes.",

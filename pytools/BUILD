@@ -32,7 +32,7 @@ filegroup(
     visibility = ["//toolchains/packaging:__pkg__"],
 )
 
-# Public only so that rules_python can reach it; see third_party/registry.toml.
+# Public so that a project's own py_wheel can reach it; see third_party/registry.toml.
 action_tool(
     name = "wheelmaker",
     visibility = ["//visibility:public"],

@@ -1,9 +1,9 @@
 """gpu_wheel: a matrix of audited wheels."""
 
-load("@rules_python//python:packaging.bzl", "py_wheel")
 load(":finish.bzl", "finish")
 load(":matrix.bzl", "inside_cells", "wheel_matrix")
 load(":payload.bzl", "payload")
+load(":py_wheel.bzl", "py_wheel")
 
 visibility("//")
 

@@ -3,6 +3,8 @@ import shutil
 
 import pytest
 
+from gpuwheel.sdk.debian import find_mirror
+from gpuwheel.sdk.network import Network
 from support.environments import UV, Environment
 from support.project import Projects
 from support.sdks import ROOT, run
@@ -23,6 +25,10 @@ def pytest_configure():
         )
         if is_setting and not name.startswith(("PYTOOLS_CACHE_DIR", "PYTOOLS_MIRRORS_")):
             del os.environ[name]
+    # On Debian, no test needs GitHub. One that reaches for it by mistake must fail on loopback.
+    if find_mirror(Network()):
+        for name in ("PYTOOLS_MIRRORS_GITHUB", "GPUWHEEL_MIRROR_GITHUB"):
+            os.environ.setdefault(name, "http://127.0.0.1:1")
 
 
 def pytest_collection_modifyitems(config, items):

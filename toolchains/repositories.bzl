@@ -78,7 +78,7 @@ def _module_repository_impl(ctx):
 
 module_repository = repository_rule(
     implementation = _module_repository_impl,
-    doc = "The module of this name in the offline registry, for a build without Bzlmod.",
+    doc = "The module of this name in the locked registry, for a build without Bzlmod.",
     attrs = {"folder": attr.string(mandatory = True), "sdk": attr.string(default = "bazel-registry")},
 )
 

@@ -14,7 +14,7 @@ from gpuwheel.paths import cache_dir
 from support.environments import Environment
 from support.git import commit_all, git, git_variables
 from support.project import Project, copy_checkout
-from support.sdks import run, sdk
+from support.sdks import BAZEL, run, sdk
 from support.wheels import Wheel
 
 WITHOUT_CHECKOUT = {"PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": "1"}
@@ -178,7 +178,7 @@ def test_the_fetcher_downloads_from_inside_pips_isolation(
     pure, wheelhouse, isolated, environment, tmp_path
 ):
     (sdks := tmp_path / "cache/sdks").mkdir(parents=True)
-    for name in ("bazel", "bazel-registry", "gcc"):  # big, and not from PyPI
+    for name in (BAZEL, "bazel-registry", "gcc"):  # big, and not from PyPI
         (sdks / sdk(name).name).symlink_to(sdk(name))
     (wheel,) = wheelhouse.glob("gpuwheel-*.whl")
     (constraints := tmp_path / "gpuwheel.txt").write_text(f"gpuwheel @ {wheel.as_uri()}\n")

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from gpuwheel.files import sha256_of
-from support import amd_mirror
+from support.file_server import serving
 from support.git import commit_all, git, git_variables
 from support.project import Project
 from support.sdks import ROOT, archive, run
@@ -183,7 +183,7 @@ def test_a_project_can_lock_a_configs_own_torch(projects, tmp_path):
     project = projects.empty()
     small = add_wheel(project, wheel=PUBLIC_WHEEL)
     rule = f'wheel_bundle(name = "stack", configs = ["xpu"], torch = "2.5.0", wheels = ["{small}"])'
-    with amd_mirror.serving(tmp_path) as server:
+    with serving(tmp_path) as server:
         settings = f'[tool.pytools.configs.xpu]\ntorch-index = "{server.address}"\n'
         build_file = f'load("@gpuwheel//:defs.bzl", "wheel_bundle")\n{rule}\n'
         project.write({"pyproject.toml": settings, "BUILD": build_file})

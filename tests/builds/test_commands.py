@@ -39,7 +39,7 @@ def snapshot(folder):
 
 def test_bazel_is_the_pinned_release(project):
     pinned = (ROOT / ".bazelversion").read_text().strip()
-    assert pinned == "7.7.1"
+    assert pinned == "8.7.0"
     assert pinned in project.run("bazel", "--version").stdout
     assert f"Build label: {pinned}" in project.run("bazel", "version").stdout
 

@@ -15,7 +15,7 @@ from gpuwheel.sdk.catalog import Catalog
 from support.hosts import bubblewrap, cache_with
 from support.processes import kill_all_that_name, wait_until
 from support.project import PYTOOLS
-from support.sdks import ROOT, run, sdk
+from support.sdks import BAZEL, ROOT, run, sdk
 from support.small_wheels import KERNEL_LIBRARY, WHEEL, add_wheel
 
 CPU_SDKS = ["action-tools", "gcc", "python-headers-3.11"]
@@ -148,7 +148,7 @@ def test_fetch_shows_progress_and_a_cpu_build_then_needs_nothing_more(project, m
     progress = project.run("fetch").stderr
     assert "gcc: downloading" in progress
     assert [line for line in progress.splitlines() if line.startswith("gcc: ") and " of " in line]
-    assert unpacked(cache) == sorted(["bazel", "bazel-registry", *CPU_SDKS])
+    assert unpacked(cache) == sorted([BAZEL, "bazel-registry", *CPU_SDKS])
     mirror.requests.clear()
     assert project.build("--offline").wheel().entry["config"] == "cpu"
     assert mirror.requests == []

@@ -17,7 +17,7 @@ gpu_wheel(name = "{NAME}", pyproject = "{NAME}.d/pyproject.toml", deps = [":nati
 """
 
 
-@pytest.fixture(scope="module", params=["7", pytest.param("8.7.0", marks=pytest.mark.slow)])
+@pytest.fixture(scope="module", params=["8.7.0", pytest.param("7.7.1", marks=pytest.mark.slow)])
 def project(projects, request):
     made = projects.empty(NAME)
     files = {

@@ -8,6 +8,7 @@ import pytest
 from gpuwheel.paths import cache_dir
 from gpuwheel.sdk.catalog import Catalog
 from support import amd_mirror
+from support.file_server import serving
 from support.sdks import sdk
 
 pytestmark = pytest.mark.slow
@@ -26,7 +27,7 @@ def files(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(files):
-    with amd_mirror.serving(files / "served") as started:
+    with serving(files / "served") as started:
         yield started
 
 

@@ -67,12 +67,10 @@ def test_a_project_needs_no_module_file(projects):
 
 
 @pytest.mark.slow
-def test_bazel_8_builds_the_same_wheel(project, cuda_wheel):
-    project.write({".bazelversion": "8.7.0\n"})
+def test_bazel_7_builds_the_same_wheel(project, cuda_wheel):
+    project.write({".bazelversion": "7.7.1\n"})
     try:
-        assert "8.7.0" in project.run("bazel", "info", "release").stdout
+        assert "7.7.1" in project.run("bazel", "info", "release").stdout
         assert project.build(*CUDA).wheel().bytes == cuda_wheel.bytes
-        refused = project.build("--", "--noenable_bzlmod", expect=2)
-        assert "would download rules that no lock pins" in refused.stderr
     finally:
         (project.folder / ".bazelversion").unlink()

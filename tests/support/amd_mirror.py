@@ -3,15 +3,11 @@
 They hold the parts of gpuwheel's own ROCm 5.7 SDK, and of PyPI's torch.
 """
 
-import functools
 import hashlib
 import re
 import shutil
 import sys
-import threading
 import zipfile
-from contextlib import contextmanager
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 from gpuwheel.sdk.catalog import Catalog
 from support.sdks import ROOT, binutil, run, sdk
@@ -101,18 +97,3 @@ def write_torch_index(folder, scratch):
 
 def sha256(path):
     return hashlib.sha256(path.read_bytes()).hexdigest()
-
-
-class _Handler(SimpleHTTPRequestHandler):
-    def log_message(self, *_):
-        self.server.paths.append(self.path)
-
-
-@contextmanager
-def serving(folder):
-    handler = functools.partial(_Handler, directory=folder)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        server.paths, server.address = [], f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()

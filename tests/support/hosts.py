@@ -1,6 +1,9 @@
 """Other machines, made of this one with bubblewrap."""
 
-from support.sdks import sdk
+import os
+from pathlib import Path
+
+from support.sdks import BAZEL, sdk
 
 
 def bubblewrap(*options):
@@ -8,9 +11,16 @@ def bubblewrap(*options):
     return (sdk("bubblewrap") / "bin/bwrap", "--dev-bind", "/", "/", "--unshare-user", *options)
 
 
-def cache_with(folder, *names):
+def without_apt():
+    """What goes before a command, to hide apt's programs and settings."""
+    folders = [word for folder in ("/etc/apt", "/usr/lib/apt") for word in ("--tmpfs", folder)]
+    programs = [word for p in Path("/usr/bin").glob("apt*") for word in ("--bind", os.devnull, p)]
+    return bubblewrap(*folders, *programs)
+
+
+def cache_with(folder, *names, bazel=(BAZEL, "bazel-registry")):
     """A cache of its own, which borrows these SDKs."""
     (folder / "sdks").mkdir(parents=True)
-    for name in ("bazel", "bazel-registry", *names):
+    for name in (*bazel, *names):
         (folder / "sdks" / sdk(name).name).symlink_to(sdk(name))
     return folder

@@ -31,10 +31,10 @@ def kill_all_that_name(cache, process):
     for each in doomed:
         with suppress(psutil.NoSuchProcess):
             each.kill()
-    wait_until(lambda: not any(map(_is_alive, doomed)))
+    wait_until(lambda: not any(map(is_alive, doomed)))
 
 
-def _is_alive(process):
+def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.status() != psutil.STATUS_ZOMBIE
     return False

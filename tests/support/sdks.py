@@ -9,6 +9,7 @@ from gpuwheel.sdk.catalog import Catalog
 from gpuwheel.sdk.downloads import download_path
 
 ROOT = Path(__file__).resolve().parents[2]
+BAZEL = "bazel-8.7.0"
 
 
 def run(*command, **options):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from gpuwheel.backend.sdist import _bazel_ignores
-from gpuwheel.bazel.project_files import bazel_sdk
+from gpuwheel.bazel.project_files import flag_values, pinned_version
 from gpuwheel.bazel.rc_files import readable_rc
 from gpuwheel.errors import FetchError, UsageError
 from gpuwheel.project.settings import load_settings
@@ -124,6 +124,7 @@ def test_a_condarc_with_a_pasted_no_break_space_is_refused_by_name(tmp_path, mon
 @any_way
 def test_bazelversion_and_bazelrc(tmp_path, save):
     (tmp_path / ".bazelversion").write_bytes(save("8.7.0\n"))
-    assert bazel_sdk(tmp_path, Catalog.load(tmp_path)) == "bazel-8.7.0"
+    assert pinned_version(tmp_path) == "8.7.0"
     (tmp_path / ".bazelrc").write_bytes(save("build --jobs=1\n"))
     assert readable_rc(tmp_path / ".bazelrc").read_bytes().split() == [b"build", b"--jobs=1"]
+    assert flag_values(tmp_path, "jobs") == ["1"]

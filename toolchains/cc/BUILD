@@ -1,3 +1,4 @@
+load("@bazel_skylib//rules:common_settings.bzl", "bool_flag", "bool_setting")
 load("@rules_cc//cc/toolchains:cc_toolchain.bzl", "cc_toolchain")
 load("//toolchains:catalog.bzl", "LINUX_X86_64")
 load(":config.bzl", "gcc_config")
@@ -6,6 +7,12 @@ load(":host.bzl", "gcc_sdk", "host")
 config_setting(
     name = "manylinux2014",
     flag_values = {"//:manylinux": "2014"},
+)
+
+# pytools/gpuwheel/bazel/bazel7.py sets this.
+bool_flag(
+    name = "offer_no_dotd_file",
+    build_setting_default = False,
 )
 
 host(
@@ -50,6 +57,34 @@ toolchain(
     name = "gcc.toolchain",
     exec_compatible_with = LINUX_X86_64,
     target_compatible_with = LINUX_X86_64,
+    toolchain = ":gcc",
+    toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
+)
+
+config_setting(
+    name = "outside_cells",
+    flag_values = {"//toolchains:cell_config": ""},
+)
+
+bool_setting(
+    name = "never",
+    build_setting_default = False,
+)
+
+config_setting(
+    name = "nowhere",
+    flag_values = {":never": "true"},
+)
+
+# .bazelrc puts this before all that a project registers.
+toolchain(
+    name = "gcc_in_cells.toolchain",
+    exec_compatible_with = LINUX_X86_64,
+    target_compatible_with = LINUX_X86_64,
+    target_settings = select({
+        ":outside_cells": [":nowhere"],
+        "//conditions:default": [],
+    }),
     toolchain = ":gcc",
     toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
 )

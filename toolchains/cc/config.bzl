@@ -1,5 +1,6 @@
 """The cc_toolchain's configuration. Bazel's built-in features supply the standard gcc flags."""
 
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
 load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "action_config", "feature", "flag_group", "flag_set", "tool")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
@@ -48,8 +49,6 @@ def _features(host):
         # With both, there is one kind of object, for programs and shared libraries alike.
         feature(name = "supports_pic", enabled = True),
         feature(name = "prefer_pic_for_opt_binaries", enabled = True),
-        # For a cc_library with accents in its paths, which Bazel 7 misreads in dependency files.
-        feature(name = "no_dotd_file"),
         _flags("hermetic_paths", _COMPILES + _LINKS, [
             "--sysroot=" + host.sysroot,
             # Without these, dependency files hold absolute paths.
@@ -84,6 +83,7 @@ def _last_features(host):
 
 def _gcc_config_impl(ctx):
     host = ctx.attr.host[HostInfo]
+    optional = [feature(name = "no_dotd_file")] if ctx.attr._offer_no_dotd_file[BuildSettingInfo].value else []
     return cc_common.create_cc_toolchain_config_info(
         ctx = ctx,
         action_configs = (
@@ -94,7 +94,7 @@ def _gcc_config_impl(ctx):
         ),
         compiler = "gcc",
         cxx_builtin_include_directories = ["%workspace%/" + host.sdk.path],
-        features = _features(host) + _last_features(host),
+        features = optional + _features(host) + _last_features(host),
         target_cpu = "k8",
         target_libc = "glibc",
         target_system_name = host.triple,
@@ -108,5 +108,6 @@ gcc_config = rule(
         "gcc": attr.label(allow_single_file = True, mandatory = True),
         "host": attr.label(providers = [HostInfo], mandatory = True),
         "strip": attr.label(allow_single_file = True, mandatory = True),
+        "_offer_no_dotd_file": attr.label(default = ":offer_no_dotd_file"),
     },
 )

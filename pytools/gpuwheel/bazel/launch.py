@@ -11,20 +11,24 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from gpuwheel.bazel import bazel7
 from gpuwheel.bazel.handover import catalog_json
 from gpuwheel.bazel.host import interrupted_when_we_die
-from gpuwheel.bazel.project_files import bazel_sdk, goes_without_bzlmod
+from gpuwheel.bazel.modules import other_modules
+from gpuwheel.bazel.project_files import goes_without_bzlmod
 from gpuwheel.bazel.rc_files import defaults_rc, readable_rc, workspace_rc
 from gpuwheel.bazel.remote import SECRET_VARIABLES, Remote
 from gpuwheel.bazel.remote_trouble import RemoteTrouble
 from gpuwheel.bazel.servers import output_root_flag
 from gpuwheel.bazel.stored import stored_file
+from gpuwheel.bazel.version import BAZEL_7, SDK_NAMES, choose_version
+from gpuwheel.bazel.watchdog import start_watchdog
 from gpuwheel.errors import FetchError, UsageError
 from gpuwheel.paths import cache_dir, module_root, scratch_dir
 from gpuwheel.sdk.catalog import Catalog
 from gpuwheel.sdk.store import Store, store_dir
 
-_IDLE_SECONDS = 30 * 60
+_IDLE_SECONDS = 3 * 60
 _YEAR_SECONDS = 365 * 24 * 3600
 # Most actions then only wait for the server. Cores and memory still bound those that run here.
 _REMOTE_JOBS = "--jobs=64"
@@ -46,10 +50,10 @@ class Bazel:
         cls, workspace: Path, store: Store, build_flags: Sequence[str], remote: Remote
     ) -> "Bazel":
         """`build_flags` are defaults: the project's .bazelrc and the command line win."""
-        sdk = store.fetch(bazel_sdk(workspace, store.catalog))
-        rc_files = [
-            defaults_rc(workspace, store, [*([_REMOTE_JOBS] if remote else []), *build_flags])
-        ]
+        version = choose_version(workspace, store)
+        sdk = store.fetch(SDK_NAMES[version])
+        build_flags = [*([_REMOTE_JOBS] if remote else []), *build_flags]
+        rc_files = [defaults_rc(workspace, store, version, build_flags)]
         rc_files += [readable_rc(folder / ".bazelrc") for folder in (module_root(), workspace)]
         command = (
             # bin/bazel is a script that splits its arguments at spaces.
@@ -78,10 +82,9 @@ class Bazel:
             "JAVA_HOME": f"{sdk}/lib/jvm",
             "PYTOOLS_CACHE_DIR": str(cache_dir()),
         }
-        if accented := [p for p in (workspace, cache_dir(), module_root()) if not str(p).isascii()]:
-            from gpuwheel.bazel.latin1 import latin1_locale_path
-
-            environment["LOCPATH"] = str(latin1_locale_path(cache_dir() / "locales", accented[0]))
+        if version == BAZEL_7:
+            environment |= bazel7.locale_environment(workspace)
+        start_watchdog(workspace, store.catalog.project)
         return cls(command, environment, workspace).seeing(store.catalog)
 
     def seeing(self, catalog: Catalog) -> "Bazel":
@@ -123,7 +126,9 @@ class Bazel:
                     process.send_signal(signal.SIGINT)
                     process.communicate()
                     raise
-            _raise_for(process.returncode, errors, blame_remote=bool(trouble and trouble.seen))
+            _raise_for(process.returncode, errors)
+        if process.returncode == _EXIT_SERVER_UNREACHABLE and not (trouble and trouble.seen):
+            _blame_the_registry(self.workspace)
         return process.returncode, (output or b"").decode(errors="replace")
 
     @contextmanager
@@ -157,7 +162,7 @@ def _terminal_flags() -> list[str]:
     return ["--curses=yes", f"--color={colour}", f"--terminal_columns={columns}"]
 
 
-def _raise_for(code: int, fetch_errors: Path, blame_remote: bool) -> None:
+def _raise_for(code: int, fetch_errors: Path) -> None:
     if code == _EXIT_INTERRUPTED:
         raise KeyboardInterrupt
     if code == _EXIT_BAD_COMMAND_LINE:
@@ -166,8 +171,11 @@ def _raise_for(code: int, fetch_errors: Path, blame_remote: bool) -> None:
         # Each of several may end with the same mend.
         lines = fetch_errors.read_text(encoding="utf-8").splitlines()
         raise FetchError("\n".join(reversed(dict.fromkeys(reversed(lines)))))
-    if code == _EXIT_SERVER_UNREACHABLE and not blame_remote:
+
+
+def _blame_the_registry(workspace: Path) -> None:
+    if modules := other_modules(workspace):
         raise FetchError(
-            "Bazel cannot reach its registry of modules. To take them from Debian instead, "
-            "set `mirrors.debian` in [tool.pytools], or PYTOOLS_MIRRORS_DEBIAN."
+            f"Bazel cannot reach a registry, which this project needs for {', '.join(modules)}.\n"
+            "  Check the network, or name a mirror in .bazelrc: `common --registry=ADDRESS`."
         )

@@ -1,21 +1,32 @@
 """What a project's own Bazel files say of how Bazel must be started."""
 
 import re
+import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from gpuwheel.errors import UsageError
-from gpuwheel.sdk.catalog import Catalog
 from gpuwheel.user_text import read_user_text
 
 _WORKSPACE_FILES = ("WORKSPACE.bazel", "WORKSPACE")
+#: The lines of a .bazelrc that apply to a build with no `--config`.
+_UNCONDITIONAL = ("always", "build", "common")
+
+
+def module_texts(folder: Path) -> list[str]:
+    """The text of the folder's MODULE.bazel, and of each file that it includes."""
+    paths, texts = [folder / "MODULE.bazel"], []
+    for path in paths:
+        texts.append(_text(path))
+        labels = re.findall(r"""include\(\s*["']//([^"']*)""", texts[-1])
+        included = [folder / label.replace(":", "/").lstrip("/") for label in labels]
+        paths += [each for each in included if each not in paths]
+    return texts
 
 
 def module_uses_gpuwheel(folder: Path) -> bool:
-    module = _text(folder / "MODULE.bazel")
-    labels = re.findall(r'include\("//([^"]*)"', module)
-    included = [_text(folder / label.replace(":", "/").lstrip("/")) for label in labels]
-    return any("gpuwheel" in text for text in [module, *included])
+    return any("gpuwheel" in text for text in module_texts(folder))
 
 
 def workspace_uses_gpuwheel(folder: Path) -> bool:
@@ -24,26 +35,60 @@ def workspace_uses_gpuwheel(folder: Path) -> bool:
 
 def goes_without_bzlmod(folder: Path) -> bool:
     """If only its WORKSPACE uses gpuwheel, or if the user says so."""
-    asked = re.search(r"--noenable_bzlmod|--enable_bzlmod=(false|no|0)", own_flags(folder))
-    return workspace_uses_gpuwheel(folder) and (bool(asked) or not module_uses_gpuwheel(folder))
+    asked = is_switched(folder, "enable_bzlmod") is False
+    return workspace_uses_gpuwheel(folder) and (asked or not module_uses_gpuwheel(folder))
 
 
-def own_flags(folder: Path) -> str:
-    """Those of the command line and of its .bazelrc."""
-    return "\n".join([*sys.argv, re.sub(r"#.*", "", _text(folder / ".bazelrc"))])
+def pinned_version(folder: Path) -> str:
+    """What its .bazelversion names, if it has one."""
+    return _text(folder / ".bazelversion").strip().partition("\n")[0].strip()
 
 
-def bazel_sdk(folder: Path, catalog: Catalog) -> str:
-    """The release that its .bazelversion names if that is locked, and otherwise the usual one."""
-    name = "bazel-" + _text(folder / ".bazelversion").strip().partition("\n")[0]
-    if not (name in catalog.table.recipes and name[6].isdigit()):
-        return "bazel"
-    if goes_without_bzlmod(folder):
-        raise UsageError(
-            f"without Bzlmod, Bazel {name[6:]} would download rules that no lock pins. "
-            f"Remove {folder / '.bazelversion'}, or build with a MODULE.bazel."
-        )
-    return name
+def is_switched(folder: Path, name: str) -> bool | None:
+    """The last value that the user gives a boolean flag, or None if they give none."""
+    value = None
+    for word in _own_words(folder):
+        flag, _, text = word.partition("=")
+        if flag in (f"--{name}", f"--no{name}"):
+            value = flag == f"--{name}" and text not in ("false", "no", "0")
+    return value
+
+
+def flag_values(folder: Path, name: str) -> list[str]:
+    """Each value that the user gives a flag, as `--name=VALUE` or `--name VALUE`."""
+    words, values = _own_words(folder), []
+    for word, following in zip(words, [*words[1:], ""], strict=True):
+        flag, has_value, value = word.partition("=")
+        if flag == f"--{name}":
+            values.append(value if has_value else following)
+    return values
+
+
+def _own_words(folder: Path) -> list[str]:
+    """The flags of its .bazelrc, with those of each `--config` in use, then the command line."""
+    lines = list(_rc_lines(folder / ".bazelrc", folder, set()))
+    configs: set[str] = {""}
+    while True:
+        words = [word for config, flags in lines if config in configs for word in flags] + sys.argv
+        named = set(re.findall(r"(?:^|\n)--config[=\n](.*)", "\n".join(words)))
+        if named <= configs:
+            return words
+        configs |= named
+
+
+def _rc_lines(path: Path, folder: Path, seen: set[Path]) -> Iterator[tuple[str, list[str]]]:
+    """Each line that a build may use, as its config's name and its flags."""
+    for line in _text(path).replace("\\\n", "").splitlines():
+        # Bazel reports a line that is malformed.
+        with suppress(ValueError):
+            first, *words = shlex.split(line, comments=True)
+            command, _, config = first.partition(":")
+            if command in _UNCONDITIONAL:
+                yield config, words
+            elif command in ("import", "try-import") and words:
+                imported = folder / words[0].replace("%workspace%", str(folder))
+                if imported not in seen:
+                    yield from _rc_lines(imported, folder, seen | {imported})
 
 
 def _text(path: Path) -> str:

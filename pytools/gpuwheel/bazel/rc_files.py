@@ -1,16 +1,17 @@
 """Write the .bazelrc files that come before and after a project's own."""
 
 import codecs
-import os
 import shlex
-import urllib.parse
 from collections.abc import Sequence
 from pathlib import Path
 
+from gpuwheel.bazel import bazel7
 from gpuwheel.bazel.handover import catalog_repository
 from gpuwheel.bazel.memory import action_megabytes
-from gpuwheel.bazel.project_files import own_flags
+from gpuwheel.bazel.modules import registry_flags
+from gpuwheel.bazel.project_files import flag_values
 from gpuwheel.bazel.stored import stored_file
+from gpuwheel.bazel.version import BAZEL_7
 from gpuwheel.paths import cache_dir, module_root
 from gpuwheel.sdk.store import Store
 from gpuwheel.sdk.table import load_table
@@ -20,16 +21,10 @@ _DISK_CACHE_SIZE = "10G"
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE)
 
 
-def defaults_rc(workspace: Path, store: Store, build_flags: Sequence[str]) -> Path:
-    common = []
+def defaults_rc(workspace: Path, store: Store, version: str, build_flags: Sequence[str]) -> Path:
+    common = registry_flags(workspace, store, version)
     if workspace != module_root():
         common.append(f"--override_module=gpuwheel={module_root()}")
-    if store.has("bazel-registry") or _has_debian_mirror(store):
-        # Bazel holds a path's bytes as Latin-1 characters; see latin1.py.
-        registry = os.fsencode(store.fetch("bazel-registry")).decode("latin-1")
-        common.append(f"--registry=file://{urllib.parse.quote(registry)}")
-        # Bazel 8 would load rules for Java, protobuf and the shell, which that registry lacks.
-        common.append("--incompatible_autoload_externally=")
     build = [
         f"--disk_cache={cache_dir() / 'actions'}",
         f"--experimental_disk_cache_gc_max_size={_DISK_CACHE_SIZE}",
@@ -40,6 +35,8 @@ def defaults_rc(workspace: Path, store: Store, build_flags: Sequence[str]) -> Pa
     ]
     lines = [f"common {shlex.quote(flag)}\n" for flag in common]
     lines += [f"build {shlex.quote(flag)}\n" for flag in build]
+    if version == BAZEL_7:
+        lines += [f"{line}\n" for line in bazel7.RC_LINES]
     own = [name for name in store.catalog.configs if name not in load_table().configs]
     lines += [f"build:{name} --@gpuwheel//:config={name}\n" for name in own]
     return stored_file("".join(lines), ".bazelrc")
@@ -62,12 +59,6 @@ def readable_rc(path: Path) -> Path:
 
 def _memory_flags(workspace: Path) -> list[str]:
     """Ours would win over a budget that the user has set in Bazel's older spelling."""
-    if "--local_ram_resources" in own_flags(workspace):
+    if flag_values(workspace, "local_ram_resources"):
         return []
     return [f"--local_resources=memory={action_megabytes()}"]
-
-
-def _has_debian_mirror(store: Store) -> bool:
-    from gpuwheel.sdk.debian import find_mirror  # slow to import, and needed only once
-
-    return find_mirror(store.network) is not None

@@ -16,8 +16,12 @@ _PATIENCE_SECONDS = 20
 @dataclass(frozen=True)
 class Process:
     pid: int
-    #: Otherwise it is the client of a running command.
-    is_server: bool
+    #: The folder that it serves. The client of a running command has none.
+    workspace: Path | None
+
+    @property
+    def is_server(self) -> bool:
+        return self.workspace is not None
 
 
 def output_root_flag() -> str:
@@ -30,9 +34,11 @@ def running_bazels() -> list[Process]:
     for folder in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             words = (folder / "cmdline").read_bytes().split(b"\0")
-            is_server = words[0].startswith(b"bazel(")
-            if flag in words and (is_server or words[0].endswith(b"/bazel-real")):
-                found.append(Process(int(folder.name), is_server))
+            if flag in words and words[0].startswith(b"bazel("):
+                options = dict(os.fsdecode(word).partition("=")[::2] for word in words)
+                found.append(Process(int(folder.name), Path(options["--workspace_directory"])))
+            elif flag in words and words[0].endswith(b"/bazel-real"):
+                found.append(Process(int(folder.name), None))
     return found
 
 

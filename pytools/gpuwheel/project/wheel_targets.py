@@ -20,7 +20,8 @@ from gpuwheel.project.workspace import own_folders
 _MOST_FILES = 20_000
 # gpuwheel, whose files are watched too, and the modules that it pins.
 _KNOWN_REPOSITORY = re.compile(
-    r"@@?(gpuwheel|gpuwheel_catalog|bazel_skylib|bazel_tools|platforms|rules_cc|rules_python)([~+]|//)"
+    r"@@?(gpuwheel|gpuwheel_catalog|bazel_skylib|bazel_tools|platforms|rules_(cc|python|shell))"
+    r"([~+]|//)"
 )
 
 #: Path -> size, time of the last change, and inode.

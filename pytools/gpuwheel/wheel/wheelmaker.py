@@ -1,4 +1,4 @@
-"""The tool behind rules_python's `py_wheel`, which Debian's package of the rules lacks."""
+"""The tool behind rules_python's `py_wheel`, in place of one that needs the host's Python."""
 
 import argparse
 from collections.abc import Iterator

@@ -1,8 +1,4 @@
-"""Let Bazel 7 work below folders with accents in their names.
-
-It passes paths to Java byte for byte, which works only under a Latin-1 locale. Few machines have
-one, so this compiles a minimal one with glibc's `localedef`.
-"""
+"""All that Bazel 7 needs and Bazel 8 does not."""
 
 import os
 import shutil
@@ -10,9 +6,16 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from filelock import FileLock
-
 from gpuwheel.errors import UsageError
+from gpuwheel.paths import cache_dir, module_root
+
+RC_LINES = [
+    # An SDK is one directory input, not thousands of files. This makes Bazel hash its contents.
+    "startup --host_jvm_args=-DBAZEL_TRACK_SOURCE_DIRECTORIES=1",
+    # Bazel 7 misreads accents in dependency files. This lets a cc_library with such paths go
+    # without one, by `features = ["no_dotd_file"]`.
+    "build --@gpuwheel//toolchains/cc:offer_no_dotd_file",
+]
 
 # The one that Bazel asks for.
 _LOCALE = "en_US.ISO-8859-1"
@@ -27,18 +30,27 @@ END LC_COLLATE
 """
 
 
-def latin1_locale_path(folder: Path, accented: Path) -> Path:
-    """Return a value for LOCPATH, inside `folder`."""
+def locale_environment(workspace: Path) -> dict[str, str]:
+    """The variables that let Bazel 7 work below folders with accents in their names.
+
+    It passes paths to Java byte for byte, which works only under a Latin-1 locale. Few hosts have
+    one, so this compiles a minimal one with glibc's `localedef`.
+    """
+    accented = [path for path in (workspace, cache_dir(), module_root()) if not str(path).isascii()]
+    if not accented:
+        return {}
+    from filelock import FileLock  # slow to import
+
     # The compiled form belongs to one glibc.
-    locales = folder / str(os.confstr("CS_GNU_LIBC_VERSION")).replace(" ", "-")
+    locales = cache_dir() / "locales" / str(os.confstr("CS_GNU_LIBC_VERSION")).replace(" ", "-")
     locales.mkdir(parents=True, exist_ok=True)
     with FileLock(locales / "lock"):
         if not (locales / _LOCALE).is_dir() and not _compile(locales / _LOCALE):
             raise UsageError(
-                f"Bazel needs a Latin-1 locale to work in {accented}, and `localedef` could not "
-                "make one. Install glibc's localedef, or use a folder with an ASCII path."
+                f"Bazel 7 needs a Latin-1 locale to work in {accented[0]}, and `localedef` could "
+                "not make one. Install glibc's localedef, or use a folder with an ASCII path."
             )
-    return locales
+    return {"LOCPATH": str(locales)}
 
 
 def _compile(destination: Path) -> bool:

@@ -1,0 +1,55 @@
+"""Stop a project's Bazel server when the project's folder is gone. Bazel itself never looks."""
+
+import fcntl
+import hashlib
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from gpuwheel.bazel.servers import running_bazels, stop
+from gpuwheel.paths import cache_dir
+
+_SECONDS_BETWEEN_LOOKS = 2
+
+
+def start_watchdog(workspace: Path, project: Path) -> None:
+    """Start one in the background, unless this project has one."""
+    name = hashlib.sha256(os.fsencode(f"{workspace}\0{project}")).hexdigest()
+    path = cache_dir() / "queries" / f"{name}.lock"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w") as lock:
+        print(os.getpid(), end="", file=lock, flush=True)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return
+        variables = {"PYTHONPATH": Path(__file__).parents[2], "PYTOOLS_CACHE_DIR": cache_dir()}
+        # It holds the lock as its stdin, and holds no folder or pipe that someone may wait for.
+        subprocess.run(
+            [sys.executable, "-S", "-m", __name__, path, workspace, project],
+            cwd="/",
+            env=os.environ | {name: str(value) for name, value in variables.items()},
+            stdin=lock,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+            check=False,
+        )
+
+
+def _watch(lock: Path, workspace: Path, project: Path) -> None:
+    """Return when the newest command, whose id is in `lock`, has ended and has left no server."""
+    while True:
+        is_running = Path("/proc", lock.read_text(encoding="ascii")).exists()
+        servers = [p for p in running_bazels() if p.workspace == workspace]
+        if not (workspace.is_dir() and project.is_dir()):
+            return stop(servers)
+        if not (servers or is_running):
+            return None
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+
+
+if __name__ == "__main__" and not os.fork():
+    _watch(*map(Path, sys.argv[1:]))
