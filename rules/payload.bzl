@@ -4,6 +4,7 @@ load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//toolchains:compile_action.bzl", "project_path")
 load(":cell_info.bzl", "CELL_ATTRS", "cell_info")
 load(":native_code.bzl", "native_code", "native_code_aspect")
+load(":python_files.bzl", "python_files_aspect", "shipped_files")
 
 visibility("private")
 
@@ -17,9 +18,7 @@ def _placed_files(ctx, code):
     for dep in ctx.attr.deps:
         if CcInfo in dep and not [file for file in dep.files.to_list() if ".so" in file.basename]:
             fail("{} is a library, and a wheel holds extensions. Put it in the deps of a py_extension.".format(dep.label))
-    infos = [dep[DefaultInfo] for dep in ctx.attr.deps]
-    files = depset(transitive = [info.files for info in infos] + [info.default_runfiles.files for info in infos])
-    for file in files.to_list():
+    for file in shipped_files(ctx.attr.deps):
         if file not in extensions:
             path = path_in_project(file, ctx.file.pyproject)
             prefixes = [prefix.strip("/") + "/" for prefix in ctx.attr.strip_prefixes]
@@ -51,7 +50,7 @@ def _payload_impl(ctx):
 payload = rule(
     implementation = _payload_impl,
     attrs = CELL_ATTRS | {
-        "deps": attr.label_list(allow_files = True, aspects = [native_code_aspect]),
+        "deps": attr.label_list(allow_files = True, aspects = [native_code_aspect, python_files_aspect]),
         "pyproject": attr.label(allow_single_file = True, mandatory = True),
         "strip_prefixes": attr.string_list(),
     },

@@ -136,6 +136,27 @@ def test_a_build_file_for_bazel_7_works_under_8(project):
     assert 'py_test needs the real rules_python. Add `bazel_dep(name = "rules_python"' in refused
 
 
+def test_a_wheel_gets_type_stubs_and_no_package_from_pip(project):
+    like_pip_parse = """
+        py_library(
+            name = "pkg", srcs = ["site-packages/six.py"], pyi_srcs = ["site-packages/six.pyi"],
+            tags = ["pypi_name=six"], visibility = ["//visibility:public"],
+        )
+    """
+    six = dict.fromkeys(["site-packages/six.py", "site-packages/six.pyi"], "")
+    project.write(six | {"MODULE.bazel": 'module(name = "six")', "BUILD": like_pip_parse}, "six")
+    depend_on(project, six="")
+    with (project.folder / "MODULE.bazel").open("a") as file:
+        print('local_path_override(module_name = "six", path = "six")', file=file)
+    rules = """
+        py_library(name = "inner", srcs = ["a.py"], pyi_srcs = ["a.pyi"], deps = ["@six//:pkg"])
+        py_library(name = "outer", deps = [":inner"])
+    """
+    wheel = WHEEL.replace(":native", ":outer")
+    target = add_wheel(project, rules, "", wheel, files={"a.py": "", "a.pyi": ""})
+    assert project.build(target).wheel().payload == ["a.py", "a.pyi"]
+
+
 def test_the_projects_cpp_toolchain_serves_its_own_targets_and_not_our_wheels(project):
     theirs = """
         load(":broken.bzl", "broken")

@@ -52,8 +52,8 @@ def try_downloads(
         jobs = {package: pool.submit(_download, package, network) for package in missing}
         try:
             while wait(jobs.values(), _SECONDS_BETWEEN_REPORTS).not_done:
-                done = f"{sum(map(_bytes_so_far, missing)) / 1e6:.0f}"
-                report(f"{name}: {done} of {total / 1e6:.0f} MB" if total else f"{name}: {done} MB")
+                if done := round(sum(map(_bytes_so_far, missing)) / 1e6):
+                    report(f"{name}: {done}{f' of {total / 1e6:.0f}' if total else ''} MB")
         finally:
             pool.shutdown(cancel_futures=True)
     return {package: message for package, job in jobs.items() if (message := job.result())}
