@@ -7,6 +7,7 @@ import fcntl
 import hashlib
 import importlib.util
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -45,14 +46,27 @@ def download_pip(scratch: Path) -> Path:
     return next(scratch.glob("usr/share/python-wheels/pip-*.whl")) / "pip"
 
 
+def certificate_variables(pip: list[str]) -> dict[str, str]:
+    """Point pip at the system's store, which it ignores before 24.2, unless it has a `cert`."""
+    from gpuwheel.sdk.certificates import requests_variables
+
+    listing = subprocess.run(
+        [*pip, "config", "list"], stdout=subprocess.PIPE, errors="replace", check=False
+    ).stdout
+    has_cert = re.search(r"^(global|install|:env:)\.cert=", listing, re.MULTILINE)
+    return {} if has_cert else requests_variables()
+
+
 def install(folder: Path, requirements: Path) -> None:
     print(f"Installing {requirements.name} into {folder}", file=sys.stderr)
     venv.create(folder, clear=True, symlinks=True)
     with tempfile.TemporaryDirectory() as scratch:
-        pip = [folder / "bin/python", "-I", find_pip(Path(scratch)), "--disable-pip-version-check"]
+        pip = [str(folder / "bin/python"), "-I", str(find_pip(Path(scratch)))]
+        pip.append("--disable-pip-version-check")
         options = ["-qq", "--ignore-installed", "--no-deps", "--no-user", "--only-binary=:all:"]
-        command = [*pip, "install", *options, "--require-hashes", "-r", requirements]
-        subprocess.run(list(map(str, command)), stdout=sys.stderr, check=True)
+        command = [*pip, "install", *options, "--require-hashes", "-r", str(requirements)]
+        variables = os.environ | certificate_variables(pip)
+        subprocess.run(command, env=variables, stdout=sys.stderr, check=True)
 
 
 def main(requirements_name: str) -> None:

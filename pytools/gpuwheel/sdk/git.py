@@ -9,6 +9,7 @@ from pathlib import Path
 from gpuwheel.errors import FetchError
 from gpuwheel.files import replacing, sha256_of
 from gpuwheel.paths import scratch_dir
+from gpuwheel.sdk.certificates import default_bundle
 from gpuwheel.sdk.downloads import download_path
 from gpuwheel.sdk.lock import Package
 from gpuwheel.sdk.network import Network, without_credentials
@@ -73,7 +74,16 @@ def _plain(member: tarfile.TarInfo) -> tarfile.TarInfo:
 
 
 def _git(folder: Path, *arguments: str, check: bool = True) -> str:
-    command = ["git", "-c", "core.autocrlf=false", "-c", "core.eol=lf", *arguments]
+    options = ["-c", "core.autocrlf=false", "-c", "core.eol=lf"]
+    # conda's git trusts only a bundle of its own.
+    bundle = default_bundle()
+    if bundle and not _run_git(folder, ["config", "--get", "http.sslCAInfo"], check=False):
+        options += ["-c", f"http.sslCAInfo={bundle}"]
+    return _run_git(folder, [*options, *arguments], check)
+
+
+def _run_git(folder: Path, arguments: list[str], check: bool) -> str:
+    command = ["git", *arguments]
     # Inside a git hook, these would name the user's own repository.
     own = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
     environment = {name: value for name, value in os.environ.items() if name not in own}

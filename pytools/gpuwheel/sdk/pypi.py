@@ -5,12 +5,14 @@ import hashlib
 import logging
 import os
 import re
-import ssl
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+import httpx2
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.tags import Tag
@@ -22,8 +24,9 @@ from unearth.auth import MultiDomainBasicAuth
 from unearth.fetchers import PyPIClient
 
 from gpuwheel.errors import FetchError
+from gpuwheel.sdk.certificates import UNREACHABLE_HINT, tls_context
 from gpuwheel.sdk.lock import Package
-from gpuwheel.sdk.network import Network
+from gpuwheel.sdk.network import Network, without_credentials
 
 # An extra index that lacks a project is no news, and a real failure is raised below.
 logging.getLogger("unearth").setLevel(logging.ERROR)
@@ -92,9 +95,10 @@ def find_all_wheels(requirement: str, network: Network) -> list[Package]:
 def published_sha256(filename: str, index: str) -> str | None:
     """That of a wheel on an index. None if it is not listed there, or the index cannot be read."""
     name = parse_wheel_filename(filename)[0]
-    for candidate in _finder(index).find_all_packages(name, allow_yanked=True):
-        if candidate.link.filename == filename:
-            return _pin(candidate, Network({"pypi": index})).sha256
+    with suppress(httpx2.TransportError):
+        for candidate in _finder(index).find_all_packages(name, allow_yanked=True):
+            if candidate.link.filename == filename:
+                return _pin(candidate, Network({"pypi": index})).sha256
     return None
 
 
@@ -118,6 +122,16 @@ def _not_found(what: str) -> FetchError:
     )
 
 
+@contextmanager
+def _explaining_failure() -> Iterator[None]:
+    try:
+        yield
+    except httpx2.TransportError as error:
+        address = without_credentials(str(error.request.url))
+        raise FetchError(f"cannot read {address}: {error}\n  {UNREACHABLE_HINT}") from error
+
+
+@_explaining_failure()
 def _candidates(
     requirement: str, network: Network, local_versions: bool = False
 ) -> list[Candidate]:
@@ -141,6 +155,7 @@ def _linux_tags(candidate: Candidate) -> list[Tag]:
     ]
 
 
+@_explaining_failure()
 def _pin(candidate: Candidate, network: Network) -> Package:
     link = candidate.link
     with _finder(network.mirrors.get("pypi")).session.get_stream(link.normalized) as response:
@@ -171,7 +186,7 @@ def _finder(mirror: str | None) -> PackageFinder:
     indexes, find_links = addresses(mirror)
     if "proxy" in pip:
         os.environ.update(HTTP_PROXY=pip["proxy"], HTTPS_PROXY=pip["proxy"])
-    context = ssl.create_default_context(cafile=pip.get("cert"))
+    context = tls_context(pip.get("cert"), "pip's `cert`")
     if "client-cert" in pip:
         context.load_cert_chain(pip["client-cert"])
     session = PyPIClient(

@@ -6,6 +6,7 @@ import urllib.request
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from gpuwheel.sdk.certificates import tls_context
 from gpuwheel.sdk.lock import Package
 from gpuwheel.sdk.network import Network
 
@@ -26,5 +27,8 @@ def download_file(address: str, destination: Path) -> None:
     if credentials:
         token = base64.b64encode(unquote(credentials).encode()).decode()
         request.add_unredirected_header("Authorization", f"Basic {token}")
-    with urllib.request.urlopen(request, timeout=60) as reply, destination.open("wb") as output:
+    with (
+        urllib.request.urlopen(request, timeout=60, context=tls_context()) as reply,
+        destination.open("wb") as output,
+    ):
         shutil.copyfileobj(reply, output)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gpuwheel.paths import cache_dir
 from gpuwheel.sdk import pypi
+from gpuwheel.sdk.certificates import system_bundle
 from gpuwheel.sdk.network import Network
 
 
@@ -28,6 +29,7 @@ def run_uv(
 def _environment(network: Network, more_indexes: Sequence[str]) -> dict[str, str]:
     pip = pypi.pip_settings()
     indexes, find_links = pypi.addresses(network.mirrors.get("pypi"))
+    bundle = pip.get("cert", "")
     variables = {
         "UV_CACHE_DIR": os.environ.get("UV_CACHE_DIR") or str(cache_dir() / "uv"),
         "UV_OFFLINE": "1" if network.offline else "",
@@ -38,7 +40,9 @@ def _environment(network: Network, more_indexes: Sequence[str]) -> dict[str, str
         "UV_FIND_LINKS": ",".join(find_links),
         "UV_INSECURE_HOST": pip.get("trusted-host", ""),
         "ALL_PROXY": pip.get("proxy", ""),
-        "SSL_CERT_FILE": pip.get("cert", ""),
+        # uv would trust only its own authorities, which a host with no store still needs.
+        "UV_SYSTEM_CERTS": "1" if system_bundle() else "",
+        "SSL_CERT_DIR" if os.path.isdir(bundle) else "SSL_CERT_FILE": bundle,
         "SSL_CLIENT_CERT": pip.get("client-cert", ""),
     }
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("UV_")}
