@@ -10,8 +10,8 @@ from gpuwheel.bazel.rc_files import readable_rc
 from gpuwheel.errors import FetchError, UsageError
 from gpuwheel.project.settings import load_settings
 from gpuwheel.project.workspace import own_folders
-from gpuwheel.sdk import conda
 from gpuwheel.sdk.catalog import Catalog
+from gpuwheel.sdk.condarc import Condarc
 from gpuwheel.sdk.lock import read_lock
 from gpuwheel.sdk.sources import read_sources
 from gpuwheel.wheel.metadata import read_metadata
@@ -118,7 +118,7 @@ def test_a_condarc_with_a_pasted_no_break_space_is_refused_by_name(tmp_path, mon
     (tmp_path / "rc").write_text("custom_channels:\n  conda-forge:\xa0file:///a\n", "utf-8")
     monkeypatch.setenv("CONDARC", str(tmp_path / "rc"))
     with pytest.raises(FetchError, match=r"`custom_channels` in .*rc must be a mapping"):
-        conda._condarc()
+        Condarc.load()
 
 
 @any_way
