@@ -14,6 +14,7 @@ from twine import exceptions, utils
 from gpuwheel.errors import BuildError, UsageError
 from gpuwheel.files import sha256_of
 from gpuwheel.sdk import pypi
+from gpuwheel.sdk.certificates import requests_variables
 from gpuwheel.sdk.network import Report, without_credentials
 
 _PYPI_MOST_BYTES = 100 << 20
@@ -51,6 +52,8 @@ class Repository:
         root = address.rstrip("/").removesuffix("/legacy")
         usual = (root.replace("//upload.", "//") if is_pypi else root) + "/simple/"
         chosen = {"TWINE_REPOSITORY": name, "TWINE_REPOSITORY_URL": url or ""}
+        if not (variables.get("TWINE_CERT") or config.get("ca_cert")):
+            chosen |= requests_variables()
         user = variables.get("TWINE_USERNAME") or config.get("username")
         password = variables.get("TWINE_PASSWORD") or config.get("password")
         # Many private repositories want a login for reading too.
