@@ -1,0 +1,57 @@
+"""Give the system's certificate authorities to Bazel's JVM, which knows only its JDK's."""
+
+import hashlib
+import shlex
+import ssl
+import struct
+from collections.abc import Sequence
+from pathlib import Path
+
+from gpuwheel.bazel.stored import stored_file
+from gpuwheel.files import replacing
+from gpuwheel.paths import cache_dir
+from gpuwheel.sdk.certificates import read_certificates, system_bundle
+
+_JKS_MAGIC, _JKS_VERSION, _TRUSTED_CERTIFICATE = 0xFEEDFEED, 2, 2
+# Java checks a store's digest only if it is given a password, and this one is the usual.
+_DIGEST_PREFIX = "changeit".encode("utf-16-be") + b"Mighty Aphrodite"
+
+
+def trust_store_flags(sdk: Path) -> list[str]:
+    """Return the startup flags that make this Bazel trust the system's store, if the host has one.
+
+    They must come before every other `--bazelrc`, so that a project's own trust store wins.
+    They change only when the certificates do.
+    """
+    bundle = system_bundle()
+    if not bundle:
+        return []
+    # The SDK's public authorities stay trusted, since the system's store may be old or trimmed.
+    certificates = read_certificates([bundle, sdk / "ssl/cacert.pem"])
+    name = hashlib.sha256("".join(certificates).encode()).hexdigest()[:16]
+    path = cache_dir() / "settings" / f"{name}.jks"
+    if not path.exists():
+        with replacing(path) as scratch:
+            scratch.write_bytes(_java_key_store(certificates))
+    # On the command line, this would win over every .bazelrc.
+    flag = f"--host_jvm_args=-Djavax.net.ssl.trustStore={path}"
+    rc_file = stored_file(f"startup {shlex.quote(flag)}\n", ".bazelrc")
+    return [f"--bazelrc={rc_file}"]
+
+
+def _java_key_store(certificates: Sequence[str]) -> bytes:
+    """Return a JKS file of these PEM certificates.
+
+    keytool would start a JVM for each. `cryptography` is about to refuse the public roots whose
+    serial number is zero.
+    """
+    data = struct.pack(">III", _JKS_MAGIC, _JKS_VERSION, len(certificates))
+    for number, text in enumerate(certificates):
+        der, date = ssl.PEM_cert_to_DER_cert(text), 0
+        data += struct.pack(">I", _TRUSTED_CERTIFICATE) + _java_string(str(number))
+        data += struct.pack(">Q", date) + _java_string("X.509") + struct.pack(">I", len(der)) + der
+    return data + hashlib.sha1(_DIGEST_PREFIX + data, usedforsecurity=False).digest()
+
+
+def _java_string(text: str) -> bytes:
+    return struct.pack(">H", len(text)) + text.encode("ascii")
