@@ -21,6 +21,7 @@ from gpuwheel.bazel.remote import SECRET_VARIABLES, Remote
 from gpuwheel.bazel.remote_trouble import RemoteTrouble
 from gpuwheel.bazel.servers import output_root_flag
 from gpuwheel.bazel.stored import stored_file
+from gpuwheel.bazel.trust_store import trust_store_flags
 from gpuwheel.bazel.version import BAZEL_7, SDK_NAMES, choose_version
 from gpuwheel.bazel.watchdog import start_watchdog
 from gpuwheel.errors import FetchError, UsageError
@@ -69,6 +70,7 @@ class Bazel:
             "--nohome_rc",
             # Given again below, so that it comes after ours.
             "--noworkspace_rc",
+            *trust_store_flags(sdk),
             *(f"--bazelrc={path}" for path in dict.fromkeys(rc_files) if path.is_file()),
         )
         # Bazel refuses to start for a user with no name, as containers often have.
