@@ -1,0 +1,94 @@
+"""Bazel's JVM trusts a company's authority that is only in the system's store."""
+
+import base64
+import json
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from gpuwheel.files import sha256_of
+from support.hosts import cache_with
+from support.project import PYTOOLS, Project
+from support.sdks import ROOT, run, sdk
+from support.tls import Authority, FileServer, Host
+
+MODULE = 'module(name = "widget", version = "1")'
+WIDGET = {
+    "MODULE.bazel": MODULE,
+    "BUILD": 'load(":touch.bzl", "touch")\ntouch(name = "widget")',
+    "touch.bzl": """
+        def _touch(ctx):
+            out = ctx.actions.declare_file("out")
+            ctx.actions.run(executable = "/bin/touch", arguments = [out.path], outputs = [out])
+            return DefaultInfo(files = depset([out]))
+
+        touch = rule(_touch)
+    """,
+}
+
+
+@pytest.fixture(scope="module")
+def company(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("company"))
+
+
+@pytest.fixture
+def server(tmp_path, company):
+    """A registry with one module, and a remote cache that is always empty."""
+    files = Project(tmp_path / "server")
+    files.write(WIDGET, "widget")
+    archive = shutil.make_archive(files.folder / "widget", "tar", files.folder / "widget")
+    digest = base64.b64encode(bytes.fromhex(sha256_of(Path(archive)))).decode()
+    with FileServer(files.folder, company) as started:
+        source = {"url": f"{started.address}/widget.tar", "integrity": f"sha256-{digest}"}
+        files.write({"MODULE.bazel": MODULE, "source.json": json.dumps(source)}, "modules/widget/1")
+        yield started
+
+
+@contextmanager
+def bazel_on(host, server, version):
+    """Yield a function that runs Bazel in a project that needs the server's module."""
+    module = (ROOT / "examples/softmax/MODULE.bazel").read_text()
+    Project(host.home).write(
+        {
+            ".bazelversion": version,
+            ".bazelrc": f"common --registry={server.address}\ntry-import %workspace%/user.bazelrc",
+            "MODULE.bazel": module + 'bazel_dep(name = "widget", version = "1")',
+        }
+    )
+    cache = cache_with(host.home.parent / "cache", *([f"bazel-{version}"] if version else []))
+
+    def bazel(*arguments):
+        return host.run(*PYTOOLS, "bazel", *arguments, PYTOOLS_CACHE_DIR=cache)
+
+    try:
+        yield bazel
+    finally:
+        bazel("clean", "--expunge")
+
+
+@pytest.mark.parametrize("version", ["", "8.7.0"], ids=["usual", "8.7.0"])
+def test_a_registry_an_archive_and_a_remote_cache_are_trusted(version, server, company, tmp_path):
+    with bazel_on(Host(tmp_path / "host", company), server, version) as bazel:
+        done = bazel("build", "@widget", f"--remote_cache={server.address}/cache")
+        assert done.returncode == 0, done.stderr
+        assert "GET /widget.tar" in server.requests
+        assert [each for each in server.requests if each.startswith("PUT /cache/ac/")]
+        again = bazel("info", "release")
+        assert again.returncode == 0, again.stderr
+        assert "Starting local Bazel server" in done.stderr
+        assert "Starting local Bazel server" not in again.stderr
+
+
+def test_a_trust_store_in_an_imported_bazelrc_wins(server, company, tmp_path):
+    host, own = Host(tmp_path / "host", Authority(tmp_path / "other")), tmp_path / "own.p12"
+    keytool = [sdk("bazel") / "lib/jvm/bin/keytool", "-importcert", "-noprompt"]
+    run(*keytool, "-file", company.certificate, "-keystore", own, "-storepass", "password")
+    with bazel_on(host, server, "") as bazel:
+        flag = "startup --host_jvm_args=-Djavax.net.ssl.trustStore"
+        (host.home / "user.bazelrc").write_text(f"{flag}={own}\n{flag}Password=password\n")
+        done = bazel("query", "@widget")
+        assert done.returncode == 0, done.stderr
+        assert "GET /widget.tar" in server.requests
