@@ -2,13 +2,16 @@
 
 import base64
 import json
+import os
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
+from gpuwheel.bazel import trust_store
 from gpuwheel.files import sha256_of
+from gpuwheel.sdk.certificates import read_certificates
 from support.hosts import cache_with
 from support.project import PYTOOLS, Project
 from support.sdks import ROOT, run, sdk
@@ -92,3 +95,23 @@ def test_a_trust_store_in_an_imported_bazelrc_wins(server, company, tmp_path):
         done = bazel("query", "@widget")
         assert done.returncode == 0, done.stderr
         assert "GET /widget.tar" in server.requests
+
+
+def test_certificates_that_java_refuses_do_not_spoil_the_others(company, tmp_path, monkeypatch):
+    bundle, key = tmp_path / "bundle.pem", tmp_path / "key"
+    request = ["openssl", "req", "-x509", "-config", os.devnull, "-subj", "/CN=odd", "-key", key]
+    texts = ["-----BEGIN CERTIFICATE-----\nA\n-----END CERTIFICATE-----\n"]
+    for form in ("explicit", "named_curve"):
+        run("openssl", "ecparam", "-genkey", "-name", "P-256", "-param_enc", form, "-out", key)
+        texts.append(run(*request))
+    bundle.write_text("".join(texts) + company.certificate.read_text())
+    bazel = sdk("bazel")
+    monkeypatch.setenv("PYTOOLS_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(trust_store, "system_bundle", lambda: bundle)
+    trust_store.trust_store_flags(bazel)
+    (store,) = tmp_path.glob("settings/*.jks")
+    keytool = [bazel / "lib/jvm/bin/keytool", "-list", "-rfc", "-storepass", "changeit"]
+    (tmp_path / "listing").write_text(run(*keytool, "-keystore", store))
+    listed = set(read_certificates([tmp_path / "listing"]))
+    public = read_certificates([bazel / "ssl/cacert.pem"])
+    assert len(listed) == len(public) + 2

@@ -4,7 +4,8 @@ import hashlib
 import shlex
 import ssl
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from gpuwheel.bazel.stored import stored_file
@@ -15,6 +16,9 @@ from gpuwheel.sdk.certificates import read_certificates, system_bundle
 _JKS_MAGIC, _JKS_VERSION, _TRUSTED_CERTIFICATE = 0xFEEDFEED, 2, 2
 # Java checks a store's digest only if it is given a password, and this one is the usual.
 _DIGEST_PREFIX = "changeit".encode("utf-16-be") + b"Mighty Aphrodite"
+# In DER: the identifier of an elliptic-curve key, and those of P-256, P-384 and P-521.
+_EC_KEY = bytes.fromhex("06072a8648ce3d0201")
+_CURVES = [bytes.fromhex(h) for h in ("06082a8648ce3d030107", "06052b81040022", "06052b81040023")]
 
 
 def trust_store_flags(sdk: Path) -> list[str]:
@@ -32,22 +36,31 @@ def trust_store_flags(sdk: Path) -> list[str]:
     path = cache_dir() / "settings" / f"{name}.jks"
     if not path.exists():
         with replacing(path) as scratch:
-            scratch.write_bytes(_java_key_store(certificates))
+            scratch.write_bytes(_java_key_store(list(_usable_by_java(certificates))))
     # On the command line, this would win over every .bazelrc.
     flag = f"--host_jvm_args=-Djavax.net.ssl.trustStore={path}"
     rc_file = stored_file(f"startup {shlex.quote(flag)}\n", ".bazelrc")
     return [f"--bazelrc={rc_file}"]
 
 
-def _java_key_store(certificates: Sequence[str]) -> bytes:
-    """Return a JKS file of these PEM certificates.
+def _usable_by_java(certificates: Sequence[str]) -> Iterator[bytes]:
+    """Decode PEM certificates, without those that would make Java refuse the whole store."""
+    for text in certificates:
+        with suppress(ValueError):
+            der = ssl.PEM_cert_to_DER_cert(text)
+            if _EC_KEY not in der or any(_EC_KEY + curve in der for curve in _CURVES):
+                yield der
+
+
+def _java_key_store(certificates: Sequence[bytes]) -> bytes:
+    """Return a JKS file of these DER certificates.
 
     keytool would start a JVM for each. `cryptography` is about to refuse the public roots whose
     serial number is zero.
     """
     data = struct.pack(">III", _JKS_MAGIC, _JKS_VERSION, len(certificates))
-    for number, text in enumerate(certificates):
-        der, date = ssl.PEM_cert_to_DER_cert(text), 0
+    date = 0
+    for number, der in enumerate(certificates):
         data += struct.pack(">I", _TRUSTED_CERTIFICATE) + _java_string(str(number))
         data += struct.pack(">Q", date) + _java_string("X.509") + struct.pack(">I", len(der)) + der
     return data + hashlib.sha1(_DIGEST_PREFIX + data, usedforsecurity=False).digest()
