@@ -23,18 +23,18 @@ jobs:
       PYTOOLS_MIRRORS_DEBIAN: ${{ vars.DEBIAN_MIRROR }}
       PYTOOLS_CACHE_DIR: ~/.cache/gpuwheel
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       # Bazel's own keys decide what is still valid, so any earlier cache will do.
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: ~/.cache/gpuwheel/actions
           key: stack-${{ matrix.python }}-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: stack-${{ matrix.python }}-
       - name: Build and test
         run: tools/pytools test //wheels:torch_stack --config=xpu --arch=pvc --keep-going
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         if: always()
         with:
           path: ~/.cache/gpuwheel/actions
@@ -47,7 +47,7 @@ jobs:
           # shellcheck disable=SC1090
           . dist/*/.env
           echo "artifact=torch-stack-xpu-py$PYTHON_VERSION-$TIMESTAMP" >> "$GITHUB_OUTPUT"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() && steps.name.outcome == 'success' }}
         with:
           name: ${{ steps.name.outputs.artifact }}

@@ -87,11 +87,11 @@ jobs:
       artifacts: ${{ steps.plan.outputs.artifacts }}
       locks: ${{ steps.locks.outputs.digest }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
           submodules: recursive
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
       - run: python -m pip install "$GPUWHEEL"
@@ -100,7 +100,7 @@ jobs:
         env:
           LOCKS: ${{ hashFiles('**/pytools.lock', '**/gpuwheel.lock') }}
         run: echo "digest=$(echo "$GPUWHEEL $LOCKS" | sha256sum | cut -c1-16)" >> "$GITHUB_OUTPUT"
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: ~/.cache/gpuwheel/downloads
           key: gpuwheel-bazel-${{ steps.locks.outputs.digest }}
@@ -143,21 +143,21 @@ jobs:
             && contains(fromJSON('["push", "workflow_dispatch"]'), github.event_name)
             || github.event_name == 'schedule' }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
           submodules: recursive
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
       - run: python -m pip install "$GPUWHEEL"
       - id: downloads
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@v5
         with:
           path: ~/.cache/gpuwheel/downloads
           key: gpuwheel-downloads-${{ matrix.name }}-${{ needs.plan.outputs.locks }}-whole
           restore-keys: gpuwheel-downloads-${{ matrix.name }}-${{ needs.plan.outputs.locks }}-
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         if: inputs.remote-cache == ''
         with:
           path: ~/.cache/gpuwheel/actions
@@ -178,17 +178,17 @@ jobs:
 
           os.execvp("pytools", ["pytools", os.environ["COMMAND"], os.environ["PROJECT"], *shlex.split(os.environ["ARGUMENTS"])])
       # Also after a failure or a cancel, so that the next attempt goes on from here.
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         if: always() && steps.downloads.outputs.cache-hit != 'true'
         with:
           path: ~/.cache/gpuwheel/downloads
           key: gpuwheel-downloads-${{ matrix.name }}-${{ needs.plan.outputs.locks }}-${{ steps.build.outcome == 'success' && 'whole' || 'partial' }}
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         if: always() && inputs.remote-cache == ''
         with:
           path: ~/.cache/gpuwheel/actions
           key: gpuwheel-actions-${{ matrix.name }}-${{ github.run_id }}-${{ github.run_attempt }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.name }}
           path: ${{ runner.temp }}/wheels
@@ -203,11 +203,11 @@ jobs:
     if: inputs.publish-to != '' && github.ref_type == 'tag'
     runs-on: ${{ inputs.runs-on }}
     steps:
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
       - run: python -m pip install "$GPUWHEEL"
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           # Those of this call alone. A list of one needs the last comma.
           pattern: ${{ format('{{{0},}}', join(fromJSON(needs.plan.outputs.artifacts), ',')) }}
