@@ -23,6 +23,11 @@ jobs:
       PYTOOLS_MIRRORS_DEBIAN: ${{ vars.DEBIAN_MIRROR }}
       PYTOOLS_CACHE_DIR: ~/.cache/gpuwheel
     steps:
+      # As in wheels.yml.
+      - name: Allow user namespaces
+        if: runner.environment == 'github-hosted'
+        continue-on-error: true
+        run: sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
       - uses: actions/checkout@v7
         with:
           persist-credentials: false

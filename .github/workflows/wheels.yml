@@ -87,6 +87,12 @@ jobs:
       artifacts: ${{ steps.plan.outputs.artifacts }}
       locks: ${{ steps.locks.outputs.digest }}
     steps:
+      # Ubuntu 24.04 restricts them, and the build sandbox needs them. A self-hosted runner outlives
+      # the job, so its settings are left to its owner.
+      - name: Allow user namespaces
+        if: runner.environment == 'github-hosted'
+        continue-on-error: true  # `pytools` then warns, and caches no project's own build.
+        run: sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
@@ -143,6 +149,11 @@ jobs:
             && contains(fromJSON('["push", "workflow_dispatch"]'), github.event_name)
             || github.event_name == 'schedule' }}
     steps:
+      # As in the job above.
+      - name: Allow user namespaces
+        if: runner.environment == 'github-hosted'
+        continue-on-error: true
+        run: sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
