@@ -214,6 +214,11 @@ jobs:
     if: inputs.publish-to != '' && github.ref_type == 'tag'
     runs-on: ${{ inputs.runs-on }}
     steps:
+      # The input `gpuwheel` may be a path in the repository.
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+          submodules: recursive
       - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
@@ -223,9 +228,11 @@ jobs:
           # Those of this call alone. A list of one needs the last comma.
           pattern: ${{ format('{{{0},}}', join(fromJSON(needs.plan.outputs.artifacts), ',')) }}
           merge-multiple: true
-          path: wheels
+          # Not in the checkout, which may have a folder of this name.
+          path: ${{ runner.temp }}/wheels
       - id: publish
         name: Verify and upload
+        working-directory: ${{ runner.temp }}
         env:
           ARGUMENTS: ${{ inputs.publish-arguments }}
           REPOSITORY: ${{ inputs.publish-to }}
