@@ -1,5 +1,5 @@
-# Builds the examples. Set the variable DEBIAN_MIRROR, and for a remote cache REMOTE_CACHE and the
-# two secrets.
+# Builds the examples. Set the variable DEBIAN_MIRROR, which ROCm needs on Ubuntu. For a remote
+# cache, set the variable REMOTE_CACHE and the two secrets.
 name: examples
 
 on:
@@ -30,7 +30,6 @@ jobs:
       gpuwheel: .
       path: examples/xla_op
       configs: cpu,cu124
-      debian-mirror: ${{ vars.DEBIAN_MIRROR }}
 
   torch-op:
     uses: ./.github/workflows/wheels.yml
@@ -41,7 +40,6 @@ jobs:
       python: "3.10,3.11,3.12"
       torch: "2.4.0,2.5.0"
       arguments: --manylinux=2014
-      debian-mirror: ${{ vars.DEBIAN_MIRROR }}
       remote-cache: ${{ vars.REMOTE_CACHE }}
     secrets:
       remote-read-headers: ${{ secrets.REMOTE_READ_HEADERS }}

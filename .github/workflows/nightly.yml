@@ -1,4 +1,5 @@
-# Builds //wheels:torch_stack. Set the variable DEBIAN_MIRROR, from which two of its sources come.
+# Builds //wheels:torch_stack. Set the variable DEBIAN_MIRROR: two of its sources, and the compiler
+# for pvc, come from Debian.
 name: nightly
 
 on:
