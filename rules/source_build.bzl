@@ -12,6 +12,7 @@ load(":cells.bzl", "archs_for", "source_cell")
 load(":matrix.bzl", "SameCellInfo")
 load(":native_code.bzl", "native_code", "native_code_aspect")
 load(":provenance.bzl", "provenance")
+load(":sandbox.bzl", "needs_full_sandbox", "source_cache_requirements")
 load(":version.bzl", "cell_version")
 
 visibility("private")
@@ -67,6 +68,7 @@ def _run_backend(ctx, mode, cell, wheels, requested):
         "config": cell.config.name,
         "env": ctx.attr.env,
         "label": ctx.attr.wheel_label,
+        "needs_full_sandbox": needs_full_sandbox(ctx),
         "pure": ctx.attr.pure,
         "python": cell.python.name,
         "srcs": [file.path for file in ctx.files.srcs],
@@ -76,7 +78,7 @@ def _run_backend(ctx, mode, cell, wheels, requested):
     run_action_tool(
         ctx,
         ["source", mode, request.path],
-        execution_requirements = {"block-network": ""},
+        execution_requirements = {"block-network": ""} | source_cache_requirements(ctx),
         inputs = [request] + files + ctx.files.srcs + [wheel.folder for wheel in wheels],
         mnemonic = "SourceRead" if mode == "read" else "SourceCompile",
         outputs = outputs.values(),
@@ -116,6 +118,7 @@ def _assemble(ctx, cell, code, wheel, reading):
     run_action_tool(
         ctx,
         ["source", "assemble", request.path],
+        execution_requirements = source_cache_requirements(ctx),
         inputs = [file for file in [request, machine, wheel, conda, reading] if file] + extensions.values(),
         mnemonic = "SourceAssemble",
         outputs = [output],

@@ -1,6 +1,7 @@
 """What Bazel and the toolchains need of this machine."""
 
 import ctypes
+import functools
 import os
 import platform
 import shutil
@@ -12,16 +13,27 @@ from gpuwheel.errors import UsageError
 from gpuwheel.paths import cache_dir
 
 WEAK_SANDBOX = (
-    "user namespaces are not available, so the sandbox is weaker. A build can see this machine's "
-    "files and network, and a project's own build may differ from one run to the next."
+    "user namespaces are not available, so the sandbox is weaker. A build can see this host's "
+    "files and network. A project's own build may differ from one run to the next, so no cache "
+    "keeps it."
 )
+#: With this, a project's own build is cached, and fails in a weak sandbox. See rules/sandbox.bzl.
+FULL_SANDBOX_BUILD_FLAG = "--define=gpuwheel_sandbox=full"
+#: Actions run with the rights of Bazel's server, which outlives a command. Nothing reads this
+#: option, but Bazel replaces a server whose startup options are not the command's.
+WEAK_SANDBOX_STARTUP_FLAG = "--host_jvm_args=-Dgpuwheel.sandbox=weak"
 
 # sdk/conda.py solves for this one.
 _OLDEST_GLIBC = (2, 28)
 # A build removes its scratch files, so a disk that it has filled is not quite full afterwards.
 _NEARLY_FULL = 200_000_000
 
-_CLONE_NEWNS, _CLONE_NEWUSER = 0x20000, 0x10000000
+_CLONE_NEWNS, _CLONE_NEWUTS, _CLONE_NEWIPC = 0x20000, 0x4000000, 0x8000000
+_CLONE_NEWUSER, _CLONE_NEWPID, _CLONE_NEWNET = 0x10000000, 0x20000000, 0x40000000
+_NAMESPACES = (
+    _CLONE_NEWNS | _CLONE_NEWUTS | _CLONE_NEWIPC | _CLONE_NEWUSER | _CLONE_NEWPID | _CLONE_NEWNET
+)
+_MS_NOSUID, _MS_NODEV, _MS_NOEXEC = 0x2, 0x4, 0x8
 _MS_REC, _MS_PRIVATE = 0x4000, 0x40000
 _PR_SET_PDEATHSIG = 1
 
@@ -41,14 +53,23 @@ def check_host() -> None:
         )
 
 
+@functools.cache
 def has_user_namespaces() -> bool:
+    """Whether a process can make the namespaces and mounts that the build sandbox needs."""
     libc = ctypes.CDLL(None)
 
     def enter() -> None:
-        # Under Ubuntu's AppArmor rules, only the second of these fails.
-        if libc.unshare(_CLONE_NEWUSER | _CLONE_NEWNS):
+        if libc.unshare(_NAMESPACES):
             os._exit(1)
-        os._exit(bool(libc.mount(None, b"/", None, _MS_REC | _MS_PRIVATE, None)))
+        # Ubuntu's AppArmor rules allow the namespaces, but no mount in them.
+        if libc.mount(None, b"/", None, _MS_REC | _MS_PRIVATE, None):
+            os._exit(1)
+        # Only a child is inside the new PID namespace, and so may mount its /proc.
+        if child := os.fork():
+            os._exit(bool(os.waitpid(child, 0)[1]))
+        # This fails in a container that hides parts of /proc.
+        flags = _MS_NOSUID | _MS_NODEV | _MS_NOEXEC
+        os._exit(bool(libc.mount(b"proc", b"/proc", b"proc", flags, None)))
 
     return not subprocess.call(["true"], preexec_fn=enter)
 

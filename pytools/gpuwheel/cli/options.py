@@ -126,4 +126,4 @@ def warn_of_a_weak_sandbox() -> None:
     from gpuwheel.bazel.host import WEAK_SANDBOX, has_user_namespaces
 
     if not has_user_namespaces():
-        report(f"warning: {WEAK_SANDBOX}\n  `pytools doctor` says how to mend that.")
+        report(f"warning: {WEAK_SANDBOX}\n  `pytools doctor` says how to fix that.")

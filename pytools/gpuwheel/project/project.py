@@ -9,7 +9,12 @@ from functools import partial
 from pathlib import Path
 
 from gpuwheel.bazel.git import read_git
-from gpuwheel.bazel.host import check_host
+from gpuwheel.bazel.host import (
+    FULL_SANDBOX_BUILD_FLAG,
+    WEAK_SANDBOX_STARTUP_FLAG,
+    check_host,
+    has_user_namespaces,
+)
 from gpuwheel.bazel.launch import Bazel
 from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.files import locked
@@ -98,7 +103,13 @@ class Project:
     def bazel(self) -> Bazel:
         """Bazel with the settings as its defaults. Bad ones are refused before any download."""
         flags = bazel_flags(self.axes(), self.settings)
-        return Bazel.set_up(self.workspace, self.store, flags, self.settings.remote)
+        # Nothing tells us what sandbox a remote executor's workers can make.
+        if has_user_namespaces() and not self.settings.remote.executor:
+            flags.append(FULL_SANDBOX_BUILD_FLAG)
+        bazel = Bazel.set_up(self.workspace, self.store, flags, self.settings.remote)
+        if has_user_namespaces():
+            return bazel
+        return replace(bazel, command=(*bazel.command, WEAK_SANDBOX_STARTUP_FLAG))
 
     def plan(self, bazel: Bazel, patterns: Sequence[str]) -> Plan:
         return self.plan_targets(find_wheels(bazel, patterns, self.settings.out))

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from gpuwheel.errors import BuildError
+
 # The same in every build, since compilers write their paths into what they make.
 _ROOT = "/gpuwheel"
 _SYSTEM = {
@@ -27,9 +29,16 @@ class Jail:
     host_folders: Sequence[str]
 
     @classmethod
-    def probe(cls, folder: Path, host_folders: Sequence[str]) -> "Jail":
+    def probe(cls, folder: Path, host_folders: Sequence[str], needs_full_sandbox: bool) -> "Jail":
+        """Use bubblewrap if it works here, and otherwise the host if that is allowed."""
         strong = cls(folder, (folder / "inputs/machine/bin/bwrap").resolve(), host_folders)
-        code, _ = strong.run([f"{_ROOT}/inputs/machine/bin/true"], {}, ".")
+        code, output = strong.run([f"{_ROOT}/inputs/machine/bin/true"], {}, ".")
+        if code and needs_full_sandbox:
+            raise BuildError(
+                f"the project's own build cannot start its sandbox: {output.strip()}\n"
+                "  Allow user namespaces on this host. Or, to build on the host's files and "
+                "network and cache nothing of it, add `-- --define=gpuwheel_sandbox=any`."
+            )
         return cls(folder, None, host_folders) if code else strong
 
     @property

@@ -31,7 +31,7 @@ class Machine:
     def set_up(cls, folder: Path, request: Request) -> "Machine":
         _add_inputs(folder, request)
         _add_system(folder)
-        jail = Jail.probe(folder, request.host_folders)
+        jail = Jail.probe(folder, request.host_folders, request.needs_full_sandbox)
         for destination, source in request.layout:
             if (folder / "inputs" / source).exists():
                 overlay(folder / "inputs" / source, folder / destination)

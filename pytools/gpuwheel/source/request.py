@@ -36,6 +36,8 @@ class Request:
     compilers: dict[str, dict[str, Any]]
     variables: dict[str, str]
     env: dict[str, str]
+    #: Whether to fail where there are no namespaces. Only then may a cache keep the outputs.
+    needs_full_sandbox: bool
 
     build_requires: list[str]
     conda: list[str]
