@@ -5,6 +5,7 @@ load("//toolchains:memory.bzl", "resource_set")
 load(":action_tool.bzl", "PACKAGING_TOOLCHAIN", "run_action_tool")
 load(":cell_info.bzl", "CellInfo")
 load(":payload.bzl", "path_in_project")
+load(":sandbox.bzl", "source_cache_requirements")
 
 visibility("private")
 
@@ -57,6 +58,8 @@ def _finish_impl(ctx):
     run_action_tool(
         ctx,
         ["finish", request.path],
+        # Only a source_wheel has a `pure_version`.
+        execution_requirements = source_cache_requirements(ctx) if cell.pure_version else {},
         inputs = [request, ctx.file.assembled] + ctx.files.pyproject + ctx.files.metadata_files + ctx.files.version_file + cell.provenance.files,
         mnemonic = "WheelFinish",
         outputs = [folder, report],
