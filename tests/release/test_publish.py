@@ -4,6 +4,8 @@ import base64
 import hashlib
 import os
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import yaml
@@ -16,6 +18,8 @@ from support.sdks import ROOT, run
 from support.servers import Server
 
 PASSWORD = "password-that-is-secret"
+# As warehouse/forklift/legacy.py words it.
+CLOSED_RELEASE = "Uploading new files to releases older than 14 days is not allowed."
 
 
 class PypiServer(Server):
@@ -67,6 +71,39 @@ def test_a_second_run_goes_on_where_the_first_failed(project, server, tmp_path):
     pip += [f"--python={sys.executable}", f"--target={tmp_path / 'target'}", "ops==1.0+cpu"]
     run(*pip, f"--index-url=http://user:{PASSWORD}@127.0.0.1:{server.port}/simple/", env={})
     assert (tmp_path / "target/ops.py").read_text() == "1.0+cpu"
+
+
+class RefusingIndex(BaseHTTPRequestHandler):
+    """Lists no file, and answers each upload with 400 and its server's `refusal`."""
+
+    def do_GET(self):
+        self.send_error(404)
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_error(400, *self.server.refusal)
+
+
+@pytest.mark.parametrize(
+    ("status_line", "body", "is_closed"),
+    [
+        (CLOSED_RELEASE, CLOSED_RELEASE, True),
+        ("Bad Request", CLOSED_RELEASE, True),
+        ("The digest supplied does not match", "", False),
+    ],
+)
+def test_a_release_that_is_too_old_needs_a_new_version(tmp_path, status_line, body, is_closed):
+    make_wheel(tmp_path / "dist", "ops", "1.0")
+    with HTTPServer(("127.0.0.1", 0), RefusingIndex) as index:
+        index.refusal = (status_line, body)
+        threading.Thread(target=index.serve_forever, daemon=True).start()
+        address = f"--repository=http://user:{PASSWORD}@127.0.0.1:{index.server_port}/"
+        error = Project(tmp_path).run("publish", "dist", address, expect=1).stderr
+        index.shutdown()
+    assert ("over 14 days old, as ops 1.0 is.\n  Give the project a new" in error) == is_closed
+    assert ("Run this again" in error) != is_closed
+    assert status_line in error
+    assert PASSWORD not in error
 
 
 def test_every_check_comes_before_the_first_upload(project, server):

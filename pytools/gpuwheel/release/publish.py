@@ -13,6 +13,7 @@ from twine import exceptions, utils
 
 from gpuwheel.errors import BuildError, UsageError
 from gpuwheel.files import sha256_of
+from gpuwheel.release.twine_process import EXIT_CLOSED_RELEASE
 from gpuwheel.sdk import pypi
 from gpuwheel.sdk.certificates import requests_variables
 from gpuwheel.sdk.network import Report, without_credentials
@@ -21,7 +22,7 @@ _PYPI_MOST_BYTES = 100 << 20
 # `-m` would let the files of the current folder shadow twine's imports.
 _TWINE = (
     "import sys; sys.path = list(filter(None, sys.path)); "
-    "from twine.__main__ import main; sys.exit(main())"
+    "from gpuwheel.release.twine_process import main; sys.exit(main())"
 )
 
 
@@ -98,13 +99,23 @@ def publish(wheels: Sequence[Path], repository: Repository, report: Report) -> l
         raise UsageError("twine finds the metadata unfit, as it says above. Nothing was uploaded.")
     new = [wheel for wheel in wheels if not _is_there(wheel, repository, report)]
     for done, wheel in enumerate(new):
-        if _twine(repository, "upload", wheel):
-            raise BuildError(
-                f"the upload of {wheel.name} failed, after {done} of {len(new)}. Run this again to "
-                "go on.\n"
-                "  If the repository has it, name its simple index with --index-url."
-            )
+        if code := _twine(repository, "upload", wheel):
+            failure = f"the upload of {wheel.name} failed, after {done} of {len(new)}."
+            raise BuildError(f"{failure} {_upload_hint(code, wheel)}")
     return new
+
+
+def _upload_hint(code: int, wheel: Path) -> str:
+    if code == EXIT_CLOSED_RELEASE:
+        name, version, _, _ = parse_wheel_filename(wheel.name)
+        return (
+            f"PyPI refuses new files for a release that is over 14 days old, as {name} {version} "
+            "is.\n  Give the project a new version, and build and publish all of its wheels again."
+        )
+    return (
+        "Run this again to go on.\n"
+        "  If the repository has it, name its simple index with --index-url."
+    )
 
 
 def _is_there(wheel: Path, repository: Repository, report: Report) -> bool:
