@@ -34,14 +34,16 @@ def read_tests(project: Project) -> Tests:
 
 
 def run_tests(project: Project, plan: Plan, outcome: Outcome, tests: Tests) -> Iterator[Tested]:
-    done = []
+    # A wheel for many cells is tried once for each Python.
+    trials: dict[tuple[Path, str], tuple[Cell, Trial]] = {}
     for cell in plan.cells:
         path, trial = _trial(cell, outcome, project)
-        # A wheel for many cells is tried once for each Python.
-        if path and (path, cell.python) not in done:
-            done.append((path, cell.python))
-            project.store.report(f"testing {cell}")
-            yield Tested(cell, path, run_trial(trial, tests, project.store))
+        if path:
+            trials.setdefault((path, cell.python.name), (cell, trial))
+    for number, ((path, _), (cell, trial)) in enumerate(trials.items(), start=1):
+        project.store.report(f"testing {cell}")
+        verdict = run_trial(trial, tests, project.store, is_last=number == len(trials))
+        yield Tested(cell, path, verdict)
 
 
 def count_failed(tested: list[Tested]) -> int:

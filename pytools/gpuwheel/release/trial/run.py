@@ -17,6 +17,7 @@ from gpuwheel.release.trial.clean_environment import (
     InstallError,
     clean_environment,
 )
+from gpuwheel.release.trial.disk_space import make_room_for_next_test
 from gpuwheel.release.trial.imports import loading_statements
 from gpuwheel.sdk.network import Report
 from gpuwheel.sdk.store import Store
@@ -57,22 +58,17 @@ class Verdict:
     detail: str
 
 
-def run_trial(trial: Trial, tests: Tests, store: Store) -> Verdict:
+def run_trial(trial: Trial, tests: Tests, store: Store, is_last: bool) -> Verdict:
     """What the project's command and any failed step print goes to stderr."""
     if obstacle := _obstacle(trial):
         return Verdict(NOT_TESTED, obstacle)
     try:
         with clean_environment(store.fetch(f"python-{trial.python}"), store.network) as environment:
             _install(trial, tests, environment)
-            statements = [
-                statement
-                for wheel in trial.wheels
-                for statement in loading_statements(wheel, with_libraries=wheel in trial.built)
-            ]
-            if not (statements or tests.command):
-                return Verdict(NOT_TESTED, "it has nothing to import, and no `test-command` is set")
-            unloaded = _load(trial, statements, environment, store.report)
-            return unloaded or _run_command(trial, tests, environment)
+            verdict = _load_and_test(trial, tests, environment, store.report)
+            if not is_last:
+                make_room_for_next_test(environment, store.report)
+            return verdict
     except InstallError as error:
         store.report(str(error))
         return Verdict(FAILED, "it cannot be installed")
@@ -106,6 +102,19 @@ def _install(trial: Trial, tests: Tests, environment: CleanEnvironment) -> None:
 
 def _requirement(wheel: Path) -> str:
     return f"{parse_wheel_filename(wheel.name)[0]} @ {wheel.absolute().as_uri()}"
+
+
+def _load_and_test(
+    trial: Trial, tests: Tests, environment: CleanEnvironment, report: Report
+) -> Verdict:
+    statements = [
+        statement
+        for wheel in trial.wheels
+        for statement in loading_statements(wheel, with_libraries=wheel in trial.built)
+    ]
+    if not (statements or tests.command):
+        return Verdict(NOT_TESTED, "it has nothing to import, and no `test-command` is set")
+    return _load(trial, statements, environment, report) or _run_command(trial, tests, environment)
 
 
 def _load(
