@@ -38,8 +38,15 @@ jobs:
           path: ~/.cache/gpuwheel/actions
           key: stack-${{ matrix.python }}-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: stack-${{ matrix.python }}-
+      - id: start
+        name: Note when the build starts
+        run: touch "$RUNNER_TEMP/build-start"
       - name: Build and test
         run: tools/pytools test //wheels:torch_stack --config=xpu --arch=pvc --keep-going
+      # Bazel dates each entry that it uses. The others would pile up from run to run, and fill the disk.
+      - id: prune
+        name: Drop the cached actions that this build did not use
+        run: find ~/.cache/gpuwheel/actions -type f ! -newer "$RUNNER_TEMP/build-start" -delete
       - uses: actions/cache/save@v5
         if: always()
         with:

@@ -174,6 +174,9 @@ jobs:
           path: ~/.cache/gpuwheel/actions
           key: gpuwheel-actions-${{ matrix.name }}-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: gpuwheel-actions-${{ matrix.name }}-
+      - id: start
+        name: Note when the build starts
+        run: touch "$RUNNER_TEMP/build-start"
       - id: build
         name: Build and test
         env:
@@ -188,6 +191,13 @@ jobs:
           import os, shlex
 
           os.execvp("pytools", ["pytools", os.environ["COMMAND"], os.environ["PROJECT"], *shlex.split(os.environ["ARGUMENTS"])])
+      # Bazel dates each entry that it uses. The others would pile up from run to run, and fill the disk.
+      - id: prune
+        name: Drop the cached actions that this build did not use
+        if: inputs.remote-cache == '' && runner.environment == 'github-hosted'
+        run: |
+          mkdir -p ~/.cache/gpuwheel/actions  # A build with --no-cache leaves none.
+          find ~/.cache/gpuwheel/actions -type f ! -newer "$RUNNER_TEMP/build-start" -delete
       # Also after a failure or a cancel, so that the next attempt goes on from here.
       - uses: actions/cache/save@v5
         if: always() && steps.downloads.outputs.cache-hit != 'true'
