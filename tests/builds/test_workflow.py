@@ -2,18 +2,45 @@
 
 import json
 import os
+import re
 import shlex
+import shutil
 import sys
 
 import pytest
 import yaml
 
 from support.project import PYTOOLS
-from support.sdks import ROOT, run
-from support.small_wheels import add_wheel
+from support.sdks import ROOT, run, sdk
+from support.small_wheels import PYPROJECT, add_wheel, package_of
 
-JOBS = yaml.safe_load((ROOT / ".github/workflows/wheels.yml").read_text())["jobs"]
+WORKFLOWS = {
+    path.stem: yaml.safe_load(path.read_text()) for path in ROOT.glob(".github/workflows/*.yml")
+}
+JOBS = WORKFLOWS["wheels"]["jobs"]
+NIGHTLY = WORKFLOWS["nightly"]["jobs"]["stack"]
 WITH_KERNEL = 'gpu_library(name = "lib", srcs = ["answer.c"], cuda_srcs = ["kernel.cu"])\n'
+OTHER_PYPROJECT = PYPROJECT.replace("small", "other")
+# The first major of each whose action.yml says `using: node24`.
+NODE_24 = {
+    "cache": 5,
+    "checkout": 5,
+    "download-artifact": 7,
+    "setup-python": 6,
+    "upload-artifact": 6,
+}
+
+
+def find_step(job, text):
+    """The position and the content of the only step that holds this text."""
+    (found,) = [(n, step) for n, step in enumerate(job["steps"]) if text in json.dumps(step)]
+    return found
+
+
+def run_shell_step(name, home):
+    _, step = find_step(JOBS["build"], f'"id": "{name}"')
+    runner = {"HOME": str(home), "RUNNER_TEMP": str(home)}
+    run("bash", "-ec", step["run"], env=os.environ | runner)
 
 
 @pytest.fixture
@@ -64,3 +91,77 @@ def test_each_config_gets_one_job_and_an_artifact_of_its_own(run_step, tmp_path)
         ["1.0+cu124", "cp310"],
         ["1.0+cu124", "cp311"],
     ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("release", ["7.7.1", "8.7.0"])
+def test_the_saved_disk_cache_holds_just_what_the_last_build_used(projects, tmp_path, release):
+    project, cache = projects.empty(), tmp_path / ".cache/gpuwheel/actions"
+    project.write({".bazelrc": f"build --disk_cache={cache}", ".bazelversion": release})
+    kept, changed = add_wheel(project), add_wheel(project)
+
+    def run_job(text):
+        source = f'const char* answer(void) {{ return "{text}"; }}'
+        project.write({"answer.c": source, "pyproject.toml": OTHER_PYPROJECT}, package_of(changed))
+        project.run("bazel", "clean")
+        run_shell_step("start", tmp_path)
+        built = project.build(kept, changed)
+        run_shell_step("prune", tmp_path)
+        blobs = b"".join(path.read_bytes() for path in cache.glob("cas/*/*"))
+        return built.json["compiles"], set(re.findall(rb"(?:first|second) answer", blobs))
+
+    assert run_job("first answer")[1] == {b"first answer"}
+    assert run_job("second answer") == (1, {b"second answer"})
+    assert run_job("second answer") == (0, {b"second answer"})
+
+
+def test_a_build_that_wrote_no_disk_cache_leaves_an_empty_one_to_save(tmp_path):
+    run_shell_step("start", tmp_path)
+    run_shell_step("prune", tmp_path)
+    assert list((tmp_path / ".cache/gpuwheel/actions").iterdir()) == []
+
+
+@pytest.mark.parametrize("job", [JOBS["plan"], JOBS["build"], NIGHTLY])
+def test_only_githubs_own_runners_get_user_namespaces_and_before_any_build(job):
+    position, step = find_step(job, "sudo")
+    assert position == 0
+    assert step["run"].endswith(" kernel.apparmor_restrict_unprivileged_userns=0")
+    assert step["if"] == "runner.environment == 'github-hosted'"
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_gpuwheel_can_be_installed_from_the_checkout_in_each_job(name):
+    assert find_step(JOBS[name], "actions/checkout")[0] < find_step(JOBS[name], "pip install")[0]
+
+
+def test_the_wheels_to_publish_are_kept_apart_from_the_checkout():
+    folder = find_step(JOBS["publish"], "pytools publish wheels")[1]["working-directory"]
+    assert folder == "${{ runner.temp }}"
+    assert find_step(JOBS["publish"], "download-artifact")[1]["with"]["path"] == f"{folder}/wheels"
+
+
+def test_no_action_runs_on_node_20():
+    texts = [path.read_text() for path in [*ROOT.glob(".github/workflows/*"), ROOT / "docs/ci.md"]]
+    used = re.findall(r"uses: actions/([\w-]+)[/\w]*@v(\d+)", "".join(texts))
+    assert {name for name, _ in used} == set(NODE_24)
+    assert [(name, major) for name, major in used if int(major) < NODE_24[name]] == []
+
+
+def test_each_job_that_needs_debians_packages_is_given_a_mirror():
+    mirror = "${{ vars.DEBIAN_MIRROR }}"
+    assert WORKFLOWS["wheels"]["env"]["PYTOOLS_MIRRORS_DEBIAN"] == "${{ inputs.debian-mirror }}"
+    assert NIGHTLY["env"]["PYTOOLS_MIRRORS_DEBIAN"] == mirror
+    calls = [job["with"] for job in WORKFLOWS["examples"]["jobs"].values()]
+    needing = [call for call in calls if re.search("rocm|pvc", json.dumps(call))]
+    assert {call.get("debian-mirror") for call in needing} == {mirror}
+
+
+def test_the_callers_in_the_docs_fit_the_workflow(tmp_path):
+    folder = shutil.copytree(ROOT / ".github/workflows", tmp_path / ".github/workflows")
+    (tmp_path / ".git").mkdir()  # actionlint finds a called workflow only in a repository.
+    blocks = re.findall(r"^```yaml\n(.*?)^```", (ROOT / "docs/ci.md").read_text(), re.M | re.S)
+    assert any("id-token: write" in block for block in blocks)
+    for block in blocks:
+        caller = re.sub(r"uses: OWNER/gpuwheel/(\S+)@COMMIT", r"uses: ./\1", block)
+        (folder / "caller.yml").write_text(caller)
+        run(sdk("actionlint") / "bin/actionlint", folder / "caller.yml", cwd=tmp_path)
