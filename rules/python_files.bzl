@@ -18,9 +18,12 @@ def _python_files_aspect_impl(target, ctx):
 
     # rules_python's pip.parse gives each package's library this tag.
     is_from_pip = target.label.repo_name and any([tag.startswith("pypi_name=") for tag in ctx.rule.attr.tags])
+
+    # Any other rule, such as a genrule, may read a library without passing its files on.
+    passes_files_on = ctx.rule.kind == "filegroup" or hasattr(ctx.rule.attr, "pyi_srcs")
     return [_PythonFilesInfo(
         pip_repositories = depset([target.label.repo_name] if is_from_pip else [], transitive = [info.pip_repositories for info in infos]),
-        stubs = depset(getattr(ctx.rule.files, "pyi_srcs", []), transitive = [info.stubs for info in infos]),
+        stubs = depset(getattr(ctx.rule.files, "pyi_srcs", []), transitive = [info.stubs for info in infos if passes_files_on]),
     )]
 
 python_files_aspect = aspect(implementation = _python_files_aspect_impl, attr_aspects = _EDGES)

@@ -1,13 +1,16 @@
 """Projects with Bazel modules, rules and toolchains of their own."""
 
+import sys
+import tarfile
+
 import pytest
 
 from gpuwheel.paths import cache_dir
 from support.file_server import serving
 from support.registries import add_bazels_own_modules, add_module
-from support.sdks import ROOT, sdk
+from support.sdks import ROOT, run, sdk
 from support.servers import free_port
-from support.small_wheels import PRINT_ANSWER, WHEEL, add_wheel
+from support.small_wheels import EXTENSION, LOAD, MODULE, PRINT_ANSWER, PYPROJECT, WHEEL, add_wheel
 
 GREETING = {
     "MODULE.bazel": """
@@ -75,6 +78,9 @@ def test_a_project_with_its_own_modules_gets_the_central_registry(
     depend_on(project, greeting="1.0", rules_python="1.99.0")
     target = add_wheel(project, USES_GREETING)
 
+    assert "Missing checksum for registry file" in project.build("--offline", expect=2).stderr
+    assert registry.paths == []
+
     wheel = project.build("--", "--subcommands")
     assert "1.99 assembles" in wheel.stderr
     assert environment.install_wheel(wheel.wheel()).evaluate(PRINT_ANSWER) == "from the registry"
@@ -87,6 +93,29 @@ def test_a_project_with_its_own_modules_gets_the_central_registry(
     registry.paths.clear()
     assert project.build(target, "--offline").wheel().bytes == wheel.wheel().bytes
     assert registry.paths == []
+
+
+@pytest.mark.slow
+def test_a_module_that_is_only_ours_and_empty_says_so(projects, registry):
+    project = projects.empty()
+    add_flag(project, f"common --registry={registry.address}")
+    depend_on(project, zlib="1.3.1.bcr.5")
+    refused = project.run("bazel", "build", "@zlib", expect=1).stderr
+    assert "the zlib of gpuwheel's locked registry is empty" in refused
+
+
+@pytest.mark.slow
+def test_an_sdist_holds_the_lock_of_the_projects_modules(projects, registry, tmp_path):
+    project = projects.empty()
+    add_flag(project, f"common --registry={registry.address}")
+    depend_on(project, greeting="1.0")
+    build_file = LOAD + USES_GREETING + EXTENSION + WHEEL
+    project.write({"BUILD": build_file, "module.c": MODULE, "pyproject.toml": PYPROJECT})
+    project.run("fetch", "--python=3.11")
+    hook = "import sys, gpuwheel.backend as b; b.build_sdist(sys.argv[1])"
+    run(sys.executable, "-c", hook, tmp_path, cwd=project.folder)
+    with tarfile.open(tmp_path / "small-1.0.tar.gz") as archive:
+        assert "small-1.0/MODULE.bazel.lock" in archive.getnames()
 
 
 @pytest.mark.parametrize("bazel", BOTH_BAZELS)
@@ -111,19 +140,24 @@ def test_a_registry_that_is_out_of_reach_is_named_with_the_modules_that_need_it(
 
 @pytest.fixture(scope="module")
 def project(projects):
-    return projects.empty()
+    made = projects.empty()
+    depend_on(made, rules_python="0.22.1")
+    return made
 
 
 def test_a_build_file_for_bazel_7_works_under_8(project):
     rules = """
+        load("@rules_python//python:defs.bzl", "py_runtime_pair")
         cc_library(name = "lib", srcs = ["answer.c"] + glob(["none/*.c"]))
-        py_library(name = "helper", srcs = ["helper.py"], data = ["table.txt"], imports = ["."])
+        filegroup(name = "group", srcs = ["helper.py"], data = ["more.txt"])
+        py_library(name = "helper", srcs = [":group"], data = ["table.txt"], imports = ["."])
         py_library(name = "python", srcs = ["tool.py"], deps = [":helper"])
         py_test(name = "test", srcs = ["tool.py"], main = "tool.py", size = "small")
+        test_suite(name = "tests", tests = [":test"])
         java_library(name = "java", srcs = ["A.java"])
         sh_binary(name = "script", srcs = ["script.sh"])
     """
-    files = dict.fromkeys(["helper.py", "table.txt", "tool.py"], "")
+    files = dict.fromkeys(["helper.py", "more.txt", "table.txt", "tool.py"], "")
     wheel = WHEEL.replace('":native"', '":native", ":python"')
     target = add_wheel(project, rules, wheel=wheel, files=files | {"script.sh": "echo ran"})
     package = target.removesuffix(":wheel")
@@ -132,7 +166,7 @@ def test_a_build_file_for_bazel_7_works_under_8(project):
     assert set(files) <= set(built.wheel().payload)
     assert "WARNING" not in built.stderr
     project.run("bazel", "build", f"{package}:script")
-    refused = project.run("bazel", "build", f"{package}:test", expect=1).stderr
+    refused = project.run("bazel", "build", f"{package}:tests", expect=1).stderr
     assert 'py_test needs the real rules_python. Add `bazel_dep(name = "rules_python"' in refused
 
 
@@ -150,11 +184,15 @@ def test_a_wheel_gets_type_stubs_and_no_package_from_pip(project):
         print('local_path_override(module_name = "six", path = "six")', file=file)
     rules = """
         py_library(name = "inner", srcs = ["a.py"], pyi_srcs = ["a.pyi"], deps = ["@six//:pkg"])
-        py_library(name = "outer", deps = [":inner"])
+        py_library(name = "unshipped", pyi_srcs = ["b.pyi"], srcs = ["b.py"])
+        genrule(name = "made", srcs = [":unshipped"], outs = ["made.py"], cmd = "touch $@")
+        py_library(name = "outer", srcs = [":made"], deps = [":inner"])
     """
     wheel = WHEEL.replace(":native", ":outer")
-    target = add_wheel(project, rules, "", wheel, files={"a.py": "", "a.pyi": ""})
-    assert project.build(target).wheel().payload == ["a.py", "a.pyi"]
+    target = add_wheel(
+        project, rules, "", wheel, files=dict.fromkeys(["a.py", "a.pyi", "b.py", "b.pyi"], "")
+    )
+    assert project.build(target).wheel().payload == ["a.py", "a.pyi", "made.py"]
 
 
 def test_the_projects_cpp_toolchain_serves_its_own_targets_and_not_our_wheels(project):

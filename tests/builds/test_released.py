@@ -49,6 +49,13 @@ def under_each_bazel(project):
         yield version
 
 
+def uncompiled(wheel):
+    """A later release may compile with other flags and tools, which the SBOM would list."""
+    may_differ = (".so", "/RECORD", ".cdx.json")
+    members = {n: None if n.endswith(may_differ) else data for n, data in wheel.members.items()}
+    return wheel.name, members, wheel.modes
+
+
 def contents(wheel):
     """torch's assertions hold a header's path, and each Bazel names our repositories its way."""
     members = {name: data for name, data in wheel.members.items() if not name.endswith("/RECORD")}
@@ -63,7 +70,7 @@ def test_its_examples_give_the_same_files_under_each_bazel(projects, release, na
         today.build(*EXAMPLES[name], f"--out={version}").wheels
         for version in under_each_bazel(today)
     )
-    assert [(w.name, w.payload) for w in eight] == [(w.name, w.payload) for w in expected]
+    assert list(map(uncompiled, eight)) == list(map(uncompiled, expected))
     assert list(map(contents, seven)) == list(map(contents, eight))
 
 

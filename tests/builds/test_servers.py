@@ -10,8 +10,8 @@ from support.project import Project
 from support.sdks import ROOT
 
 
-def start_server(folder):
-    folder.mkdir()
+def start_server(folder, bazelrc=""):
+    Project(folder).write({".bazelrc": bazelrc})
     shutil.copy(ROOT / "examples/softmax/MODULE.bazel", folder)
     server = psutil.Process(int(Project(folder).run("bazel", "info", "server_pid").stdout))
     (watchdog,) = [
@@ -23,7 +23,10 @@ def start_server(folder):
 
 
 def test_a_server_ends_when_its_project_is_gone_and_no_other_does(tmp_path):
-    doomed, kept = start_server(tmp_path / "doomed"), start_server(tmp_path / "kept")
+    doomed = start_server(tmp_path / "doomed")
+    kept = start_server(tmp_path / "kept", "startup --max_idle_secs=999")
+    assert "--max_idle_secs=180" in doomed[0].cmdline()
+    assert "--max_idle_secs=999" in kept[0].cmdline()
     shutil.rmtree(tmp_path / "doomed")
     wait_until(lambda: not any(map(is_alive, doomed)), seconds=60)
     assert all(map(is_alive, kept))

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from gpuwheel.bazel.modules import other_modules, registry_flags
+from gpuwheel.bazel.project_files import flag_values
 from gpuwheel.bazel.rc_files import defaults_rc
 from gpuwheel.bazel.version import choose_version
 from gpuwheel.errors import UsageError
@@ -39,6 +40,20 @@ def write(tmp_path, monkeypatch):
         ({".bazelversion": "10.0.0"}, "8.7.0"),
         ({".bazelversion": "7.7.1"}, "7.7.1"),
         ({".bazelversion": "6.5.0"}, "7.7.1"),
+        ({".bazelversion": "# ours\nwrapper/5.0\n7.4.1\n"}, "7.7.1"),
+        ({".bazelrc": "common --enable_workspace=False"}, "8.7.0"),
+        ({".bazelrc": "try-import /proc/self/mem\nimport .bazelrc\ncommon 'open"}, "8.7.0"),
+        (
+            {".bazelrc": "build --enable_platform_specific_config\nbuild:linux --enable_workspace"},
+            "7.7.1",
+        ),
+        (
+            {
+                ".bazelrc": "build:a --enable_workspace --config=a\n"
+                "build --noenable_workspace --config=a"
+            },
+            "7.7.1",
+        ),
         (WORKSPACE, "8.7.0"),
         (WORKSPACE | {"MODULE.bazel": ""}, "7.7.1"),
         (WORKSPACE | {".bazelrc": "common --enable_bzlmod=false"}, "7.7.1"),
@@ -76,7 +91,19 @@ def test_only_bazel_7_gets_its_workarounds(write):
         (LOCAL, {"own/MODULE.bazel": GOOGLETEST}, ["googletest"]),
         (GOOGLETEST, {}, ["googletest"]),
         ("include('//a:b.MODULE.bazel')", {"a/b.MODULE.bazel": GOOGLETEST}, ["googletest"]),
-        ('bazel_dep(name = "rules_python", version = "0.40.0")', {}, ["rules_python"]),
+        ('bazel_dep(name = "rules_python", version = "0.40.0")', {}, []),
+        ('bazel_dep(name = "rules_python", version = "1.9.2")', {}, ["rules_python"]),
+        (
+            'bazel_dep(name = "rules_cc", version = "0.1.1")',
+            {".bazelrc": "build --registry=a"},
+            ["rules_cc"],
+        ),
+        (
+            LOCAL,
+            {"own/MODULE.bazel": GOOGLETEST.replace(")", ", dev_dependency = False)")},
+            ["googletest"],
+        ),
+        ('TOP = "o"\n' + LOCAL.replace('path = "own"', 'path = TOP + "wn"'), {}, []),
         ('bazel_dep(name = "protobuf", version = "29.0")', {}, ["protobuf"]),
         ('single_version_override(module_name = "rules_cc", version = "0.2.0")', {}, ["rules_cc"]),
         (
@@ -89,11 +116,11 @@ def test_only_bazel_7_gets_its_workarounds(write):
     ],
 )
 def test_the_modules_that_the_locked_registry_cannot_give(write, module, files, names):
-    assert list(other_modules(write(files, module)[0])) == names
+    assert other_modules(write(files, module)[0]) == names
 
 
 def test_our_own_module_needs_no_other():
-    assert other_modules(ROOT) == {}
+    assert other_modules(ROOT) == []
 
 
 @pytest.mark.parametrize(
@@ -103,7 +130,7 @@ def test_our_own_module_needs_no_other():
         (GOOGLETEST, "", []),
         (GOOGLETEST, "common --registry https://bcr.bazel.build", ["https://bcr.bazel.build"]),
         (GOOGLETEST, "build --registry=file:///own", ["file:///own", "locked"]),
-        ('bazel_dep(name = "protobuf", version = "29.0")', "build --registry=a", ["a"]),
+        ("", "build --registry=file:///own", ["locked"]),
     ],
 )
 def test_the_registries(write, module, bazelrc, expected):
@@ -117,3 +144,16 @@ def test_the_registries(write, module, bazelrc, expected):
 def test_the_lock_file_of_another_bazel_is_left_alone(write, pinned, is_kept):
     flags = registry_flags(*write({".bazelversion": pinned}, GOOGLETEST), "8.7.0")
     assert ("--lockfile_mode=off" in flags) == is_kept
+
+
+def test_offline_is_refused_where_the_lock_file_is_another_bazels(write):
+    project = write({".bazelversion": "8.2.1"}, GOOGLETEST, offline=True)
+    with pytest.raises(UsageError, match=r"Write 8\.7\.0 into \.bazelversion"):
+        registry_flags(*project, "8.7.0")
+
+
+@pytest.mark.parametrize(("command", "registries"), [("build", ["a"]), ("bazel", [])])
+def test_what_follows_two_dashes_is_not_for_bazel_in_plain_bazel(write, command, registries):
+    folder, _ = write({})
+    sys.argv += [command, "run", "--", "--registry", "a"]
+    assert flag_values(folder, "registry") == registries

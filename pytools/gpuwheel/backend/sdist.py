@@ -12,6 +12,7 @@ from pathlib import Path
 from gpuwheel.backend import versions
 from gpuwheel.backend.options import Options
 from gpuwheel.backend.targets import Target
+from gpuwheel.bazel.modules import other_modules
 from gpuwheel.errors import UsageError
 from gpuwheel.files import replacing
 from gpuwheel.paths import cache_dir
@@ -43,7 +44,8 @@ def write(folder: Path, target: Target, options: Options) -> str:
     left_out = {*outputs, cache_dir(), *_bazel_ignores(root)}
     files = set(_walk(root, left_out | _git_ignores(root), f"{wheel_name(project.name)}-*.tar.gz"))
     # What the build reads is never litter, whatever its name and whoever ignores it.
-    named = ("MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel", "pyproject.toml", "pytools.lock")
+    named = ["MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel", "pyproject.toml", "pytools.lock"]
+    named += ["MODULE.bazel.lock"] if other_modules(root) else []
     files |= {root / name for name in named if (root / name).exists()}
     for source in target.sources:
         files |= set(_walk(source, set())) if source.is_dir() else {source}

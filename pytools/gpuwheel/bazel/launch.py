@@ -29,7 +29,6 @@ from gpuwheel.paths import cache_dir, module_root, scratch_dir
 from gpuwheel.sdk.catalog import Catalog
 from gpuwheel.sdk.store import Store, store_dir
 
-_IDLE_SECONDS = 3 * 60
 _YEAR_SECONDS = 365 * 24 * 3600
 # Most actions then only wait for the server. Cores and memory still bound those that run here.
 _REMOTE_JOBS = "--jobs=64"
@@ -64,7 +63,6 @@ class Bazel:
             f"--install_base={_install_base(sdk)}",
             f"--server_javabase={sdk}/lib/jvm",
             output_root_flag(),
-            f"--max_idle_secs={_IDLE_SECONDS}",
             # The machine's settings must not change a wheel.
             "--nosystem_rc",
             "--nohome_rc",
@@ -168,7 +166,10 @@ def _raise_for(code: int, fetch_errors: Path) -> None:
     if code == _EXIT_INTERRUPTED:
         raise KeyboardInterrupt
     if code == _EXIT_BAD_COMMAND_LINE:
-        raise UsageError("Bazel refused its command line, for the reason above.")
+        raise UsageError(
+            "Bazel refused its command line, for the reason above.\n"
+            f"  If Bazel 8 has dropped that flag, remove it, or write {BAZEL_7} into .bazelversion."
+        )
     if code and fetch_errors.exists():
         # Each of several may end with the same mend.
         lines = fetch_errors.read_text(encoding="utf-8").splitlines()

@@ -3,8 +3,10 @@
 import re
 import shlex
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 from gpuwheel.user_text import read_user_text
@@ -40,8 +42,9 @@ def goes_without_bzlmod(folder: Path) -> bool:
 
 
 def pinned_version(folder: Path) -> str:
-    """What its .bazelversion names, if it has one."""
-    return _text(folder / ".bazelversion").strip().partition("\n")[0].strip()
+    """What its .bazelversion names, if it has one. A line for a wrapper may come first."""
+    words = re.sub("#.*", "", _text(folder / ".bazelversion")).split()
+    return words[-1] if words else ""
 
 
 def is_switched(folder: Path, name: str) -> bool | None:
@@ -50,14 +53,14 @@ def is_switched(folder: Path, name: str) -> bool | None:
     for word in _own_words(folder):
         flag, _, text = word.partition("=")
         if flag in (f"--{name}", f"--no{name}"):
-            value = flag == f"--{name}" and text not in ("false", "no", "0")
+            value = flag == f"--{name}" and text.lower() not in ("false", "f", "no", "n", "0")
     return value
 
 
 def flag_values(folder: Path, name: str) -> list[str]:
     """Each value that the user gives a flag, as `--name=VALUE` or `--name VALUE`."""
-    words, values = _own_words(folder), []
-    for word, following in zip(words, [*words[1:], ""], strict=True):
+    values = []
+    for word, following in pairwise([*_own_words(folder), ""]):
         flag, has_value, value = word.partition("=")
         if flag == f"--{name}":
             values.append(value if has_value else following)
@@ -65,22 +68,35 @@ def flag_values(folder: Path, name: str) -> list[str]:
 
 
 def _own_words(folder: Path) -> list[str]:
-    """The flags of its .bazelrc, with those of each `--config` in use, then the command line."""
-    lines = list(_rc_lines(folder / ".bazelrc", folder, set()))
-    configs: set[str] = {""}
-    while True:
-        words = [word for config, flags in lines if config in configs for word in flags] + sys.argv
-        named = set(re.findall(r"(?:^|\n)--config[=\n](.*)", "\n".join(words)))
-        if named <= configs:
-            return words
-        configs |= named
+    """The flags of its .bazelrc and then of the command line, with each `--config` expanded."""
+    configs: dict[str, list[str]] = defaultdict(list)
+    for config, flags in _rc_lines(folder / ".bazelrc", folder, set()):
+        configs[config] += flags
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["bazel"]:
+        # What follows `--` is then for the program that Bazel runs.
+        arguments = list(takewhile(lambda word: word != "--", arguments))
+    return list(_expanded([*configs[""], *arguments], configs))
+
+
+def _expanded(words: list[str], configs: dict[str, list[str]]) -> Iterator[str]:
+    for previous, word in pairwise(["", *words]):
+        yield word
+        if word == "--enable_platform_specific_config":
+            name = "linux"
+        elif previous == "--config" or word.startswith("--config="):
+            name = word.removeprefix("--config=")
+        else:
+            continue
+        others = {key: flags for key, flags in configs.items() if key != name}
+        yield from _expanded(configs.get(name, []), others)
 
 
 def _rc_lines(path: Path, folder: Path, seen: set[Path]) -> Iterator[tuple[str, list[str]]]:
     """Each line that a build may use, as its config's name and its flags."""
     for line in _text(path).replace("\\\n", "").splitlines():
-        # Bazel reports a line that is malformed.
-        with suppress(ValueError):
+        # Bazel reports a malformed line, and passes over a `try-import` that it cannot read.
+        with suppress(ValueError, OSError):
             first, *words = shlex.split(line, comments=True)
             command, _, config = first.partition(":")
             if command in _UNCONDITIONAL:

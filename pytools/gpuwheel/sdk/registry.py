@@ -11,6 +11,11 @@ from gpuwheel.sdk.recipe import extend
 
 REGISTRY = "bazel-registry"
 
+_EMPTY_MODULE = (
+    "fail(\"the {name} of gpuwheel's locked registry is empty. "
+    'Name a registry that has the real one, with `common --registry=ADDRESS` in .bazelrc.")\n'
+)
+
 Module = dict[str, Any]
 
 
@@ -27,21 +32,16 @@ def registry_entry() -> dict[str, Any]:
 def offered_versions() -> dict[str, list[str]]:
     """The versions that a project may ask this registry for. An empty module has none."""
     modules = _table()["modules"]
-    return {name: module["versions"] for name, module in modules.items() if "debian" in module}
-
-
-def placeholders() -> set[tuple[str, str]]:
-    """The names and versions that are there only because Bazel itself asks for them."""
-    return {
-        (name, version)
-        for name, module in _table()["modules"].items()
-        for version in module.get("copies", [] if "debian" in module else module["versions"])
-    }
+    return {name: _versions(module) for name, module in modules.items() if "debian" in module}
 
 
 @cache
 def _table() -> dict[str, Any]:
     return read_toml(module_root() / "third_party/registry.toml")
+
+
+def _versions(module: Module) -> list[str]:
+    return [*module["versions"], *module.get("copies", {})]
 
 
 def _origins(name: str, module: Module) -> dict[str, Any]:
@@ -61,7 +61,7 @@ def _origins(name: str, module: Module) -> dict[str, Any]:
 def _registry_files(name: str, module: Module) -> dict[str, Any]:
     copies = module.get("copies", {})
     write = {}
-    for version in [*module["versions"], *copies]:
+    for version in _versions(module):
         tree = f"{name}-{version}" if version in copies else name
         text = _module_file(name, version, module)
         source = {"type": "local_path", "path": tree}
@@ -69,6 +69,8 @@ def _registry_files(name: str, module: Module) -> dict[str, Any]:
         write[f"modules/{name}/{version}/source.json"] = json.dumps(source)
         stand_ins = _stand_in_files(name, copies.get(version, module).get("stand-ins", {}))
         files = module.get("files", {}) | stand_ins | {"MODULE.bazel": text}
+        if "debian" not in module:
+            files["BUILD"] = _EMPTY_MODULE.format(name=name)
         write |= {f"sources/{tree}/{path}": contents for path, contents in files.items()}
     return {"write": write, "copy": {f"sources/{name}-{v}": f"sources/{name}" for v in copies}}
 
