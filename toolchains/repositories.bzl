@@ -84,7 +84,7 @@ module_repository = repository_rule(
 
 def _files_repository_impl(ctx):
     for name, lines in ctx.attr.files.items():
-        ctx.file(name, "\n".join(lines))
+        ctx.file(name, "\n".join(lines), legacy_utf8 = False)
 
 _files_repository = repository_rule(
     implementation = _files_repository_impl,

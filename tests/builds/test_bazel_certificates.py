@@ -14,7 +14,7 @@ from gpuwheel.files import sha256_of
 from gpuwheel.sdk.certificates import read_certificates
 from support.hosts import cache_with
 from support.project import PYTOOLS, Project
-from support.sdks import ROOT, run, sdk
+from support.sdks import BAZEL, ROOT, run, sdk
 from support.tls import Authority, FileServer, Host
 
 MODULE = 'module(name = "widget", version = "1")'
@@ -61,7 +61,7 @@ def bazel_on(host, server, version):
             "MODULE.bazel": module + 'bazel_dep(name = "widget", version = "1")',
         }
     )
-    cache = cache_with(host.home.parent / "cache", *([f"bazel-{version}"] if version else []))
+    cache = cache_with(host.home.parent / "cache", *(["bazel"] if version == "7.7.1" else []))
 
     def bazel(*arguments):
         return host.run(*PYTOOLS, "bazel", *arguments, PYTOOLS_CACHE_DIR=cache)
@@ -72,7 +72,7 @@ def bazel_on(host, server, version):
         bazel("clean", "--expunge")
 
 
-@pytest.mark.parametrize("version", ["", "8.7.0"], ids=["usual", "8.7.0"])
+@pytest.mark.parametrize("version", ["8.7.0", pytest.param("7.7.1", marks=pytest.mark.slow)])
 def test_a_registry_an_archive_and_a_remote_cache_are_trusted(version, server, company, tmp_path):
     with bazel_on(Host(tmp_path / "host", company), server, version) as bazel:
         done = bazel("build", "@widget", f"--remote_cache={server.address}/cache")
@@ -87,7 +87,7 @@ def test_a_registry_an_archive_and_a_remote_cache_are_trusted(version, server, c
 
 def test_a_trust_store_in_an_imported_bazelrc_wins(server, company, tmp_path):
     host, own = Host(tmp_path / "host", Authority(tmp_path / "other")), tmp_path / "own.p12"
-    keytool = [sdk("bazel") / "lib/jvm/bin/keytool", "-importcert", "-noprompt"]
+    keytool = [sdk(BAZEL) / "lib/jvm/bin/keytool", "-importcert", "-noprompt"]
     run(*keytool, "-file", company.certificate, "-keystore", own, "-storepass", "password")
     with bazel_on(host, server, "") as bazel:
         flag = "startup --host_jvm_args=-Djavax.net.ssl.trustStore"
@@ -105,7 +105,7 @@ def test_certificates_that_java_refuses_do_not_spoil_the_others(company, tmp_pat
         run("openssl", "ecparam", "-genkey", "-name", "P-256", "-param_enc", form, "-out", key)
         texts.append(run(*request))
     bundle.write_text("".join(texts) + company.certificate.read_text())
-    bazel = sdk("bazel")
+    bazel = sdk(BAZEL)
     monkeypatch.setenv("PYTOOLS_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(trust_store, "system_bundle", lambda: bundle)
     trust_store.trust_store_flags(bazel)

@@ -102,7 +102,7 @@ def test_a_configs_own_torch_gives_its_headers_and_libraries(declare, server, fi
 
 
 def test_a_folders_contents_enter_the_cache_key(declare, files):
-    project, folder = declare("softmax", ""), files / "installed rocm"
+    project, folder = declare("softmax", ""), files / "installed röcm 全"
     for tree in (files / "packages").iterdir():
         shutil.copytree(tree / amd_mirror.PREFIX, folder, symlinks=True, dirs_exist_ok=True)
     with (project.folder / "MODULE.bazel").open("a") as module:

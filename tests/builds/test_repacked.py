@@ -58,7 +58,7 @@ def test_it_changes_a_wheel_for_each_python_that_upstream_has(project, environme
         "our_markup-4.0+cpu-cp311-cp311",
     ]
     fetched = Path(project.run("bazel", "info", "output_base").stdout.strip(), "external")
-    assert len(list(fetched.glob("*~gpuwheel.wheel-markupsafe-*/sdk"))) == 2
+    assert len(list(fetched.glob("*+gpuwheel.wheel-markupsafe-*/sdk"))) == 2
     wheel = built.wheel(python="3.11")
     wheel.check_record()
     assert [name.removeprefix("markupsafe/") for name in wheel.payload] == [

@@ -19,6 +19,7 @@ def start_server(folder, bazelrc=""):
         for each in psutil.process_iter(["cmdline"])
         if {"gpuwheel.bazel.watchdog", str(folder)} <= set(each.info["cmdline"] or [])
     ]
+    assert "PATH" not in watchdog.environ()
     return server, watchdog
 
 

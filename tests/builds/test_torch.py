@@ -115,7 +115,7 @@ def test_with_no_torch_named_the_newest_that_fits_is_taken(project):
 def test_the_rules_take_the_newest_torch_too(project):
     # 2.7.0 would be the last as a word.
     listing = project.run("bazel", "aquery", "//:ops", env={"PYTOOLS_PYTHON": "3.11"}).stdout
-    assert set(re.findall(r"~gpuwheel\.torch-([0-9.]+)/", listing)) == {"2.14.1"}
+    assert set(re.findall(r"\+gpuwheel\.torch-([0-9.]+)/", listing)) == {"2.14.1"}
 
 
 def test_wheels_that_would_share_a_name_are_refused_before_any_compile(project):

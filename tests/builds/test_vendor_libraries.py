@@ -127,7 +127,7 @@ def test_only_a_library_in_use_is_fetched_and_never_by_a_query(project):
 
     def fetched():
         return set(
-            re.findall(r"~gpuwheel\.([a-z_]+-cuda\d+\.\d+)$", run("ls", external), re.MULTILINE)
+            re.findall(r"\+gpuwheel\.([a-z_]+-cuda\d+\.\d+)$", run("ls", external), re.MULTILINE)
         )
 
     project.run("bazel", "query", "deps(@gpuwheel//:cublas)")

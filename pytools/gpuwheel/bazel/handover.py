@@ -1,7 +1,6 @@
 """The catalog as Starlark reads it. toolchains/catalog.bzl hands it to the rules."""
 
 import json
-import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -35,13 +34,15 @@ def catalog_json(catalog: Catalog) -> str:
             for release, wheels in catalog.upstreams.items()
         },
     }
-    return json.dumps(tables)
+    # Bazel 7 and 8 decode a `\u` escape differently, and both pass raw bytes on.
+    return json.dumps(tables, ensure_ascii=False)
 
 
 def catalog_repository(text: str) -> Path:
     """A folder that workspace.bzl can load that JSON from."""
     folder = stored_file(text, ".json").with_suffix("")
-    files = {"WORKSPACE": "", "BUILD": "", "catalog.bzl": f"CATALOG_JSON = {json.dumps(text)}\n"}
+    literal = json.dumps(text, ensure_ascii=False)
+    files = {"WORKSPACE": "", "BUILD": "", "catalog.bzl": f"CATALOG_JSON = {literal}\n"}
     for name, contents in files.items():
         if not (folder / name).exists():
             write_text(folder / name, contents)
@@ -61,10 +62,7 @@ def _config(config: Config, catalog: Catalog) -> dict[str, Any]:
         "default_torches": catalog.default_torches(config),
         "lacks_sdk": catalog.lacks_sdk(config),
         "lacks_torch": config.lacks_torch,
-        # Bazel holds a path's bytes as Latin-1 characters.
-        "folder_parts": {
-            str(part.relative_to(folder)): os.fsencode(part).decode("latin-1") for part in parts
-        },
+        "folder_parts": {str(part.relative_to(folder)): str(part) for part in parts},
         # An address may hold a password.
         "torch_index": bool(config.torch_index),
     }

@@ -1,12 +1,11 @@
 """Choose where Bazel takes its modules from: the locked registry, or the real one."""
 
 import ast
-import os
-import urllib.parse
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from gpuwheel.bazel.locked_registry import locked_registry_flags
 from gpuwheel.bazel.project_files import (
     flag_values,
     goes_without_bzlmod,
@@ -14,7 +13,7 @@ from gpuwheel.bazel.project_files import (
     pinned_version,
 )
 from gpuwheel.errors import UsageError
-from gpuwheel.sdk.registry import REGISTRY, offered_versions
+from gpuwheel.sdk.registry import offered_versions
 from gpuwheel.sdk.store import Store
 
 _CENTRAL_REGISTRY = "bcr.bazel.build"
@@ -33,13 +32,14 @@ def registry_flags(workspace: Path, store: Store, bazel_version: str) -> list[st
     """The flags that say where modules come from, and whether Bazel's lock file records them."""
     if not other_modules(workspace):
         # gpuwheel's lock pins these modules, and all versions of one are the same tree.
-        return [_locked_registry(store), "--lockfile_mode=off", "--check_direct_dependencies=off"]
+        flags = ["--lockfile_mode=off", "--check_direct_dependencies=off"]
+        return [*locked_registry_flags(store), *flags]
     # Given again for every command, since the project may give them for `build` alone.
     own = flag_values(workspace, "registry")
     flags = [f"--registry={address}" for address in own]
     # A company's registry may hold only its own modules, and not those that Bazel itself needs.
     if own and not any(_CENTRAL_REGISTRY in address for address in own):
-        flags.append(_locked_registry(store))
+        flags += locked_registry_flags(store)
     is_local = bool(own) and all(address.startswith("file:") for address in own)
     return flags + _lock_flags(workspace, bazel_version, store.network.offline, is_local)
 
@@ -130,9 +130,3 @@ def _value(node: ast.expr, variables: dict[str, str]) -> str:
         parts = [_value(side, variables) for side in (node.left, node.right)]
         return "".join(parts) if all(parts) else ""
     return str(node.value) if isinstance(node, ast.Constant) else ""
-
-
-def _locked_registry(store: Store) -> str:
-    # Bazel holds a path's bytes as Latin-1 characters.
-    path = os.fsencode(store.fetch(REGISTRY)).decode("latin-1")
-    return f"--registry=file://{urllib.parse.quote(path)}"

@@ -25,18 +25,23 @@ def start_watchdog(workspace: Path, project: Path) -> None:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             return
-        variables = {"PYTHONPATH": Path(__file__).parents[2], "PYTOOLS_CACHE_DIR": cache_dir()}
         # It holds the lock as its stdin, and holds no folder or pipe that someone may wait for.
         subprocess.run(
-            [sys.executable, "-S", "-m", __name__, path, workspace, project],
+            [sys.executable, "-B", "-S", "-m", __name__, path, workspace, project],
             cwd="/",
-            env=os.environ | {name: str(value) for name, value in variables.items()},
+            env=_environment(),
             stdin=lock,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
             check=False,
         )
+
+
+def _environment() -> dict[str, str]:
+    """Only what Python needs, since the process outlives the command and its credentials."""
+    own = {"PYTHONPATH": str(Path(__file__).parents[2]), "PYTOOLS_CACHE_DIR": str(cache_dir())}
+    return {k: v for k, v in os.environ.items() if k in ("LD_LIBRARY_PATH", "PYTHONHOME")} | own
 
 
 def _watch(lock: Path, workspace: Path, project: Path) -> None:

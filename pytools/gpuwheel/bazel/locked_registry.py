@@ -1,0 +1,36 @@
+"""Name the locked registry to Bazel, whatever letters the cache's path has."""
+
+import json
+import os
+from pathlib import Path
+from urllib.parse import quote
+
+from gpuwheel.bazel.stored import stored_file
+from gpuwheel.files import write_text
+from gpuwheel.sdk.registry import REGISTRY
+from gpuwheel.sdk.store import Store
+
+
+def locked_registry_flags(store: Store) -> list[str]:
+    folder = store.fetch(REGISTRY)
+    if str(folder).isascii():
+        return [f"--registry={folder.as_uri()}"]
+    # Which of these spellings Java can open depends on the locale that Bazel has found.
+    front = _with_absolute_sources(folder)
+    return [f"--registry=file://{quote(path)}" for path in (str(front), _as_latin1(front))]
+
+
+def _with_absolute_sources(folder: Path) -> Path:
+    """The same registry, in a form that spares Bazel 8 a crash on a path from the address."""
+    text = json.dumps({"module_base_path": _as_latin1(folder / "sources")})
+    front = stored_file(text, ".json").with_suffix("")
+    if not (front / "bazel_registry.json").exists():
+        for path in folder.glob("modules/*/*/*"):
+            write_text(front / path.relative_to(folder), path.read_text(encoding="utf-8"))
+        write_text(front / "bazel_registry.json", text)
+    return front
+
+
+def _as_latin1(path: Path) -> str:
+    """Bazel holds a path's bytes as Latin-1 characters."""
+    return os.fsencode(path).decode("latin-1")
