@@ -22,8 +22,11 @@ def cache_dir() -> Path:
 
 
 @contextmanager
-def scratch_dir() -> Iterator[Path]:
+def scratch_dir(needs_ascii: bool = False) -> Iterator[Path]:
+    """A folder in the cache, or the system's if it `needs_ascii` and the cache's path is not."""
     parent = cache_dir() / "scratch"
+    if needs_ascii and not str(parent).isascii():
+        parent = Path(tempfile.gettempdir())
     parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
         yield Path(folder)

@@ -33,7 +33,7 @@ COMMANDS = {
 }
 SETTINGS = f"""
     {AXES} {EXISTING} arch credential-helper debug jobs keep-going local-version manylinux
-    mirrors.conda mirrors.debian mirrors.pypi offline out remote-cache remote-executor
+    mirrors.conda mirrors.debian mirrors.github mirrors.pypi offline out remote-cache remote-executor
     remote-read-only test-command test-requires test-sources version-tag
 """
 COMPILE = """

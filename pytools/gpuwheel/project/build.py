@@ -102,7 +102,8 @@ def _build_once(
     flags: Sequence[str],
     trouble: RemoteTrouble | None = None,
 ) -> tuple[int, Events, Counts]:
-    with scratch_dir() as scratch:
+    # Bazel 8 cannot write its events to a path with accents.
+    with scratch_dir(needs_ascii=True) as scratch:
         records = [
             f"--build_event_json_file={scratch / 'events'}",
             # Bazel would put every file that the events name into the remote cache.
