@@ -33,8 +33,8 @@ COMMANDS = {
 }
 SETTINGS = f"""
     {AXES} {EXISTING} arch credential-helper debug jobs keep-going local-version manylinux
-    mirrors.conda mirrors.debian mirrors.github mirrors.pypi offline out remote-cache remote-executor
-    remote-read-only test-command test-requires test-sources version-tag
+    mirrors.conda mirrors.debian mirrors.github mirrors.pypi offline out remote-cache
+    remote-executor remote-read-only test-command test-requires test-sources version-tag
 """
 COMPILE = """
     archs copts cuda_copts cuda_srcs defines deps hdrs hip_copts hip_srcs includes linkopts memory
