@@ -8,6 +8,7 @@ from gpuwheel.sdk.network import Network
 from support.environments import UV, Environment
 from support.project import Projects
 from support.sdks import ROOT, run
+from support.tls import Authority
 
 
 def pytest_addoption(parser):
@@ -48,6 +49,11 @@ def projects(tmp_path_factory, disk_cache):
     made = Projects(tmp_path_factory, disk_cache)
     yield made
     made.close()
+
+
+@pytest.fixture(scope="module")
+def company(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("company"))
 
 
 @pytest.fixture

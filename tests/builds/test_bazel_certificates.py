@@ -32,11 +32,6 @@ WIDGET = {
 }
 
 
-@pytest.fixture(scope="module")
-def company(tmp_path_factory):
-    return Authority(tmp_path_factory.mktemp("company"))
-
-
 @pytest.fixture
 def server(tmp_path, company):
     """A registry with one module, and a remote cache that is always empty."""

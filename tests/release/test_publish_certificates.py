@@ -7,11 +7,6 @@ from support.project import PYTOOLS
 from support.tls import Authority, FileServer, Host
 
 
-@pytest.fixture(scope="module")
-def company(tmp_path_factory):
-    return Authority(tmp_path_factory.mktemp("company"))
-
-
 @pytest.fixture
 def repository(tmp_path, company):
     with FileServer(tmp_path, company) as server:

@@ -1,6 +1,10 @@
 import tempfile
 
+import pytest
 from hypothesis import HealthCheck, configuration, settings
+
+from support.clients import fill_mirror
+from support.tls import Authority, FileServer
 
 # Even with no database, hypothesis would keep caches in the checkout.
 _HOME = tempfile.TemporaryDirectory(prefix="hypothesis-")
@@ -19,3 +23,19 @@ settings.load_profile("seeded")
 
 def pytest_unconfigure():
     _HOME.cleanup()
+
+
+@pytest.fixture(scope="module")
+def other(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("other"))
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    return fill_mirror(tmp_path_factory.mktemp("mirror"))
+
+
+@pytest.fixture
+def mirror(files, company):
+    with FileServer(files, company) as server:
+        yield server

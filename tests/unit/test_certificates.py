@@ -6,32 +6,11 @@ import sysconfig
 import pytest
 
 from gpuwheel.files import sha256_of
-from support.clients import CLIENTS, assert_fetched, fetch, fill_mirror
+from support.clients import CLIENTS, assert_fetched, fetch
 from support.git import git_variables
 from support.project import PYTOOLS
 from support.sdks import ROOT, run, sdk
-from support.tls import Authority, FileServer, Host
-
-
-@pytest.fixture(scope="module")
-def company(tmp_path_factory):
-    return Authority(tmp_path_factory.mktemp("company"))
-
-
-@pytest.fixture(scope="module")
-def other(tmp_path_factory):
-    return Authority(tmp_path_factory.mktemp("other"))
-
-
-@pytest.fixture(scope="module")
-def files(tmp_path_factory):
-    return fill_mirror(tmp_path_factory.mktemp("mirror"))
-
-
-@pytest.fixture
-def mirror(files, company):
-    with FileServer(files, company) as server:
-        yield server
+from support.tls import FileServer, Host
 
 
 @pytest.fixture

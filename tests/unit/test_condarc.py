@@ -8,9 +8,9 @@ import pytest
 
 from gpuwheel.errors import FetchError
 from gpuwheel.sdk.condarc import Condarc
-from support.clients import assert_fetched, fetch, fill_mirror
+from support.clients import assert_fetched, fetch
 from support.sdks import run
-from support.tls import Authority, FileServer, Host
+from support.tls import FileServer, Host
 
 #: The weakest first, as `conda config --show-sources` lists them.
 FILES = [
@@ -115,27 +115,6 @@ def test_a_bad_file_is_refused_by_name_and_never_quoted(text, cause, write):
     assert str(path) in str(refusal.value)
     assert cause in str(refusal.value)
     assert "secret" not in str(refusal.value)
-
-
-@pytest.fixture(scope="module")
-def company(tmp_path_factory):
-    return Authority(tmp_path_factory.mktemp("company"))
-
-
-@pytest.fixture(scope="module")
-def other(tmp_path_factory):
-    return Authority(tmp_path_factory.mktemp("other"))
-
-
-@pytest.fixture(scope="module")
-def files(tmp_path_factory):
-    return fill_mirror(tmp_path_factory.mktemp("mirror"))
-
-
-@pytest.fixture
-def mirror(files, company):
-    with FileServer(files, company) as server:
-        yield server
 
 
 @pytest.mark.parametrize("client", ["conda-solve", "conda-download"])
