@@ -37,8 +37,9 @@ def workspace_uses_gpuwheel(folder: Path) -> bool:
 
 def goes_without_bzlmod(folder: Path) -> bool:
     """If only its WORKSPACE uses gpuwheel, or if the user says so."""
-    asked = is_switched(folder, "enable_bzlmod") is False
-    return workspace_uses_gpuwheel(folder) and (asked or not module_uses_gpuwheel(folder))
+    if not workspace_uses_gpuwheel(folder):
+        return False
+    return is_switched(folder, "enable_bzlmod") is False or not module_uses_gpuwheel(folder)
 
 
 def pinned_version(folder: Path) -> str:

@@ -28,5 +28,6 @@ def choose_version(workspace: Path, store: Store) -> str:
     reads_workspace = without_bzlmod or is_switched(workspace, "enable_workspace")
     if reads_workspace or re.match(r"[0-7](\.|$)", pinned):
         return BAZEL_7
-    in_cache = [version for version, name in SDK_NAMES.items() if store.has(name)]
-    return BAZEL_7 if store.network.offline and in_cache == [BAZEL_7] else BAZEL_8
+    if store.network.offline and not store.has(SDK_NAMES[BAZEL_8]):
+        return BAZEL_7 if store.has(SDK_NAMES[BAZEL_7]) else BAZEL_8
+    return BAZEL_8
