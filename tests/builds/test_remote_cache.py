@@ -148,7 +148,8 @@ def test_credentials_are_used_and_never_shown(project, afresh, tmp_path):
         assert "from helper '/bin/false'" in project.build(*broken, expect=2).stderr
 
     base = Path(project.run("bazel", "info", "output_base").stdout.strip())
-    settings = cache_dir().glob("settings/[!.]*")  # A hidden one is another test's, half written.
+    # A hidden one is another test's, half written. Those with no suffix are folders of modules.
+    settings = cache_dir().glob("settings/[!.]*.*")
     stored = [*base.glob("java.log*"), *base.glob("command*"), *settings]
     texts = [printed.encode(), *(path.read_bytes() for path in stored)]
     assert not [secret for secret in SECRETS for text in texts if secret.encode() in text]
