@@ -13,6 +13,7 @@ from packaging.utils import canonicalize_name
 from gpuwheel.errors import BuildError, UsageError
 from gpuwheel.files import read_toml
 from gpuwheel.source import requirements
+from gpuwheel.source.hints import hint_for
 from gpuwheel.source.interpreter import site_packages
 from gpuwheel.source.machine import Machine
 from gpuwheel.source.request import Request
@@ -20,24 +21,6 @@ from gpuwheel.source.tree import copy_project
 
 _LEGACY = "setuptools.build_meta:__legacy__"
 _MOST_LINES = 150
-_NETWORK = (
-    r"name resolution|Name or service not known|Network is unreachable|resolve host|URLError"
-    r"|ConnectionError|ProxyError|HTTP Error 404|No matching distribution|find git for clone"
-    r"|remote helper 'https?'"
-)
-#: What the output may show -> the mend.
-_HINTS = {
-    _NETWORK: "It wants the network, which builds do not have. Put what it downloads into the "
-    "project or its `build-requires`, or turn the download off through `env`.",
-    r"that gpuwheel gives to builds|No module named 'torch\.": "A build gets torch's headers, "
-    "cpp_extension and facts about the platform, and cannot compute with torch.",
-    r"(CUDA|ROCM)_HOME environment variable is not set": "It needs a GPU SDK that this config "
-    "lacks. Choose another with --config.",
-    "No module named": "Add the package that has this module to `build-requires`.",
-    r"(fatal error: .*|\]: .*|: '[\w.+-]+'): No such file|command not found|Could NOT find"
-    r"|No such file or directory: '[\w.+-]+'": "If it lacks a program or a library, add that "
-    "package of conda-forge to `conda`.",
-}
 
 
 @dataclass
@@ -125,8 +108,7 @@ class Backend:
             return call
         if requirement := requirements.requirement_for(call.missing_module):
             self._require([requirement])
-        hints = (hint for pattern, hint in _HINTS.items() if re.search(pattern, call.output))
-        raise self.error("failed", call, next(hints, ""))
+        raise self.error("failed", call, hint_for(call.output))
 
     def error(self, what: str, call: Call, mend: str) -> BuildError:
         request = self._request

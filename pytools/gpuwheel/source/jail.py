@@ -1,10 +1,12 @@
 """Run a program on the build machine, where it finds neither the host's files nor a network."""
 
+import json
 import os
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from gpuwheel.errors import BuildError
 
@@ -45,6 +47,10 @@ class Jail:
     def root(self) -> str:
         """The machine's folder, as its programs see it."""
         return _ROOT if self.bwrap else str(self.folder)
+
+    def filled(self, value: Any) -> Any:
+        """Return a copy of JSON data with the root in place of each `{root}`."""
+        return json.loads(json.dumps(value).replace("{root}", json.dumps(self.root)[1:-1]))
 
     def run(self, command: list[str], variables: dict[str, str], folder: str) -> tuple[int, str]:
         """Return the exit code, and all that it printed. `folder` is below the root."""
