@@ -1,4 +1,4 @@
-"""Prove on an object that it can be shared between Pythons, or between torch releases.
+"""Check on an object that it can be shared between Pythons, or between torch releases.
 
 Each check returns the problem, as words that follow the source's name. docs/sharing.md has the
 reasoning and the limits.
@@ -63,8 +63,7 @@ class Unit:
 
 
 def check_machine_code(unit: Unit) -> str | None:
-    data = Path(unit.object).read_bytes()
-    if data.startswith(b"\x7fELF") and b".gnu.lto_" not in data:
+    if _is_machine_code(unit):
         return None
     return "is compiled for link-time optimisation, which hides what it uses. Remove -flto."
 
@@ -90,6 +89,17 @@ def make_free_of_python(unit: Unit, headers: list[str]) -> str | None:
             where = "" if path == unit.source else f", in {path}"
             return f"tests {macro[0]}{where}.{_MOVE_IT}"
 
+    problem = remove_python(unit)
+    return problem and problem + _MOVE_IT
+
+
+def remove_python(unit: Unit) -> str | None:
+    """Remove the dead code that Python's headers leave in the object, and allow no live code.
+
+    An object that has a problem is left as it was.
+    """
+    if not _is_machine_code(unit):
+        return "is compiled for link-time optimisation, which hides what it uses."
     graph = Graph.read(unit.object)
     uses = graph.reaching(_is_python)
     if not uses:
@@ -99,15 +109,22 @@ def make_free_of_python(unit: Unit, headers: list[str]) -> str | None:
         if root.part in uses:
             used = uses[root.part]
             through = "" if used == root else f", through {unit.readable(root)}"
-            return f"refers to {unit.readable(used)}{through}.{_MOVE_IT}"
+            return f"refers to {unit.readable(used)}{through}."
 
     # Any other weak symbol may be an explicit instantiation too, so all that can stay, do.
     harmless = [s for s in _exported(graph) if s.part not in uses]
-    _collect_garbage(unit, graph, [*roots, *harmless])
-    # What the linker has kept is the proof. This finds constructors and exception handlers too.
-    for used in Graph.read(unit.object).reaching(_is_python).values():
-        return f"refers to {unit.readable(used)}.{_MOVE_IT}"
+    with tempfile.TemporaryDirectory(dir=os.path.dirname(unit.object)) as scratch:
+        pruned = _collect_garbage(unit, graph, [*roots, *harmless], scratch)
+        # What the linker has kept decides. This finds constructors and exception handlers too.
+        for used in Graph.read(pruned).reaching(_is_python).values():
+            return f"refers to {unit.readable(used)}."
+        os.replace(pruned, unit.object)
     return None
+
+
+def _is_machine_code(unit: Unit) -> bool:
+    data = Path(unit.object).read_bytes()
+    return data.startswith(b"\x7fELF") and b".gnu.lto_" not in data and b".llvm.lto" not in data
 
 
 def _is_python(symbol: Symbol) -> bool:
@@ -134,7 +151,8 @@ def _roots(graph: Graph) -> list[Symbol]:
     ]
 
 
-def _collect_garbage(unit: Unit, graph: Graph, kept: list[Symbol]) -> None:
+def _collect_garbage(unit: Unit, graph: Graph, kept: list[Symbol], scratch: str) -> str:
+    """Write the object less its dead code into `scratch`, and return that file's path."""
     # Our script replaces ld's own, which is all that would keep the unwind tables.
     sections = {".eh_frame"} | {
         section.name
@@ -143,13 +161,12 @@ def _collect_garbage(unit: Unit, graph: Graph, kept: list[Symbol]) -> None:
     }
     keep = "".join(f'"{name}" 0 : {{ KEEP(*("{name}")) }}\n' for name in sorted(sections))
     roots = "".join(f'EXTERN("{symbol.name}")\n' for symbol in kept)
-    with tempfile.TemporaryDirectory(dir=os.path.dirname(unit.object)) as scratch:
-        script, anchor, pruned = (f"{scratch}/{name}" for name in ("script", "anchor", "pruned"))
-        Path(script).write_text(f"{roots}SECTIONS {{\n{keep}}}\n", encoding="utf-8")
-        inputs = ["--undefined", kept[0].name if kept else "gpuwheel_anchor", unit.object]
-        if not kept:
-            Path(anchor + ".s").write_text(_ANCHOR, encoding="ascii")
-            unit.run("as", "--noexecstack", anchor + ".s", "-o", anchor)
-            inputs.append(anchor)
-        unit.run("ld", "-r", "--gc-sections", "-T", script, *inputs, "-o", pruned)
-        os.replace(pruned, unit.object)
+    script, anchor, pruned = (f"{scratch}/{name}" for name in ("script", "anchor", "pruned"))
+    Path(script).write_text(f"{roots}SECTIONS {{\n{keep}}}\n", encoding="utf-8")
+    inputs = ["--undefined", kept[0].name if kept else "gpuwheel_anchor", unit.object]
+    if not kept:
+        Path(anchor + ".s").write_text(_ANCHOR, encoding="ascii")
+        unit.run("as", "--noexecstack", anchor + ".s", "-o", anchor)
+        inputs.append(anchor)
+    unit.run("ld", "-r", "--gc-sections", "-T", script, *inputs, "-o", pruned)
+    return pruned
