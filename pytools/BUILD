@@ -11,6 +11,8 @@ exports_files(
 filegroup(
     name = "action_sources",
     srcs = glob([
+        "gpuwheel/objects/*.py",
+        "gpuwheel/replay/*.py",
         "gpuwheel/source/**/*.cmake",
         "gpuwheel/source/**/*.py",
         "gpuwheel/wheel/*.py",
@@ -22,6 +24,7 @@ filegroup(
         "gpuwheel/limits.py",
         "gpuwheel/safe_archives.py",
         "gpuwheel/user_text.py",
+        "gpuwheel/words.py",
     ],
     visibility = ["//toolchains/packaging:__pkg__"],
 )
@@ -29,6 +32,27 @@ filegroup(
 filegroup(
     name = "compile_sources",
     srcs = glob(["gpuwheel/objects/*.py"]) + ["gpuwheel/__init__.py"],
+    visibility = ["//toolchains/packaging:__pkg__"],
+)
+
+filegroup(
+    name = "recorded_sources",
+    srcs = [
+        "gpuwheel/actions.py",
+        "gpuwheel/errors.py",
+        "gpuwheel/replay/depfile.py",
+        "gpuwheel/replay/places.py",
+        "gpuwheel/replay/unit.py",
+        "gpuwheel/source/actions.py",
+        "gpuwheel/source/guest/compiler.py",
+        "gpuwheel/source/guest/flags.py",
+        "gpuwheel/source/jail.py",
+        "gpuwheel/source/overlay.py",
+        "gpuwheel/source/recorded.py",
+        "gpuwheel/source/request.py",
+        "gpuwheel/source/system.py",
+        ":compile_sources",
+    ],
     visibility = ["//toolchains/packaging:__pkg__"],
 )
 

@@ -14,15 +14,17 @@ CellInfo = provider(
         "config": "from the catalog",
         "editor": "depset of File; see editor.bzl",
         "extensions": "dict from path in the wheel to the extension's `abi3`",
+        "inspection": "list of File: what a source_wheel's build requires",
         "libraries": "list of LibraryInfo",
         "one_python": "bool: no other Python has the same wheel",
         "provenance": "struct; see provenance.bzl",
         "pure": "bool: it has no extension, so it is the same in every cell",
         "pure_version": "None, but for a source_wheel: its `version` if it turns out to be pure",
         "python": "from the catalog",
-        "reading": "list of File: what a source_wheel's project turned out to be",
+        "rounds": "dict from an output group to the files of a source_wheel's round, or of its deps'",
         "tags": "the Python tag and the ABI tag",
         "torch": "str; empty for none",
+        "torch_toolchain": "that of its torch, if it uses one",
         "upstream": "str: the wheel that it repacks, like triton==3.1.0; or empty",
         "uses_torch": "bool",
         "version": "struct; see version.bzl",
@@ -34,6 +36,11 @@ CELL_ATTRS = VERSION_ATTRS | {
     "_python": attr.label(default = "//toolchains:cell_python"),
     "_torch": attr.label(default = "//toolchains:cell_torch"),
 }
+
+def merged_groups(dicts):
+    """Returns the union of dicts from an output group to a depset."""
+    names = {name: None for groups in dicts for name in groups}
+    return {name: depset(transitive = [groups[name] for groups in dicts if name in groups]) for name in names}
 
 def _tags(python, extensions, prebuilt):
     if not extensions:
@@ -66,15 +73,17 @@ def cell_info(ctx, code, upstream = "", more_inputs = []):
         config = config,
         editor = code.editor,
         extensions = extensions,
+        inspection = [],
         libraries = code.libraries.to_list(),
         one_python = tags[1] == python.abi_tag,
         provenance = provenance(depset(more_inputs, transitive = [code.inputs])),
         pure = pure,
         pure_version = None,
         python = python,
-        reading = [],
+        rounds = {},
         tags = tags,
         torch = torch,
+        torch_toolchain = (code.torch_toolchains.to_list() or [None])[0],
         upstream = upstream,
         uses_torch = "torch" in code.axes.to_list(),
         version = cell_version(ctx, "" if pure else config.name, torch),

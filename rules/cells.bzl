@@ -196,6 +196,12 @@ def _source_cell_impl(settings, attr):
     torches = _torches(settings[_TORCH], "cpu", python) if settings[_CELL_TORCH] else []
     return _cell(settings, "cpu", python, torches[0] if torches else "")
 
+def _recorded_cell_impl(settings, attr):
+    # A recorded compile has its Python's headers among its files, so all Pythons share the action.
+    return {_CELL_PYTHON: "", _CELL_TORCH: settings[_CELL_TORCH] if attr.uses_torch else ""}
+
+recorded_cell = transition(implementation = _recorded_cell_impl, inputs = [_CELL_TORCH], outputs = [_CELL_PYTHON, _CELL_TORCH])
+
 source_cell = transition(implementation = _source_cell_impl, inputs = _FLAGS + _CELL, outputs = _CELL)
 
 extension_cell = transition(

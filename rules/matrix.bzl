@@ -3,6 +3,7 @@
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:catalog.bzl", "PYTHONS", "UPSTREAMS")
 load(":action_tool.bzl", "PACKAGING_TOOLCHAIN", "run_action_tool")
+load(":cell_info.bzl", "merged_groups")
 load(":cells.bzl", "archs_for", "split_into_cells", "torch_conflict")
 load(":finish.bzl", "FinishedInfo")
 
@@ -90,7 +91,8 @@ def _wheel_matrix_impl(ctx):
         OutputGroupInfo(
             gpuwheel_cells = depset(folders + [wheel.report for wheel in wheels]),
             gpuwheel_commands = depset(transitive = [wheel.cell.editor for wheel in wheels]),
-            gpuwheel_readings = depset([file for wheel in wheels for file in wheel.cell.reading]),
+            gpuwheel_inspections = depset([file for wheel in wheels for file in wheel.cell.inspection]),
+            **merged_groups([wheel.cell.rounds for wheel in wheels])
         ),
     ]
 

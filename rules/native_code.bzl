@@ -25,6 +25,7 @@ NativeCodeInfo = provider(
         "inputs": "depset of those files, and those of any other C++ rule",
         "libraries": "depset of LibraryInfo",
         "torch": "depset of File: torch's folder, or nothing",
+        "torch_toolchains": "depset of its toolchain, or nothing",
     },
 )
 
@@ -43,7 +44,8 @@ def native_code(targets, own = None, needs = None, library = None, cc_files = []
         extensions = depset(own.extensions if own else [], transitive = [info.extensions for info in infos]),
         inputs = depset(cc_files, transitive = [info.inputs for info in infos + ([own] if own else [])]),
         libraries = depset([library] if library else [], transitive = [info.libraries for info in infos]),
-        torch = depset(needs.torch if needs else [], transitive = [info.torch for info in infos]),
+        torch = depset([each.sdk for each in needs.torch] if needs else [], transitive = [info.torch for info in infos]),
+        torch_toolchains = depset(needs.torch if needs else [], transitive = [info.torch_toolchains for info in infos]),
     )
 
 def _native_code_aspect_impl(target, ctx):

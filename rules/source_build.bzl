@@ -5,25 +5,21 @@ load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:memory.bzl", "resource_set")
 load("//toolchains:providers.bzl", "LibraryInfo", "NeedsInfo")
 load("//toolchains/source:machine.bzl", "describe_machine")
-load("//toolchains/source:toolchain.bzl", "LockedInfo", "MACHINE_TOOLCHAIN")
+load("//toolchains/source:toolchain.bzl", "INTERPRETER_TOOLCHAIN", "LockedInfo", "SYSTEM_TOOLCHAIN")
 load(":action_tool.bzl", "PACKAGING_TOOLCHAIN", "run_action_tool")
-load(":cell_info.bzl", "CELL_ATTRS", "CellInfo", "cell_info")
+load(":cell_info.bzl", "CELL_ATTRS", "CellInfo", "cell_info", "merged_groups")
 load(":cells.bzl", "archs_for", "source_cell")
 load(":matrix.bzl", "SameCellInfo")
 load(":native_code.bzl", "native_code", "native_code_aspect")
 load(":provenance.bzl", "provenance")
-load(":sandbox.bzl", "needs_full_sandbox", "source_cache_requirements")
+load(":sandbox.bzl", "source_cache_requirements")
+load(":source_rounds.bzl", "run_backend")
 load(":version.bzl", "cell_version")
 
 visibility("private")
 
 _ACCELERATOR = Label("//toolchains:accelerator_type")
 _HOST = Label("//toolchains:host_type")
-_TORCH = Label("//toolchains:torch_type")
-
-def _all_cores(*_):
-    """Bazel starts an action that asks for more than there is when nothing else runs."""
-    return {"cpu": 1024, "memory": 2048}
 
 def _cell(ctx, code, wheels, requested):
     """The wheel's tags are known only once it is built, so it is taken to be for one Python."""
@@ -35,57 +31,42 @@ def _cell(ctx, code, wheels, requested):
         "one_python": not ctx.attr.pure,
         "pure": ctx.attr.pure,
         "pure_version": pure_version,
+        "torch_toolchain": _torch(code, wheels),
         "tags": ("py3", "none") if ctx.attr.pure else (cell.python.tag, cell.python.abi_tag),
         "uses_torch": uses_torch,
         "version": pure_version if ctx.attr.pure else cell_version(ctx, cell.config.name, cell.torch),
     }))
 
-def _run_backend(ctx, mode, cell, wheels, requested):
-    """Returns the outputs by their field of source/request.py, and the `machine`'s files."""
+def _torch(code, wheels):
+    """Through `deps`, since a toolchain of this rule's would be fetched for every project."""
+    return (code.torch_toolchains.to_list() + [wheel.cell.torch_toolchain for wheel in wheels if wheel.cell.torch_toolchain] + [None])[0]
+
+def _backend(ctx, cell, wheels, requested):
     accelerator = ctx.toolchains[_ACCELERATOR]
-    archs = ctx.attr._archs[BuildSettingInfo].value
     locked = {"conda": ctx.attr.locked_conda, "requirements": ctx.attr.locked_requirements}
-    machine, files = describe_machine(
+    layout, files = describe_machine(
         cell,
         accelerator = accelerator.accelerator if accelerator else None,
-        archs = archs,
-        archs_are_requested = bool(requested) and mode == "build",
+        archs = ctx.attr._archs[BuildSettingInfo].value,
+        archs_are_requested = bool(requested),
+        has_conda = bool(ctx.attr.conda),
         host = ctx.toolchains[_HOST].host,
-        # A reading finds out which are needed, and must not change with them.
-        libraries = native_code(ctx.attr.deps).libraries.to_list() if mode == "build" else [],
-        sdks = ctx.toolchains[MACHINE_TOOLCHAIN].folders | {"tools": ctx.toolchains[PACKAGING_TOOLCHAIN].sdk} |
+        libraries = native_code(ctx.attr.deps).libraries.to_list(),
+        sdks = ctx.toolchains[SYSTEM_TOOLCHAIN].folders | ctx.toolchains[INTERPRETER_TOOLCHAIN].folders |
+               {"tools": ctx.toolchains[PACKAGING_TOOLCHAIN].sdk} |
                {name: target[LockedInfo].folder for name, target in locked.items() if target[LockedInfo].folder},
-        torch = ctx.toolchains[_TORCH],
+        torch = cell.torch_toolchain,
     )
-    suffixes = {"wheel": "zip"} | ({"native_files": "tar", "reading": "json"} if mode == "read" else {})
-    outputs = {name: ctx.actions.declare_file("{}/{}.{}".format(ctx.label.name, mode, suffix)) for name, suffix in suffixes.items()}
-    request = ctx.actions.declare_file("{}/{}.request".format(ctx.label.name, mode))
-    ctx.actions.write(request, json.encode({"native_files": "", "reading": ""} | machine | {
-        "arch_variable": cell.config.arch_variable,
-        "archs": archs,
-        "build_requires": ctx.attr.build_requires,
-        "conda": ctx.attr.conda,
-        "config": cell.config.name,
-        "env": ctx.attr.env,
-        "label": ctx.attr.wheel_label,
-        "needs_full_sandbox": needs_full_sandbox(ctx),
-        "pure": ctx.attr.pure,
-        "python": cell.python.name,
-        "srcs": [file.path for file in ctx.files.srcs],
-        "version": ctx.attr.version or None,
-        "wheels": [wheel.folder.path for wheel in wheels],
-    } | {name: file.path for name, file in outputs.items()}))
-    run_action_tool(
-        ctx,
-        ["source", mode, request.path],
-        execution_requirements = {"block-network": ""} | source_cache_requirements(ctx),
-        inputs = [request] + files + ctx.files.srcs + [wheel.folder for wheel in wheels],
-        mnemonic = "SourceRead" if mode == "read" else "SourceCompile",
-        outputs = outputs.values(),
-        progress_message = "{} the project for {} and Python {}".format(mode.title() + "ing", cell.config.name, cell.python.name),
-        resource_set = resource_set(512) if mode == "read" or ctx.attr.pure else _all_cores,
-    )
-    return struct(machine = files, **outputs)
+    return struct(cell = cell, files = files, layout = layout, wheels = [wheel.folder for wheel in wheels])
+
+def _round_groups(ran, wheels):
+    """Returns output groups. A wheel's depth is above that of each wheel that it is built against."""
+    groups = merged_groups([wheel.cell.rounds for wheel in wheels])
+    depth = len([name for name in groups if name.endswith("_0")])
+    return groups | {
+        "gpuwheel_round_{}_{}".format(depth, number): depset([each.round, each.blobs])
+        for number, each in enumerate(ran.rounds)
+    }
 
 def _runtimes(cell):
     """With torch, its own requirements bring the others."""
@@ -96,9 +77,9 @@ def _runtimes(cell):
         for each in [own] + cell.libraries
     ]
 
-def _assemble(ctx, cell, code, wheel, reading):
+def _assemble(ctx, cell, code, wheel, round):
     extensions = {each.path.partition(".")[0].replace("/", "."): each.file for each in code.extensions.to_list()}
-    machine = ctx.toolchains[MACHINE_TOOLCHAIN].folders["machine"]
+    machine = ctx.toolchains[SYSTEM_TOOLCHAIN].folders["machine"]
     conda = ctx.attr.locked_conda[LockedInfo].folder
     output = ctx.actions.declare_file("{}/payload-0-{}-{}-linux_x86_64.whl".format(ctx.label.name, *cell.tags))
     request = ctx.actions.declare_file(ctx.label.name + "/assemble.request")
@@ -111,7 +92,7 @@ def _assemble(ctx, cell, code, wheel, reading):
         "label": ctx.attr.wheel_label,
         "machine": machine.path,
         "output": output.path,
-        "reading": reading.path if reading else None,
+        "round": round.path if round else None,
         "runtimes": _runtimes(cell),
         "wheel": wheel.path,
     }))
@@ -119,7 +100,7 @@ def _assemble(ctx, cell, code, wheel, reading):
         ctx,
         ["source", "assemble", request.path],
         execution_requirements = source_cache_requirements(ctx),
-        inputs = [file for file in [request, machine, wheel, conda, reading] if file] + extensions.values(),
+        inputs = [file for file in [request, machine, wheel, conda, round] if file] + extensions.values(),
         mnemonic = "SourceAssemble",
         outputs = [output],
         progress_message = "Assembling the {} wheel for Python {}".format(cell.config.name, cell.python.name),
@@ -143,13 +124,14 @@ def _source_build_impl(ctx):
     wheels = [dep[SameCellInfo].wheel for dep in ctx.attr.deps if SameCellInfo in dep]
     requested = archs_for(cell_info(ctx, code).config, ctx.attr._arch[BuildSettingInfo].value)
     cell = _cell(ctx, code, wheels, requested)
-    read = _run_backend(ctx, "read", cell, wheels, requested)
-    built = read if ctx.attr.extensions else _run_backend(ctx, "build", cell, wheels, requested)
-    output = _assemble(ctx, cell, code, built.wheel, read.reading if ctx.attr.extensions else None)
+    backend = _backend(ctx, cell, wheels, requested)
+    ran = run_backend(ctx, backend)
+    output = _assemble(ctx, cell, code, ran.built.wheel, ran.built.round if ctx.attr.extensions else None)
     return [
         CellInfo(**(structs.to_dict(cell) | {
-            "provenance": provenance(depset(built.machine, transitive = [code.inputs]), ctx.files.srcs, [wheel.folder for wheel in wheels]),
-            "reading": [read.reading, read.native_files],
+            "inspection": [ran.inspection.round],
+            "provenance": provenance(depset(backend.files, transitive = [code.inputs]), ctx.files.srcs, backend.wheels),
+            "rounds": _round_groups(ran, wheels),
         })),
         DefaultInfo(files = depset([output])),
     ]
@@ -171,8 +153,10 @@ source_build = rule(
         "wheel_label": attr.string(mandatory = True),
         "_arch": attr.label(default = "//:arch"),
         "_archs": attr.label(default = "//toolchains:cell_archs"),
+        "_jobs": attr.label(default = "//toolchains/source:jobs"),
+        "_live_output": attr.label(default = "//toolchains/source:live_output"),
+        "_recorded": attr.label(default = "@gpuwheel_recorded//:recordings"),
     },
     cfg = source_cell,
-    toolchains = [MACHINE_TOOLCHAIN, PACKAGING_TOOLCHAIN, _HOST] +
-                 [config_common.toolchain_type(each, mandatory = False) for each in [_ACCELERATOR, _TORCH]],
+    toolchains = [INTERPRETER_TOOLCHAIN, PACKAGING_TOOLCHAIN, SYSTEM_TOOLCHAIN, _HOST, config_common.toolchain_type(_ACCELERATOR, mandatory = False)],
 )

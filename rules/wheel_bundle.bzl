@@ -3,6 +3,7 @@
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:catalog.bzl", "CONFIGS", "PACKAGES", "TORCHES", "UPSTREAMS", "sdk_of")
 load(":action_tool.bzl", "PACKAGING_TOOLCHAIN", "run_action_tool")
+load(":cell_info.bzl", "merged_groups")
 load(":cells.bzl", "split_into_bundles")
 load(":matrix.bzl", "SameCellInfo", "inside_cells")
 load(":prebuilt.bzl", "PrebuiltInfo", "prebuilt_wheel")
@@ -15,6 +16,7 @@ _BundleInfo = provider(
         "files": "list of File: the request, and the wheels' folders and reports",
         "is_wanted": "bool: it has a torch just if its wheels need one",
         "request": "File",
+        "rounds": "those of its wheels' CellInfo",
     },
 )
 
@@ -54,7 +56,8 @@ def _bundle_cell_impl(ctx):
         "vendor": CONFIGS[config].vendor,
     }))
     files = [request] + [file for _, own in members for file in own]
-    return [_BundleInfo(files = files, is_wanted = bool(uses_torch) == bool(torch), request = request)]
+    rounds = merged_groups([dep[SameCellInfo].wheel.cell.rounds for dep in ctx.attr.wheels if SameCellInfo in dep])
+    return [_BundleInfo(files = files, is_wanted = bool(uses_torch) == bool(torch), request = request, rounds = rounds)]
 
 _bundle_cell = rule(
     implementation = _bundle_cell_impl,
@@ -82,7 +85,8 @@ def _bundle_matrix_impl(ctx):
     )
 
     # `pytools` fills the folders itself, so that it can deliver some wheels when others fail.
-    return [DefaultInfo(files = depset([folder])), OutputGroupInfo(gpuwheel_bundles = depset(files))]
+    groups = OutputGroupInfo(gpuwheel_bundles = depset(files), **merged_groups([cell.rounds for cell in cells]))
+    return [DefaultInfo(files = depset([folder])), groups]
 
 bundle_matrix = rule(
     implementation = _bundle_matrix_impl,

@@ -34,7 +34,7 @@ NeedsInfo = provider(
     doc = "Marks the libraries that tie their users to an axis of the matrix.",
     fields = {
         "axis": 'str: "python" or "torch"',
-        "torch": "list of File: torch's folder, or nothing",
+        "torch": "list: torch's toolchain, or nothing",
     },
 )
 

@@ -108,6 +108,22 @@ _reader_repository = repository_rule(
     attrs = {"module": attr.string(mandatory = True)},
 )
 
+def _recorded_repository_impl(ctx):
+    folder = ctx.getenv("GPUWHEEL_RECORDED")
+    if folder:
+        for name in ["BUILD", "files"]:
+            ctx.symlink(folder + "/" + name, name)
+    else:
+        ctx.file("BUILD", "\n".join([
+            'load("@gpuwheel//rules:recorded.bzl", "recordings")',
+            'recordings(name = "recordings", visibility = ["//visibility:public"])',
+        ]))
+
+_recorded_repository = repository_rule(
+    implementation = _recorded_repository_impl,
+    doc = "`:recordings` has the compiles that `pytools build` has recorded. Under plain Bazel it has none.",
+)
+
 def _declare_source(name, source, folders):
     if source["release"]:
         _files_repository(name = name, files = {"BUILD": [
@@ -138,6 +154,7 @@ def declare_repositories(text):
         '    return Label("@" + name)',
     ]})
     _reader_repository(name = "gpuwheel_git", module = "gpuwheel.bazel.git")
+    _recorded_repository(name = "gpuwheel_recorded")
     _reader_repository(name = "gpuwheel_run", module = "gpuwheel.bazel.run_facts")
     for name, folder in catalog["sdks"].items():
         _sdk_repository(name = _SDK_PREFIX + name, sdk = name, folder = folder)

@@ -7,6 +7,7 @@ packaging_toolchain(
     compile_main = "//pytools:compile.py",
     compile_srcs = ["//pytools:compile_sources"],
     main = "//pytools:action.py",
+    recorded_srcs = ["//pytools:recorded_sources"],
     sdk = sdk("action-tools"),
 )
 

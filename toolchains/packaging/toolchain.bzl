@@ -13,6 +13,7 @@ def _packaging_toolchain_impl(ctx):
         files = [ctx.file.main, ctx.file.sdk] + ctx.files.srcs,
         main = ctx.file.main,
         python = [ctx.file.sdk.path + "/bin/python"] + _PYTHON_FLAGS,
+        recorded_files = [ctx.file.main, ctx.file.sdk] + ctx.files.recorded_srcs,
         sdk = ctx.file.sdk,
     )]
 
@@ -22,6 +23,7 @@ packaging_toolchain = rule(
         "compile_main": attr.label(allow_single_file = True, mandatory = True),
         "compile_srcs": attr.label_list(allow_files = True),
         "main": attr.label(allow_single_file = True, mandatory = True),
+        "recorded_srcs": attr.label_list(allow_files = True),
         "sdk": attr.label(allow_single_file = True, mandatory = True),
         "srcs": attr.label_list(allow_files = True),
     },

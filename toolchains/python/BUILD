@@ -12,9 +12,15 @@ load(":toolchain.bzl", "python_toolchain")
 
 # The Python that every gpu_library is compiled against. It must not depend on the matrix, and
 # every torch in the lock supports this one.
+alias(
+    name = "shared",
+    actual = ":3.11",
+    tags = ["manual"],
+)
+
 toolchain(
     name = "shared.toolchain",
-    toolchain = ":3.11",
+    toolchain = ":shared",
     toolchain_type = "//toolchains:shared_python_type",
 )
 

@@ -1,6 +1,6 @@
-load("@bazel_skylib//rules:common_settings.bzl", "string_flag")
+load("@bazel_skylib//rules:common_settings.bzl", "int_flag", "string_flag")
 load("//toolchains:catalog.bzl", "BUILD_INPUTS", "PYTHONS")
-load(":toolchain.bzl", "locked_toolchain", "machine_toolchain")
+load(":toolchain.bzl", "interpreter_toolchain", "locked_toolchain", "system_toolchain")
 
 [
     toolchain_type(
@@ -8,8 +8,9 @@ load(":toolchain.bzl", "locked_toolchain", "machine_toolchain")
         visibility = ["//visibility:public"],
     )
     for name in [
+        "interpreter",
         "locked",
-        "machine",
+        "system",
     ]
 ]
 
@@ -18,7 +19,22 @@ string_flag(
     build_setting_default = "",
 )
 
-[machine_toolchain(name = version) for version in PYTHONS]
+# `pytools` sets these two from --jobs and --verbose.
+int_flag(
+    name = "jobs",
+    build_setting_default = 0,
+    visibility = ["//visibility:public"],
+)
+
+string_flag(
+    name = "live_output",
+    build_setting_default = "",
+    visibility = ["//visibility:public"],
+)
+
+system_toolchain(name = "system")
+
+[interpreter_toolchain(name = version) for version in PYTHONS]
 
 [
     locked_toolchain(

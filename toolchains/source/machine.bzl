@@ -25,7 +25,7 @@ def _host_settings(host, has_conda):
         clang_flags = ["--target=" + host.triple, sysroot, "--gcc-toolchain=" + _GCC],
         debug = host.debug,
         debug_flags = ["-O0", "-g"] if host.debug else [],
-        flags = abi + (["-isystem", "{root}/conda/include"] if has_conda else []),
+        flags = abi + ["-idirafter", "{root}/include"] + (["-isystem", "{root}/conda/include"] if has_conda else []),
         # toolchains/cc/config.bzl has the reasons.
         link_flags = ["-Wl,-z,noexecstack", "-Wl,--exclude-libs,libstdc++.a"] +
                      (["-L{root}/conda/lib", "-Wl,-rpath,{root}/conda/lib"] if has_conda else []),
@@ -55,7 +55,7 @@ def _torch_parts(torch):
     inputs |= libraries | {"library-headers": torch.library_headers, "torch-headers": torch.derived.headers}
     return inputs, [["torch/include", "torch-headers"]] + [["torch/lib/" + name, name] for name in libraries] + layout
 
-def describe_machine(cell, sdks, host, accelerator, torch, libraries, archs, archs_are_requested):
+def describe_machine(cell, sdks, host, accelerator, torch, libraries, archs, archs_are_requested, has_conda):
     """Puts the cell's toolchains together.
 
     Args:
@@ -67,11 +67,12 @@ def describe_machine(cell, sdks, host, accelerator, torch, libraries, archs, arc
       libraries: list of LibraryInfo.
       archs: list of str.
       archs_are_requested: whether they replace the project's own.
+      has_conda: whether the compilers search conda's folders.
 
     Returns:
       Fields of source/request.py, and the list of their files.
     """
-    settings = _host_settings(host, "conda" in sdks)
+    settings = _host_settings(host, has_conda)
     vendor = accelerator.machine if accelerator else None
     inputs, layout = _torch_parts(torch) if torch else ({}, [])
     inputs |= sdks | {"gcc": host.sdk}

@@ -4,7 +4,8 @@ load("//toolchains:catalog.bzl", "LINUX_X86_64", "sdk")
 
 visibility("//rules")
 
-MACHINE_TOOLCHAIN = Label(":machine_type")
+INTERPRETER_TOOLCHAIN = Label(":interpreter_type")
+SYSTEM_TOOLCHAIN = Label(":system_type")
 LockedInfo = provider(doc = "A lock entry.", fields = {"folder": "File, or None if no lock has it"})
 
 _ENTRY = str(Label(":entry"))
@@ -16,22 +17,26 @@ def _folders_impl(ctx):
 
 _folders = rule(implementation = _folders_impl, attrs = {"sdks": attr.label_keyed_string_dict(allow_files = True)})
 
-def _toolchain(name, toolchain_type, flag, value, sdks):
+def _toolchain(name, toolchain_type, flag_values, sdks):
     _folders(name = name, sdks = {sdk(each): role for role, each in sdks.items()}, tags = ["manual"])
-    native.config_setting(name = name + ".selected", flag_values = {flag: value})
+    if flag_values:
+        native.config_setting(name = name + ".selected", flag_values = flag_values)
     native.toolchain(
         name = name + ".toolchain",
         exec_compatible_with = LINUX_X86_64,
-        target_settings = [name + ".selected"],
+        target_settings = [name + ".selected"] if flag_values else [],
         toolchain = name,
         toolchain_type = toolchain_type,
     )
 
-def machine_toolchain(name):
-    _toolchain(name, MACHINE_TOOLCHAIN, _PYTHON, name, {"machine": "build-machine", "python": "python-" + name})
+def system_toolchain(name):
+    _toolchain(name, SYSTEM_TOOLCHAIN, {}, {"machine": "build-machine"})
+
+def interpreter_toolchain(name):
+    _toolchain(name, INTERPRETER_TOOLCHAIN, {_PYTHON: name}, {"python": "python-" + name})
 
 def locked_toolchain(name, entry):
-    _toolchain(name, _LOCKED_TOOLCHAIN, _ENTRY, entry, {"locked": name})
+    _toolchain(name, _LOCKED_TOOLCHAIN, {_ENTRY: entry}, {"locked": name})
 
 def _choose_entry_impl(settings, attr):
     return {_ENTRY: attr.entry.replace("{python}", settings[_PYTHON])}

@@ -67,7 +67,7 @@ def _resolved_torch_impl(ctx):
     torch = ctx.toolchains[_TYPE]
 
     # A cell without torch is analysed only to find out whether its wheel needs one.
-    return [torch.cc_info if torch else CcInfo(), NeedsInfo(axis = "torch", torch = [torch.sdk] if torch else [])]
+    return [torch.cc_info if torch else CcInfo(), NeedsInfo(axis = "torch", torch = [torch] if torch else [])]
 
 resolved_torch = rule(
     implementation = _resolved_torch_impl,

@@ -12,11 +12,19 @@ from gpuwheel.wheel.manifest import Bundle, Member
 
 WHEELS = "gpuwheel_cells"
 BUNDLES = "gpuwheel_bundles"
-READINGS = "gpuwheel_readings"
+INSPECTIONS = "gpuwheel_inspections"
+_ROUND = "gpuwheel_round"
 COMMANDS = "gpuwheel_commands"
 
 # Our own steps, whose exit codes are those of `pytools`.
-_STEPS = ("SourceAssemble", "SourceCompile", "SourceRead", "WheelFinish", "WheelRepack")
+_STEPS = (
+    "SourceAssemble",
+    "SourceCompile",
+    "SourceCompileOrReuse",
+    "SourceRead",
+    "WheelFinish",
+    "WheelRepack",
+)
 
 
 @dataclass(frozen=True)
@@ -47,7 +55,7 @@ class BuiltBundle:
 class Events:
     #: Bazel's execution root.
     root: Path
-    #: The JSON files of the wheels, readings or commands that were built, each after its target.
+    #: The JSON files of the wheels, rounds or commands that were built, each after its target.
     reports: list[tuple[str, Path]]
     bundles: list[BuiltBundle]
     #: The exit codes of our own steps that failed.
@@ -56,6 +64,11 @@ class Events:
     @property
     def wheels(self) -> list[BuiltWheel]:
         return [_built_wheel(report, target) for target, report in self.reports]
+
+
+def round_group(depth: int, number: int) -> str:
+    """Return the output group of one round, for the source wheels at one depth of their `deps`."""
+    return f"{_ROUND}_{depth}_{number}"
 
 
 def read_events(path: Path) -> Events:
@@ -70,7 +83,7 @@ def read_events(path: Path) -> Events:
         for group in event.get("completed", {}).get("outputGroup", []):
             names = sorted(set(_files(group, file_sets)))
             target = event["id"]["targetCompleted"]["label"]
-            if group["name"] in (WHEELS, READINGS):
+            if group["name"].startswith((WHEELS, INSPECTIONS, _ROUND)):
                 reports += [(target, root / name) for name in names if name.endswith(".json")]
             elif group["name"] == COMMANDS:
                 reports += [(target, root / name) for name in names if name.endswith(".commands")]

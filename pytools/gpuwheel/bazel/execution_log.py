@@ -49,12 +49,11 @@ def count_actions(log: Path) -> Counts:
 
 def _count(data: bytes) -> Counts:
     compiles = cache_hits = 0
-    # The outputs by which objects/attempt.py says that it could not reuse an object.
-    notes = set()
+    # An action that may reuse objects has an output with a byte for each compile that it ran.
+    notes: dict[int | bytes, int] = {}
     for entry in _entries(data):
         if isinstance(file := entry.get(_ENTRY_FILE), bytes) and b".compiled" in file:
-            if _has_contents(dict(_fields(file))):
-                notes.add(entry.get(_ENTRY_ID))
+            notes[entry[_ENTRY_ID]] = _size(dict(_fields(file)))
         elif isinstance(message := entry.get(_ENTRY_SPAWN), bytes):
             spawn = dict(_fields(message))
             mnemonic = spawn.get(_SPAWN_MNEMONIC)
@@ -63,13 +62,13 @@ def _count(data: bytes) -> Counts:
             elif isinstance(mnemonic, bytes) and mnemonic.endswith(b"Compile"):
                 compiles += spawn.get(_SPAWN_STATUS) in _STATUSES_AFTER_A_RUN
             elif isinstance(mnemonic, bytes) and mnemonic.endswith(b"CompileOrReuse"):
-                compiles += bool(notes & _outputs(message))
+                compiles += sum(notes.get(output, 0) for output in _outputs(message))
     return Counts(compiles, cache_hits)
 
 
-def _has_contents(file: dict[int, int | bytes]) -> bool:
+def _size(file: dict[int, int | bytes]) -> int:
     digest = file.get(_FILE_DIGEST)
-    return isinstance(digest, bytes) and _DIGEST_SIZE in dict(_fields(digest))
+    return int(dict(_fields(digest)).get(_DIGEST_SIZE, 0)) if isinstance(digest, bytes) else 0
 
 
 def _outputs(spawn: bytes) -> set[int | bytes]:

@@ -28,6 +28,8 @@ class WheelTarget:
     upstream: str | None = None
     #: Whether it is a source_wheel, which is taken to have extensions unless it is `pure`.
     from_source: bool = False
+    #: How many source_wheels it is, holds or is built against, if one of them is not pure.
+    projects_to_record: int = 0
     is_bundle: bool = False
     #: The release that a bundle holds.
     torch: str | None = None
@@ -134,11 +136,16 @@ def _is_wildcard(pattern: str) -> bool:
     return bool(re.search(r"(\.\.\.|:all|:\*|:all-targets)$", pattern))
 
 
+def _is_pure(source: Rule) -> bool:
+    return bool(_attributes(source)["pure"].get("intValue"))
+
+
 def _target(wheel: Rule, below: list[Rule], named: bool, workspace: Path) -> WheelTarget:
     classes = {rule["ruleClass"] for rule in below}
     attributes = _attributes(wheel)
     texts = {name: attribute.get("stringValue") for name, attribute in attributes.items()}
     source = next((rule for rule in below if rule["name"] == wheel["name"] + ".built"), None)
+    projects = [rule for rule in below if rule["ruleClass"] == "source_build"]
     abi3 = [_attributes(rule).get("abi3") for rule in below]
     files = {
         name: workspace / label.replace(":", "/").lstrip("/")
@@ -159,9 +166,8 @@ def _target(wheel: Rule, below: list[Rule], named: bool, workspace: Path) -> Whe
         ),
         uses_torch="current_torch" in classes or bool(texts.get("torch")),
         from_source=bool(source),
-        has_extensions=(
-            not _attributes(source)["pure"].get("intValue") if source else "py_extension" in classes
-        ),
+        projects_to_record=0 if all(map(_is_pure, projects)) else len(projects),
+        has_extensions=not _is_pure(source) if source else "py_extension" in classes,
         abi3=frozenset([""] if source else (each.get("stringValue", "") for each in abi3 if each)),
         named=named,
         pyproject=files.get("pyproject") if all(map(Path.is_file, files.values())) else None,

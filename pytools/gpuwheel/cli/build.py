@@ -2,6 +2,7 @@
 
 import time
 from contextlib import nullcontext
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -25,6 +26,7 @@ def build(
     compile_commands: bool,
     dry_run: bool,
     no_cache: bool,
+    verbose: bool,
     as_json: bool,
     **flags: object,
 ) -> None:
@@ -45,7 +47,9 @@ def build(
         )
     started = time.monotonic()
     project, patterns = Project.find(targets, flags, options.report)
-    plan, outcome = _build(project, patterns, bazel_flags, dry_run, no_cache, compile_commands)
+    plan, outcome = _build(
+        project, patterns, bazel_flags, dry_run, no_cache, verbose, compile_commands
+    )
     seconds = time.monotonic() - started
     results.print_table(plan, outcome, seconds, as_json)
     if as_json:
@@ -64,6 +68,7 @@ def test(
     bazel_flags: tuple[str, ...],
     dry_run: bool,
     no_cache: bool,
+    verbose: bool,
     as_json: bool,
     **flags: object,
 ) -> None:
@@ -79,7 +84,7 @@ def test(
     started = time.monotonic()
     project, patterns = Project.find(targets, flags, options.report)
     tests = testing.read_tests(project)
-    plan, outcome = _build(project, patterns, bazel_flags, dry_run, no_cache)
+    plan, outcome = _build(project, patterns, bazel_flags, dry_run, no_cache, verbose)
     results.print_table(plan, outcome, time.monotonic() - started, as_json)
     tested = list(testing.run_tests(project, plan, outcome, tests)) if outcome else []
     summary.print_tests(tested, rows_to_stdout=not as_json)
@@ -97,13 +102,14 @@ def _build(
     flags: tuple[str, ...],
     dry_run: bool,
     no_cache: bool,
+    verbose: bool,
     compile_commands: bool = False,
 ) -> "tuple[Plan, Outcome | None]":
     from gpuwheel.cli import results
     from gpuwheel.project import build as building
-    from gpuwheel.project.compile_commands import write_compile_commands
+    from gpuwheel.project import planning
     from gpuwheel.project.deliver import check_destination
-    from gpuwheel.project.planning import make_ready
+    from gpuwheel.project.recording.runs import Runs
 
     check_destination(project.settings.out)
     building.check_extra_flags(flags, project.catalog)
@@ -111,14 +117,14 @@ def _build(
     if not dry_run:
         options.warn_of_a_weak_sandbox()
     extra_flags = (*(building.NO_CACHE_FLAGS if no_cache else ()), *flags)
-    with project.held(), usual.throwaway() if no_cache else nullcontext(usual) as started_bazel:
-        bazel, plan = make_ready(project, started_bazel, patterns, extra_flags, dry_run)
-        results.report_plan(plan, project)
+    with project.held(), usual.throwaway() if no_cache else nullcontext(usual) as bazel:
+        runs = Runs(project, bazel, extra_flags)
+        announce = partial(results.report_plan, project=project)
         if dry_run:
+            plan = planning.foresee(runs, patterns)
+            announce(plan, is_a_guess=bool(project.source))
             return plan, None
-        if compile_commands:  # First, since it is most wanted while the sources do not compile.
-            write_compile_commands(project, bazel, plan, extra_flags)
-        return plan, building.build(bazel, plan, project.settings, extra_flags, options.report)
+        return planning.plan_and_build(runs, patterns, announce, verbose, compile_commands)
 
 
 @click.command(cls=options.PassesFlagsToBazel)
@@ -131,13 +137,15 @@ def fetch(targets: tuple[str, ...], bazel_flags: tuple[str, ...], **flags: objec
     """Download what a build needs, for `build --offline`."""
     from gpuwheel.cli import results
     from gpuwheel.project import build as building
-    from gpuwheel.project.planning import make_ready
+    from gpuwheel.project import planning
     from gpuwheel.project.project import Project
+    from gpuwheel.project.recording.runs import Runs
 
     project, patterns = Project.find(targets, flags | options.NO_WHEELS, options.report)
     building.check_extra_flags(bazel_flags, project.catalog)
     with project.held():
-        bazel, plan = make_ready(project, project.bazel(), patterns, bazel_flags, dry_run=False)
+        runs = Runs(project, project.bazel(), bazel_flags)
+        plan = planning.plan_fetch(runs, patterns)
         results.report_plan(plan, project)
-        building.fetch(bazel, plan, project.settings, bazel_flags)
+        building.fetch(runs.bazel, plan, project.settings, bazel_flags)
     options.report(f"Fetched all that {counted(len(plan.cells), 'cell')} will need.")

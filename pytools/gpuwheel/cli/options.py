@@ -50,7 +50,7 @@ def existing_options(function: Function) -> Function:
         ("--env", "NAME=VALUE", "A variable for a project's own setup.py or backend."),
     ]:
         function = click.option(name, multiple=True, metavar=metavar, help=text)(function)
-    text = "fast compiles with our rules, and general with its own.  [default: auto]"
+    text = "general runs its build as one action, and records no compile.  [default: auto]"
     return click.option("--way", metavar="WAY", help=text, shell_complete=completion.way)(function)
 
 
@@ -110,6 +110,9 @@ def build_options(function: Function) -> Function:
         ),
         click.option(
             "--no-cache", is_flag=True, help="Run every action again. Downloads are kept."
+        ),
+        click.option(
+            "--verbose", "-v", is_flag=True, help="Show a project's own build as it runs."
         ),
         json_option,
     ]

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from gpuwheel.project.testing import Tested
 
 
-def report_plan(plan: Plan, project: Project) -> None:
+def report_plan(plan: Plan, project: Project, is_a_guess: bool = False) -> None:
     for cell, reason in plan.skipped.items():
         report(f"skipped {cell}: {reason}")
     settings = project.settings
@@ -38,7 +38,14 @@ def report_plan(plan: Plan, project: Project) -> None:
                 f"warning: PyTorch's torch {torch} for {config.name} may not exist, or may have "
                 f"another string ABI. {config.newest_torch} is the last that is known to fit."
             )
-    if settings.torch and not any(cell.target.uses_torch for cell in [*plan.cells, *plan.skipped]):
+    if is_a_guess:
+        report(
+            "note: --dry-run does not run the project's build, which alone shows whether it is "
+            "pure, whether it uses torch, and whether it names its own architectures."
+        )
+    elif settings.torch and not any(
+        cell.target.uses_torch for cell in [*plan.cells, *plan.skipped]
+    ):
         report("warning: --torch has no effect, since no wheel depends on @gpuwheel//:torch.")
 
 

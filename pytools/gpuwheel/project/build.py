@@ -19,7 +19,7 @@ from gpuwheel.sdk.catalog import Catalog
 from gpuwheel.sdk.network import Report
 
 NO_CACHE_FLAGS = ("--disk_cache=", "--noremote_accept_cached")
-_QUIET = ("--noshow_progress", "--ui_event_filters=-info")
+QUIET = ("--noshow_progress", "--ui_event_filters=-info")
 
 
 @dataclass(frozen=True)
@@ -48,35 +48,27 @@ def build(
     bazel: Bazel, plan: Plan, settings: Settings, extra_flags: Sequence[str], report: Report
 ) -> Outcome:
     groups = f"{WHEELS},{BUNDLES}"
-    code, events, counts = _build(bazel, plan, settings, groups, extra_flags, report)
+    code, events, counts = build_group(bazel, plan, settings, groups, extra_flags, report)
     outcome = Outcome(counts=counts)
     if code:
         failed = [lacking for cell in plan.cells for lacking in _not_built(cell, events)]
-        outcome = replace(outcome, failed=failed, error=_error(events.failures))
+        outcome = replace(outcome, failed=failed, error=error_for(events.failures))
     if code and not settings.keep_going:
         return outcome
     wheels = deliver(events.wheels, settings.out)
     return replace(outcome, wheels=wheels, bundles=deliver_bundles(events.bundles, settings.out))
 
 
-def build_reports(
-    bazel: Bazel, plan: Plan, settings: Settings, group: str, flags: Sequence[str], report: Report
-) -> Events:
-    """Quietly build what an output group says of the cells, ahead of the wheels."""
-    code, events, _ = _build(bazel, plan, settings, group, [*_QUIET, *flags], report)
-    # With `keep_going`, the cells that failed here fail again, and are then reported.
-    if code and not (settings.keep_going and events.reports):
-        raise _error(events.failures)
-    return events
-
-
 def fetch(bazel: Bazel, plan: Plan, settings: Settings, extra_flags: Sequence[str]) -> None:
     """Analysis alone fetches exactly what the build would."""
-    if _run(bazel, plan, settings, *extra_flags, *NO_REMOTE_FLAGS, "--nobuild"):
+    records = any(cell.target.projects_to_record for cell in plan.cells)
+    # Recorded compiles need it, and are not known yet.
+    more = ["@gpuwheel//toolchains/python:shared"] if records else []
+    if _run(bazel, plan, settings, *extra_flags, *NO_REMOTE_FLAGS, "--nobuild", *more):
         raise BuildError("Bazel cannot analyse the build, for the reason above.")
 
 
-def _build(
+def build_group(
     bazel: Bazel, plan: Plan, settings: Settings, group: str, flags: Sequence[str], report: Report
 ) -> tuple[int, Events, Counts]:
     """Once more without the remote servers, if they are the cause of a failure."""
@@ -116,7 +108,7 @@ def _build_once(
             # Bazel has stopped at the first that is missing. This raises an error that lists all.
             if settings.offline and not settings.keep_going:
                 silent = ["--ui_event_filters=-error,-warning,-stderr", "--nobuild", "--keep_going"]
-                _run(bazel, plan, settings, *flags, *_QUIET, *silent)
+                _run(bazel, plan, settings, *flags, *QUIET, *silent)
             raise
         return code, read_events(scratch / "events"), count_actions(scratch / "log")
 
@@ -161,7 +153,7 @@ def _is(cell: Cell, wheel: BuiltWheel) -> bool:
     )
 
 
-def _error(failures: set[int]) -> GpuwheelError:
+def error_for(failures: set[int]) -> GpuwheelError:
     if VerificationError.exit_code in failures:
         return VerificationError("a wheel failed verification, for the reason above.")
     if UsageError.exit_code in failures:

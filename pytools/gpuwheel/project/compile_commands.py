@@ -2,15 +2,13 @@
 
 import json
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 from gpuwheel.bazel.events import COMMANDS
-from gpuwheel.bazel.launch import Bazel
 from gpuwheel.files import write_text
-from gpuwheel.project.build import build_reports
 from gpuwheel.project.plan import Plan
 from gpuwheel.project.project import Project
+from gpuwheel.project.recording.runs import Found, Runs
 from gpuwheel.words import counted
 
 _PATH = re.compile(r"%\{execroot\}/(.*)")
@@ -18,12 +16,10 @@ _PATH = re.compile(r"%\{execroot\}/(.*)")
 _COPY = re.compile(r"cells/[^/]+/?(.*)")
 
 
-def write_compile_commands(
-    project: Project, bazel: Bazel, plan: Plan, flags: Sequence[str]
-) -> None:
+def write_compile_commands(runs: Runs, plan: Plan, found: list[Found]) -> None:
     """One command for each file, since clangd reads no second."""
-    report = project.store.report
-    events = build_reports(bazel, plan, project.settings, COMMANDS, flags, report)
+    project, report = runs.project, runs.project.store.report
+    events = runs.events(plan, COMMANDS)
     rules = [json.loads(path.read_bytes()) for _, path in events.reports]
     configs = list(dict.fromkeys([*plan.axes.configs, *(rule["config"] for rule in rules)]))
     folder = project.source.folder if project.source else project.workspace

@@ -4,20 +4,22 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from gpuwheel.bazel.events import INSPECTIONS
 from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.errors import unknown
 from gpuwheel.project import names
 from gpuwheel.project.existing.prepare import prepare
 from gpuwheel.project.plan import supported_configs
 from gpuwheel.project.project import Project
-from gpuwheel.project.readings import Reader
+from gpuwheel.project.recording.requirements import Locker
+from gpuwheel.project.recording.runs import Runs
 from gpuwheel.project.wheel_targets import find_wheels
 from gpuwheel.project.workspace import own_folders
 from gpuwheel.sdk import build_inputs, resolve, sources
 from gpuwheel.sdk.catalog import Catalog
 from gpuwheel.sdk.lock import read_lock, write_lock
 from gpuwheel.sdk.upstream import parse_release
-from gpuwheel.source.lacking import lacking_torch
+from gpuwheel.source.lacking import not_ready
 
 
 def lock_project(
@@ -63,19 +65,19 @@ def _may_need_more(project: Project, patterns: Sequence[str]) -> bool:
 def _lock_build_inputs(project: Project, patterns: Sequence[str]) -> None:
     bazel = project.bazel()
     if project.source:
-        prepare(project, bazel, (), project.own_lock)
+        prepare(Runs(project, bazel, ()), INSPECTIONS, project.own_lock)
         return
     targets = find_wheels(bazel, patterns, project.settings.out, with_dependencies=True)
     torches = [entry for target in targets for entry in _torch_entries(project, target)]
     if lacking := [entry for entry in dict.fromkeys(torches) if entry not in project.catalog.lock]:
         resolve.lock(project.store, project.own_lock, lacking)
         project = project.reloaded()
-    reader = Reader(project, bazel.seeing(project.catalog), (), project.own_lock)
+    locker = Locker(Runs(project, bazel.seeing(project.catalog), ()), project.own_lock)
     for target in filter(lambda target: target.from_source, targets):
         for request in _requests(project, target, targets):
-            for found in reader.read(request.plan_targets([target])):
-                if found.reading.wants_torch:
-                    raise lacking_torch(found.label)
+            for found in locker.build(request.plan_targets([target]), INSPECTIONS):
+                if found.round.wants_torch:
+                    raise not_ready(found.round)
 
 
 def _configs_of(project: Project, target: WheelTarget) -> list[str]:

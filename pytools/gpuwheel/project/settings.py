@@ -12,7 +12,7 @@ from gpuwheel.files import read_toml
 from gpuwheel.project.setting_values import PARSERS
 from gpuwheel.sdk.network import Network
 
-_FOR_EXISTING_PROJECTS = ("env", "build-requires", "conda", "way")
+_FOR_EXISTING_PROJECTS = ("env", "build-requires", "conda")
 # An sdist may say how it is built, but not where its wheels go or what runs on this machine.
 _FROM_AN_ARCHIVE = (
     *_FOR_EXISTING_PROJECTS,

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gpuwheel.errors import UsageError
+from gpuwheel.errors import BuildError
 from gpuwheel.safe_archives import open_zip
-from gpuwheel.source.guest.record import PLACEHOLDER
-from gpuwheel.source.lacking import lacking, lacking_torch
-from gpuwheel.source.reading import Reading
+from gpuwheel.source.placeholders import check_round, replace_placeholders
+from gpuwheel.source.round import Round
 from gpuwheel.wheel import bundle, core_metadata
 from gpuwheel.wheel.archive import write_wheel
 from gpuwheel.wheel.repack import add_licence, payload_members
@@ -23,8 +22,8 @@ class Assembly:
     label: str
     wheel: str
     output: str
-    #: With `extensions`: the reading, whose wheel has placeholders for them.
-    reading: str | None
+    #: With `extensions`: the `Round` whose wheel has placeholders for them.
+    round: str | None
     #: Module -> the library that our rules linked.
     extensions: dict[str, str]
     distribution: str | None
@@ -40,8 +39,10 @@ class Assembly:
 
 
 def assemble(assembly: Assembly) -> None:
-    if assembly.reading:
-        _check_reading(Reading.read(Path(assembly.reading)), assembly)
+    if assembly.round:
+        check_round(Round.read(Path(assembly.round)))
+    if not Path(assembly.wheel).stat().st_size:
+        raise BuildError(f"{assembly.label} has changed while it was being built. Build again.")
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         with open_zip(assembly.wheel) as archive:
@@ -50,9 +51,8 @@ def assemble(assembly: Assembly) -> None:
         for folder in [*root.glob("*.data/platlib"), *root.glob("*.data/purelib")]:
             shutil.copytree(folder, root, dirs_exist_ok=True)
             shutil.rmtree(folder)
-        for path in filter(_is_placeholder, root.rglob("*")):
-            module = path.read_bytes().removeprefix(PLACEHOLDER).decode()
-            shutil.copyfile(assembly.extensions[module], path)
+        if assembly.round:
+            replace_placeholders(root, assembly.extensions, assembly.label)
 
         metadata = core_metadata.parse_metadata((dist_info / "METADATA").read_bytes())
         if assembly.distribution:
@@ -65,30 +65,6 @@ def assemble(assembly: Assembly) -> None:
         wheel_file = (dist_info / "WHEEL").read_bytes()
         members = payload_members(root, dist_info.stem, metadata, wheel_file)
         write_wheel(Path(assembly.output), members, compress=False)
-
-
-def _check_reading(reading: Reading, assembly: Assembly) -> None:
-    label = assembly.label
-    if reading.wants_torch:
-        raise lacking_torch(label)
-    if not reading.is_complete:
-        raise lacking(reading.missing + reading.missing_conda, label, reading.python)
-    if reading.objection:
-        raise UsageError(
-            f"{label} cannot take `extensions`, since {reading.objection}. Leave them out."
-        )
-    declared = sorted(extension.module for extension in reading.extensions)
-    if declared != sorted(assembly.extensions):
-        raise UsageError(
-            f"for {reading.config}, the project declares the extensions {declared}, and the "
-            f"`extensions` of {label} are {sorted(assembly.extensions)}. Make them the same."
-        )
-
-
-def _is_placeholder(path: Path) -> bool:
-    return (
-        path.is_file() and path.stat().st_size < 1024 and path.read_bytes().startswith(PLACEHOLDER)
-    )
 
 
 def _bundle(root: Path, folder: Path, assembly: Assembly) -> dict[str, Path]:

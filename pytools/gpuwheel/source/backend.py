@@ -1,22 +1,29 @@
 """Drive a project's PEP 517 backend on the build machine."""
 
 import json
+import os
 import re
 import shutil
-from dataclasses import dataclass, field
+import sys
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from gpuwheel.errors import BuildError, UsageError
 from gpuwheel.files import read_toml
+from gpuwheel.replay.session import Log, Rules
 from gpuwheel.source import requirements
 from gpuwheel.source.hints import hint_for
 from gpuwheel.source.interpreter import site_packages
 from gpuwheel.source.machine import Machine
+from gpuwheel.source.overlay import write
 from gpuwheel.source.request import Request
+from gpuwheel.source.system import guest_code, own_python
 from gpuwheel.source.tree import copy_project
 
 _LEGACY = "setuptools.build_meta:__legacy__"
@@ -32,15 +39,14 @@ class Needs(Exception):
 
 @dataclass(frozen=True)
 class Call:
-    """What came of a hook. guest/hooks.py writes all but the first two."""
+    """What came of a hook. guest/hooks.py writes the value and what was missing."""
 
     failed: bool
     output: str
     value: Any = None
     missing_module: str | None = None
     missed_torch: bool = False
-    extensions: list[dict[str, Any]] = field(default_factory=list)
-    objection: str = ""
+    log: Log = field(default_factory=Log)
 
 
 class Backend:
@@ -81,34 +87,57 @@ class Backend:
         files = filter(Path.is_file, scripts)
         return any(re.search(rb"""["']cmake["' ]""", file.read_bytes()) for file in files)
 
-    def build_wheel(self, record: bool) -> Call:
-        return self.call("build_wheel", f"{self._machine.jail.root}/out", record=record)
+    def build_wheel(self, rules: Rules) -> Call:
+        """Build, with a session that answers the compilers by these rules."""
+        jail, request = self._machine.jail, self._request
+        settings = {"host_folders": request.host_folders, "python": request.python}
+        text = json.dumps(settings | {"root": jail.root, "rules": vars(rules)})
+        write(jail.folder / "session.json", text)
+        server = [*own_python(jail, "replay.server"), f"{jail.root}/session.json"]
+        call = self.call("build_wheel", f"{jail.root}/out", through=server)
+        log = jail.folder / "log.json"
+        if not log.exists():
+            raise self.error("was stopped", call, "")
+        return replace(call, log=Log(**json.loads(log.read_bytes())))
 
-    def call(self, hook: str, *arguments: str, record: bool = False) -> Call:
-        folder, root = self._machine.folder, self._machine.jail.root
+    def call(self, hook: str, *arguments: str, through: Sequence[str] = ()) -> Call:
+        jail = self._machine.jail
+        folder, root = jail.folder, jail.root
         call = {
             "arguments": arguments,
             "backend": self.name,
             "backend_path": self._table.get("backend-path", []),
             "hook": hook,
-            "record": record,
             "result": f"{root}/result.json",
         }
-        (folder / "call.json").write_text(json.dumps(call), encoding="utf-8")
+        write(folder / "call.json", json.dumps(call))
+        write(folder / "guest/start.py", guest_code(jail, "source.guest.hooks"))
         result = folder / "result.json"
         result.unlink(missing_ok=True)
-        code, output = self._machine.run_guest("hooks", f"{root}/call.json")
+        command = [
+            *through,
+            f"{root}/venv/bin/python",
+            f"{root}/guest/start.py",
+            f"{root}/call.json",
+        ]
+        with _live_output(self._request.live_output) as live:
+            place = str(self.project.relative_to(folder))
+            code, output = jail.run(command, self._machine.variables, place, live)
         fields = json.loads(result.read_text(encoding="utf-8")) if result.exists() else {}
         return Call("value" not in fields or bool(code), output, **fields)
 
-    def checked(self, call: Call) -> Call:
+    def check_imports(self, call: Call) -> None:
+        """Ask for a well-known package that the project has imported without declaring it."""
         if call.missed_torch:
             self._require(["torch"])
-        if not call.failed:
-            return call
         if requirement := requirements.requirement_for(call.missing_module):
             self._require([requirement])
-        raise self.error("failed", call, hint_for(call.output))
+
+    def checked(self, call: Call) -> Call:
+        self.check_imports(call)
+        if call.failed:
+            raise self.error("failed", call, hint_for(call.output))
+        return call
 
     def error(self, what: str, call: Call, mend: str) -> BuildError:
         request = self._request
@@ -147,6 +176,13 @@ class Backend:
     def _fresh_copy(self) -> None:
         shutil.rmtree(self.project, ignore_errors=True)
         copy_project(self._request.srcs, self.project)
+
+
+def _live_output(pipe: str) -> AbstractContextManager[TextIO | None]:
+    """Bazel shows an action's output only at its end. That must do on a remote worker."""
+    if pipe and os.path.exists(pipe):
+        return open(pipe, "w", encoding="utf-8")
+    return nullcontext(sys.stderr if pipe else None)
 
 
 def built_wheel(machine: Machine, call: Call) -> Path:

@@ -1,36 +1,96 @@
-"""Let a project's own backend build its wheel, compiles and all."""
+"""Run a project's backend once: its whole build, or one round of recording and replaying it."""
 
+import re
 import shutil
 import sys
+import tarfile
+from dataclasses import replace
 from pathlib import Path
 
-from gpuwheel.errors import UsageError
+from gpuwheel.replay.session import Rules
+from gpuwheel.safe_archives import open_zip
 from gpuwheel.source import requirements
-from gpuwheel.source.backend import Backend, Needs, built_wheel
+from gpuwheel.source.backend import Backend, Call, Needs, built_wheel
 from gpuwheel.source.device_check import check_built
-from gpuwheel.source.lacking import lacking, lacking_torch
+from gpuwheel.source.lacking import not_ready
 from gpuwheel.source.machine import Machine
 from gpuwheel.source.request import Request
+from gpuwheel.source.round import Round
+from gpuwheel.source.variables import job_count
+from gpuwheel.wheel.core_metadata import parse_metadata
+from gpuwheel.wheel.project_table import Requirements, check_installable
+from gpuwheel.words import listed
 
 
 def build(machine: Machine, request: Request) -> None:
-    if request.conda and "conda" not in request.mounted:
-        raise lacking(request.conda, request.label, request.python)
+    """The wheel stays empty unless this run has made the real one."""
+    Path(request.wheel).touch()
     backend = Backend(machine, request)
+    torch = request.torch["version"] if request.torch else None
+    result = Round(request.label, request.config, request.python, torch)
     try:
-        backend.check_requirements()
-        call = backend.checked(backend.build_wheel(record=False))
+        if request.conda and "conda" not in request.mounted:
+            result = replace(result, missing_conda=request.conda)
+        else:
+            result = _run(machine, backend, request, result)
     except Needs as needs:
-        if any(map(requirements.is_torch, needs.missing)):
-            raise lacking_torch(request.label) from None
-        raise lacking(needs.missing, request.label, request.python) from None
-    wheel = built_wheel(machine, call)
+        missing = [text for text in needs.missing if not requirements.is_torch(text)]
+        result = replace(result, missing=missing, wants_torch=missing != needs.missing)
+    if request.mode == "build":
+        if not result.is_ready:
+            raise not_ready(result)
+        for warning in result.warnings:
+            print(f"warning: {warning}", file=sys.stderr)
+        return
+    replace(result, requires=backend.requires).write(Path(request.round))
+    Path(request.compiles).write_bytes(b"." * len(result.log.compiled))
+    with tarfile.open(request.blobs, "w") as tar:
+        for path in sorted(machine.folder.glob("blobs/*")):
+            member = tarfile.TarInfo(path.name)
+            member.size = path.stat().st_size
+            with path.open("rb") as contents:
+                tar.addfile(member, contents)
+
+
+def _run(machine: Machine, backend: Backend, request: Request, result: Round) -> Round:
+    backend.check_requirements()
+    # Only a setup.py imports packages that it has not declared.
+    if request.mode == "inspect" and not backend.is_setuptools:
+        return result
+    earlier = [Round.read(Path(path)) for path in request.earlier]
+    rules = Rules(
+        records=request.mode in ("record", "inspect"),
+        seen=[name for each in earlier for name in each.log.deferred],
+        objects=machine.objects,
+        jobs=job_count(request),
+    )
+    call = backend.build_wheel(rules)
+    result = replace(result, log=call.log, warnings=machine.warnings)
+    if call.log.deferred and call.failed and not request.has_extensions:
+        # It may have run a program made of placeholders. The next round has the real one.
+        backend.check_imports(call)
+        return replace(result, is_not_pure=request.pure)
+    wheel = built_wheel(machine, backend.checked(call))
     if request.pure and not wheel.name.endswith("-any.whl"):
-        raise UsageError(
-            f"{request.label} was built as a pure project, and gave {wheel.name}.\n"
-            "  Remove its `pure`, or for a project with no BUILD file, set --way=general."
-        )
-    check_built(backend, request, call, wheel)
-    shutil.copyfile(wheel, Path(request.wheel))
-    for warning in machine.warnings:
-        print(f"warning: {warning}", file=sys.stderr)
+        return replace(result, is_not_pure=True)
+    if call.log.deferred:
+        _check_installable(wheel, result)
+    else:
+        check_built(backend, request, call, wheel)
+        result = replace(result, warnings=result.warnings + _left_out(call))
+    if request.has_extensions or not call.log.deferred:
+        shutil.copyfile(wheel, request.wheel)
+    return result
+
+
+def _left_out(call: Call) -> list[str]:
+    names = sorted(set(call.log.failed))
+    return [f"{listed(names)} did not compile, and the project's build went on."] if names else []
+
+
+def _check_installable(wheel: Path, result: Round) -> None:
+    """The finishing step does so too, but after all the compiles."""
+    with open_zip(wheel) as archive:
+        (name,) = filter(re.compile(r"[^/]+\.dist-info/METADATA").fullmatch, archive.namelist())
+        metadata = parse_metadata(archive.read(name))
+    check_installable(Requirements.of(metadata), result.python, result.torch)

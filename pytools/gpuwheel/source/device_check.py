@@ -1,29 +1,17 @@
 """Refuse a build that an accelerator's config has left with no device code."""
 
 import io
-from collections.abc import Sequence
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
 from gpuwheel.safe_archives import open_zip
 from gpuwheel.source.backend import Backend, Call
-from gpuwheel.source.reading import Extension
 from gpuwheel.source.request import Request
 from gpuwheel.wheel.device_code import architectures
 from gpuwheel.wheel.linking import is_host_binary
 
 _DEVICE_SOURCES = (".cu", ".hip")
-
-
-def check_declared(
-    backend: Backend, request: Request, call: Call, wheel: Path, extensions: Sequence[Extension]
-) -> None:
-    """Before any compile."""
-    if not request.archs or any(extension.device_sources for extension in extensions):
-        return
-    if extensions or _left_kernels_out(backend.project, wheel):
-        _refuse(backend, request, call)
 
 
 def check_built(backend: Backend, request: Request, call: Call, wheel: Path) -> None:

@@ -6,12 +6,11 @@ import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from gpuwheel.errors import BuildError
+from gpuwheel.replay.unit import ROOT
 
-# The same in every build, since compilers write their paths into what they make.
-_ROOT = "/gpuwheel"
 _SYSTEM = {
     "/bin": "system/bin",
     "/usr/bin": "system/bin",
@@ -34,7 +33,7 @@ class Jail:
     def probe(cls, folder: Path, host_folders: Sequence[str], needs_full_sandbox: bool) -> "Jail":
         """Use bubblewrap if it works here, and otherwise the host if that is allowed."""
         strong = cls(folder, (folder / "inputs/machine/bin/bwrap").resolve(), host_folders)
-        code, output = strong.run([f"{_ROOT}/inputs/machine/bin/true"], {}, ".")
+        code, output = strong.run([f"{ROOT}/inputs/machine/bin/true"], {}, ".")
         if code and needs_full_sandbox:
             raise BuildError(
                 f"the project's own build cannot start its sandbox: {output.strip()}\n"
@@ -46,15 +45,18 @@ class Jail:
     @property
     def root(self) -> str:
         """The machine's folder, as its programs see it."""
-        return _ROOT if self.bwrap else str(self.folder)
+        return ROOT if self.bwrap else str(self.folder)
 
     def filled(self, value: Any) -> Any:
         """Return a copy of JSON data with the root in place of each `{root}`."""
         return json.loads(json.dumps(value).replace("{root}", json.dumps(self.root)[1:-1]))
 
-    def run(self, command: list[str], variables: dict[str, str], folder: str) -> tuple[int, str]:
-        """Return the exit code, and all that it printed. `folder` is below the root."""
-        done = subprocess.run(
+    def run(
+        self, command: list[str], variables: dict[str, str], folder: str, live: TextIO | None = None
+    ) -> tuple[int, str]:
+        """Run in a folder below the root. Return the exit code, and the output that `live` got."""
+        lines = []
+        with subprocess.Popen(
             [*self._bwrap_command(folder), *command] if self.bwrap else command,
             cwd=self.folder / folder,
             env=variables if self.bwrap else _NO_PROXY | variables,
@@ -62,19 +64,22 @@ class Jail:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             errors="replace",
-            check=False,
-        )
-        return done.returncode, done.stdout
+        ) as process:
+            for line in process.stdout or ():
+                lines.append(line)
+                if live:
+                    print(line, end="", file=live, flush=True)
+        return process.returncode, "".join(lines)
 
     def _bwrap_command(self, folder: str) -> list[str]:
         command = [str(self.bwrap), "--unshare-all", "--die-with-parent", "--hostname", "gpuwheel"]
         command += ["--proc", "/proc", "--dev", "/dev", "--bind", str(self.folder / "tmp"), "/tmp"]
-        command += ["--bind", str(self.folder), _ROOT, "--tmpfs", f"{_ROOT}/inputs"]
+        command += ["--bind", str(self.folder), ROOT, "--tmpfs", f"{ROOT}/inputs"]
         for path in sorted((self.folder / "inputs").iterdir()):
-            command += ["--ro-bind", os.path.realpath(path), f"{_ROOT}/inputs/{path.name}"]
+            command += ["--ro-bind", os.path.realpath(path), f"{ROOT}/inputs/{path.name}"]
         for host_folder in self.host_folders:
             command += ["--ro-bind", host_folder, host_folder]
         for link, target in _SYSTEM.items():
-            command += ["--symlink", f"{_ROOT}/{target}", link]
+            command += ["--symlink", f"{ROOT}/{target}", link]
         command += ["--ro-bind", str(self.folder / "system/etc"), "/etc"]
-        return [*command, "--chdir", f"{_ROOT}/{folder}", "--"]
+        return [*command, "--chdir", f"{ROOT}/{folder}", "--"]

@@ -1,14 +1,21 @@
-"""The errors for a build that lacks something. `pytools` raises them too."""
+"""The error for a build that lacks something. `pytools` raises it too."""
 
 from gpuwheel.errors import FetchError, GpuwheelError, UsageError
+from gpuwheel.source.round import Round
 
 
-def lacking(missing: list[str], label: str, python: str) -> GpuwheelError:
+def not_ready(found: Round) -> GpuwheelError:
+    label = found.label
+    if found.wants_torch:
+        return UsageError(
+            f'the build of {label} needs torch. Add "@gpuwheel//:torch" to its `deps`.'
+        )
+    if found.is_not_pure:
+        return UsageError(
+            f"{label} was built as a pure project, and has native code.\n"
+            "  Remove its `pure`, or for a project with no BUILD file, set --way=general."
+        )
     return FetchError(
-        f"the build of {label} requires {', '.join(missing)}, which the lock does not hold.\n"
-        f"  Run `pytools lock {label} --python={python}`."
+        f"the build of {label} requires {', '.join(found.missing + found.missing_conda)}, which "
+        f"the lock does not hold.\n  Run `pytools lock {label} --python={found.python}`."
     )
-
-
-def lacking_torch(label: str) -> GpuwheelError:
-    return UsageError(f'the build of {label} needs torch. Add "@gpuwheel//:torch" to its `deps`.')

@@ -6,12 +6,11 @@ from pathlib import Path
 
 from gpuwheel.errors import UsageError
 from gpuwheel.limits import Tally
+from gpuwheel.replay.unit import EPOCH
 from gpuwheel.safe_archives import DAMAGE, open_tar, open_zip
 
 PROJECT_FILES = ("pyproject.toml", "setup.py")
 ARCHIVES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".zip")
-#: The time of every file, and of the build. A zip cannot hold one before 1980.
-EPOCH = 315619200
 
 
 def copy_project(srcs: list[str], destination: Path) -> None:

@@ -4,19 +4,24 @@ import os
 import re
 import shlex
 
+from gpuwheel.replay.unit import EPOCH
 from gpuwheel.source.jail import Jail
 from gpuwheel.source.overlay import write
 from gpuwheel.source.request import Request
-from gpuwheel.source.tree import EPOCH
 
 _BYTES_FOR_A_JOB = 3 << 30
 _CMAKE_DEFINE = re.compile(r"-D([\w.+-]+)(?::(\w+))?=(.*)", re.DOTALL)
 
 
+def job_count(request: Request) -> int:
+    """Return how many compilers may run at once. --jobs may be meant for a remote executor."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return max(1, min(request.jobs or len(os.sched_getaffinity(0)), memory // _BYTES_FOR_A_JOB))
+
+
 def build_variables(jail: Jail, request: Request) -> dict[str, str]:
     root = jail.root
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    jobs = str(max(1, min(len(os.sched_getaffinity(0)), memory // _BYTES_FOR_A_JOB)))
+    jobs = str(job_count(request))
     folders = ["venv", "", "toolkit", "conda", "system"]
     variables = {
         "CC": f"{root}/bin/gcc",

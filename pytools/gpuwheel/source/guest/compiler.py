@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 import zlib
 from typing import Any
 
 from gpuwheel.source.guest import flags as known
 
-_SOURCES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".cu", ".hip", ".sycl")
 # These make one file for one architecture, or no code at all.
 _ONE_ARCH = {"-E", "-M", "-MM", "-ptx", "--ptx", "-cubin", "--cubin", "--genco", "-S"}
 _NO_LINK = _ONE_ARCH | {"-c", "-dc", "-dlink", "-r", "-fsyntax-only"}
@@ -28,7 +28,30 @@ def main(settings_file: str, *arguments: str) -> None:
     has_input = any(word == "-" or not word.startswith("-") for word in given)
     command = settings["command"] + (_with_our_flags(given, settings) if has_input else given)
     variables = {name: os.path.expandvars(value) for name, value in settings["env"].items()}
-    os.execve(command[0], command, {**os.environ, **variables})
+    environment = {**os.environ, **variables}
+    if has_input and known.NESTED not in os.environ and os.path.exists(settings["socket"]):
+        question = [settings["name"], os.getcwd(), list(arguments), environment]
+        sys.exit(_ask(settings["socket"], question, command, {**environment, known.NESTED: "1"}))
+    os.execve(command[0], command, environment)
+
+
+def _ask(address: str, question: Any, command: list[str], environment: dict[str, str]) -> int:
+    """Let replay/server.py answer, and run the compiler if it says so. Return the exit code."""
+    import socket
+
+    with socket.socket(socket.AF_UNIX) as connection:
+        # The address itself may be too long for a socket.
+        connection.connect(f"/proc/self/fd/{os.open(address, os.O_PATH)}")
+        answers = connection.makefile("rb")
+        connection.sendall(json.dumps(question).encode() + b"\n")
+        answer = json.loads(answers.readline())
+        if answer is None:
+            _, status = os.waitpid(os.posix_spawn(command[0], command, environment), 0)
+            code = os.waitstatus_to_exitcode(status)
+            connection.sendall(b"%d\n" % (code if code >= 0 else 128 - code))
+            answer = json.loads(answers.readline())
+    sys.stderr.write(answer["messages"])
+    return int(answer["code"])
 
 
 def _with_our_flags(given: list[str], settings: dict[str, Any]) -> list[str]:
@@ -38,7 +61,7 @@ def _with_our_flags(given: list[str], settings: dict[str, Any]) -> list[str]:
         own, rest = known.split_archs(given)
         if settings["archs_are_requested"] or not own:
             given = settings["arch_flags"] + rest
-    sources = [word for word in given if word.endswith(_SOURCES) and not word.startswith("-")]
+    sources = [word for word in given if word.endswith(known.SOURCES) and not word.startswith("-")]
     if sources:
         ours += settings["source_flags"]
     if len(sources) == 1 and "-o" in given and {"-c", "-dc"} & set(given):

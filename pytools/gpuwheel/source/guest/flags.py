@@ -4,6 +4,10 @@ from __future__ import annotations
 
 import re
 
+SOURCES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".cu", ".hip", ".sycl")
+#: Set for a compiler that must just run, such as the gcc that nvcc starts.
+NESTED = "GPUWHEEL_NESTED_COMPILER"
+
 _ARCH_OPTIONS = {
     "-gencode": "gencode",
     "--generate-code": "gencode",

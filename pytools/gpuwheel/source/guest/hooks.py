@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import email.message
 import importlib
+import itertools
 import json
 import os
 import sys
+import tempfile
 import traceback
 import urllib.error
 import urllib.request
 from typing import Any
-
-from gpuwheel.source.guest.record import Objection, Recorder
 
 
 def main(call_file: str) -> None:
@@ -22,19 +22,15 @@ def main(call_file: str) -> None:
     _offer_no_prebuilt_wheels()
     sys.path[:0] = map(os.path.abspath, call["backend_path"])
     sys.meta_path.append(_TorchWatch(result))
-    recorder = Recorder()
+    # Compilers write paths into what they make, so a temporary build folder gets a stable name.
+    vars(tempfile)["_name_sequence"] = map("{:08x}".format, itertools.count())
     try:
-        if call["record"]:
-            recorder.install()
         hook = getattr(_backend(call["backend"]), call["hook"], None)
         result["value"] = hook(*call["arguments"]) if hook else []
-    except Objection:
-        pass
     except ModuleNotFoundError as error:
         result["missing_module"] = error.name
         raise
     finally:
-        result.update(extensions=recorder.extensions, objection=recorder.objection)
         with open(call["result"], "w", encoding="utf-8") as stream:
             json.dump(result, stream)
 

@@ -1,0 +1,1 @@
+"""Record projects' own builds, round by round, so that Bazel can run their compiles."""

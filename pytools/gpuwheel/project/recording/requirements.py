@@ -1,0 +1,64 @@
+"""Lock what the builds of source wheels turn out to require."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gpuwheel.errors import FetchError
+from gpuwheel.project.plan import Plan
+from gpuwheel.project.recording.runs import Found, Runs
+from gpuwheel.sdk import build_inputs
+from gpuwheel.sdk.lock import read_lock
+from gpuwheel.source.round import Round
+
+
+@dataclass
+class Locker:
+    """Each run may show more requirements, since setup.py cannot run without the first."""
+
+    runs: Runs
+    #: The lock to add to.
+    lock: Path
+    #: Each entry that has been locked here -> what it was locked for.
+    locked: dict[str, list[str]] = field(default_factory=dict)
+
+    def build(self, plan: Plan, group: str) -> list[Found]:
+        while True:
+            found = self.runs.build(plan, group)
+            if not self._lock_what_lacks([each.round for each in found]):
+                return found
+
+    def _lock_what_lacks(self, rounds: list[Round]) -> bool:
+        wanted: dict[str, list[str]] = {}
+        lacking = set()
+        for found in rounds:
+            entry = build_inputs.requirements_entry(found.label, found.python)
+            known = wanted.get(entry) or self.locked.get(entry, [])
+            wanted[entry] = sorted({*known, *found.requires})
+            if found.missing:
+                lacking.add(entry)
+            if found.missing_conda:
+                entry = build_inputs.conda_entry(found.missing_conda)
+                wanted[entry] = found.missing_conda
+                lacking.add(entry)
+        new = {entry: wanted[entry] for entry in sorted(lacking)}
+        if new:
+            self._check(new)
+            from gpuwheel.sdk import resolve  # slow to import
+
+            runs = self.runs
+            resolve.lock_build_inputs(runs.project.store, self.lock, new)
+            self.locked |= new
+            runs.project = runs.project.reloaded()
+            runs.bazel = runs.bazel.seeing(runs.project.catalog)
+        return bool(new)
+
+    def _check(self, new: dict[str, list[str]]) -> None:
+        own = self.runs.project.catalog.locks[-1]
+        for entry, texts in new.items():
+            if own != self.lock and entry in read_lock(own):
+                raise FetchError(
+                    f"the build requires {', '.join(texts)}, and {own} pins other packages.\n"
+                    f"  Run `pytools lock {own.parent}` with the same options."
+                )
+            if self.locked.get(entry) == texts:
+                raise FetchError(f"the index's wheels of {', '.join(texts)} do not meet them.")

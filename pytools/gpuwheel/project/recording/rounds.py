@@ -1,0 +1,43 @@
+"""Record each project's compiles, let Bazel run them, and repeat until the build defers none."""
+
+import itertools
+
+from gpuwheel.bazel.events import round_group
+from gpuwheel.project.plan import Plan
+from gpuwheel.project.recording.runs import Found, Runs
+from gpuwheel.project.recording.store import Recordings
+from gpuwheel.sdk.network import Report
+from gpuwheel.source.round import Round
+from gpuwheel.words import counted, listed
+
+
+def record(runs: Runs, plan: Plan, recordings: Recordings, first: list[Found] | None) -> None:
+    """`first` is the very first round, if that has run already."""
+    last: list[Round] = []
+    # A project can run only when the wheels that it is built against are done.
+    for depth in range(max(cell.target.projects_to_record for cell in plan.cells)):
+        found = first if first and not depth else runs.build(plan, round_group(depth, 0))
+        if not found:
+            break
+        for number in itertools.count():
+            for each in found:
+                recordings.add(number, each)
+            recordings.save()
+            ready = [each.round for each in found if each.round.is_ready]
+            last += [each for each in ready if not each.log.deferred]
+            if not any(each.log.deferred for each in ready):
+                break
+            found = runs.build(plan, round_group(depth, number + 1), shows_progress=True)
+    recordings.finish()
+    _report(last, runs.project.store.report)
+
+
+def _report(rounds: list[Round], report: Report) -> None:
+    for warning in dict.fromkeys(warning for each in rounds for warning in each.warnings):
+        report(f"warning: {warning}")
+    own = [name for each in rounds for name in each.log.compiled if name not in each.log.failed]
+    if own:
+        report(
+            f"note: {counted(len(own), 'compile')} ran inside the project's build, and will again "
+            f"after any edit: {listed(sorted(set(own)))}"
+        )

@@ -1,0 +1,147 @@
+"""Keep a project's recordings in the cache, as the repository that rules/recorded.bzl reads."""
+
+import json
+import re
+import tarfile
+from pathlib import Path
+from typing import Any
+
+from gpuwheel.files import replacing, write_text
+from gpuwheel.project.recording.runs import Found
+from gpuwheel.project.starlark import Select, call
+from gpuwheel.replay.unit import Unit
+
+_LOAD = (
+    'load("@gpuwheel//rules:recorded.bzl", '
+    '"cell_name", "recorded_compile", "recording", "recordings")\n'
+)
+#: What a compile takes, without torch's headers and with them.
+_HOST_MEGABYTES, _DEVICE_MEGABYTES = (512, 2048), (1024, 3072)
+
+#: For each round that has deferred something: its units' `keys`, and whether it `leaves_work`.
+Rounds = list[dict[str, Any]]
+
+
+class Recordings:
+    """Those of the last build stay until they differ, so that Bazel analyses nothing again."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        #: The units under their keys, and their files under their sha256.
+        self._files = folder / "files"
+        self._index = folder / "index.json"
+        self._files.mkdir(parents=True, exist_ok=True)
+        self._saved = self._index.read_text(encoding="utf-8") if self._index.exists() else ""
+        #: By the cell's name and the wheel's label, with a space between.
+        self._rounds: dict[str, Rounds] = json.loads(self._saved or "{}")
+        self._current: set[str] = set()
+        self.save()
+
+    def add(self, number: int, found: Found) -> None:
+        """Take in the result of a round."""
+        each = found.round
+        name = f"{each.config}/{each.python}/{each.torch or ''} {each.label}"
+        known = self._rounds.pop(name, [])
+        if not each.is_ready:  # Its whole build then runs, and says what is wrong.
+            return
+        self._current.add(name)
+        keys = sorted({unit.key for unit in each.units if not unit.is_attempt})
+        new = [{"keys": keys, "leaves_work": each.log.leaves_work}] if each.log.deferred else []
+        is_as_before = new and known[number : number + 1] == new
+        self._rounds[name] = known if is_as_before else known[:number] + new
+        if not is_as_before:
+            self._add_files(found)
+
+    def finish(self) -> None:
+        """Forget all that this build has not recorded."""
+        self._rounds = {name: self._rounds[name] for name in self._current & set(self._rounds)}
+        self.save()
+        needed = self.folder / "needed"
+        names = set(needed.read_text(encoding="ascii").split())
+        for path in self._files.iterdir():
+            if path.name not in names:
+                path.unlink()
+
+    def save(self) -> None:
+        text = json.dumps(self._rounds, sort_keys=True)
+        if text == self._saved:
+            return
+        # Without it, a build that follows a kill starts afresh.
+        self._index.unlink(missing_ok=True)
+        units = self._units()
+        names = {*units, *(digest for unit in units.values() for digest in unit.files.values())}
+        write_text(self.folder / "needed", "\n".join(names))
+        write_text(self.folder / "BUILD", self._build_file(units))
+        write_text(self._index, text)
+        self._saved = text
+
+    def _add_files(self, found: Found) -> None:
+        for unit in found.round.units:
+            self._add_file(unit.key, json.dumps(unit.fields()).encode())
+        with tarfile.open(found.blobs) as tar:
+            for member in tar:
+                if contents := tar.extractfile(member):
+                    self._add_file(Path(member.name).name, contents.read())
+
+    def _add_file(self, name: str, contents: bytes) -> None:
+        if not (self._files / name).exists():
+            with replacing(self._files / name) as scratch:
+                scratch.write_bytes(contents)
+
+    def _units(self) -> dict[str, Unit]:
+        units: dict[str, Unit] = {}
+        pending = [key for rounds in self._rounds.values() for key in _keys(rounds)]
+        for key in pending:
+            if key and key not in units:
+                units[key] = Unit(**json.loads((self._files / key).read_bytes()))
+                pending.append(units[key].attempt)
+        return units
+
+    def _build_file(self, units: dict[str, Unit]) -> str:
+        rules = [_LOAD, call("cell_name", name="cell"), *map(_compile_rule, sorted(units.items()))]
+        by_cell: dict[str, list[str]] = {}
+        for number, (name, rounds) in enumerate(sorted(self._rounds.items())):
+            cell, _, label = name.partition(" ")
+            by_cell.setdefault(cell, []).append(f":recording{number}")
+            compiles = [f":{key}" for key in _keys(rounds)]
+            attributes = {"compiles": compiles, "rounds": json.dumps(rounds), "wheel": label}
+            rules.append(call("recording", name=f"recording{number}", **attributes))
+        settings = {cell: "is_" + cell.replace("/", "_") for cell in by_cell}
+        rules += [
+            call("config_setting", name=name, flag_values={":cell": cell})
+            for cell, name in settings.items()
+        ]
+        deps = Select([], {f":{settings[cell]}": labels for cell, labels in by_cell.items()})
+        public = ["//visibility:public"]
+        return "\n".join(
+            [*rules, call("recordings", name="recordings", deps=deps, visibility=public)]
+        )
+
+
+def _keys(rounds: Rounds) -> list[str]:
+    return sorted({key for each in rounds for key in each["keys"]})
+
+
+def _compile_rule(item: tuple[str, Unit]) -> str:
+    key, unit = item
+    return call(
+        "recorded_compile",
+        name=key,
+        srcs=[f"files/{digest}" for digest in sorted(set(unit.files.values()))],
+        attempt=unit.attempt and f":{unit.attempt}",
+        has_conda=unit.has_conda,
+        is_attempt=unit.is_attempt,
+        megabytes=_megabytes(unit),
+        source="".join(each if each.isprintable() else "?" for each in unit.name),
+        unit=f"files/{key}",
+        uses_torch=unit.uses_torch,
+    )
+
+
+def _megabytes(unit: Unit) -> int:
+    each = _HOST_MEGABYTES if unit.compiler in ("cc", "c++") else _DEVICE_MEGABYTES
+    flags = " ".join(unit.arguments)
+    # nvcc compiles for this many architectures at once.
+    threads = re.search(r"(?:^| )(?:--threads|-t)[ =]?(\d+)", flags)
+    archs = max(1, len(set(re.findall(r"arch=compute_(\w+)", flags))))
+    return each[unit.uses_torch] * (min(int(threads[1]) or archs, archs) if threads else 1)

@@ -1,0 +1,1 @@
+"""Record a project's compiles, and replay them. This runs inside the build sandbox."""

@@ -1,0 +1,97 @@
+"""Lay out the part of a build sandbox that every action has: programs, compilers and an SDK."""
+
+import json
+import os
+import shlex
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from gpuwheel.source.jail import Jail
+from gpuwheel.source.overlay import overlay, write
+from gpuwheel.source.request import Layout
+
+_BINUTILS = "ar as c++filt ld nm objcopy objdump ranlib readelf size strings strip"
+_ALIASES = {"gcc": "cc", "g++": "c++"}
+_PACKAGE = Path(__file__).parents[1]
+
+
+@contextmanager
+def scratch_beside(output: str) -> Iterator[Path]:
+    """Yield a folder for the sandbox. A build may need more room than /tmp has."""
+    with tempfile.TemporaryDirectory(dir=Path(output).parent, ignore_cleanup_errors=True) as made:
+        yield Path(made).resolve()
+
+
+def set_up_system(folder: Path, layout: Layout) -> Jail:
+    _add_inputs(folder, layout)
+    _add_programs(folder)
+    jail = Jail.probe(folder, layout.host_folders, layout.needs_full_sandbox)
+    for destination, source in layout.layout:
+        if (folder / "inputs" / source).exists():
+            overlay(folder / "inputs" / source, folder / destination)
+    for link, target in layout.links.items():
+        overlay(folder / target, folder / link)
+    add_modules(folder, "source/guest")
+    _add_compilers(jail, layout)
+    return jail
+
+
+def add_modules(folder: Path, package: str) -> None:
+    """Copy a package of gpuwheel's, for `guest_code` to import."""
+    ignored = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(_PACKAGE / package, folder / "guest/gpuwheel" / package, ignore=ignored)
+
+
+def guest_code(jail: Jail, module: str) -> str:
+    """Return Python code that calls the `main` of a copied module with its arguments."""
+    guest = f"{jail.root}/guest"
+    return (
+        f"import sys; sys.path = [{guest!r}, *(p for p in sys.path if p != {guest!r})]; "
+        f"from gpuwheel.{module} import main; del sys.path[0]; main(*sys.argv[1:])"
+    )
+
+
+def own_python(jail: Jail, module: str) -> list[str]:
+    """Return the command that runs that code with gpuwheel's Python, and not the project's."""
+    return [f"{jail.root}/inputs/tools/bin/python", "-ISBXutf8", "-c", guest_code(jail, module)]
+
+
+def _add_inputs(folder: Path, layout: Layout) -> None:
+    inputs = folder / "inputs"
+    inputs.mkdir()
+    for name, path in layout.mounted.items():
+        (inputs / name).symlink_to(os.path.realpath(path))
+    # In Bazel's sandbox, a generated folder holds links that would lead nowhere.
+    for name, path in layout.copied.items():
+        (shutil.copytree if os.path.isdir(path) else shutil.copyfile)(path, inputs / name)
+
+
+def _add_programs(folder: Path) -> None:
+    programs = folder / "inputs/machine/bin"
+    overlay(programs, folder / "system/bin")
+    overlay(programs / "bash", folder / "system/bin/sh")
+    (folder / "system/bin/pkg-config").unlink()  # conda's script, which looks for conda
+    overlay(programs / "pkg-config.bin", folder / "system/bin/pkg-config")
+    user = f"builder:x:{os.getuid()}:{os.getgid()}::/tmp:/bin/sh\n"
+    write(folder / "system/etc/passwd", user)
+    write(folder / "system/etc/hosts", "127.0.0.1 localhost gpuwheel\n")
+    for name in ("home", "out", "tmp"):
+        (folder / name).mkdir()
+
+
+def _add_compilers(jail: Jail, layout: Layout) -> None:
+    for name, settings in jail.filled(layout.compilers).items():
+        file = f"compilers/{name}.json"
+        places = {key: f"{jail.root}/{key}" for key in ("socket", "warnings")}
+        write(jail.folder / file, json.dumps(settings | places | {"name": name}))
+        command = [*own_python(jail, "source.guest.compiler"), f"{jail.root}/{file}"]
+        script = f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'
+        write(jail.folder / settings["folder"] / name, script)
+    for alias, name in _ALIASES.items():
+        shutil.copy(jail.folder / "bin" / name, jail.folder / "bin" / alias)
+    for name in _BINUTILS.split():
+        (program,) = (jail.folder / "inputs/gcc/bin").glob(f"*-gnu-{name}")
+        overlay(program, jail.folder / "bin" / name)
