@@ -23,10 +23,12 @@ def _meaningful(copts):
             flags.append(flag)
     return flags
 
+def _host_flags(host):
+    return ["--target=" + host.triple, "--sysroot=" + editor_path(host.sysroot), "--gcc-toolchain=" + editor_path(host.sdk.path)]
+
 def _command(host, request, src, language, own_flags, copts):
     context = request.context
-    flags = ["--target=" + host.triple, "--sysroot=" + editor_path(host.sysroot), "--gcc-toolchain=" + editor_path(host.sdk.path)]
-    flags += own_flags + ([] if language == "c" else [host.standard]) + ["-D" + define for define in defines(host, request)]
+    flags = _host_flags(host) + own_flags + ([] if language == "c" else [host.standard]) + ["-D" + define for define in defines(host, request)]
     for option, folders in [("-iquote", context.quote_includes), ("-I", context.includes), ("-isystem", context.system_includes)]:
         flags += [option + editor_path(folder) for folder in folders.to_list()]
     return ["clang"] + flags + _meaningful(copts) + ["-x", language, "-c", editor_path(src.path)]
@@ -59,3 +61,28 @@ def editor_files(ctx, host, request, host_srcs, accelerator, language, device_sr
     output = ctx.actions.declare_file("_objs/{}.commands".format(ctx.label.name))
     ctx.actions.write(output, json.encode({"commands": commands, "config": ctx.attr._cell_config[BuildSettingInfo].value}))
     return depset([output] + host_srcs + device_srcs + (editor.files if editor else []), transitive = [request.context.headers])
+
+def recorded_editor_files(ctx, cell, host, accelerator):
+    """Writes what `pytools` adds to the commands that it has recorded of a project's own build.
+
+    Args:
+      ctx: the context of a source_build.
+      cell: CellInfo.
+      host: HostInfo.
+      accelerator: AcceleratorInfo, or None.
+
+    Returns:
+      depset of that file, and of the files that it names.
+    """
+    torch = cell.torch_toolchain
+    derived = [torch.derived.headers] if torch and torch.derived else []
+    includes = accelerator.cc_info.compilation_context.system_includes.to_list() if accelerator else []
+    output = ctx.actions.declare_file(ctx.label.name + ".commands")
+    ctx.actions.write(output, json.encode({
+        "cell": "/".join([cell.config.name, cell.python.name, cell.torch]),
+        "config": cell.config.name,
+        "device": [accelerator.editor.language] + accelerator.editor.flags if accelerator else [],
+        "flags": _host_flags(host) + ["-isystem" + editor_path(folder) for folder in includes],
+        "torch": [editor_path(each.dirname) for each in derived] + ([editor_path(torch.sdk.path)] if torch else []),
+    }))
+    return depset([output] + derived + (accelerator.editor.files if accelerator else []))

@@ -9,6 +9,7 @@ load("//toolchains/source:toolchain.bzl", "INTERPRETER_TOOLCHAIN", "LockedInfo",
 load(":action_tool.bzl", "PACKAGING_TOOLCHAIN", "run_action_tool")
 load(":cell_info.bzl", "CELL_ATTRS", "CellInfo", "cell_info", "merged_groups")
 load(":cells.bzl", "archs_for", "source_cell")
+load(":editor.bzl", "recorded_editor_files")
 load(":matrix.bzl", "SameCellInfo")
 load(":native_code.bzl", "native_code", "native_code_aspect")
 load(":provenance.bzl", "provenance")
@@ -41,12 +42,14 @@ def _torch(code, wheels):
     """Through `deps`, since a toolchain of this rule's would be fetched for every project."""
     return (code.torch_toolchains.to_list() + [wheel.cell.torch_toolchain for wheel in wheels if wheel.cell.torch_toolchain] + [None])[0]
 
+def _accelerator(ctx):
+    return ctx.toolchains[_ACCELERATOR].accelerator if ctx.toolchains[_ACCELERATOR] else None
+
 def _backend(ctx, cell, wheels, requested):
-    accelerator = ctx.toolchains[_ACCELERATOR]
     locked = {"conda": ctx.attr.locked_conda, "requirements": ctx.attr.locked_requirements}
     layout, files = describe_machine(
         cell,
-        accelerator = accelerator.accelerator if accelerator else None,
+        accelerator = _accelerator(ctx),
         archs = ctx.attr._archs[BuildSettingInfo].value,
         archs_are_requested = bool(requested),
         has_conda = bool(ctx.attr.conda),
@@ -129,6 +132,7 @@ def _source_build_impl(ctx):
     output = _assemble(ctx, cell, code, ran.built.wheel, ran.built.round if ctx.attr.extensions else None)
     return [
         CellInfo(**(structs.to_dict(cell) | {
+            "editor": depset(transitive = [cell.editor, recorded_editor_files(ctx, cell, ctx.toolchains[_HOST].host, _accelerator(ctx))]),
             "inspection": [ran.inspection.round],
             "provenance": provenance(depset(backend.files, transitive = [code.inputs]), ctx.files.srcs, backend.wheels),
             "rounds": _round_groups(ran, wheels),

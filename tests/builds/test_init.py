@@ -65,17 +65,16 @@ def test_it_keeps_other_files_that_it_would_write(tmp_path):
 
 
 @pytest.mark.slow
-def test_an_existing_project_gets_rules_for_its_extensions(projects, torch_environment):
+def test_an_existing_project_keeps_its_own_build_and_shares_its_kernels(projects, torch_environment):
     project = projects.existing()
     own = b"[tool.black]\r\nline-length = 100"
     project.write(ATTENTION)
     (project.folder / "pyproject.toml").write_bytes(own)
-    told = project.run("init", "--config=cu124,rocm6.1", "--torch=2.5.0", "--python=3.10,3.11")
-    assert "For rocm, BUILD leaves the compiles to the project" in told.stderr
+    project.run("init", "--config=cu124,rocm6.1", "--torch=2.5.0", "--python=3.10,3.11")
     check_files(project)
     assert (project.folder / "pyproject.toml").read_bytes().startswith(own)
     settings = read_toml(project.folder / "pyproject.toml")["tool"]["pytools"]
-    assert (settings["config"], settings["arch"]) == (["cu124", "rocm6.1"], ["sm_80", "sm_90"])
+    assert settings["config"] == ["cu124", "rocm6.1"]
 
     built = projects.adopt(project).build("--config=cu124", "--python=3.10,3.11")
     assert built.json["compiles"] == 2 + 2
@@ -84,10 +83,6 @@ def test_an_existing_project_gets_rules_for_its_extensions(projects, torch_envir
     code = "import attention._C; print(attention._C.answer())"
     assert torch_environment.install_wheel(wheel).evaluate(code) == "42"
     assert project.build("--config=rocm6.1", "--arch=gfx90a").wheel().vendor_archs() == {"gfx90a"}
-
-    project.write({"setup.py": ATTENTION["setup.py"].replace("attention._C", "attention._D")})
-    error = project.build("--config=cu124", expect=2).stderr
-    assert "declares the extensions ['attention._D']" in error
 
 
 @pytest.mark.slow

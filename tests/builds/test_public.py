@@ -15,7 +15,7 @@ EXISTING = "build-requires conda env way"
 BUILD = f"""
     {AXES} {EXISTING} arch credential-helper debug dry-run jobs json keep-going local-version
     manylinux no-cache no-debug no-remote-read-only offline out remote-cache remote-executor
-    remote-read-only version-tag
+    remote-read-only verbose version-tag
 """
 COMMANDS = {
     "bazel": "",
@@ -92,8 +92,8 @@ def test_starlark_files_and_macros():
     assert [path for path in files if not private.search((ROOT / path).read_text())] == [
         "defs.bzl",
         "extensions.bzl",
-        "rules/generated.bzl",
         "rules/prebuilt.bzl",
+        "rules/recorded.bzl",
         "workspace.bzl",
     ]
     assert exported("defs.bzl") == {*RULES, *MACROS}

@@ -2,11 +2,13 @@
 
 import re
 import shutil
+import signal
 import tarfile
 
 import pytest
 
 from support.environments import Environment
+from support.recordings import NOT_REPLAYED, recorded_units
 from support.sdks import archive, binutil, sdk
 from support.wheels import Wheel
 
@@ -32,7 +34,7 @@ def scatter(projects):
 def test_torch_scatter(scatter, torch_environment, tmp_path, config, arch, compiles):
     cell = [f"--config={config}", f"--arch={arch}", TORCH, "--python=3.10,3.11,3.12"]
     built = scatter.build(scatter.path, *cell)
-    assert "the fast way" in built.stderr
+    assert NOT_REPLAYED not in built.stderr
     assert (len(built.wheels), built.json["compiles"]) == (3, compiles)
     wheel = built.wheel(python="3.11")
     if config != "cpu":
@@ -75,7 +77,7 @@ def test_torch_scatters_wheel_is_as_setuptools_own(scatter, torch_environment, t
 def test_torchvision_passes_upstreams_tests_of_nms_and_roi_align(projects, tmp_path):
     project = projects.existing(archive("pytorch-vision", "torchvision"))
     built = project.build(project.path, "--torch=2.6.0", "--env=BUILD_VERSION=0.21.0")
-    assert "the fast way" in built.stderr
+    assert NOT_REPLAYED not in built.stderr
     assert built.wheel().name.startswith("torchvision-0.21.0+cpu-cp311")
     environment = Environment(tmp_path / "environment")
     environment.install_wheel(built.wheel(), "torch==2.6.0", "pytest", "expecttest", "setuptools")
@@ -94,7 +96,7 @@ def test_sphericart_builds_through_cmake(projects, environment):
     assert "It wants the network" in project.build(project.path, expect=1).stderr
     defines = "-DFETCHCONTENT_FULLY_DISCONNECTED=ON -DSPHERICART_ENABLE_CUDA=OFF"
     built = project.build(project.path, f"--env=CMAKE_ARGS={defines}", "--python=3.11,3.12")
-    assert "the general way" in built.stderr
+    assert NOT_REPLAYED not in built.stderr
     assert built.wheel().name.startswith("sphericart-2.0.4+cpu-py3-none-manylinux")
     error = environment.install_wheel(built.wheel(), "scipy").evaluate("""
         import numpy as np, sphericart
@@ -117,7 +119,7 @@ def test_sphericart_builds_through_cmake(projects, environment):
 def test_timm_is_one_pure_wheel_for_all_cells(projects):
     project = projects.existing(archive("timm"))
     built = project.build(project.path, "--config=cpu,cu124,xpu", "--python=3.10,3.11,3.12")
-    assert (built.wheel().name, built.json["compiles"]) == ("timm-1.0.32-py3-none-any.whl", 1)
+    assert (built.wheel().name, built.json["compiles"]) == ("timm-1.0.32-py3-none-any.whl", 0)
     assert "timm/models/resnet.py" in built.wheel().payload
 
 
@@ -145,14 +147,17 @@ USES = {
 }
 
 
-@pytest.mark.parametrize(
-    ("name", "way"), [("pycocotools", "fast"), ("hnswlib", "general"), ("contourpy", "general")]
-)
-def test_other_native_projects_give_right_values(projects, environment, name, way):
+@pytest.mark.parametrize("name", USES)
+def test_other_native_projects_are_as_their_own_builds_make_them(projects, environment, name):
     project = projects.existing(archive(name))
     built = project.build(project.path)
-    assert f"the {way} way" in built.stderr
-    assert environment.install_wheel(built.wheel()).evaluate(USES[name]) == "42"
+    assert NOT_REPLAYED not in built.stderr
+    replayed, own = built.wheel(), project.build(project.path, "--way=general").wheel()
+    assert (replayed.name, replayed.modes) == (own.name, own.modes)
+    assert replayed.dist_info("METADATA") == own.dist_info("METADATA")
+    assert environment.install_wheel(own).evaluate(USES[name]) == "42"
+    replayed.path.write_bytes(replayed.bytes)
+    assert environment.install_wheel(replayed).evaluate(USES[name]) == "42"
 
 
 def test_torchsort_builds_for_cuda(projects, torch_environment):
@@ -167,10 +172,10 @@ def test_torchsort_builds_for_cuda(projects, torch_environment):
     assert ranks == "[[3.0, 1.0, 2.0]]"
 
 
-def test_causal_conv1d_builds_the_fast_way(projects, torch_environment):
+def test_causal_conv1d_compiles_its_kernels_once(projects, torch_environment):
     project = projects.existing(archive("causal-conv1d"))
     built = project.build(project.path, "--config=cu124", "--arch=8.0", TORCH, "--python=3.10,3.11")
-    assert "the fast way" in built.stderr
+    assert NOT_REPLAYED not in built.stderr
     assert "warning: -lineinfo" in built.stderr
     assert built.json["compiles"] == 3 + 2
     assert built.wheel(python="3.11").vendor_archs() == {"sm_80"}
@@ -179,15 +184,13 @@ def test_causal_conv1d_builds_the_fast_way(projects, torch_environment):
     assert torch_environment.evaluate(code) == "True"
 
 
-def test_flash_attention_takes_the_fast_way(projects):
-    """Its kernels take hours, so this stops after the analysis."""
+def test_flash_attention_has_all_its_kernels_recorded(projects):
+    """They take hours to compile, so this stops when they are known."""
     project = projects.existing(archive("flash-attn"))
-    fetched = project.run("fetch", project.path, "--config=cu124", TORCH, "--python=3.11")
-    assert "the fast way" in fetched.stderr
-    query = ["aquery", "--output=summary", 'mnemonic("CudaCompile", deps(//:wheel))']
-    summary = project.workspace.run(
-        "bazel",
-        *query,
-        env={"PYTOOLS_CONFIG": "cu124", "PYTOOLS_TORCH": "2.5.0", "PYTOOLS_PYTHON": "3.11"},
-    )
-    assert "CudaCompile: 84" in summary.stdout
+    build = project.start(project.path, "--config=cu124", TORCH)
+    try:
+        assert any("Compiling csrc/" in line for line in build.stderr)
+    finally:
+        build.send_signal(signal.SIGINT)
+        build.communicate()
+    assert sum(unit.compiler == "nvcc" for unit in recorded_units(project)) == 84

@@ -1,4 +1,4 @@
-"""Projects that their own backends build: the general way, and source_wheel."""
+"""Projects that their own backends build, with a BUILD file and without."""
 
 import hashlib
 import json
@@ -11,6 +11,7 @@ from support.git import commit_all, git, git_variables
 from support.hosts import bubblewrap
 from support.project import Project
 from support.setup_projects import CMAKE, FLIT, module
+from support.wheels import Wheel
 
 LOAD = 'load("@gpuwheel//:defs.bzl", "source_wheel")\n'
 
@@ -24,9 +25,7 @@ def made(projects):
 
 def test_cmake_builds_with_our_compilers_and_openmp_is_bundled(made, environment):
     built = made.build("--env=CMAKE_ARGS=-DANSWER=41")
-    assert (
-        "the general way, since its build_ext command has its own build_extension()" in built.stderr
-    )
+    assert built.json["compiles"] == 1
     assert "warning: left out -march=native" in built.stderr
     wheel = built.wheel()
     assert wheel.payload == [
@@ -59,7 +58,7 @@ def test_cmake_finds_cuda_and_gives_the_same_bytes_elsewhere(made, projects, env
     elsewhere = projects.existing()
     elsewhere.write(CMAKE)
     again = elsewhere.build("--config=cu124", "--no-cache")
-    assert (again.json["compiles"], again.wheel().bytes) == (1, wheel.bytes)
+    assert (again.json["compiles"], again.wheel().bytes) == (2, wheel.bytes)
 
 
 @pytest.mark.slow
@@ -203,6 +202,9 @@ def test_one_wheel_is_built_against_another_from_git(stack, environment):
     base_wheel = built.wheel(target="//:base")
     assert wheel.sbom("build")[base_wheel.name] == base_wheel.entry["sha256"]
     assert project.build("//:top").wheel().bytes == wheel.bytes
+    # Plain Bazel records nothing, and so runs the project's build as one action.
+    project.run("bazel", "build", "//:top", env={"PYTOOLS_PYTHON": "3.11"})
+    assert Wheel(project.folder / "bazel-bin/top" / wheel.name).payload == wheel.payload
 
     error = project.build("//:top", "--python=3.12", expect=3).stderr
     assert "Run `pytools lock //:base --python=3.12`" in error
@@ -267,8 +269,7 @@ def test_a_pure_sdist_is_built_once_with_no_label(projects, tmp_path):
     )
     project = projects.existing(shutil.make_archive(source.folder, "gztar", tmp_path, "pure-1.0"))
     built = project.build(project.path, "--config=cu124,rocm6.1", "--python=3.11,3.12")
-    assert "it has no native code, so its own backend builds it once" in built.stderr
-    assert built.json["compiles"] == 1
+    assert built.json["compiles"] == 0
     assert built.wheel().entry["path"] == "dist/pure-1.0-py3-none-any.whl"
     project.path.write_bytes(project.path.read_bytes()[:100])
     assert "cannot unpack" in project.build(project.path, expect=2).stderr
@@ -293,3 +294,28 @@ def test_a_checkout_gets_its_version_and_data_from_git(projects):
     wheel = project.build().wheel()
     assert wheel.name == "tagged-4.2-py3-none-any.whl"
     assert wheel.payload == ["tagged/__init__.py", "tagged/data.json"]
+
+
+@pytest.mark.slow
+def test_extensions_take_the_place_of_those_of_setup_py(projects, environment):
+    project = projects.empty()
+    rules = """
+load("@gpuwheel//:defs.bzl", "py_extension")
+py_extension(name = "ours", srcs = ["p/m.c"], copts = ["-DBY=42"], module = "pk.m")
+source_wheel(name = "wheel", srcs = glob(["p/**"]), extensions = [":ours"])
+"""
+    setup = """
+        from setuptools import Extension, setup
+        own = Extension("pk.m", ["m.c"], define_macros=[("BY", "1")])
+        setup(name="pk", version="1", packages=["pk"], ext_modules=[own])
+    """
+    files = {"setup.py": setup, "m.c": module("m", "BY"), "pk/__init__.py": ""}
+    project.write({"BUILD": LOAD + rules})
+    project.write(files, "p")
+    project.run("lock", "--python=3.11")
+    built = project.build()
+    assert built.json["compiles"] == 1
+    code = "import pk.m; print(pk.m.answer())"
+    assert environment.install_wheel(built.wheel()).evaluate(code) == "42"
+    project.write({"setup.py": setup.replace('"pk.m"', '"pk.n"')}, "p")
+    assert "declares the extensions ['pk.n']" in project.build(expect=2).stderr

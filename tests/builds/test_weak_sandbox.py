@@ -130,7 +130,7 @@ def test_a_remote_executors_workers_are_not_taken_to_have_a_full_sandbox(project
     # A query runs no action, so nothing needs to listen there.
     executor = {"PYTOOLS_REMOTE_EXECUTOR": f"grpc://127.0.0.1:{free_port()}"}
     usual = uncached()
-    own = {"SourceRead", "SourceCompile", "SourceAssemble", "WheelFinish"}
+    own = {"SourceRead", "SourceCompile", "SourceCompileOrReuse", "SourceAssemble", "WheelFinish"}
     assert uncached(**executor) - usual == own
     assert uncached("--define=gpuwheel_sandbox=full", **executor) == usual
 

@@ -4,7 +4,8 @@ import sys
 from gpuwheel.files import read_toml
 from support.sdks import ROOT, run
 
-LAYERS = ["backend", "cli", "project", "release", "bazel", "sdk", "source", "wheel", "objects"]
+LAYERS = ["backend", "cli", "project", "release", "bazel", "sdk", "source", "wheel"]
+LAYERS += ["replay", "objects"]
 
 
 def test_imports_run_down_the_layers_and_never_up():

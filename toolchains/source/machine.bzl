@@ -87,6 +87,9 @@ def describe_machine(cell, sdks, host, accelerator, torch, libraries, archs, arc
             inputs[name] = folder.file
             layout.append([vendor.folders[folder.kind], name + "/" + folder.path])
         own = {"archs_are_requested": archs_are_requested, "folder": "toolkit/bin"}
+
+        # Intel's compiler has other names for them, and a request replaces the project's own.
+        own["known_archs"] = [] if archs_are_requested or cell.config.vendor == "sycl" else cell.config.archs
         compilers[cell.config.compiler] = _NO_FLAGS | own | vendor.compiler(settings, archs)
         variables |= vendor.variables(archs)
     return {

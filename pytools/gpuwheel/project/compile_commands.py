@@ -1,19 +1,21 @@
-"""Write compile_commands.json from the commands of rules/editor.bzl."""
+"""Write compile_commands.json from the commands of rules/editor.bzl, or from recorded ones."""
 
 import json
 import re
+import shutil
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from gpuwheel.bazel.events import COMMANDS
 from gpuwheel.files import write_text
 from gpuwheel.project.plan import Plan
 from gpuwheel.project.project import Project
+from gpuwheel.project.recording.editor import Editor
 from gpuwheel.project.recording.runs import Found, Runs
 from gpuwheel.words import counted
 
 _PATH = re.compile(r"%\{execroot\}/(.*)")
-# The copy of a project with no BUILD file; see existing/generate.py.
-_COPY = re.compile(r"cells/[^/]+/?(.*)")
 
 
 def write_compile_commands(runs: Runs, plan: Plan, found: list[Found]) -> None:
@@ -23,18 +25,13 @@ def write_compile_commands(runs: Runs, plan: Plan, found: list[Found]) -> None:
     rules = [json.loads(path.read_bytes()) for _, path in events.reports]
     configs = list(dict.fromkeys([*plan.axes.configs, *(rule["config"] for rule in rules)]))
     folder = project.source.folder if project.source else project.workspace
-
-    def located(argument: str) -> str:
-        return _PATH.sub(lambda match: str(_locate(match[1], project, events.root)), argument)
-
     entries: dict[str, dict[str, object]] = {}
     for rule in sorted(rules, key=lambda rule: configs.index(rule["config"])):
-        for arguments in rule["commands"]:
-            *options, file = map(located, arguments)
-            entry = {"directory": str(folder), "file": file, "arguments": [*options, file]}
-            entries.setdefault(file, dict(entry))
+        for arguments in _commands(rule, found, project, events.root):
+            entry = {"directory": str(folder), "file": arguments[-1], "arguments": arguments}
+            entries.setdefault(arguments[-1], dict(entry))
     if not entries:
-        report("warning: wrote no compile_commands.json, since our rules compile no file here.")
+        report("warning: wrote no compile_commands.json, since no compile is known here.")
         return
     is_archive = project.source and project.source.is_archive
     path = (Path.cwd() if is_archive else folder) / "compile_commands.json"
@@ -42,11 +39,25 @@ def write_compile_commands(runs: Runs, plan: Plan, found: list[Found]) -> None:
     report(f"Wrote {path}, for {counted(len(entries), 'file')}.")
 
 
+def _commands(
+    rule: dict[str, Any], found: list[Found], project: Project, execroot: Path
+) -> Iterator[list[str]]:
+    def located(words: list[str]) -> list[str]:
+        return [_PATH.sub(lambda m: str(_locate(m[1], project, execroot)), word) for word in words]
+
+    yield from map(located, rule.get("commands", []))
+    for each in found:
+        if project.source and each.round.cell == rule.get("cell"):
+            copies = project.workspace.with_name("editor") / each.round.config
+            shutil.rmtree(copies, ignore_errors=True)
+            lists = {name: located(rule[name]) for name in ("flags", "device", "torch")}
+            editor = Editor(**lists, project=project.source.folder, copies=copies)
+            units = [unit for unit in each.round.units if not unit.is_attempt]
+            yield from editor.commands(units, each.blobs)
+
+
 def _locate(path: str, project: Project, execroot: Path) -> Path:
     """The next build may take a link out of the execution root, so this follows them."""
     if path.startswith(("bazel-out/", "external/")):
         return (execroot / path).resolve()
-    copied = _COPY.fullmatch(path)
-    if project.source and copied and (own := project.source.folder / copied[1]).exists():
-        return own
     return project.workspace / path

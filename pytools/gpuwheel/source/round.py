@@ -27,6 +27,11 @@ class Round:
     warnings: list[str] = field(default_factory=list)
 
     @property
+    def cell(self) -> str:
+        """The cell's name in rules/recorded.bzl."""
+        return f"{self.config}/{self.python}/{self.torch or ''}"
+
+    @property
     def is_ready(self) -> bool:
         """Whether the project had all that it needs."""
         return not (self.missing or self.missing_conda or self.wants_torch or self.is_not_pure)

@@ -40,7 +40,7 @@ class Recordings:
     def add(self, number: int, found: Found) -> None:
         """Take in the result of a round."""
         each = found.round
-        name = f"{each.config}/{each.python}/{each.torch or ''} {each.label}"
+        name = f"{each.cell} {each.label}"
         known = self._rounds.pop(name, [])
         if not each.is_ready:  # Its whole build then runs, and says what is wrong.
             return

@@ -19,6 +19,9 @@ def main(settings_file: str, *arguments: str) -> None:
     with open(settings_file, encoding="utf-8") as stream:
         settings = json.load(stream)
     given, warnings = known.without_native(list(arguments))
+    if settings.get("known_archs"):
+        given, lacking = known.without_unknown_archs(given, settings["known_archs"])
+        warnings += [f"left out {arch}, which the config lacks." for arch in lacking]
     if known.has_lineinfo(given):
         warnings.append(known.LINEINFO_WARNING)
     if warnings:

@@ -46,6 +46,24 @@ def split_archs(flags: list[str]) -> tuple[list[str], list[str]]:
     return list(dict.fromkeys(archs)), rest
 
 
+def without_unknown_archs(flags: list[str], known: list[str]) -> tuple[list[str], list[str]]:
+    """The flags less those for architectures that the SDK lacks, and those architectures.
+
+    If it lacks them all, the build may be asking whether it has one, so nothing is left out.
+    """
+    kept: list[str] = []
+    lacking: list[str] = []
+    words = iter(flags)
+    for word in words:
+        option = [word, next(words, "")] if word in _ARCH_OPTIONS else [word]
+        archs = split_archs(option)[0]
+        if archs and not any(arch.partition(":")[0] in known for arch in archs):
+            lacking += archs
+        else:
+            kept += option
+    return (kept, lacking) if split_archs(kept)[0] else (flags, [])
+
+
 def without_native(flags: list[str]) -> tuple[list[str], list[str]]:
     """The flags less -march=native and its relatives, and a warning for each of those."""
     kept: list[str] = []

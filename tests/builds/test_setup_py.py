@@ -1,10 +1,11 @@
-"""Projects with no BUILD file, whose extensions our rules compile."""
+"""Projects with no BUILD file, which setuptools and torch's cpp_extension build."""
 
 import shutil
 
 import pytest
 
 from support.environments import Environment
+from support.recordings import NOT_REPLAYED
 from support.sdks import locked_hashes
 from support.setup_projects import ATTENTION, module
 
@@ -32,8 +33,8 @@ def attention(projects, out):
 
 def test_a_relative_of_flash_attention_compiles_its_kernels_once(attention, torch_environment):
     _, built = attention
-    assert "project: the fast way, since" in built.stderr
-    # Two kernels, and the binding: once for the proof, which serves 3.11, and once for 3.10.
+    # Two kernels, and the binding for each Python.
+    assert NOT_REPLAYED not in built.stderr
     assert built.json["compiles"] == 4
     wheel = built.wheel(python="3.11")
     assert wheel.name.startswith("attention-1.0+cu124-cp311-cp311-manylinux")
@@ -70,21 +71,24 @@ def test_a_guarded_import_of_torch_gets_it_and_its_own_list_counts(projects):
         try:
             from torch.utils import cpp_extension as c
             os.environ["TORCH_CUDA_ARCH_LIST"] = "8.6+PTX"
-            if os.getenv("HALF"):
-                c.COMMON_NVCC_FLAGS.remove("-D__CUDA_NO_HALF_OPERATORS__")
+            c.COMMON_NVCC_FLAGS.remove("-D__CUDA_NO_HALF_OPERATORS__")
             more["ext_modules"] = [c.CUDAExtension("ops", ["ops.cu"])]
             more["cmdclass"] = {"build_ext": c.BuildExtension}
         except ImportError:
             print("Skipping the operators")
         setuptools.setup(name="guarded", py_modules=["guarded"], **more)
     """
-    project.write({"setup.py": setup, "guarded.py": "", "ops.cu": "__global__ void kernel() {}"})
+    kernel = """
+        #if defined(NDEBUG) || defined(__CUDA_NO_HALF_OPERATORS__)
+        #error "a macro that the project does not give to nvcc"
+        #endif
+        __global__ void kernel() {}
+    """
+    project.write({"setup.py": setup, "guarded.py": "", "ops.cu": kernel})
     assert project.build(*CUDA, "--way=fast").wheel().vendor_archs() == {"sm_86", "compute_86"}
-    error = project.build(*CUDA, "--way=fast", "--env=HALF=1", expect=2).stderr
-    assert "it changes torch's COMMON_NVCC_FLAGS" in error
 
 
-def test_cuda_extensions_under_cpu_get_the_projects_error_and_the_mend(attention, out):
+def test_cuda_extensions_under_cpu_get_the_projects_error_and_the_hint(attention, out):
     error = attention[0].build("--torch=2.5.0", out, expect=1).stderr
     assert "the project's own build failed, for cpu and Python 3.11" in error
     assert 'File "setup.py", line' in error
@@ -95,7 +99,7 @@ def test_cuda_extensions_under_cpu_get_the_projects_error_and_the_mend(attention
 def test_it_builds_for_rocm_with_torchs_own_translation(attention, out, way):
     cell = ["--config=rocm6.1", "--torch=2.5.0", "--arch=gfx90a,gfx942"]
     built = attention[0].build(*cell, f"--way={way}", out)
-    assert f"the {way} way" in built.stderr
+    assert NOT_REPLAYED not in built.stderr
     assert built.wheel().vendor_archs() == {"gfx90a", "gfx942"}
 
 
@@ -121,7 +125,7 @@ LINKED = {
             ["api.cpp", "kernel.cu", "twice.cu"],
             dlink=True,
             extra_compile_args={"nvcc": ["-rdc=true"]},
-            libraries=["cublas", "cuda"],
+            libraries=["cublas"],
         )
         setup(name="linked", ext_modules=[extension], cmdclass={"build_ext": BuildExtension})
     """,
@@ -147,12 +151,10 @@ def test_it_links_the_vendors_libraries_and_relocatable_code(projects, torch_env
     project.write(LINKED)
     wheel = project.build(*CUDA, "--arch=9.0", "--way=fast").wheel()
     assert wheel.vendor_archs() == {"sm_90"}
+    needed = wheel.readelf("--dynamic")
+    assert "$ORIGIN/nvidia/cublas/lib" in needed
     code = "import linked; print(linked.answer())"
     assert torch_environment.install_wheel(wheel).evaluate(code) == "12"
-    # The project's own link keeps the driver, which this machine lacks.
-    needed = project.build(*CUDA, "--arch=9.0", "--way=general").wheel().readelf("--dynamic")
-    assert "[libcuda.so.1]" in needed
-    assert "$ORIGIN/nvidia/cublas/lib" in needed
 
 
 @pytest.fixture(scope="module")
@@ -168,7 +170,7 @@ def setup_with(project, extension, head="", files=None):
 
 
 @pytest.mark.slow
-def test_a_source_that_fails_the_proof_is_compiled_for_each_python(plain, tmp_path, out):
+def test_a_source_that_names_pythons_api_is_compiled_for_each_python(plain, tmp_path, out):
     files = {
         "plain.c": module("plain", "minor() + shared()", "int minor(void), shared(void);"),
         "minor.c": "#include <Python.h>\nint minor(void) { return PY_MINOR_VERSION; }\n",
@@ -179,11 +181,37 @@ def test_a_source_that_fails_the_proof_is_compiled_for_each_python(plain, tmp_pa
     macros = """define_macros=[("T", '"$(x) \\\\"y"')]"""
     setup_with(plain, f"Extension('plain', {list(files)}, {macros})", head, files)
     built = plain.build("--python=3.12,3.13", out)
-    assert built.json["compiles"] == 1 + 3 * 3
+    assert built.json["compiles"] == 1 + 3 * 2
     for minor in (12, 13):
         environment = Environment(tmp_path / str(minor), f"3.{minor}")
         environment.install_wheel(built.wheel(python=f"3.{minor}"))
         assert environment.evaluate("import plain; print(plain.answer())") == str(minor + 108)
+
+
+@pytest.mark.slow
+def test_an_object_is_shared_between_torch_releases_unless_it_reads_torch(projects):
+    project = projects.existing()
+    setup = """
+        from setuptools import setup
+        from torch.utils.cpp_extension import BuildExtension, CppExtension
+
+        ops = CppExtension("ops", ["plain.cc", "minor.cc"])
+        setup(name="ops", ext_modules=[ops], cmdclass={"build_ext": BuildExtension})
+    """
+    minor = "#include <torch/version.h>\nchar text[] = {'@', '0' + TORCH_VERSION_MINOR, '@'};\n"
+    project.write({"setup.py": setup, "plain.cc": "int plain() { return 1; }", "minor.cc": minor})
+    built = project.build("--torch=2.4.0,2.5.0", "--local-version={config}.torch{torch}")
+    assert built.json["compiles"] == 1 + 2
+    for release in "45":
+        assert f"@{release}@" in built.wheel(torch=f"2.{release}.0").readelf("--string-dump=.data")
+
+
+@pytest.mark.slow
+def test_an_architecture_that_the_config_lacks_is_left_out_with_a_warning(attention, out):
+    flags = "--env=NVCC_FLAGS=-gencode arch=compute_35,code=sm_35"
+    built = attention[0].build(*CUDA, flags, out)
+    assert built.wheel().vendor_archs() == {"sm_80", "sm_90"}
+    assert "warning: left out sm_35, which the config lacks." in built.stderr
 
 
 def test_only_a_projects_code_enters_its_sbom(plain, out):
@@ -221,42 +249,6 @@ def test_no_device_code_under_an_accelerator_is_refused(plain, out, extension):
     built = plain.build("--config=cu124", out, expect=1)
     assert "comes out with no device code, for cu124" in built.stderr
     assert "  | no GPU found, building for the CPU" in built.stderr
-
-
-AFTERWARDS = """
-from setuptools.command.bdist_wheel import bdist_wheel
-class Strip(bdist_wheel):
-    def write_wheelfile(self, *arguments):
-        import os; os.system(f"strip {self.bdist_dir}/*.so")
-        super().write_wheelfile(*arguments)
-more["cmdclass"] = {"bdist_wheel": Strip}
-"""
-RESTORES = "import atexit; atexit.register(lambda: open('plain.c', 'a').write(' '))"
-OWN_COMPILE = """
-import distutils.ccompiler
-real = distutils.ccompiler.CCompiler.compile
-distutils.ccompiler.CCompiler.compile = lambda *a, **k: real(*a, **k)
-"""
-
-
-@pytest.mark.parametrize(
-    ("options", "head", "reason"),
-    [
-        ("", AFTERWARDS, "it runs strip after compiling"),
-        ("", OWN_COMPILE, "it replaces the compiler's compile()"),
-        ("extra_link_args=['-Wl,--version-script=setup.py']", "", "names a file"),
-        ("extra_compile_args=['-ccbin', 'clang++']", "", "it compiles with clang++"),
-        ("libraries=['z']", "", "plain links z"),
-        ("", RESTORES, "it changes plain.c after compiling"),
-        ("", "import os; os.environ['CPATH'] = '.'", "it sets CPATH"),
-        ("", "import os; os.remove('plain.c')", "the source plain.c of plain is missing"),
-    ],
-)
-def test_a_step_that_our_rules_would_drop_rules_out_the_fast_way(plain, out, options, head, reason):
-    setup_with(plain, f"Extension('plain', ['plain.c'], {options})", head)
-    error = plain.build("--way=fast", out, expect=2).stderr
-    assert "the project cannot take the fast way, since" in error
-    assert reason in error
 
 
 @pytest.mark.slow

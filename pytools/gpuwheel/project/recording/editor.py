@@ -1,0 +1,71 @@
+"""Turn recorded compiles into commands for clangd, which knows neither nvcc's flags nor icpx's."""
+
+import tarfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpuwheel.replay.command import Command
+from gpuwheel.replay.unit import ROOT, SITE_PACKAGES, Unit
+
+_MEANINGFUL = ("-U", "-std=", "--std=", "-march=", "-mavx", "-mf16c", "-mfma", "-msse")
+_PROJECT, _TORCH = f"{ROOT}/project", f"{SITE_PACKAGES}/torch"
+
+
+@dataclass(frozen=True)
+class Editor:
+    """One cell. Its first three fields are from `recorded_editor_files` in rules/editor.bzl."""
+
+    flags: list[str]
+    #: clang's name for the vendor's language, and then its flags.
+    device: list[str]
+    #: The folders that hold torch's `include`.
+    torch: list[str]
+    #: What the sandbox has a copy of, and a folder for all the other files that compiles read.
+    project: Path
+    copies: Path
+
+    def commands(self, units: list[Unit], blobs: Path) -> Iterator[list[str]]:
+        """Each ends with its source. One that the build generates has no command."""
+        self._copy(units, blobs)
+        for unit in units:
+            source = self._own(unit.source)
+            if source and source.is_file() and source.suffix not in (".s", ".S"):
+                yield ["clang", *self.flags, *self._flags(unit), "-c", str(source)]
+
+    def _flags(self, unit: Unit) -> Iterator[str]:
+        command = Command.parse(unit.compiler, unit.folder, unit.arguments)
+        words = iter(word.before for word in command.words)
+        for word in words:
+            word += next(words, "") if word in ("-D", "-U") else ""
+            if word.startswith(("-D", *_MEANINGFUL)):
+                yield word
+        implied = [f"{ROOT}/{name}/include" for name in ("conda", "toolkit")]
+        for folder in [*map(command.absolute, command.search), *implied]:
+            yield from (f"-I{place}" for place in self._places(folder))
+        for header in command.forced:
+            yield f"-include{next(self._places(command.absolute(header)), header)}"
+        if unit.compiler in ("cc", "c++"):
+            yield "-xc" if unit.source.endswith(".c") else "-xc++"
+        else:
+            yield from (f"-x{self.device[0]}", *self.device[1:])
+
+    def _places(self, path: str) -> Iterator[Path]:
+        if path.startswith(_TORCH + "/"):
+            places = [Path(folder + path.removeprefix(_TORCH)) for folder in self.torch]
+        else:
+            places = [*filter(None, [self._own(path)]), self.copies / path.lstrip("/")]
+        return filter(Path.exists, places)
+
+    def _own(self, path: str) -> Path | None:
+        inside = Path(path).is_relative_to(_PROJECT)
+        return self.project / Path(path).relative_to(_PROJECT) if inside else None
+
+    def _copy(self, units: list[Unit], blobs: Path) -> None:
+        files = {name: digest for unit in units for name, digest in unit.files.items()}
+        with tarfile.open(blobs) as tar:
+            for name, digest in files.items():
+                own, copy = self._own(name), self.copies / name.lstrip("/")
+                if not (own and own.exists()) and (contents := tar.extractfile(digest)):
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    copy.write_bytes(contents.read())
