@@ -1,6 +1,8 @@
 """Make the writable copy of a project."""
 
+import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -12,23 +14,53 @@ from gpuwheel.safe_archives import DAMAGE, open_tar, open_zip
 PROJECT_FILES = ("pyproject.toml", "setup.py")
 ARCHIVES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".zip")
 
+#: What project/existing/snapshot.py writes: an archive, with a tree and a JSON file in it.
+SNAPSHOT = "project.tar"
+SNAPSHOT_TREE = "project"
+SNAPSHOT_LAYOUT = "gpuwheel-snapshot.json"
+_PACK = re.compile(r"/pack-[0-9a-f]{40}\.(idx|pack)$")
 
-def copy_project(srcs: list[str], destination: Path) -> None:
+
+def copy_project(srcs: list[str], destination: Path) -> Path:
+    """Copy the project with all that lies beside it, and return the project's folder."""
     staging = destination.with_name("unpacked")
+    packs = {os.path.basename(path): path for path in srcs if _PACK.search(path)}
+    others = [path for path in srcs if not _PACK.search(path)]
     if len(srcs) == 1 and os.path.isdir(srcs[0]):
         shutil.copytree(srcs[0], staging, ignore_dangling_symlinks=True, copy_function=_copy)
-    elif len(srcs) == 1 and srcs[0].endswith(ARCHIVES):
-        _extract(srcs[0], staging)
+    elif len(others) == 1 and others[0].endswith(ARCHIVES):
+        _extract(others[0], staging)
     else:
         for source in srcs:
             (staging / source).parent.mkdir(parents=True, exist_ok=True)
             _copy(source, str(staging / source))
-    project_in(staging).rename(destination)
+    if (staging / SNAPSHOT_LAYOUT).is_file() and os.path.basename(others[0]) == SNAPSHOT:
+        top, project = staging / SNAPSHOT_TREE, _finish_snapshot(staging, packs)
+    else:
+        top, project = staging, project_in(staging)
+        while top != project and len(entries := list(top.iterdir())) == 1:
+            top = entries[0]
+    top.rename(destination)
     shutil.rmtree(staging, ignore_errors=True)
     for path in [destination, *destination.rglob("*")]:
         if not path.is_symlink():
             path.chmod(0o755 if path.is_dir() or path.stat().st_mode & 0o100 else 0o644)
-            os.utime(path, (EPOCH, EPOCH))
+        # git does not trust an index that is no newer than the files.
+        time = EPOCH + 1 if path.parts[-2:] == (".git", "index") else EPOCH
+        os.utime(path, (time, time), follow_symlinks=False)
+    return destination / project.relative_to(top)
+
+
+def _finish_snapshot(staging: Path, packs: dict[str, str]) -> Path:
+    """Give each repository its objects, and return the project's folder."""
+    layout = json.loads((staging / SNAPSHOT_LAYOUT).read_bytes())
+    for prefix, names in layout["packs"].items():
+        git = staging / SNAPSHOT_TREE / prefix / ".git"
+        for folder in ("objects/pack", "refs/heads", "refs/tags"):
+            (git / folder).mkdir(parents=True, exist_ok=True)
+        for file in (name + suffix for name in names for suffix in (".idx", ".pack")):
+            shutil.copyfile(packs[file], git / "objects/pack" / file)
+    return staging / SNAPSHOT_TREE / str(layout["project"])
 
 
 def project_in(folder: Path) -> Path:
