@@ -20,6 +20,7 @@ PATH = "sboms/gpuwheel.cdx.json"
 
 # What project/existing/ makes of a project with no BUILD file.
 _SNAPSHOT = "project.tar"
+_GIT_PACK = re.compile(r"pack-[0-9a-f]{40}\.(idx|pack)")
 _CODE = re.compile(
     r"(?!\.|.*/\.)(.*/)?(CMakeLists\.txt|Makefile|meson\.build|setup\.cfg|.*\.(toml|cmake|in|py"
     r"|pyx|px[di]|[ch](pp|xx|\+\+)?|cc|hh|cuh?|hip|sycl|in[cl]|[it]pp|[sS]|rs|go|f|f90))"
@@ -96,7 +97,8 @@ def _sources(provenance: Provenance) -> Iterator[Component]:
         yield _package(package, "source")
     for name, path in provenance.files:
         yield _component("file", name, "source", _digest(Path(path)))
-    if files := [(name, Path(path)) for name, path in provenance.project]:
+    files = [(name, Path(path)) for name, path in provenance.project]
+    if files := [(name, path) for name, path in files if not _GIT_PACK.fullmatch(path.name)]:
         digest = _digest(files[0][1]) if len(files) == 1 else _listing_digest(files)
         yield _component("file", "project", "source", digest)
 
