@@ -17,7 +17,7 @@ from packaging.utils import canonicalize_name
 from gpuwheel.errors import BuildError, UsageError
 from gpuwheel.files import read_toml
 from gpuwheel.replay.session import Log, Rules
-from gpuwheel.source import requirements
+from gpuwheel.source import installer, requirements
 from gpuwheel.source.hints import hint_for
 from gpuwheel.source.interpreter import site_packages
 from gpuwheel.source.machine import Machine
@@ -52,7 +52,6 @@ class Call:
 class Backend:
     def __init__(self, machine: Machine, request: Request) -> None:
         self._machine, self._request = machine, request
-        self.project = machine.folder / "project"
         #: All that are known so far, but for those that gpuwheel supplies.
         self.requires: list[str] = []
         self._fresh_copy()
@@ -124,14 +123,19 @@ class Backend:
             place = str(self.project.relative_to(folder))
             code, output = jail.run(command, self._machine.variables, place, live)
         fields = json.loads(result.read_text(encoding="utf-8")) if result.exists() else {}
+        # A package that the project does not declare is installed once its import has failed.
+        needed = requirements.requirement_for(fields.get("missing_module"))
+        if needed and needed not in self.requires:
+            self._require([needed])
+            if needed in self.requires:
+                self._fresh_copy()
+                return self.call(hook, *arguments, through=through)
         return Call("value" not in fields or bool(code), output, **fields)
 
     def check_imports(self, call: Call) -> None:
-        """Ask for a well-known package that the project has imported without declaring it."""
+        """Ask for torch if the project has looked for it, even in a `try`."""
         if call.missed_torch:
             self._require(["torch"])
-        if requirement := requirements.requirement_for(call.missing_module):
-            self._require([requirement])
 
     def checked(self, call: Call) -> Call:
         self.check_imports(call)
@@ -160,6 +164,7 @@ class Backend:
     def _require(self, texts: list[str]) -> None:
         folder, request = self._machine.folder, self._request
         wanted = requirements.applying(texts, request.python)
+        incomplete = installer.install(self._machine.jail, request.python, wanted)
         installed = requirements.versions_in(site_packages(folder))
         supplied = {"torch", *requirements.versions_in(*(folder / "wheels").glob("*"))}
         for text in requirements.unmet(wanted, installed):
@@ -170,12 +175,15 @@ class Backend:
                 )
         new = [text for text in wanted if _name(text) not in supplied]
         self.requires = list(dict.fromkeys(self.requires + new))
-        if missing := requirements.unmet(wanted, installed):
+        if missing := requirements.unmet(wanted, installed) or incomplete:
             raise Needs(missing)
 
     def _fresh_copy(self) -> None:
-        shutil.rmtree(self.project, ignore_errors=True)
-        copy_project(self._request.srcs, self.project)
+        folder = self._machine.folder
+        for name in ("project", "blobs"):
+            shutil.rmtree(folder / name, ignore_errors=True)
+        (folder / "socket").unlink(missing_ok=True)
+        self.project = copy_project(self._request.srcs, folder / "project")
 
 
 def _live_output(pipe: str) -> AbstractContextManager[TextIO | None]:

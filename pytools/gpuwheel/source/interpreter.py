@@ -37,10 +37,9 @@ def set_up(jail: Jail, request: Request) -> None:
         with open_zip(next(Path(folder).glob("*.whl"))) as wheel:
             for member in wheel.infolist():
                 Path(wheel.extract(member, unpacked)).chmod(member.external_attr >> 16 & 0o777)
-        _install(jail, unpacked, site)
+        install(jail, unpacked, site)
     if request.torch:
         _add_torch(jail, request.torch, request.archs, site)
-    _install(jail, jail.folder / "inputs/requirements/pypi", site)
 
 
 def _mend_sysconfig(jail: Jail, library: Path, site: Path) -> None:
@@ -60,7 +59,7 @@ def _mend_sysconfig(jail: Jail, library: Path, site: Path) -> None:
     )
 
 
-def _install(jail: Jail, unpacked: Path, site: Path) -> None:
+def install(jail: Jail, unpacked: Path, site: Path) -> None:
     venv = jail.folder / "venv"
     places = {"purelib": site, "platlib": site, "data": venv, "headers": venv / "include"}
     shebang = f"#!{jail.root}/venv/bin/python"

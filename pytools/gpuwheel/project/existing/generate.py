@@ -5,9 +5,9 @@ from pathlib import Path
 
 from gpuwheel.files import write_text
 from gpuwheel.project import starlark
+from gpuwheel.project.existing import snapshot
 
 LABEL = "//:wheel"
-ARCHIVE = "project.tar"
 LOAD = 'load("@gpuwheel//:defs.bzl", "source_wheel")\n\n'
 
 
@@ -28,7 +28,8 @@ class Wheel:
 
 
 def write_workspace(workspace: Path, wheel: Wheel) -> None:
-    rule = starlark.call("source_wheel", name="wheel", srcs=[ARCHIVE], **wheel.attributes())
+    srcs = starlark.Glob(snapshot.PATTERNS, [])
+    rule = starlark.call("source_wheel", name="wheel", srcs=srcs, **wheel.attributes())
     files = {"MODULE.bazel": starlark.MODULE.format(name='"project"'), "BUILD": LOAD + rule}
     for name, text in files.items():
         # Bazel reads a file again if it has been touched.

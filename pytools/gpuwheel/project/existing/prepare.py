@@ -12,6 +12,7 @@ from gpuwheel.project.plan import Plan
 from gpuwheel.project.project import Project
 from gpuwheel.project.recording.requirements import Locker
 from gpuwheel.project.recording.runs import Found, Runs
+from gpuwheel.source.tree import SNAPSHOT
 
 
 @dataclass(frozen=True)
@@ -55,15 +56,9 @@ def prepare(runs: Runs, group: str, lock: Path) -> Prepared:
     assert source
     wheel = guess(project)
     plan_for(project, wheel)  # Refuse mistakes before any work.
-    archive = project.workspace / generate.ARCHIVE
-    source.snapshot(source.files(settings.out), archive)
+    source.snapshot(settings.out, project.store)
     report(f"{source.given.name}: reading the project")
-    if source.needs_git and not (source.folder / ".git").is_dir():
-        report(
-            f"warning: the project asks git for its version, and {source.folder} is not the top of "
-            "a plain clone. Its version and data files may be wrong. Build its sdist instead."
-        )
-    wheel = replace(wheel, labels=wheel.labels + mentioned_libraries(archive))
+    wheel = replace(wheel, labels=wheel.labels + mentioned_libraries(project.workspace / SNAPSHOT))
     locker = Locker(runs, lock)
     while True:
         generate.write_workspace(project.workspace, wheel)
