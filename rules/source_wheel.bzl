@@ -1,6 +1,7 @@
 """source_wheel: a matrix of audited wheels from a project's own PEP 517 backend."""
 
 load("//toolchains/source:toolchain.bzl", "locked_entry")
+load(":checkout.bzl", "project_srcs")
 load(":finish.bzl", "finish")
 load(":matrix.bzl", "inside_cells", "wheel_matrix")
 load(":source_build.bzl", "source_build")
@@ -9,7 +10,7 @@ visibility("//")
 
 def source_wheel(
         name,
-        srcs,
+        srcs = None,
         configs = [],
         deps = [],
         extensions = [],
@@ -25,7 +26,8 @@ def source_wheel(
 
     Args:
       name: the target's name.
-      srcs: the project: its files, or one folder, archive or declared source.
+      srcs: the project: its files, or one folder, archive or declared source. With none,
+        it is the workspace's folder as it is, with its git checkout.
       configs: the configs that it supports, the first being its default. Empty means all.
       deps: torch, the vendors' libraries, and other wheels to build against.
       extensions: py_extensions that take the place of those that setup.py would compile.
@@ -46,7 +48,7 @@ def source_wheel(
     locked_entry(name = name + ".conda", entry = "conda " + ", ".join(sorted(conda)), **inner)
     source_build(
         name = name + ".built",
-        srcs = srcs,
+        srcs = project_srcs(name, srcs),
         build_requires = build_requires,
         conda = conda,
         distribution = distribution,

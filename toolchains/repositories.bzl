@@ -124,6 +124,19 @@ _recorded_repository = repository_rule(
     doc = "`:recordings` has the compiles that `pytools build` has recorded. Under plain Bazel it has none.",
 )
 
+def _checkout_repository_impl(ctx):
+    # This is new for each command, so the snapshot is never stale.
+    ctx.getenv("GPUWHEEL_COMMAND")
+    ctx.file("BUILD", 'filegroup(name = "snapshot", srcs = glob(["pack-*", "project.tar"]), visibility = ["//visibility:public"])\n')
+    command = [ctx.os.environ["GPUWHEEL_PYTHON"], "-m", "gpuwheel.project.existing"]
+    if ctx.execute(command, timeout = 24 * 3600, quiet = False).return_code:
+        fail("cannot copy the project; the cause is printed above")
+
+_checkout_repository = repository_rule(
+    implementation = _checkout_repository_impl,
+    doc = "`:snapshot` is the workspace's folder with its git checkout, as a source_wheel takes it.",
+)
+
 def _declare_source(name, source, folders):
     if source["release"]:
         _files_repository(name = name, files = {"BUILD": [
@@ -153,6 +166,7 @@ def declare_repositories(text):
         "def source_label(name):",
         '    return Label("@" + name)',
     ]})
+    _checkout_repository(name = "gpuwheel_checkout")
     _reader_repository(name = "gpuwheel_git", module = "gpuwheel.bazel.git")
     _recorded_repository(name = "gpuwheel_recorded")
     _reader_repository(name = "gpuwheel_run", module = "gpuwheel.bazel.run_facts")

@@ -107,6 +107,8 @@ class Project:
         if has_user_namespaces() and not self.settings.remote.executor:
             flags.append(FULL_SANDBOX_BUILD_FLAG)
         bazel = Bazel.set_up(self.workspace, self.store, flags, self.settings.remote)
+        out = {"GPUWHEEL_OUT": str(self.settings.out.resolve())}
+        bazel = replace(bazel, environment=bazel.environment | out)
         if has_user_namespaces():
             return bazel
         return replace(bazel, command=(*bazel.command, WEAK_SANDBOX_STARTUP_FLAG))

@@ -42,7 +42,7 @@ def _for_existing(folder: Path, flags: Mapping[str, object], report: Report) -> 
     with project.held():
         prepared = prepare(Runs(project, project.bazel(), ()), INSPECTIONS, cached_lock)
     configs = list(prepared.plan.archs)
-    text = build_file(names, prepared.wheel, configs)
+    text = build_file(prepared.wheel, configs)
     written = files.common_files(folder.name) | {"BUILD": text}
     if cached_lock.exists():
         written["pytools.lock"] = cached_lock.read_text(encoding="utf-8")
