@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from gpuwheel.bazel.json_output import json_lines
 from gpuwheel.wheel.manifest import Bundle, Member
@@ -60,6 +61,8 @@ class Events:
     bundles: list[BuiltBundle]
     #: The exit codes of our own steps that failed.
     failures: set[int]
+    #: What those steps printed.
+    output: str = ""
 
     @property
     def wheels(self) -> list[BuiltWheel]:
@@ -89,12 +92,17 @@ def read_events(path: Path) -> Events:
                 reports += [(target, root / name) for name in names if name.endswith(".commands")]
             elif group["name"] == BUNDLES:
                 bundles += [_built_bundle(n, names, root) for n in names if n.endswith(".bundle")]
+    actions = [event.get("action", {}) for event in events]
+    failed = [each for each in actions if each.get("type") in _STEPS and not each.get("success")]
     failures = {
-        event["action"].get("failureDetail", {}).get("spawn", {}).get("spawnExitCode", 1)
-        for event in events
-        if event.get("action", {}).get("type") in _STEPS and not event["action"].get("success")
+        each.get("failureDetail", {}).get("spawn", {}).get("spawnExitCode", 1) for each in failed
     }
-    return Events(root, reports, bundles, failures)
+    return Events(root, reports, bundles, failures, "".join(map(_printed, failed)))
+
+
+def _printed(action: dict[str, Any]) -> str:
+    path = Path(unquote(urlsplit(action.get("stderr", {}).get("uri", "")).path))
+    return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
 
 
 def _whole_events(path: Path) -> Iterator[Any]:

@@ -13,6 +13,7 @@ from gpuwheel.errors import BuildError, FetchError, GpuwheelError, UsageError, V
 from gpuwheel.paths import scratch_dir
 from gpuwheel.project.axes import bazel_flags
 from gpuwheel.project.deliver import Delivered, DeliveredBundle, deliver, deliver_bundles
+from gpuwheel.project.existing.source import left_out_hints
 from gpuwheel.project.plan import Cell, Plan
 from gpuwheel.project.settings import Settings
 from gpuwheel.sdk.catalog import Catalog
@@ -84,6 +85,8 @@ def build_group(
             counts += more
     else:
         code, events, counts = run(local_flags)
+    for hint in left_out_hints(bazel.workspace, events.output) if events.output else []:
+        report(f"warning: {hint}")
     return code, events, counts
 
 
