@@ -45,6 +45,7 @@ def _run(ctx, backend, name, mode, earlier = [], objects = [], compiles_itself =
         "pure": ctx.attr.pure,
         "python": cell.python.name,
         "srcs": [file.path for file in ctx.files.srcs],
+        "vendor": cell.config.vendor,
         "version": ctx.attr.version or None,
         "wheels": [folder.path for folder in backend.wheels],
     } | {field: file.path for field, file in outputs.items()}))

@@ -46,6 +46,7 @@ class Request(Layout):
     objects: list[str]
 
     config: str
+    vendor: str
     python: str
     archs: list[str]
     env: dict[str, str]
