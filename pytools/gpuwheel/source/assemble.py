@@ -2,6 +2,7 @@
 
 import fnmatch
 import json
+import re
 import shutil
 import tempfile
 from dataclasses import dataclass
@@ -13,8 +14,8 @@ from gpuwheel.safe_archives import open_zip
 from gpuwheel.source.placeholders import check_round, replace_placeholders
 from gpuwheel.source.round import Round
 from gpuwheel.wheel import bundle, core_metadata
-from gpuwheel.wheel.archive import write_wheel
-from gpuwheel.wheel.repack import add_licence, payload_members
+from gpuwheel.wheel.archive import executable_bits, write_wheel
+from gpuwheel.wheel.repack import add_licence, installed_name, payload_members, payload_name
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,7 @@ def assemble(assembly: Assembly) -> None:
         raise BuildError(f"{assembly.label} has changed while it was being built. Build again.")
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
-        with open_zip(assembly.wheel) as archive:
-            archive.extractall(root)
-        (dist_info,) = root.glob("*.dist-info")
-        for folder in [*root.glob("*.data/platlib"), *root.glob("*.data/purelib")]:
-            shutil.copytree(folder, root, dirs_exist_ok=True)
-            shutil.rmtree(folder)
+        dist_info, executable = _unpack(Path(assembly.wheel), root)
         if assembly.round:
             replace_placeholders(root, assembly.extensions, assembly.label)
 
@@ -64,7 +60,32 @@ def assemble(assembly: Assembly) -> None:
             metadata["Requires-Dist"] = requirement
         wheel_file = (dist_info / "WHEEL").read_bytes()
         members = payload_members(root, dist_info.stem, metadata, wheel_file)
-        write_wheel(Path(assembly.output), members, compress=False)
+        write_wheel(Path(assembly.output), members, compress=False, executable=executable)
+
+
+def _unpack(wheel: Path, root: Path) -> tuple[Path, dict[str, bool]]:
+    """Return the `.dist-info` folder, and whether each member of the payload is executable."""
+    with open_zip(wheel) as archive:
+        archive.extractall(root)
+        modes = executable_bits(archive)
+    (dist_info,) = root.glob("*.dist-info")
+    # pip takes any such folder for the wheel's data, and setuptools puts the build tag in its name.
+    data = f"{dist_info.stem}.data"
+    executable = {}
+    for name, is_executable in modes.items():
+        moved = installed_name(re.sub(r"^[^/]+\.data/", f"{data}/", name))
+        executable[payload_name(moved, dist_info.stem)] = is_executable
+    for folder in sorted(root.glob("*.data")):
+        if folder.is_dir() and folder.name != data:
+            _merge(folder, root / data)
+    for folder in [*root.glob("*.data/platlib"), *root.glob("*.data/purelib")]:
+        _merge(folder, root)
+    return dist_info, executable
+
+
+def _merge(folder: Path, destination: Path) -> None:
+    shutil.copytree(folder, destination, dirs_exist_ok=True)
+    shutil.rmtree(folder)
 
 
 def _bundle(root: Path, folder: Path, assembly: Assembly) -> dict[str, Path]:

@@ -2,7 +2,7 @@
 
 import stat
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from wheel.wheelfile import WheelFile
@@ -11,25 +11,45 @@ _EPOCH = (1980, 1, 1, 0, 0, 0)
 
 
 class _TimelessWheel(WheelFile):
+    executable: Mapping[str, bool]
+
     def writestr(self, name: str, data: bytes | str) -> None:  # type: ignore[override]
         """RECORD comes through here too, so it also gets the fixed date and mode."""
         info = zipfile.ZipInfo(name, _EPOCH)
         info.compress_type = self.compression
-        # Bazel and its caches keep no modes, so the contents decide what is a program.
-        is_program = isinstance(data, bytes) and data.startswith((b"#!", b"\x7fELF"))
+        # Bazel and its caches keep no modes, so by default the contents decide what is a program.
+        looks_so = isinstance(data, bytes) and data.startswith((b"#!", b"\x7fELF"))
+        is_program = self.executable.get(name, looks_so)
         info.external_attr = (stat.S_IFREG | (0o755 if is_program else 0o644)) << 16
         super().writestr(info, data)
 
 
-def write_wheel(path: Path, members: Iterable[tuple[str, bytes]], compress: bool) -> None:
-    """Write the members in the given order, and then RECORD."""
+def write_wheel(
+    path: Path,
+    members: Iterable[tuple[str, bytes]],
+    compress: bool,
+    executable: Mapping[str, bool] | None = None,
+) -> None:
+    """Write the members in the given order, and then RECORD.
+
+    `executable` says whether a member is, for those whose mode is known.
+    """
     compression = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     with _TimelessWheel(path, "w", compression) as wheel:
+        wheel.executable = executable or {}
         for name, data in members:
             wheel.writestr(name, data)
 
 
-def wheel_file(tags: Iterable[str], pure: bool) -> bytes:
+def executable_bits(archive: zipfile.ZipFile) -> dict[str, bool]:
+    """Whether each file is executable, for those that the archive has a mode of."""
+    modes = {member.filename: member.external_attr >> 16 for member in archive.infolist()}
+    return {name: bool(mode & 0o111) for name, mode in modes.items() if mode}
+
+
+def wheel_file(tags: Iterable[str], pure: bool, build: str = "") -> bytes:
     """The contents of `.dist-info/WHEEL`."""
     lines = ["Wheel-Version: 1.0", "Generator: gpuwheel", f"Root-Is-Purelib: {str(pure).lower()}"]
+    if build:
+        lines.append(f"Build: {build}")
     return "".join(f"{line}\n" for line in [*lines, *(f"Tag: {tag}" for tag in tags)]).encode()

@@ -10,9 +10,10 @@ from pathlib import Path
 from gpuwheel.errors import UsageError
 from gpuwheel.safe_archives import open_zip
 from gpuwheel.wheel import sbom
-from gpuwheel.wheel.archive import wheel_file, write_wheel
+from gpuwheel.wheel.archive import executable_bits, wheel_file, write_wheel
 from gpuwheel.wheel.audit import check_binaries, platform_tags
 from gpuwheel.wheel.binaries import has_binaries
+from gpuwheel.wheel.core_metadata import parse_metadata
 from gpuwheel.wheel.metadata import read_metadata
 from gpuwheel.wheel.request import Request
 
@@ -21,8 +22,9 @@ def finish(request: Request) -> None:
     assembled = Path(request.assembled)
     open_zip(assembled).close()  # Make no wheel that `pytools verify` would refuse to open.
     python_tag, abi_tag = assembled.name.split("-")[-3:-1]
+    build = ""
     if request.from_source:
-        python_tag, abi_tag = _own_tags(assembled)
+        build, python_tag, abi_tag = _own_tags(assembled)
         request = request if has_binaries(assembled) else request.as_pure()
     metadata = read_metadata(request)
     binaries, archs = check_binaries(assembled, request, python_tag, abi_tag)
@@ -32,13 +34,15 @@ def finish(request: Request) -> None:
         abi_tag = "none"
 
     stem = f"{metadata.name}-{metadata.version}"
-    name = f"{stem}-{python_tag}-{abi_tag}-{'.'.join(platforms)}.whl"
+    name = "-".join(filter(None, [stem, build, python_tag, abi_tag, ".".join(platforms)])) + ".whl"
     pythons = python_tag.split(".")
     tags = [f"{python}-{abi_tag}-{platform}" for python in pythons for platform in platforms]
     bundled = _bundled(assembled, binaries, request)
     bill = sbom.make_sbom(metadata.name, str(metadata.version), request.provenance, bundled, pure)
-    dist_info = metadata.files | {"WHEEL": wheel_file(tags, pure), sbom.PATH: bill}
-    write_wheel(Path(request.folder, name), _members(assembled, stem, dist_info), compress=True)
+    dist_info = metadata.files | {"WHEEL": wheel_file(tags, pure, build), sbom.PATH: bill}
+    members = _members(assembled, stem, dist_info)
+    executable = _own_modes(assembled, stem) if request.from_source else None
+    write_wheel(Path(request.folder, name), members, compress=True, executable=executable)
 
     cell = {"config": request.config, "python": request.python, "torch": request.torch}
     report = {"file": name, **cell, "archs": archs}
@@ -57,11 +61,31 @@ def _bundled(assembled: Path, binaries: list[str], request: Request) -> dict[str
         return {name: hashlib.sha256(archive.read(name)).hexdigest() for name in names}
 
 
-def _own_tags(assembled: Path) -> tuple[str, str]:
+def _own_tags(assembled: Path) -> tuple[str, str, str]:
+    """The build tag, or the empty string, and the Python and ABI tags that the backend gave."""
     with zipfile.ZipFile(assembled) as archive:
-        text = archive.read("payload-0.dist-info/WHEEL").decode()
-    tags = re.findall(r"^Tag: *([\w.]+)-(\w+)-", text, re.MULTILINE)
-    return ".".join(sorted({python for python, _ in tags})), tags[0][1]
+        data = archive.read("payload-0.dist-info/WHEEL")
+    build = str(parse_metadata(data).get("Build", "")).strip()
+    if not re.fullmatch(r"(\d[\w.+]*)?", build, re.ASCII):
+        raise UsageError(
+            f"the project gives its wheel the build tag '{build}', which no file name can hold. "
+            "Start it with a digit, and use only letters, digits, '.' and '_'."
+        )
+    tags = re.findall(r"^Tag: *([\w.]+)-(\w+)-", data.decode(), re.MULTILINE)
+    return build, ".".join(sorted({python for python, _ in tags})), tags[0][1]
+
+
+def _own_modes(assembled: Path, stem: str) -> dict[str, bool]:
+    with zipfile.ZipFile(assembled) as archive:
+        bits = executable_bits(archive)
+    return {_final_name(name, assembled, stem): bit for name, bit in bits.items()}
+
+
+def _final_name(name: str, assembled: Path, stem: str) -> str:
+    old = "-".join(assembled.name.split("-")[:2])
+    folders = {f"{old}.{kind}": f"{stem}.{kind}" for kind in ("data", "dist-info")}
+    top, slash, rest = name.partition("/")
+    return folders.get(top, top) + slash + rest
 
 
 def _members(
@@ -73,9 +97,7 @@ def _members(
             raise UsageError(
                 "the wheel would be empty. Give gpu_wheel some `deps`, or setup() its `packages`."
             )
-        data_folder = "-".join(assembled.name.split("-")[:2]) + ".data"
         for name in sorted(names):
-            top, slash, rest = name.partition("/")
-            yield (f"{stem}.data" if top == data_folder else top) + slash + rest, archive.read(name)
+            yield _final_name(name, assembled, stem), archive.read(name)
     for name, data in sorted(dist_info.items()):
         yield f"{stem}.dist-info/{name}", data

@@ -54,7 +54,7 @@ def repack(changes: Changes) -> None:
     core_metadata.edit_requirements(metadata, changes.drop_requirements, changes.add_requirements)
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
-        sources = {_IN_SITE_PACKAGES.sub("", name): upstream / name for name in _names(upstream)}
+        sources = {installed_name(name): upstream / name for name in _names(upstream)}
         for name in _without(list(sources), changes.drop):
             _place(sources[name], root, name)
         for patch in changes.patches:
@@ -128,14 +128,25 @@ def _notice(origin: str, binaries: list[str]) -> str:
     return notice
 
 
+def installed_name(name: str) -> str:
+    """A member's path with `.data/purelib` and `.data/platlib` merged into the wheel's root."""
+    return _IN_SITE_PACKAGES.sub("", name)
+
+
+def payload_name(name: str, stem: str) -> str:
+    """The name that the finishing step expects for a member of the wheel with that stem."""
+    folders = {f"{stem}.dist-info": _DIST_INFO, f"{stem}.data": "payload-0.data"}
+    top, slash, rest = name.partition("/")
+    return folders.get(top, top) + slash + rest
+
+
 def payload_members(
     root: Path, stem: str, metadata: Message, wheel: bytes
 ) -> Iterator[tuple[str, bytes]]:
     """An unpacked wheel's files, under the names that the finishing step expects."""
-    folders = {f"{stem}.dist-info": _DIST_INFO, f"{stem}.data": "payload-0.data"}
+    rewritten = {f"{stem}.dist-info/{name}" for name in (*_REWRITTEN, "METADATA")}
     for name in _names(root):
-        top, slash, rest = name.partition("/")
-        if folders.get(top) != _DIST_INFO or rest not in (*_REWRITTEN, "METADATA"):
-            yield folders.get(top, top) + slash + rest, (root / name).read_bytes()
+        if name not in rewritten:
+            yield payload_name(name, stem), (root / name).read_bytes()
     yield f"{_DIST_INFO}/METADATA", metadata.as_string().encode()
     yield f"{_DIST_INFO}/WHEEL", wheel
