@@ -164,3 +164,46 @@ def test_a_wheel_with_a_stale_record_is_refused(project):
     with zipfile.ZipFile(wheel, "a") as archive:
         archive.writestr("added.py", "")
     assert "RECORD lacks added.py" in project.run("index", wheel, "--out=site", expect=4).stderr
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "a-1.0-7-cp312-cp312-linux_x86_64.whl",
+        "a-1.0-7-cp311-cp311-manylinux_2_28_x86_64.whl",
+        "a-1.0-7-cp311-cp311-linux_x86_64_copy.whl",
+        "a-1.0-cp311-cp311-linux_x86_64.whl",
+        "a-1.0-8-cp311-cp311-linux_x86_64.whl",
+    ],
+)
+def test_a_wheel_whose_tags_were_renamed_is_refused(tmp_path, name):
+    wheel = make_wheel(tmp_path, "a", "1.0", platform="linux_x86_64", tag="cp311-cp311", build="7")
+    wheel.rename(tmp_path / name)
+    assert "is misnamed" in Project(tmp_path).run("index", name, "--out=site", expect=4).stderr
+    assert not (tmp_path / "site").exists()
+
+
+def test_a_copy_that_was_cut_short_is_refused_until_it_is_added_again(project):
+    before = contents(project.folder / "site")
+    (copy,) = project.folder.glob("site/cpu/gpu-ops/*.whl")
+    copy.write_bytes(before[copy][:-1])
+    other = "dist/helpers-2.0-py3-none-any.whl"
+    assert f"{copy.name} is damaged" in project.run("index", other, "--out=site", expect=4).stderr
+    project.run("index", "dist", "--out=site")
+    assert contents(project.folder / "site") == before
+
+
+def test_a_wheel_in_the_folder_of_another_variant_is_refused(project):
+    make_wheel(project.folder / "site/cpu/gpu-ops", "gpu_ops", "2.0+cu124")
+    error = project.run("index", "dist", "--out=site", expect=4).stderr
+    assert "belongs in the sub-index cu124" in error
+
+
+def test_the_highest_build_tag_is_offered_and_installed(project, server, tmp_path):
+    for build in ("7", "10"):
+        make_wheel(project.folder / "new", "gpu_ops", "1.0+cpu", text=build, build=build)
+    project.run("index", "new", "--out=site")
+    page = (project.folder / "site/index.html").read_text()
+    assert re.findall(r'title="(.*?\+cpu.*?)"', page) == ["gpu_ops-1.0+cpu-10-py3-none-any.whl"]
+    installed = install("pip", tmp_path / "target", f"--index-url={server.address}cpu/", "gpu-ops")
+    assert installed["gpu_ops"] == "10"

@@ -153,3 +153,10 @@ def test_the_workflow_publishes_a_tag_once_all_has_built(project, server):
     project.command = ("sh", "-c", script, "sh", *project.command)
     project.run(env={"REPOSITORY": server.address, "ARGUMENTS": "--provided 'lib *'"})
     assert len(server.wheels) == 2
+
+
+def test_a_build_tag_is_another_file_of_the_release(project, server):
+    make_wheel(project.folder / "dist", "ops", "1.0+cpu", text="built again", build="7")
+    assert "Uploaded 3 wheels." in project.run("publish", "dist").stderr
+    assert server.wheels == ["ops-1.0+1a2b3c4", "ops-1.0+cpu", "ops-1.0+cpu-7"]
+    assert "Uploaded 0 wheels." in project.run("publish", "dist").stderr

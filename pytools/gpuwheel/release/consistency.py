@@ -42,13 +42,21 @@ def name_faults(filename: str, dist_info: str, metadata: Message) -> Iterator[st
 
 
 def tag_faults(filename: str, wheel_file: bytes) -> Iterator[str]:
-    named = parse_wheel_filename(filename)[3]
-    lines = [str(line).strip() for line in parse_metadata(wheel_file).get_all("Tag", [])]
+    _, _, build, named = parse_wheel_filename(filename)
+    fields = parse_metadata(wheel_file)
+    lines = [str(line).strip() for line in fields.get_all("Tag", [])]
     stated: set[Tag] = {tag for line in lines if line.count("-") == 2 for tag in parse_tag(line)}
     if stated != named:
         yield (
             f"WHEEL has the tags {', '.join(lines) or 'none'}, and the file name "
             f"{', '.join(sorted(map(str, named)))}"
+        )
+    stated_build = str(fields.get("Build", "")).strip()
+    named_build = filename.split("-")[2] if build else ""
+    if stated_build != named_build:
+        yield (
+            f"WHEEL has the build tag {stated_build or 'none'}, and the file name "
+            f"{named_build or 'none'}"
         )
 
 

@@ -2,21 +2,18 @@
 
 import csv
 import hashlib
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+from packaging.utils import BuildTag, InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
 from gpuwheel.errors import VerificationError
 from gpuwheel.files import sha256_of
 from gpuwheel.limits import RefusedArchive
-from gpuwheel.release.consistency import record_faults
+from gpuwheel.release import consistency
 from gpuwheel.safe_archives import DAMAGE, open_zip
 from gpuwheel.wheel.core_metadata import parse_metadata
-
-_METADATA = re.compile(r"[^/]+\.dist-info/METADATA")
 
 
 @dataclass(frozen=True, order=True)
@@ -38,6 +35,10 @@ class Entry:
         return parse_wheel_filename(self.filename)[1]
 
     @property
+    def build(self) -> BuildTag:
+        return parse_wheel_filename(self.filename)[2]
+
+    @property
     def is_pure(self) -> bool:
         return self.filename.endswith("-any.whl")
 
@@ -54,27 +55,29 @@ def version_of(wheel: Path) -> Version:
 
 
 def read_entry(wheel: Path, variant: str) -> tuple[Entry, bytes]:
-    """Also returns its METADATA."""
-    version = version_of(wheel)
+    """Return the entry and the METADATA of a wheel, or refuse one that is damaged or misnamed."""
+    version_of(wheel)  # Refuses a name that is no wheel's.
     try:
         with open_zip(wheel) as archive:
-            (name,) = filter(_METADATA.fullmatch, archive.namelist())
-            data = archive.read(name)
-            faults = list(record_faults(archive, name.partition("/")[0]))
-        fields = parse_metadata(data)
-        stated = canonicalize_name(fields.get("Name", "")), Version(fields.get("Version", ""))
+            dist_info = consistency.dist_info_of(archive)
+            data = archive.read(f"{dist_info}/METADATA")
+            fields = parse_metadata(data)
+            damage = list(consistency.record_faults(archive, dist_info))
+            misnamed = [
+                *consistency.name_faults(wheel.name, dist_info, fields),
+                *consistency.tag_faults(wheel.name, archive.read(f"{dist_info}/WHEEL")),
+            ]
     except RefusedArchive as error:
         raise VerificationError(str(error)) from error
-    except (*DAMAGE, csv.Error) as error:
+    except (*DAMAGE, csv.Error, VerificationError) as error:
         raise VerificationError(f"{wheel} is damaged ({error}). Build it again.") from error
-    if faults:
-        raise VerificationError(f"{wheel} is damaged: {faults[0]}. Build it again.")
+    if damage:
+        raise VerificationError(f"{wheel} is damaged: {damage[0]}. Build it again.")
+    if misnamed:
+        raise VerificationError(
+            f"{wheel} is misnamed, so pip would refuse it or install it where it does not belong: "
+            f"{misnamed[0]}.\n  Set the name, label and tags in the build, and not by renaming."
+        )
     python = str(fields.get("Requires-Python", ""))
     size, digest = wheel.stat().st_size, hashlib.sha256(data).hexdigest()
-    entry = Entry(variant, wheel.name, sha256_of(wheel), size, python, digest)
-    if stated != (entry.project, version):
-        raise VerificationError(
-            f"{wheel} says inside that it is {stated[0]} {stated[1]}, so pip would refuse it. "
-            "Set the name and the label in the build, and not by renaming the file."
-        )
-    return entry, data
+    return Entry(variant, wheel.name, sha256_of(wheel), size, python, digest), data

@@ -28,7 +28,9 @@ def _section(project: str, entries: list[Entry]) -> str:
     for variant in sorted({entry.variant for entry in entries}, key=naturally):
         own = [entry for entry in entries if entry.variant == variant]
         newest = max(entry.version for entry in own)
-        rows[variant] = {_python(entry): entry for entry in sorted(own) if entry.version == newest}
+        # Like pip, it offers the highest build tag.
+        ranked = sorted(own, key=lambda entry: (entry.build, entry))
+        rows[variant] = {_python(entry): entry for entry in ranked if entry.version == newest}
     pythons = sorted({python for row in rows.values() for python in row}, key=naturally)
     headings = "".join(f"<th>{escape(text)}</th>" for text in ["variant", *pythons, "install"])
     lines = [f"<h2>{project}</h2>", "<section><table>", f"<tr>{headings}</tr>"]

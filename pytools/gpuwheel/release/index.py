@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from gpuwheel.errors import BuildError, UsageError
+from gpuwheel.errors import BuildError, UsageError, VerificationError
 from gpuwheel.files import locked_folder, replacing, sha256_of
 from gpuwheel.release.entries import Entry, read_entry, version_of
 from gpuwheel.release.front_page import GENERATOR, front_page
 from gpuwheel.release.pages import read_page, simple_pages
-from gpuwheel.release.variants import variant_of
+from gpuwheel.release.variants import config_in, variant_of
 
 #: A path in the index -> the file to copy there, or the bytes.
 Changes = dict[str, Path | bytes]
@@ -23,7 +23,7 @@ def add_to_index(wheels: Sequence[Path], out: Path, configs: Iterable[str]) -> l
     with locked_folder(out):
         _check_is_ours(out)
         changes: Changes = {}
-        entries = _existing(out, changes)
+        entries = _existing(out, changes, names)
         added = []
         for wheel, (entry, metadata) in given.items():
             if (known := entries.get(entry.filename)) and known.sha256 != entry.sha256:
@@ -34,9 +34,12 @@ def add_to_index(wheels: Sequence[Path], out: Path, configs: Iterable[str]) -> l
             if not known:
                 added.append(entries.setdefault(entry.filename, entry))
                 changes |= {f"{entry.path}.metadata": metadata, entry.path: wheel}
+            elif (copy := out / known.path).exists() and sha256_of(copy) != known.sha256:
+                changes[known.path] = wheel
         every = sorted(entries.values())
+        _check_sizes(out, [entry for entry in every if entry.path not in changes])
         pages = [*simple_pages(every), ("index.html", front_page(every))]
-        _apply(out, changes | {name: text.encode() for name, text in pages}, added)
+        _apply(out, changes | {name: text.encode() for name, text in pages}, every)
     return added
 
 
@@ -46,7 +49,27 @@ def _check_is_ours(out: Path) -> None:
         raise UsageError(f"{front} is not gpuwheel's, and would be replaced. Choose another --out.")
 
 
-def _existing(out: Path, changes: Changes) -> dict[str, Entry]:
+def _check_sizes(out: Path, entries: list[Entry]) -> None:
+    """Refuse to list a copy that was cut short. To hash every wheel of an index takes too long."""
+    for entry in entries:
+        copy = out / entry.path
+        if copy.exists() and (size := copy.stat().st_size) != entry.size:
+            raise VerificationError(
+                f"{copy} is damaged: it has {size} bytes, and its page says {entry.size}. "
+                "Add the whole wheel again, which replaces it."
+            )
+
+
+def _check_variant(wheel: Path, entry: Entry, configs: list[str]) -> None:
+    # The folder may be that of a config which another project declares.
+    variant = variant_of(entry.version.local or "", [*configs, config_in(entry.variant)])
+    if entry.variant not in (variant, variant_of(entry.version.local or "", [])):
+        raise VerificationError(
+            f"{wheel} belongs in the sub-index {variant}. Move it out of the index, and add it."
+        )
+
+
+def _existing(out: Path, changes: Changes, configs: list[str]) -> dict[str, Entry]:
     """Pages count without their wheels, and wheels without a page, as after an interruption."""
     pages = sorted(out.glob("*/*/index.json"))
     entries = {entry.filename: entry for page in pages for entry in read_page(page)}
@@ -54,14 +77,15 @@ def _existing(out: Path, changes: Changes) -> dict[str, Entry]:
         if wheel.name not in entries:
             entry, metadata = read_entry(wheel, wheel.parent.parent.name)
             if out / entry.path == wheel:
+                _check_variant(wheel, entry, configs)
                 entries[wheel.name] = entry
                 changes[f"{entry.path}.metadata"] = metadata
     return entries
 
 
-def _apply(out: Path, changes: Changes, added: list[Entry]) -> None:
+def _apply(out: Path, changes: Changes, entries: list[Entry]) -> None:
     """All is written aside first. It then appears in order, so that no link leads nowhere."""
-    digests = {entry.path: entry.sha256 for entry in added}
+    digests = {entry.path: entry.sha256 for entry in entries}
     try:
         with ExitStack() as stack:
             for name, source in reversed(changes.items()):
