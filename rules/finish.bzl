@@ -51,6 +51,7 @@ def _finish_impl(ctx):
         "runtime_libraries": config.runtime_libraries,
         "sdk": "{} {}".format(config.vendor, config.version) if cell.archs or cell.pure_version else None,
         "torch": cell.torch or None,
+        "vendor": config.vendor,
         "version": ctx.attr.version or None,
         "version_file": version_file.path if version_file else None,
         "version_tags": cell.version.tags,

@@ -1,9 +1,11 @@
 """`pytools verify`, on wheels with one fault each, and on published ones."""
 
 import zipfile
+from functools import partial
 
 import pytest
 
+from support.libraries import calling, link_library
 from support.made_wheels import make_wheel
 from support.project import Project
 from support.sdks import archive, binutil, run
@@ -25,13 +27,7 @@ def verify(tmp_path):
 
 @pytest.fixture
 def library(tmp_path):
-    def link(name, *options, code="int f(void) { return 1; }"):
-        path = tmp_path / name
-        flags = ["-shared", "-fPIC", f"-Wl,-soname,{name}", f"-L{tmp_path}", "-o", path]
-        run(binutil("gcc"), "-xc", "-", *flags, *options, input=code)
-        return path.read_bytes()
-
-    return link
+    return partial(link_library, tmp_path)
 
 
 def rewritten(wheel, changes):
@@ -135,7 +131,7 @@ def test_runpaths_libraries_drivers_and_labels(tmp_path, verify, library):
         "library: nothing provides libown.so, which is needed by a.so",
         "label: it is labelled rocm6.2, and has no device code or runtime for that",
     ]
-    files = {"a.so": library("a.so", *needs)}
+    files = {"a.so": library("a.so", *needs, code=calling("cuInit"))}
     required = "Requires-Dist: nvidia-cublas-cu12"
     wheel = make_wheel(tmp_path, "a", "1+cu124", required, platform=TAG, files=files)
     assert verify(wheel, "--provided=libown*", sound=True)["faults"] == []

@@ -16,10 +16,12 @@ from gpuwheel.release import consistency, providers
 from gpuwheel.release.variants import config_of
 from gpuwheel.safe_archives import DAMAGE, open_zip
 from gpuwheel.sdk.table import Config
-from gpuwheel.wheel import binaries, linking, manylinux
+from gpuwheel.wheel import binaries, manylinux
 from gpuwheel.wheel.archive import write_wheel
-from gpuwheel.wheel.core_metadata import parse_metadata
-from gpuwheel.wheel.device_code import architectures, compiled_by
+from gpuwheel.wheel.binaries import Binary
+from gpuwheel.wheel.core_metadata import parse_metadata, required_python, requirement_faults
+from gpuwheel.wheel.modules import module_faults
+from gpuwheel.wheel.own_symbols import undefined_symbol_faults
 from gpuwheel.words import listed, naturally
 
 
@@ -39,18 +41,6 @@ class Verdict:
     #: Not for another processor, system or C library.
     binaries_read: bool = False
     faults: list[Fault] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class _Binary:
-    name: str
-    soname: str
-    needed: list[str]
-    runpath: list[str]
-    foreign_runpaths: list[str]
-    archs: set[str]
-    sdks: set[str]
-    is_module: bool
 
 
 def verify(wheel: Path, configs: Mapping[str, Config], provided: Sequence[str]) -> Verdict:
@@ -75,6 +65,7 @@ def _check(verdict: Verdict, configs: Mapping[str, Config], provided: Sequence[s
         dist_info = consistency.dist_info_of(archive)
         metadata = parse_metadata(archive.read(f"{dist_info}/METADATA"))
         for kind, messages in {
+            "archive": requirement_faults(metadata),
             "name": consistency.name_faults(wheel.name, dist_info, metadata),
             "tag": consistency.tag_faults(wheel.name, archive.read(f"{dist_info}/WHEEL")),
             "record": consistency.record_faults(archive, dist_info),
@@ -87,7 +78,7 @@ def _check(verdict: Verdict, configs: Mapping[str, Config], provided: Sequence[s
     with tempfile.TemporaryDirectory() as scratch:
         # auditwheel goes by RECORD, which may be wrong.
         copy = Path(scratch, "binaries-0-py3-none-linux_x86_64.whl")
-        found: list[_Binary] = []
+        found: list[Binary] = []
         write_wheel(copy, _reading(wheel, found), compress=False)
         if found:
             needed = {name for binary in found for name in binary.needed}
@@ -97,35 +88,38 @@ def _check(verdict: Verdict, configs: Mapping[str, Config], provided: Sequence[s
     modules = {name for name in names if re.search(binaries.ABI_SUFFIX + "$", name)}
     if foreign := sorted(modules - {binary.name for binary in found}):
         faults.append(Fault("tag", f"it holds {listed(foreign)}, which x86-64 cannot load"))
+    python = required_python(metadata)
+    faults += [Fault("tag", message) for message in module_faults(found, tags, python)]
     verdict.archs = sorted({arch for binary in found for arch in binary.archs}, key=naturally)
     label = config_of(version.local or "", configs)
-    is_rocm = label.startswith("rocm") or any(arch.startswith("gfx") for arch in verdict.archs)
+    is_rocm = (
+        label.startswith("rocm")
+        or any(arch.startswith("gfx") for arch in verdict.archs)
+        or any("rocm" in binary.vendors for binary in found)
+    )
     required = providers.required_names(metadata)
     rocm = next(config for config in configs.values() if config.vendor == "rocm")
     globs = [*provided, *binaries.DRIVERS, *rocm.system_libraries * is_rocm]
     faults += _link_faults(found, required, globs + providers.from_requirements(required))
+    if is_rocm:
+        faults += [Fault("library", message) for message in undefined_symbol_faults(found)]
     faults += _label_faults(label, configs, found)
 
 
-def _reading(wheel: Path, found: list[_Binary]) -> Iterator[tuple[str, bytes]]:
+def _reading(wheel: Path, found: list[Binary]) -> Iterator[tuple[str, bytes]]:
     """Notes each binary as it goes by, so that only one is in memory."""
     for name, data in binaries.binary_members(wheel):
-        elf = binaries.open_elf(name, data)
-        linked = linking.soname(elf), linking.needed_libraries(elf), linking.runpath(elf)
-        code = architectures(elf), compiled_by(elf)
         is_new = name not in [binary.name for binary in found]
-        entry = "PyInit_" + Path(name).name.partition(".")[0]
-        is_module = bool(re.search(binaries.ABI_SUFFIX + "$", name)) or linking.defines(elf, entry)
-        found.append(_Binary(name, *linked, binaries.foreign_runpaths(elf), *code, is_module))
+        found.append(Binary.read(name, data))
         if is_new and not consistency.escapes(name):
             yield name, data
 
 
 def _tag_faults(
-    platforms: list[str], earned: manylinux.Earned, found: list[_Binary]
+    platforms: list[str], earned: manylinux.Earned, found: list[Binary]
 ) -> Iterator[Fault]:
     # Pure wheels do ship programs as data, but no module.
-    modules = [binary.name for binary in found if binary.is_module]
+    modules = [binary.name for binary in found if binary.is_module or binary.has_abi_suffix]
     if "any" in platforms and modules:
         yield Fault("tag", f"it is tagged for any platform, and holds {listed(modules)}")
     promises = [(policy, tag) for tag in platforms if (policy := manylinux.promised_by(tag))]
@@ -145,7 +139,7 @@ def _tag_faults(
     yield Fault("tag", f"it claims {claimed}, and earns {deserved}{cause}")
 
 
-def _link_faults(found: list[_Binary], required: list[str], globs: list[str]) -> Iterator[Fault]:
+def _link_faults(found: list[Binary], required: list[str], globs: list[str]) -> Iterator[Fault]:
     # Another binary may have loaded a library first, as a package often does for a sibling.
     searched = {f for each in found for f in providers.searched_folders(each.name, each.runpath)}
     paths = [Path(binary.name) for binary in found]
@@ -155,7 +149,7 @@ def _link_faults(found: list[_Binary], required: list[str], globs: list[str]) ->
         if folders := binary.foreign_runpaths:
             named = ", ".join(f"'{folder}'" for folder in folders)
             yield Fault("runpath", f"{binary.name} looks for libraries in {named}")
-        if binaries.is_driver(binary.name, binary.soname):
+        if binary.is_driver:
             yield Fault("driver", f"{binary.name} is a driver, and only the machine's own can work")
         in_reach = {*searched, str(Path(binary.name).parent)}
         own = {path.name for path in paths if str(path.parent) in in_reach}
@@ -169,7 +163,7 @@ def _link_faults(found: list[_Binary], required: list[str], globs: list[str]) ->
 
 
 def _label_faults(
-    label: str, configs: Mapping[str, Config], found: list[_Binary]
+    label: str, configs: Mapping[str, Config], found: list[Binary]
 ) -> Iterator[Fault]:
     # Another's label, such as cu126, is taken for the same vendor's as those that look like it.
     alike = [config for name, config in configs.items() if _family(name) == _family(label)]
@@ -178,8 +172,7 @@ def _label_faults(
         return
     families = set(map(_family, config.archs)) | ({"intel"} if config.vendor == "sycl" else set())
     archs = {arch for binary in found for arch in binary.archs if _family(arch) in families}
-    libraries = [name for binary in found for name in (binary.soname, *binary.needed)]
-    if not binaries.backs_label(archs, libraries, config.runtime_libraries):
+    if not (archs or any(config.vendor in binary.vendors for binary in found)):
         yield Fault("label", f"it is labelled {label}, and has no device code or runtime for that")
     stamps = {sdk for binary in found for sdk in binary.sdks}
     if label in configs and (others := stamps - {f"{config.vendor} {config.version}"}):

@@ -1,38 +1,119 @@
-"""Refuse a build that an accelerator's config has left with no device code."""
+"""Refuse a build that an accelerator's config has left with nothing for the device."""
 
-import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-
-from elftools.elf.elffile import ELFFile
 
 from gpuwheel.safe_archives import open_zip
 from gpuwheel.source.backend import Backend, Call
+from gpuwheel.source.reading import Extension
 from gpuwheel.source.request import Request
-from gpuwheel.wheel.device_code import architectures
-from gpuwheel.wheel.linking import is_host_binary
+from gpuwheel.wheel.binaries import Binary, binary_members
 
 _DEVICE_SOURCES = (".cu", ".hip")
+_COMMENT = re.compile(r"(^|\s)#.*")
+# A list that is written out as empty declares nothing.
+_DECLARES_EXTENSIONS = re.compile(r"""ext_modules(?!["']?\s*[=:]\s*\[\s*\]\s*[,)}])""")
+_LOOKS_FOR_GPU = re.compile(
+    r"is_available|device_count|get_device_|getDeviceCount|torch\.version\.(cuda|hip)"
+    r"|nvidia-smi|nvml|libcuda|/dev/(nvidia|kfd)|/proc/driver/nvidia|lspci"
+    r"|(rocm|amd)-smi|rocminfo|rocm_agent_enumerator"
+    r"|(CUDA|ROCM|HIP)_(HOME|PATH|ROOT)|/usr/local/cuda|/opt/rocm"
+    r"""|[(\[]\s*["'](nvcc|hipcc)\b(?!["']\s*\]\s*(\+?=|\.))"""
+)
+_IMPORT = re.compile(r"^\s*(?:from\s+([\w.]+)\s+)?import\s+(\([^)]*|.*)", re.MULTILINE)
 
 
-def check_built(backend: Backend, request: Request, call: Call, wheel: Path) -> None:
-    if not request.archs:
+@dataclass
+class NoDeviceCode(Exception):
+    """The wheel does not earn the label of its config."""
+
+    hint: str
+
+
+def check_declared(
+    backend: Backend, request: Request, call: Call, wheel: Path, extensions: Sequence[Extension]
+) -> None:
+    """Before any compile."""
+    if not request.archs or any(extension.device_sources for extension in extensions):
         return
-    with open_zip(wheel) as archive:
-        binaries = list(filter(is_host_binary, map(archive.read, archive.namelist())))
-    if any(architectures(ELFFile(io.BytesIO(binary))) for binary in binaries):
-        return
-    if binaries or _left_kernels_out(backend.project, wheel):
+    if extensions or (_unbuilt_kernels(backend.project, wheel) and _gpu_probe(backend.project)):
         _refuse(backend, request, call)
 
 
-def _left_kernels_out(project: Path, wheel: Path) -> bool:
-    """Whether a pure wheel is so by accident. Some ship their kernels, to compile on first use."""
-    setup = project / "setup.py"
-    if not setup.is_file() or b"ext_modules" not in setup.read_bytes():
-        return False
+def check_built(project: Path, wheel: Path, request: Request) -> list[str]:
+    """Return warnings, or raise NoDeviceCode if the build has fallen back to the CPU."""
+    # A project that is known to be pure is built under cpu, whichever config was asked for.
+    if not (request.archs or request.pure):
+        return []
+    if binaries := [Binary.read(name, data) for name, data in binary_members(wheel)]:
+        if request.archs and not any(b.archs or request.vendor in b.vendors for b in binaries):
+            raise NoDeviceCode(
+                f"A wheel labelled {request.config} must have some, or use that vendor's runtime. "
+                "If the project has a switch for it, set that with --env NAME=VALUE. "
+                "Otherwise build for cpu."
+            )
+        return []
+    unbuilt = _unbuilt_kernels(project, wheel)
+    if not unbuilt:
+        return []
+    names = unbuilt[0] + (f" and {len(unbuilt) - 1} more" if unbuilt[1:] else "")
+    if request.archs and (probe := _gpu_probe(project)):
+        raise NoDeviceCode(
+            f"Its setup.py can declare extensions and looks for a GPU or an SDK ({probe}), but did "
+            f"not build {names}. If the project has a switch for that, set it with "
+            "--env NAME=VALUE. Otherwise build for cpu."
+        )
+    return [
+        f"the project did not build {names}, so its wheel is pure and has no config's label. "
+        "If it has a switch for its kernels, set that with --env NAME=VALUE."
+    ]
+
+
+def _unbuilt_kernels(project: Path, wheel: Path) -> list[str]:
+    """The device sources of a pure wheel's project, unless it ships some to compile on use."""
     with open_zip(wheel) as archive:
-        shipped = any(name.endswith(_DEVICE_SOURCES) for name in archive.namelist())
-    return not shipped and any(path.suffix in _DEVICE_SOURCES for path in project.rglob("*"))
+        if any(name.endswith(_DEVICE_SOURCES) for name in archive.namelist()):
+            return []
+    sources = (path for path in project.rglob("*") if path.suffix in _DEVICE_SOURCES)
+    return sorted(str(path.relative_to(project)) for path in sources)
+
+
+def _gpu_probe(project: Path) -> str | None:
+    """The words by which a setup.py that can declare extensions looks for a GPU or an SDK.
+
+    Without them, the project is pure on every host, and so by design.
+    """
+    setup = project / "setup.py"
+    if not setup.is_file() or not _DECLARES_EXTENSIONS.search(_code(setup)):
+        return None
+    scripts = [setup]
+    for script in scripts:  # It grows by the project's modules that each imports.
+        code = _code(script)
+        if probe := _LOOKS_FOR_GPU.search(code):
+            return probe[0].lstrip("([\"' \n")
+        scripts += [path for path in _imported(code, project, script) if path not in scripts]
+    return None
+
+
+def _code(script: Path) -> str:
+    return _COMMENT.sub("", script.read_text(encoding="utf-8", errors="replace"))
+
+
+def _imported(code: str, project: Path, script: Path) -> list[Path]:
+    """The project's own files that the script's import statements may name."""
+    modules = []
+    for package, names in _IMPORT.findall(code):
+        modules += [package, *(f"{package}.{name}" for name in re.findall(r"[\w.]+", names))]
+    paths = [module.strip(".").replace(".", "/") for module in modules if module.strip(".")]
+    files = [
+        folder / f"{path}{ending}"
+        for folder in (project, script.parent)
+        for path in paths
+        for ending in (".py", "/__init__.py")
+    ]
+    return [file for file in dict.fromkeys(files) if file.is_file()]
 
 
 def _refuse(backend: Backend, request: Request, call: Call) -> None:

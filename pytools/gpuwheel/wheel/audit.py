@@ -1,81 +1,42 @@
 """Check a wheel's binaries against its label, and find the platform tags that they earn."""
 
-import re
 from pathlib import Path
 
-from elftools.elf.elffile import ELFFile
+from packaging.specifiers import SpecifierSet
+from packaging.tags import parse_tag
 
 from gpuwheel.errors import VerificationError
-from gpuwheel.wheel import manylinux
-from gpuwheel.wheel.binaries import (
-    ABI_SUFFIX,
-    TORCH_LIBRARIES,
-    backs_label,
-    binary_members,
-    foreign_runpaths,
-    is_driver,
-    open_elf,
-)
-from gpuwheel.wheel.device_code import architectures, compiled_by
-from gpuwheel.wheel.linking import (
-    calls_python,
-    defines,
-    needed_libraries,
-    soname,
-    unresolvable_symbols,
-)
+from gpuwheel.wheel import manylinux, own_symbols
+from gpuwheel.wheel.binaries import TORCH_LIBRARIES, Binary, binary_members, open_elf
+from gpuwheel.wheel.modules import module_faults
 from gpuwheel.wheel.request import Request
+
+_ADD_SOURCES = "Add the missing sources or deps to the extension, for this config too."
 
 
 def check_binaries(
-    wheel: Path, request: Request, python_tag: str, abi_tag: str
+    wheel: Path, request: Request, python_tag: str, abi_tag: str, requires_python: SpecifierSet
 ) -> tuple[list[str], list[str]]:
     """Return the names of the members that are host binaries, and their architectures."""
-    names = []
-    archs: set[str] = set()
-    sdks: set[str] = set()
-    libraries: set[str] = set()
-    for name, data in binary_members(wheel):
-        elf = open_elf(name, data)
-        names.append(name)
-        _check_runpath(name, elf)
-        if is_driver(name, soname(elf)):
-            raise VerificationError(
-                f"{name} is a driver or its stub, and only the machine's own can work.\n"
-                "  Leave it out of the wheel. To link it, depend on @gpuwheel//:cuda_driver."
-            )
-        if name in request.extensions:
-            _check_import(name, elf, request)
-        oldest = request.extensions.get(name)
-        if request.from_source and abi_tag == "abi3" and name.endswith(".abi3.so"):
-            oldest = "3." + python_tag.removeprefix("cp3").partition(".")[0]
-        if oldest:
-            from gpuwheel.wheel.abi3 import check_abi3  # slow to import
-
-            check_abi3(name, elf, oldest)
-        archs |= architectures(elf)
-        sdks |= compiled_by(elf)
-        libraries |= {soname(elf), *needed_libraries(elf)}
-    # A repacked wheel, or a project's own, may hold prebuilt device code beside ours.
-    if set(request.archs) != (archs if request.pyproject else archs & set(request.archs)):
+    binaries = [Binary.read(name, data) for name, data in binary_members(wheel)]
+    for binary in binaries:
+        _check_portable(binary)
+        if binary.name in request.extensions:
+            _check_entry_point(binary, request)
+    tags = parse_tag(f"{python_tag}-{abi_tag}-any")
+    if fault := next(module_faults(binaries, tags, requires_python), None):
         raise VerificationError(
-            f"the {request.config} wheel should hold device code for {_listed(request.archs)}, "
-            f"and holds it for {_listed(archs)}.\n"
-            "  Its device sources must define a kernel, and architectures belong in --arch or a "
-            "library's `archs`, not in copts."
+            f"{fault}.\n"
+            "  A module's file must be named for its PyInit_ function and for the wheel's tag. In "
+            "setup.py, an abi3 tag needs `py_limited_api=True` on each Extension."
         )
-    if request.sdk and (sdks or request.archs) and sdks != {request.sdk}:
-        raise VerificationError(
-            f"the wheel would be labelled {request.config}, but {_listed(sdks)} compiled it, not "
-            f"{request.sdk}.\n  Lock that config again: `pytools lock --refresh={request.config}`."
-        )
-    known = [arch for arch in request.known_archs if arch in archs]
-    if request.known_archs and not backs_label(known, libraries, request.runtime_libraries):
-        raise VerificationError(
-            f"the wheel would be labelled {request.config}, and has neither device code for it nor "
-            "a use of its runtime.\n  Leave that config out of the wheel's `configs`."
-        )
-    return names, known + sorted(archs - set(known))
+    _check_symbols(binaries, request)
+    stable = {name: oldest for name, oldest in request.extensions.items() if oldest}
+    if request.from_source and abi_tag == "abi3":
+        minor = min(int(tag.interpreter[3:] or 2) for tag in tags)
+        stable |= {binary.name: f"3.{minor}" for binary in binaries if _claims_abi3(binary)}
+    _check_stable_abi(wheel, stable)
+    return [binary.name for binary in binaries], _check_label(binaries, request)
 
 
 def platform_tags(wheel: Path, request: Request) -> list[str]:
@@ -104,35 +65,93 @@ def platform_tags(wheel: Path, request: Request) -> list[str]:
     return sorted([policy.name, *policy.aliases])
 
 
-def _check_runpath(name: str, elf: ELFFile) -> None:
-    if folders := foreign_runpaths(elf):
+def _check_portable(binary: Binary) -> None:
+    if folders := binary.foreign_runpaths:
         raise VerificationError(
-            f"{name} looks for libraries in '{folders[0]}', which its users will not have.\n"
+            f"{binary.name} looks for libraries in '{folders[0]}', which its users will not have.\n"
             "  A RUNPATH must start with $ORIGIN. Check linkopts."
+        )
+    if binary.is_driver:
+        raise VerificationError(
+            f"{binary.name} is a driver or its stub, and only the host's own can work.\n"
+            "  Leave it out of the wheel. To link it, depend on @gpuwheel//:cuda_driver."
         )
 
 
-def _check_import(name: str, elf: ELFFile, request: Request) -> None:
-    """Catch a wrong module name, and a source file or library that was left out of the link."""
-    with_torch = bool(request.torch)
-    path, has_abi_suffix = re.subn(ABI_SUFFIX + "$", "", name)
-    entry = "PyInit_" + path.removesuffix("/__init__").rpartition("/")[2]
+def _check_entry_point(binary: Binary, request: Request) -> None:
+    """Refuse one of our extensions whose module has another name than its file."""
     # A library of torch operators that never calls Python is loaded, and not imported.
     # setuptools gives the suffix also to libraries for ctypes.
-    is_module = calls_python(elf) or not (with_torch or request.from_source)
-    if has_abi_suffix and is_module and not defines(elf, entry):
+    is_imported = binary.symbols.calls_python or not (request.torch or request.from_source)
+    if binary.has_abi_suffix and is_imported and not binary.is_module:
         raise VerificationError(
-            f"{name} could not be imported: it does not define {entry}.\n"
+            f"{binary.name} could not be imported: it does not define {binary.own_entry_point}.\n"
             "  The end of `module` must be the name in PYBIND11_MODULE, whose source belongs in "
             "the extension's `srcs`. For a library that is not a module, set `abi_suffix = False`."
         )
+
+
+def _check_symbols(binaries: list[Binary], request: Request) -> None:
+    """Catch a source file or library that was left out of a link."""
+    if request.vendor == "rocm" and (faults := list(own_symbols.undefined_symbol_faults(binaries))):
+        raise VerificationError(f"{faults[0]}.\n  {_ADD_SOURCES}")
     # torch loads libraries globally, so a torch extension may take symbols from any.
-    if not with_torch and (missing := unresolvable_symbols(elf)):
-        more = f" and {len(missing) - 5} more" if len(missing) > 5 else ""
+    if request.torch:
+        return
+    for binary in (each for each in binaries if each.needs_only_versioned):
+        missing = []
+        if request.from_source and (binary.is_module or binary.name in request.extensions):
+            # The package may load another of its libraries globally first.
+            missing = own_symbols.undefined_in_wheel(binary, binaries)
+        elif binary.name in request.extensions:
+            missing = binary.symbols.unversioned
+        if missing:
+            fault = own_symbols.nothing_defines(binary, missing)
+            raise VerificationError(f"{fault}.\n  {_ADD_SOURCES}")
+
+
+def _claims_abi3(binary: Binary) -> bool:
+    """Whether every Python of an abi3 tag would load it."""
+    return binary.suffix == ".abi3.so" or (binary.suffix == ".so" and binary.is_module)
+
+
+def _check_stable_abi(wheel: Path, oldest_pythons: dict[str, str]) -> None:
+    if not oldest_pythons:
+        return
+    from gpuwheel.wheel.abi3 import check_abi3  # slow to import
+
+    for name, data in binary_members(wheel):
+        if name in oldest_pythons:
+            check_abi3(name, open_elf(name, data), oldest_pythons[name])
+
+
+def _check_label(binaries: list[Binary], request: Request) -> list[str]:
+    """Refuse a wheel that does not earn its config's label. Return its architectures."""
+    archs = {arch for binary in binaries for arch in binary.archs}
+    sdks = {sdk for binary in binaries for sdk in binary.sdks}
+    known = [arch for arch in request.known_archs if arch in archs]
+    uses_runtime = any(request.vendor in binary.vendors for binary in binaries)
+    # A project that compiles its kernels at run time, or has none, has no use for --arch.
+    expected = set() if request.from_source and uses_runtime and not known else set(request.archs)
+    # A repacked wheel, or a project's own, may hold prebuilt device code beside ours.
+    if expected != (archs if request.pyproject else archs & expected):
         raise VerificationError(
-            f"{name} could not be imported: nothing defines {_listed(missing[:5])}{more}.\n"
-            "  Add the missing sources or deps to the extension, for this config too."
+            f"the {request.config} wheel should hold device code for {_listed(expected)}, "
+            f"and holds it for {_listed(archs)}.\n"
+            "  Its device sources must define a kernel, and architectures belong in --arch or a "
+            "library's `archs`, not in copts."
         )
+    if request.sdk and (sdks or expected) and sdks != {request.sdk}:
+        raise VerificationError(
+            f"the wheel would be labelled {request.config}, but {_listed(sdks)} compiled it, not "
+            f"{request.sdk}.\n  Lock that config again: `pytools lock --refresh={request.config}`."
+        )
+    if request.known_archs and not (known or uses_runtime):
+        raise VerificationError(
+            f"the wheel would be labelled {request.config}, and has neither device code for it nor "
+            "a use of its runtime.\n  Leave that config out of the wheel's `configs`."
+        )
+    return known + sorted(archs - set(known))
 
 
 def _listed(names: set[str] | list[str]) -> str:

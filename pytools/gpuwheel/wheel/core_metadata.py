@@ -2,10 +2,13 @@
 
 import email
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from email.message import Message
 from email.policy import EmailPolicy
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import InvalidName, canonicalize_name
 
 from gpuwheel.errors import UsageError, unknown
@@ -18,6 +21,23 @@ _REQUIRED_NAME = re.compile(r"[\w.-]*")
 def parse_metadata(data: bytes) -> Message:
     """`as_string` gives the text back."""
     return email.message_from_string(data.decode(errors="replace"), policy=_VERBATIM)
+
+
+def requirement_faults(metadata: Message) -> Iterator[str]:
+    """The requirements that do not parse. pip refuses a wheel that has one."""
+    for text in map(str, metadata.get_all("Requires-Dist", [])):
+        try:
+            Requirement(text)
+        except InvalidRequirement as error:
+            reason = str(error).partition("\n")[0]
+            yield f"METADATA has the invalid requirement '{text}' ({reason})"
+
+
+def required_python(metadata: Message) -> SpecifierSet:
+    """Requires-Python. One that does not parse excludes nothing, as for pip."""
+    with suppress(InvalidSpecifier):
+        return SpecifierSet(str(metadata.get("Requires-Python", "")))
+    return SpecifierSet()
 
 
 def wheel_name(project: str) -> str:

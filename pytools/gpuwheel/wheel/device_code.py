@@ -86,7 +86,7 @@ _READERS: dict[str, Callable[[bytes], Iterator[str]]] = {
 }
 
 
-def _contents(elf: ELFFile, section: Section) -> bytes:
+def section_contents(elf: ELFFile, section: Section) -> bytes:
     """pyelftools would make up, or decompress, as many bytes as the header states."""
     if section["sh_type"] == "SHT_NOBITS":  # as in a file of debug information
         return b""
@@ -101,7 +101,7 @@ def architectures(elf: ELFFile) -> set[str]:
     for section in elf.iter_sections():
         if reader := _READERS.get(section.name):
             try:
-                found.update(reader(_contents(elf, section)))
+                found.update(reader(section_contents(elf, section)))
             except (struct.error, EOFError) as error:
                 raise VerificationError(f"the device code in {section.name} is damaged") from error
     return found
@@ -110,7 +110,7 @@ def architectures(elf: ELFFile) -> set[str]:
 def compiled_by(elf: ELFFile) -> set[str]:
     """The SDKs that our toolchains stamped into the file, each like "cuda 12.4"."""
     comment = elf.get_section_by_name(".comment")
-    text = _contents(elf, comment).decode(errors="replace") if comment else ""
+    text = section_contents(elf, comment).decode(errors="replace") if comment else ""
     # icpx's version reads 20250302, for 2025.3.2.
     stamps = re.findall(r"gpuwheel-sdk (\w+) (?:(\d+)\.(\d+)|(\d{4})0?(\d+?)\d\d\b)", text)
     return {f"{vendor} {'.'.join(filter(None, numbers))}" for vendor, *numbers in stamps}

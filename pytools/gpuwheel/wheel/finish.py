@@ -27,7 +27,9 @@ def finish(request: Request) -> None:
         build, python_tag, abi_tag = _own_tags(assembled)
         request = request if has_binaries(assembled) else request.as_pure()
     metadata = read_metadata(request)
-    binaries, archs = check_binaries(assembled, request, python_tag, abi_tag)
+    binaries, archs = check_binaries(
+        assembled, request, python_tag, abi_tag, metadata.requires_python
+    )
     pure = not binaries
     platforms = ["any"] if pure else platform_tags(assembled, request)
     if pure:

@@ -1,6 +1,7 @@
 """What an ELF file asks of the dynamic loader."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from elftools.elf.dynamic import DynamicSection
 from elftools.elf.elffile import ELFFile
@@ -14,6 +15,20 @@ ORIGIN = ("$ORIGIN", "${ORIGIN}")
 _X86_64 = (62).to_bytes(2, "little")
 _UNVERSIONED = ("VER_NDX_LOCAL", "VER_NDX_GLOBAL")
 _FROM_PYTHON = ("Py", "_Py")
+
+
+@dataclass(frozen=True)
+class Symbols:
+    """The names in a binary's dynamic symbol table."""
+
+    defined: frozenset[str]
+    imported: frozenset[str]
+    #: The imports that must be found, have no version, and are not Python's. They are sorted.
+    unversioned: list[str]
+
+    @property
+    def calls_python(self) -> bool:
+        return any(name.startswith(_FROM_PYTHON) for name in self.defined | self.imported)
 
 
 def is_host_binary(header: bytes) -> bool:
@@ -42,36 +57,32 @@ def defines(elf: ELFFile, name: str) -> bool:
     return any(s.name == name and s["st_shndx"] != "SHN_UNDEF" for s in _symbols(elf))
 
 
-def calls_python(elf: ELFFile) -> bool:
-    return any(symbol.name.startswith(_FROM_PYTHON) for symbol in _symbols(elf))
+def read_symbols(elf: ELFFile) -> Symbols:
+    versions = elf.get_section_by_name(".gnu.version")
+    defined, imported, unversioned = set(), set(), set()
+    for index, symbol in enumerate(_symbols(elf)):
+        if symbol["st_shndx"] != "SHN_UNDEF":
+            defined.add(symbol.name)
+            continue
+        imported.add(symbol.name)
+        has_version = (
+            isinstance(versions, GNUVerSymSection)
+            and versions.get_symbol(index)["ndx"] not in _UNVERSIONED
+        )
+        is_required = symbol["st_info"]["bind"] == "STB_GLOBAL"
+        if is_required and not has_version and not symbol.name.startswith(_FROM_PYTHON):
+            unversioned.add(symbol.name)
+    return Symbols(frozenset(defined), frozenset(imported), sorted(unversioned))
 
 
-def unresolvable_symbols(elf: ELFFile) -> list[str]:
-    """Undefined symbols that surely neither Python nor a needed library provides.
+def needs_only_versioned_libraries(elf: ELFFile) -> bool:
+    """Whether an import with no version is sure to be in none of the needed libraries.
 
     The linker gives a version to each symbol that it finds in a versioned library, such as glibc.
-    So where all needed libraries are versioned, a symbol without one was found nowhere.
     """
     needs = elf.get_section_by_name(".gnu.version_r")
-    versions = elf.get_section_by_name(".gnu.version")
-    versioned = (
-        {n.name for n, _ in needs.iter_versions()}
-        if isinstance(needs, GNUVerNeedSection)
-        else set()
-    )
-    if set(needed_libraries(elf)) - versioned:
-        return []
-    return sorted(
-        symbol.name
-        for index, symbol in enumerate(_symbols(elf))
-        if symbol["st_shndx"] == "SHN_UNDEF"
-        and symbol["st_info"]["bind"] == "STB_GLOBAL"
-        and not symbol.name.startswith(_FROM_PYTHON)
-        and (
-            not isinstance(versions, GNUVerSymSection)
-            or versions.get_symbol(index)["ndx"] in _UNVERSIONED
-        )
-    )
+    versions = needs.iter_versions() if isinstance(needs, GNUVerNeedSection) else ()
+    return set(needed_libraries(elf)) <= {library.name for library, _ in versions}
 
 
 def _symbols(elf: ELFFile) -> Iterable[Symbol]:

@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 from pyproject_metadata import License, StandardMetadata
 
 from gpuwheel.errors import UsageError
-from gpuwheel.wheel.core_metadata import parse_metadata, wheel_name
+from gpuwheel.wheel.core_metadata import parse_metadata, required_python, wheel_name
 from gpuwheel.wheel.entry_points import entry_points_file
 from gpuwheel.wheel.project_table import Requirements, check_installable, read_project
 from gpuwheel.wheel.request import Request
@@ -28,6 +29,10 @@ class Metadata:
     #: Path below `.dist-info` -> contents.
     files: dict[str, bytes]
 
+    @property
+    def requires_python(self) -> SpecifierSet:
+        return required_python(parse_metadata(self.files["METADATA"]))
+
 
 def read_metadata(request: Request) -> Metadata:
     return _from_project(Path(request.pyproject), request) if request.pyproject else _own(request)
@@ -42,8 +47,9 @@ def _own(request: Request) -> Metadata:
             if top.endswith(".dist-info") and rest != "RECORD"
         }
     fields = parse_metadata(files["METADATA"])
+    requirements = Requirements.of(fields)
     if request.from_source:
-        check_installable(Requirements.of(fields), request.python, request.torch)
+        check_installable(requirements, request.python, request.torch)
     try:
         version = _whole_version(Version(request.version or fields["Version"]), request)
     except InvalidVersion as error:

@@ -14,9 +14,10 @@ from packaging.version import InvalidVersion
 from pyproject_metadata import StandardMetadata
 from pyproject_metadata.errors import ConfigurationError
 
-from gpuwheel.errors import UsageError
+from gpuwheel.errors import UsageError, VerificationError
 from gpuwheel.files import read_toml
 from gpuwheel.user_text import read_user_text
+from gpuwheel.wheel.core_metadata import required_python, requirement_faults
 from gpuwheel.wheel.entry_points import check_scripts
 
 # Also `__version__: str = "1"`, and setuptools-scm's `__version__ = version = "1"`.
@@ -34,9 +35,14 @@ class Requirements:
 
     @classmethod
     def of(cls, metadata: Message) -> "Requirements":
-        python = SpecifierSet(metadata.get("Requires-Python", ""))
-        texts = metadata.get_all("Requires-Dist", [])
-        return cls(metadata["Name"], python, [Requirement(str(text)) for text in texts])
+        """Raises VerificationError if a requirement is invalid."""
+        if fault := next(requirement_faults(metadata), None):
+            raise VerificationError(
+                f"{fault}, so pip would refuse the wheel.\n"
+                "  Correct it in the project. For a repacked_wheel, list it in `drop_requirements`."
+            )
+        dependencies = [Requirement(str(text)) for text in metadata.get_all("Requires-Dist", [])]
+        return cls(metadata["Name"], required_python(metadata), dependencies)
 
 
 def read_project(

@@ -42,6 +42,7 @@ class Request:
     archs: list[str]
     sdk: str | None
     #: See gpuwheel.sdk.table.Config.
+    vendor: str
     known_archs: list[str]
     requires: list[str]
     runtime_libraries: list[str]
