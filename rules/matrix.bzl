@@ -58,6 +58,10 @@ def _check_device_code(ctx, cell):
     # The audit looks into a wheel whose device code we may not have compiled.
     if cell.pure or not cell.config.archs or ((cell.upstream or cell.pure_version) and not cell.archs):
         return
+
+    # It may use NVRTC or the driver with no kernel of its own, which the audit checks too.
+    if cell.libraries and not cell.archs:
+        return
     if not cell.archs:
         fail(("{} would be labelled {} with no device code in it. Give a library sources for {}, " +
               "or leave {} out of the wheel's `configs`.").format(ctx.label, cell.config.name, cell.config.compiler, cell.config.name))
