@@ -7,7 +7,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from gpuwheel.wheel import sbom
-from gpuwheel.wheel.archive import write_wheel
+from gpuwheel.wheel.archive import executable_bits, write_wheel
 from gpuwheel.wheel.core_metadata import parse_metadata
 
 
@@ -17,6 +17,7 @@ class Wheel:
         self.version = Version(version)
         with zipfile.ZipFile(path) as archive:
             self.members = {name: archive.read(name) for name in archive.namelist()}
+            self._executable = executable_bits(archive)
         del self.members[f"{self._stem}.dist-info/RECORD"]
 
     @property
@@ -26,10 +27,12 @@ class Wheel:
     def set_version(self, version: Version) -> None:
         old = self._stem
         self.version = version
-        self.members = {
-            self._stem + name.removeprefix(old) if name.startswith(f"{old}.") else name: data
-            for name, data in self.members.items()
-        }
+
+        def renamed(name: str) -> str:
+            return self._stem + name.removeprefix(old) if name.startswith(f"{old}.") else name
+
+        self.members = {renamed(name): data for name, data in self.members.items()}
+        self._executable = {renamed(name): bit for name, bit in self._executable.items()}
         path = f"{self._stem}.dist-info/METADATA"
         metadata = parse_metadata(self.members[path])
         metadata.replace_header("Version", str(version))
@@ -44,6 +47,6 @@ class Wheel:
         folder.mkdir(parents=True, exist_ok=True)
         # The writer takes RECORD's place from the file's name.
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            write_wheel(Path(scratch, name), members, compress=True)
+            write_wheel(Path(scratch, name), members, compress=True, executable=self._executable)
             Path(scratch, name).replace(folder / name)
         return name
