@@ -154,5 +154,5 @@ def _refuse_faults(verdicts: "Sequence[Verdict]") -> None:
         mend = "\n  If users do have such a library, name it with --provided."
         raise VerificationError(
             f"{failed} of {len(verdicts)} failed verification."
-            + mend * any(fault.kind == "library" for fault in faults)
+            + mend * any(fault.message.startswith("nothing provides") for fault in faults)
         )
