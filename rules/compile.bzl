@@ -48,22 +48,21 @@ COMPILE_ATTRS = {
     for language in _LANGUAGES
 }
 
-def compile_sources(ctx, python, local_defines = [], shared = False, torch_free = False, attempts = None, translate = True):
+def compile_sources(ctx, python, local_defines = [], shared = False, torch_free = False):
     """Registers the compiles of a rule that has COMPILE_ATTRS.
 
     Args:
       ctx: the rule's context.
       python: the toolchain whose headers its own sources see. Dependents do not get them.
       local_defines: macros for its own sources alone.
-      shared: whether its objects must be proved free of that Python.
-      torch_free: whether they must be proved free of torch.
-      attempts: see `compile_runner`.
-      translate: whether the vendor may translate the sources.
+      shared: whether its objects are attempts to serve every Python; see per_python.bzl.
+      torch_free: whether they must not refer to torch.
 
     Returns:
       A struct of
         cc: the `cc_toolchain` and `feature_configuration`, as arguments for cc_common.
-        outputs: CcCompilationOutputs, with host and device objects.
+        objects: list of File, the host and device objects.
+        runner: from `compile_runner`.
         compilation_context: for dependents.
         editor: depset of the files of editor.bzl.
         inputs: depset of the SDKs, sources and headers.
@@ -81,14 +80,14 @@ def compile_sources(ctx, python, local_defines = [], shared = False, torch_free 
     exported = _exported_context(ctx, cc, all_srcs, deps)
     _check_flags(ctx, exported)
     context = _own_context(exported, python.pybind11 if "python" in axes else python.cc_info, local_defines)
+    sdks = [ctx.toolchains[_HOST].host.sdk] + (accelerator.sdks if accelerator else [])
     runner = compile_runner(
         ctx,
-        attempts = attempts,
         headers = context.headers,
         host = ctx.toolchains[_HOST].host,
         memory = _memory(ctx, all_srcs),
-        python = python,
-        shared = shared,
+        sdks = sdks,
+        shared_python = python if shared else None,
         tool = ctx.toolchains[PACKAGING_TOOLCHAIN],
         torch_free = torch_free,
         uses_torch = "torch" in axes,
@@ -99,7 +98,7 @@ def compile_sources(ctx, python, local_defines = [], shared = False, torch_free 
     host_files = [src for src in host_srcs if not src.is_directory]
     language, device_srcs = _device_sources(ctx, accelerator)
     editor = editor_files(ctx, ctx.toolchains[_HOST].host, request, host_files, accelerator, language, device_srcs)
-    if translate and hasattr(accelerator, "prepare"):
+    if hasattr(accelerator, "prepare"):
         request = accelerator.prepare(accelerator, request, language, host_files + device_srcs)
     host_objects = [compile_host_source(ctx, cc, request, src) for src in host_files]
     host_objects += _compile_folders(ctx, cc, exported if shared else context, [src for src in host_srcs if src.is_directory])
@@ -116,12 +115,10 @@ def compile_sources(ctx, python, local_defines = [], shared = False, torch_free 
         cc = cc,
         compilation_context = exported,
         editor = editor,
-        inputs = depset(
-            host_files + device_srcs + [ctx.toolchains[_HOST].host.sdk] + (accelerator.sdks if accelerator else []),
-            transitive = [context.headers],
-        ),
+        inputs = depset(host_files + device_srcs + sdks, transitive = [context.headers]),
         linking_contexts = [dep.linking_context for dep in deps],
-        outputs = cc_common.create_compilation_outputs(pic_objects = depset(host_objects + device_objects)),
+        objects = host_objects + device_objects,
+        runner = runner,
     )
 
 def _configure_cc(ctx):

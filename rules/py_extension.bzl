@@ -6,6 +6,7 @@ load("//toolchains:catalog.bzl", "CONFIGS")
 load(":cells.bzl", "extension_cell")
 load(":compile.bzl", "COMPILE_ATTRS", "COMPILE_TOOLCHAINS", "compile_sources")
 load(":native_code.bzl", "OwnCodeInfo", "native_code")
+load(":per_python.bzl", "link_for_python")
 
 visibility("//")
 
@@ -33,15 +34,16 @@ def _each_library_once(linking_contexts):
         # The last place suits every dependent.
         inputs.pop(key, None)
         inputs[key] = input
+    return inputs.values()
 
-    # In any other order, the link would take them backwards.
-    return cc_common.create_linking_context(linker_inputs = depset(inputs.values(), order = "topological"))
+def _limited_api(abi3):
+    major, minor = abi3.split(".")
+    return "Py_LIMITED_API=0x%x" % (int(major) << 24 | int(minor) << 16)
 
-def _local_defines(name, abi3, uses_torch):
+def _local_defines(name, limited_api, uses_torch):
     defines = ["TORCH_EXTENSION_NAME=" + name] if uses_torch else []
-    if abi3:
-        major, minor = abi3.split(".")
-        return defines + ["Py_LIMITED_API=0x%x" % (int(major) << 24 | int(minor) << 16)]
+    if limited_api:
+        return defines + [limited_api]
 
     # This makes torch/torch.h include pybind11, which is beyond the limited API.
     return defines + (["TORCH_API_INCLUDE_EXTENSION_H"] if uses_torch else [])
@@ -54,14 +56,20 @@ def _py_extension_impl(ctx):
 
     # Under any other Python, which could not load an abi3 build, this is an ordinary extension.
     abi3 = ctx.attr.abi3 if ctx.attr.abi3 == ctx.attr._python[BuildSettingInfo].value else ""
-    compiled = compile_sources(ctx, python, _local_defines(parts[-1], abi3, uses_torch))
+    limited_api = _limited_api(abi3) if abi3 else ""
+    compiled = compile_sources(ctx, python, _local_defines(parts[-1], limited_api, uses_torch))
+    linker_inputs = [
+        link_for_python(ctx, compiled.cc, input, code.attempts, python, limited_api)
+        for input in _each_library_once(compiled.linking_contexts)
+    ]
     runpaths = CONFIGS[ctx.attr._cell_config[BuildSettingInfo].value].runpaths + (["torch/lib"] if uses_torch else [])
     runpaths += sorted([folder for needed in code.libraries.to_list() for folder in needed.runpaths])
     library = cc_common.link(
         name = ctx.label.name,
         actions = ctx.actions,
-        compilation_outputs = compiled.outputs,
-        linking_contexts = [_each_library_once(compiled.linking_contexts)],
+        compilation_outputs = cc_common.create_compilation_outputs(pic_objects = depset(compiled.objects)),
+        # In any other order, the link would take them backwards.
+        linking_contexts = [cc_common.create_linking_context(linker_inputs = depset(linker_inputs, order = "topological"))],
         output_type = "dynamic_library",
         user_link_flags = _runpath_flags(runpaths, len(parts) - 1) + ctx.attr.linkopts,
         **compiled.cc
@@ -73,6 +81,7 @@ def _py_extension_impl(ctx):
         DefaultInfo(files = depset([file])),
         OwnCodeInfo(
             archs = compiled.archs,
+            attempts = {},
             editor = compiled.editor,
             extensions = [struct(abi3 = abi3, file = file, path = path)],
             inputs = compiled.inputs,

@@ -1,4 +1,4 @@
-"""The action behind every compile, for the host and for each vendor.
+"""The action behind every compile and device link, for the host and for each vendor.
 
 A compiler gets a request with these fields:
   actions, label: of the rule that compiles.
@@ -11,12 +11,18 @@ A vendor's also has:
   copts, archs: lists of str.
 """
 
+load(":catalog.bzl", "sdk_of")
 load(":memory.bzl", "resource_set")
 
 visibility("//...")
 
 # Compilers write $PWD into debug information. This name is the same in every sandbox.
 ENVIRONMENT = {"PWD": "/proc/self/cwd"}
+
+_TOOLCHAINS = Label("//toolchains:BUILD")
+
+def is_from_toolchains(file):
+    return file.owner.repo_name == _TOOLCHAINS.repo_name and file.owner.package.partition("/")[0] == _TOOLCHAINS.package
 
 def project_path(file):
     """Returns a file's path within its own repository."""
@@ -27,57 +33,116 @@ def declare_object(request, src, suffix = ".o"):
     path = src.short_path.replace("../", "external/")
     return request.actions.declare_file("_objs/{}/{}{}".format(request.label.name, path, suffix))
 
-def compile_runner(ctx, tool, host, headers, memory, uses_torch, python, shared, torch_free, attempts):
+def _listed_path(file):
+    """Marks the folder of an SDK, or one derived from it, with a slash. All else is the project's."""
+    return file.path + "/" if sdk_of(file) or (file.is_directory and is_from_toolchains(file)) else file.path
+
+def compile_runner(ctx, tool, host, sdks, headers, memory, uses_torch, shared_python, torch_free):
     """Gathers what the compiles of one rule share.
 
     Args:
       ctx: the rule's context.
       tool: the packaging toolchain, whose Python runs pytools/compile.py.
       host: HostInfo.
+      sdks: the folders of its compilers.
       headers: depset of the headers in reach.
       memory: dict from source to megabytes.
       uses_torch: whether torch's headers are in reach.
-      python: the toolchain of Python's headers.
-      shared: whether no object may depend on them.
+      shared_python: for a library, the toolchain of the Python that it is compiled against. Its steps
+        are then attempts to serve every Python, and fill in the runner's `steps` and `verdicts`.
       torch_free: whether no object may refer to torch.
-      attempts: None, or a dict from source to its object and the proof's verdict on it. With
-        `shared` the compiles fill it in, and otherwise they take those objects that serve.
 
     Returns:
       The `runner` of a request.
     """
     listing = ctx.actions.declare_file("_objs/{}.headers".format(ctx.label.name))
     lines = ctx.actions.args().set_param_file_format("multiline")
-    ctx.actions.write(listing, lines.add_all(headers, expand_directories = False))
+    ctx.actions.write(listing, lines.add_all(depset(sdks, transitive = [headers]), expand_directories = False, map_each = _listed_path))
     options = ["--headers=" + listing.path, "--binutils={}/bin/{}-".format(host.sdk.path, host.triple)]
-    options += ["--shared-python=" + python.sdk.path] if shared else []
+    options += ["--shared-python=" + shared_python.sdk.path] if shared_python else []
     options += ["--torch-free"] if torch_free else []
-
-    # Only generated rules make attempts, and their package is a copy of the user's project.
-    copy = "" if attempts == None else ctx.label.package + "/"
-    options += ["--copy=" + copy] if copy else []
     return struct(
-        attempts = attempts,
         command = tool.python + [tool.compile_main.path] + options,
-        copy = copy,
+        folder = listing.path.removesuffix(".headers"),
         inputs = [listing, host.sdk] + tool.compile_files,
+        is_shared = bool(shared_python),
         memory = memory,
-        python = python.name,
-        shared = shared,
+        steps = [],
         uses_torch = uses_torch,
+        verdicts = {},
     )
 
-def _sharing(request, src, output):
-    """The further options, inputs and outputs of pytools/gpuwheel/objects/attempt.py."""
+def register_step(actions, step, output, message, inputs, options = [], outputs = [], may_skip = False, shareable = False):
+    """Registers an action that runs a step through pytools/gpuwheel/objects/compile.py.
+
+    Args:
+      actions: those of the rule that gets the action.
+      step: from `run_step`.
+      output: the object.
+      message: the progress message.
+      inputs: those beyond the step's own.
+      options: those beyond the step's own.
+      outputs: those beside the object.
+      may_skip: whether it can end without running the command. A compile then notes whether it ran.
+      shareable: whether other rules may register the same action. Bazel then lets it skip no headers.
+    """
+    skips_headers = step.exact_depfile and not shareable
+    unused = actions.declare_file(output.basename + ".unused", sibling = output) if skips_headers else None
+    note = actions.declare_file(output.basename + ".compiled", sibling = output) if may_skip and step.src else None
+    own_options = ["--object=" + output.path] + (["--source=" + step.src.path] if step.src else [])
+    own_options += ["--exact-depfile"] if step.exact_depfile else []
+    own_options += ["--unused=" + unused.path] if unused else []
+    actions.run(
+        arguments = step.runner[1:] + own_options + options + ["--"] + step.command,
+        env = ENVIRONMENT | step.env,
+        executable = step.runner[0],
+        inputs = depset(inputs, transitive = [step.inputs]),
+        mnemonic = step.mnemonic + ("OrReuse" if note else ""),
+        outputs = [file for file in [output, unused, note] if file] + outputs,
+        progress_message = message,
+        resource_set = resource_set(step.megabytes),
+        toolchain = None,
+        unused_inputs_list = unused,
+    )
+
+def run_step(request, output, command, inputs, megabytes, mnemonic, message, env, src = None, objects = [], skip_unused_headers = False):
+    """Registers a compile of `src`, or a link of `objects`. A library records it, for each Python to repeat.
+
+    Args:
+      request: see above.
+      output: the object, in the folder `_objs/<name of the rule>`.
+      command: the program and its arguments, as strings and Args.
+      inputs: depset of what it reads, less `objects`.
+      megabytes: the memory that it takes.
+      mnemonic: the action's.
+      message: the progress message.
+      env: the program's variables.
+      src: the source of a compile.
+      objects: the outputs of earlier steps that a link reads.
+      skip_unused_headers: see `run_compiler`.
+    """
     runner = request.runner
-    if runner.attempts == None or not (runner.shared or src in runner.attempts):
-        return [], [], []
-    options = ["--python=" + runner.python]
-    note = request.actions.declare_file(output.basename + (".verdict" if runner.shared else ".compiled"), sibling = output)
-    if runner.shared:
-        runner.attempts[src] = [output, note]
-        return options, [], [note]
-    return options + ["--attempt=" + runner.attempts[src][0].path], runner.attempts[src], [note]
+    step = struct(
+        command = command,
+        env = env,
+        exact_depfile = skip_unused_headers,
+        inputs = depset(runner.inputs, transitive = [inputs]),
+        megabytes = megabytes,
+        message = message,
+        mnemonic = mnemonic,
+        objects = objects,
+        output = output,
+        runner = runner.command,
+        src = src,
+    )
+    if not runner.is_shared:
+        register_step(request.actions, step, output, message, objects)
+        return
+    runner.steps.append(step)
+    runner.verdicts[output] = request.actions.declare_file(output.basename + ".verdict", sibling = output)
+    verdicts = [runner.verdicts[file] for file in objects]
+    options = ["--verdict=" + verdict.path for verdict in verdicts]
+    register_step(request.actions, step, output, message, objects + verdicts, options, [runner.verdicts[output]], may_skip = True)
 
 def run_compiler(
         request,
@@ -106,18 +171,15 @@ def run_compiler(
         those of only one of their passes.
     """
     runner = request.runner
-    unused = request.actions.declare_file(output.basename + ".unused", sibling = output) if skip_unused_headers else None
-    options = ["--source=" + src.path, "--object=" + output.path] + (["--unused=" + unused.path] if unused else [])
-    sharing_options, attempt, notes = _sharing(request, src, output)
-    request.actions.run(
-        arguments = runner.command[1:] + options + sharing_options + ["--"] + command,
-        env = ENVIRONMENT | env,
-        executable = runner.command[0],
-        inputs = depset([src, request.translated.get(src, src)] + inputs + attempt + runner.inputs, transitive = [request.context.headers]),
-        mnemonic = mnemonic + ("OrReuse" if attempt else ""),
-        outputs = [output] + notes + ([unused] if unused else []),
-        progress_message = ("Reusing or compiling " if attempt else "Compiling ") + project_path(src).removeprefix(runner.copy) + note,
-        resource_set = resource_set(runner.memory.get(src, memory.torch if runner.uses_torch else memory.plain)),
-        toolchain = None,
-        unused_inputs_list = unused,
+    run_step(
+        request,
+        output,
+        command,
+        env = env,
+        inputs = depset([src, request.translated.get(src, src)] + inputs, transitive = [request.context.headers]),
+        megabytes = runner.memory.get(src, memory.torch if runner.uses_torch else memory.plain),
+        message = "Compiling " + project_path(src) + note,
+        mnemonic = mnemonic,
+        skip_unused_headers = skip_unused_headers,
+        src = src,
     )

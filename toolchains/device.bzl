@@ -3,8 +3,7 @@
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load(":catalog.bzl", "CONFIGS", "cell_toolchain", "sdk")
-load(":compile_action.bzl", "ENVIRONMENT", "project_path", "run_compiler")
-load(":memory.bzl", "resource_set")
+load(":compile_action.bzl", "project_path", "run_compiler", "run_step")
 load(":providers.bzl", "HostInfo")
 
 visibility("//...")
@@ -125,7 +124,7 @@ def run_device_compiler(accelerator, request, src, output, program, args, inputs
         **action
     )
 
-def run_device_link_step(accelerator, request, name, program, args, inputs, mnemonic, env = {}, memory = 256):
+def run_device_link_step(accelerator, request, name, program, args, objects, mnemonic, env = {}, memory = 256):
     """Registers one step of the link of a rule's relocatable device code.
 
     Args:
@@ -134,7 +133,7 @@ def run_device_link_step(accelerator, request, name, program, args, inputs, mnem
       name: that of the object to make.
       program: its path.
       args: the arguments, after which comes the object's path.
-      inputs: the objects that it reads.
+      objects: those that it reads.
       mnemonic: the action's.
       env: the program's variables.
       memory: the megabytes that it takes.
@@ -143,16 +142,16 @@ def run_device_link_step(accelerator, request, name, program, args, inputs, mnem
       The object.
     """
     output = request.actions.declare_file("_objs/{}/{}".format(request.label.name, name))
-    request.actions.run(
-        arguments = [request.actions.args().add_all(args).add(output)],
-        env = ENVIRONMENT | env,
-        executable = program,
-        inputs = inputs + [accelerator.host.sdk, accelerator.tools.sdk],
+    run_step(
+        request,
+        output,
+        [program, request.actions.args().add_all(args).add(output)],
+        env = env,
+        inputs = depset(accelerator.sdks),
+        megabytes = memory,
+        message = "Linking the device code of {}".format(request.label.name),
         mnemonic = mnemonic,
-        outputs = [output],
-        progress_message = "Linking the device code of %{label}",
-        resource_set = resource_set(memory),
-        toolchain = None,
+        objects = objects,
     )
     return output
 

@@ -8,7 +8,6 @@ from support.environments import Environment
 from support.small_wheels import EXTENSION, MODULE, PRINT_ANSWER, add_wheel
 
 PYBIND11 = 'deps = ["@gpuwheel//:pybind11"]'
-MOVE_IT = "to the `srcs` of a py_extension"
 
 # All that must outlive the removal of pybind11's dead code.
 SURVIVORS = """
@@ -100,59 +99,6 @@ def test_what_is_live_survives_in_a_shared_object(project, tmp_path, config, reg
         assert "_Z4fillIiEvPT_" in wheel.readelf("--dyn-syms")
 
 
-@pytest.mark.parametrize(
-    ("code", "message"),
-    [
-        ("void* f() { return PyLong_FromLong(1); }", "refers to PyLong_FromLong, through f()"),
-        ("static void* made = PyDict_New();", "refers to PyDict_New"),
-        ("bool f(void* x) { return x == Py_None; }", "refers to _Py_NoneStruct"),
-        ("long f(PyObject* x) { return Py_REFCNT(x); }", "refers to f(_object*)"),
-        (
-            "template <class T> void* f(T x) { return PyFloat_FromDouble(x); }\n"
-            "template void* f(float);",
-            "refers to PyFloat_FromDouble, through void* f<float>(float)",
-        ),
-        ("#if PY_VERSION_HEX > 0x030c0000\nint newer;\n#endif", "tests PY_VERSION_HEX"),
-        ('#include "minor.h"', "tests PY_MINOR_VERSION, in "),
-    ],
-    ids=["call", "constructor", "data", "macro", "instantiation", "version", "version in a header"],
-)
-def test_a_library_that_uses_python_is_refused(project, code, message):
-    files = {"use.cc": f"#include <Python.h>\n{code}\n", "minor.h": "int minor = PY_MINOR_VERSION;"}
-    library = 'gpu_library(name = "lib", srcs = ["answer.c", "use.cc", "minor.h"])\n'
-    errors = project.build(add_wheel(project, library, files=files), expect=1).stderr
-    assert f"/use.cc {message}" in errors
-    assert MOVE_IT in errors
-
-
-@pytest.mark.parametrize("config", ["cu124", "rocm6.1", "xpu"])
-def test_device_sources_are_checked_too(project, config):
-    host_pass_only = """
-        #if !(__CUDA_ARCH__ || __HIP_DEVICE_COMPILE__ || __SYCL_DEVICE_ONLY__)
-        #include <Python.h>
-        void* f() { return PyDict_New(); }
-        #endif
-    """
-    files = {
-        "use.cc": host_pass_only,
-        "test.cc": '#include "version.h"',
-        "version.h": "#include <Python.h>\nint version = PY_VERSION_HEX;",
-    }
-    sources = '["use.cc", "test.cc", "version.h"]'
-    library = f'gpu_library(name = "lib", cuda_srcs = {sources}, sycl_srcs = {sources})\n'
-    flags = [f"--config={config}", "--arch=9.0,gfx942", "--keep-going"]
-    errors = project.build(add_wheel(project, library, files=files), *flags, expect=1).stderr
-    assert "/use.cc refers to PyDict_New" in errors
-    assert "/test.cc tests PY_VERSION_HEX" in errors
-
-
-def test_copts_cannot_hide_a_use(project):
-    files = {"answer.c": "#include <Python.h>\nvoid* answer(void) { return PyDict_New(); }"}
-    for flag, message in {"-MMD": "refers to PyDict_New", "-flto": "Remove -flto"}.items():
-        library = f'gpu_library(name = "lib", srcs = ["answer.c"], copts = ["{flag}"])\n'
-        assert message in project.build(add_wheel(project, library, files=files), expect=1).stderr
-
-
 @pytest.mark.slow
 def test_an_object_with_very_many_sections_keeps_its_symbols(project, environment):
     code = "#include <Python.h>\n" + "".join(f"int v{n} = 1;\n" for n in range(70_000))
@@ -163,26 +109,28 @@ def test_an_object_with_very_many_sections_keeps_its_symbols(project, environmen
     assert environment.install_wheel(wheel).evaluate(PRINT_ANSWER) == "42"
 
 
-def test_live_pybind11_is_refused(project):
-    code = "#include <pybind11/pybind11.h>\nvoid f() { throw pybind11::key_error(); }"
-    library = f'gpu_library(name = "lib", srcs = ["use.cc"], {PYBIND11})\n'
-    errors = project.build(add_wheel(project, library, files={"use.cc": code}), expect=1).stderr
-    assert "pybind11::key_error" in errors
-    assert MOVE_IT in errors
-
-
 def test_mentions_and_unused_code_do_not_count(project, environment):
     code = """
-        #include <Python.h>
+        #include "pybind11/pybind11.h"
+        namespace py = pybind11;
         // Not PY_VERSION_HEX.
-        static PyObject* unused(void) { return PyDict_New(); }
-        const char* answer(void) { return "PY_VERSION_HEX"; }
+        #ifdef _WIN32
+        PyMODINIT_FUNC PyInit_small() { return nullptr; }
+        #endif
+        extern "C" const char* answer() { return INT_MAX ? "PY_VERSION_HEX" : ""; }
     """
-    files = {"answer.c": code, "unused.h": "PY_VERSION_HEX"}
-    library = 'gpu_library(name = "lib", srcs = ["answer.c", "unused.h"])\n'
-    wheel = project.build(add_wheel(project, library, files=files), "--debug").wheel()
+    files = {
+        "answer.cc": code,
+        "unused.h": "PY_VERSION_HEX",
+        "without_headers.c": "int PY_OFFSET;",
+        "plain.s": ".data",
+    }
+    library = f'gpu_library(name = "lib", srcs = {list(files)}, {PYBIND11})\n'
+    built = project.build(add_wheel(project, library, files=files), "--debug", "--python=3.9,3.11")
+    assert built.json["compiles"] == 3 + 2
+    wheel = built.wheel(python="3.11")
     assert environment.install_wheel(wheel).evaluate(PRINT_ANSWER) == "PY_VERSION_HEX"
-    assert "PyDict_New" not in wheel.readelf("--dyn-syms")
+    assert "PyErr_" not in wheel.readelf("--dyn-syms")
 
 
 TORCH_FREE = 'gpu_library(name = "lib", srcs = ["answer.cc"], uses_torch = False{})\n'

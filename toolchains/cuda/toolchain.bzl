@@ -88,8 +88,8 @@ def _link_device_code(accelerator, request, objects, options):
     """Links one rule's kernels, with a copy of the device runtime that no other rule's clashes with."""
     host, tools = accelerator.host, accelerator.tools
 
-    def step(name, program, args, inputs, **action):
-        return run_device_link_step(accelerator, request, name, program, args, inputs, "CudaLink", **action)
+    def step(name, program, args, objects, **action):
+        return run_device_link_step(accelerator, request, name, program, args, objects, "CudaLink", **action)
 
     flags = _common_flags(host, request.archs) + options.link_flags + ["--device-link"] + objects + ["-o"]
     linked = step("device-link.o", tools.sdk.path + "/bin/nvcc", flags, objects, env = _environment(tools), memory = _MEMORY.plain)

@@ -1,6 +1,6 @@
 """The icpx toolchain."""
 
-load("//toolchains:compile_action.bzl", "ENVIRONMENT", "declare_object")
+load("//toolchains:compile_action.bzl", "declare_object")
 load(
     "//toolchains:device.bzl",
     "TOOLCHAIN_ATTRS",
@@ -8,9 +8,9 @@ load(
     "editor_path",
     "object_id",
     "run_device_compiler",
+    "run_device_link_step",
     "sdk_cc_info",
 )
-load("//toolchains:memory.bzl", "resource_set")
 load("//toolchains:providers.bzl", "AcceleratorInfo", "HostInfo")
 load(":machine.bzl", "sycl_machine")
 
@@ -23,22 +23,20 @@ _MEMORY = struct(plain = 1024, torch = 3072)
 def _target(arch):
     return arch if arch == "spir64" else "intel_gpu_" + arch
 
-def _sycl_args(request):
-    args = request.actions.args()
-    args.add("-fsycl")
-    args.add_joined(request.archs, join_with = ",", map_each = _target, format_joined = "-fsycl-targets=%s")
-
-    # Host code then needs only libsycl, so gcc can link it.
-    args.add("-no-intel-lib")
-
-    # icpx defaults to fast maths, unlike every other compiler here.
-    args.add("-fp-model=precise")
-    return args
+def _sycl_flags(request):
+    return [
+        "-fsycl",
+        "-fsycl-targets=" + ",".join([_target(arch) for arch in request.archs]),
+        # Host code then needs only libsycl, so gcc can link it.
+        "-no-intel-lib",
+        # icpx defaults to fast maths, unlike every other compiler here.
+        "-fp-model=precise",
+    ]
 
 def _compile_one(accelerator, request, src):
     tools = accelerator.tools
     output = declare_object(request, src)
-    args = _sycl_args(request)
+    args = request.actions.args().add_all(_sycl_flags(request))
 
     # icpx would make up a random one.
     args.add("-Xclang", "-fsycl-unique-prefix=uid" + object_id(request, src))
@@ -54,21 +52,18 @@ def _compile_one(accelerator, request, src):
 def _link_device_image(accelerator, request, objects):
     """Links one library's kernels, so that no later link can lose them or need repeat this."""
     host, tools = accelerator.host, accelerator.tools
-    output = request.actions.declare_file("_objs/{}/device-image.o".format(request.label.name))
-    args = _sycl_args(request)
-    args.add_all(["-fsycl-link", "--target=" + host.triple, "-Wno-unused-command-line-argument"])
-    args.add_all(host.flags + request.copts + objects + ["-o", output])
-    request.actions.run(
-        arguments = [args],
-        env = ENVIRONMENT | {"PATH": ":".join([sdk.path + "/bin" for sdk in tools.ocloc + [tools.sdk]])},
-        executable = tools.sdk.path + "/bin/icpx",
-        inputs = objects + tools.ocloc + [tools.sdk],
-        mnemonic = "SyclLink",
-        outputs = [output],
-        progress_message = "Linking the SYCL kernels of %{label}",
-        resource_set = resource_set(_MEMORY.plain),
+    flags = _sycl_flags(request) + ["-fsycl-link", "--target=" + host.triple, "-Wno-unused-command-line-argument"]
+    return run_device_link_step(
+        accelerator,
+        request,
+        "device-image.o",
+        tools.sdk.path + "/bin/icpx",
+        flags + host.flags + request.copts + objects + ["-o"],
+        objects,
+        "SyclLink",
+        env = {"PATH": ":".join([sdk.path + "/bin" for sdk in tools.ocloc + [tools.sdk]])},
+        memory = _MEMORY.plain,
     )
-    return output
 
 def _compile(accelerator, request):
     objects = [_compile_one(accelerator, request, src) for src in request.srcs]

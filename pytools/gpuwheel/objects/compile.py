@@ -1,4 +1,4 @@
-"""Run a compiler, and then what toolchains/compile_action.bzl asks for.
+"""Run a compiler or a device link, and then what toolchains/compile_action.bzl asks for.
 
 This starts once for each source, so it imports next to nothing until it must.
 """
@@ -6,79 +6,100 @@ This starts once for each source, so it imports next to nothing until it must.
 import os
 import sys
 
+from gpuwheel.objects import reuse
 from gpuwheel.objects.includes import Includes
+from gpuwheel.objects.step import Step
+from gpuwheel.objects.verdict import EVERY_PYTHON, NO_PYTHON, reasons_against_sharing, write_verdict
 
 
 def main(arguments: list[str]) -> int:
-    split = arguments.index("--")
-    options = dict(word.removeprefix("--").partition("=")[::2] for word in arguments[:split])
-    depfile = options["object"] + ".d"
-    # -MMD would leave out the system headers, and so Python's.
-    command = [*(word for word in arguments[split + 1 :] if word != "-MMD"), "-MD", "-MF", depfile]
-    # Python sets this for itself.
-    environment = {name: value for name, value in os.environ.items() if name != "LC_CTYPE"}
+    step = Step(arguments)
     try:
-        if "python" in options:
-            from gpuwheel.objects import attempt
-
-            _list_unused(options, [])
-            if "attempt" not in options:
-                return attempt.attempt(options, command, environment, lambda: _after(options))
-            if attempt.reuse(options):
-                return 0
-        if "copy" in options:
-            from gpuwheel.objects import attempt
-
-            code = attempt.compile_copy(options, command, environment)
-        else:
-            code = _run(command, environment)
-        if code:
-            return code if code > 0 else 128 - code
-        if problem := _after(options):
-            source = options["source"].removeprefix(options.get("copy", ""))
-            print(f"error: {source} {problem}", file=sys.stderr)
-            return 1
-        return 0
+        if "require-shared" in step.options:
+            return _require_shared(step)
+        if "attempt" in step.options:
+            return _for_one_python(step)
+        if "shared-python" in step.options:
+            return _attempt_compile(step) if step.is_compile else _attempt_link(step)
+        return _run(step)
     finally:
-        if os.path.exists(depfile):
-            os.unlink(depfile)
+        if os.path.exists(step.depfile):
+            os.unlink(step.depfile)
 
 
-def _run(command: list[str], environment: dict[str, str]) -> int:
-    _, status = os.waitpid(os.posix_spawn(command[0], command, environment), 0)
-    return os.waitstatus_to_exitcode(status)
+def _run(step: Step) -> int:
+    code = step.run()
+    if code or not step.is_compile:
+        return code
+    return _check(step, Includes(step.depfile, step.options["headers"]))
 
 
-def _after(options: dict[str, str]) -> str | None:
-    """What follows a compile. Returns the problem with its object, if there is one."""
-    includes = Includes(options["object"] + ".d", options["headers"])
-    if "unused" in options:
-        _list_unused(options, includes.unused_headers())
-    return _check(options, includes)
+def _attempt_compile(step: Step) -> int:
+    from gpuwheel.objects import attempt
+
+    if (code := attempt.compile_attempt(step)) is not None:
+        return code
+    includes = Includes(step.depfile, step.options["headers"])
+    if code := _check(step, includes):
+        return code
+    attempt.judge(step, includes)
+    return 0
 
 
-def _list_unused(options: dict[str, str], headers: list[bytes]) -> None:
-    if "unused" in options:
-        with open(options["unused"], "wb") as listing:
-            listing.writelines(header + b"\n" for header in headers)
+def _attempt_link(step: Step) -> int:
+    """Link device code once if all its objects are shared, and else leave it to each Python."""
+    if reasons := reasons_against_sharing(step.verdicts):
+        write_verdict(step.object, NO_PYTHON, reasons[0])
+        return 0
+    write_verdict(step.object, EVERY_PYTHON)
+    return step.run()
 
 
-def _check(options: dict[str, str], includes: Includes) -> str | None:
+def _for_one_python(step: Step) -> int:
+    if reuse.reuse(step):
+        return 0
+    reuse.adapt_command(step)
+    code = _run(step)
+    if code and step.is_compile and "abi3" in step.options:
+        print(reuse.abi3_hint(step), file=sys.stderr)
+    return code
+
+
+def _require_shared(step: Step) -> int:
+    """Refuse a library that does not serve every Python, for a binary that is linked only once."""
+    if reasons := reasons_against_sharing(step.verdicts):
+        print(
+            f"error: {reasons[0]}\n"
+            f"  So {step.options['require-shared']} is compiled for each Python, but the wheel has "
+            "a cc_binary or cc_shared_library that links it.\n"
+            "  Link it with a py_extension, which can have `abi_suffix = False`.",
+            file=sys.stderr,
+        )
+        return 1
+    with open(step.object, "wb"):
+        return 0
+
+
+def _check(step: Step, includes: Includes) -> int:
+    """List the headers that a compile did not read, and refuse an object that is of no use."""
+    if "unused" in step.options:
+        step.list_unused(includes.unused_headers())
+    if problem := _problem(step, includes):
+        print(f"error: {step.options['source']} {problem}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _problem(step: Step, includes: Includes) -> str | None:
     # A dependency file that is complete enough to skip headers by has no temporary files in it.
-    if "unused" in options and (outside := includes.absolute_paths()):
+    if "exact-depfile" in step.options and (outside := includes.absolute_paths()):
         return (
             f"includes {os.fsdecode(outside[0])}, a file of this machine.\n"
             "  Put the header into the project, and name it in `hdrs` or `deps`."
         )
-    has_python = "shared-python" in options and includes.any_below(options["shared-python"])
-    if not has_python and "torch-free" not in options:
-        return None
-    from gpuwheel.objects import sharing
+    if "torch-free" in step.options:
+        from gpuwheel.objects import sharing
 
-    unit = sharing.Unit(options["source"], options["object"], options["binutils"])
-    problem = sharing.check_machine_code(unit)
-    if "torch-free" in options and not problem:
-        problem = sharing.check_free_of_torch(unit)
-    if has_python and not problem:
-        problem = sharing.make_free_of_python(unit, list(map(os.fsdecode, includes.used_headers())))
-    return problem
+        unit = sharing.Unit(step.options["source"], step.object, step.options["binutils"])
+        return sharing.check_free_of_torch(unit)
+    return None

@@ -12,9 +12,12 @@ class Includes:
     def __init__(self, depfile: str, header_listing: str) -> None:
         self._paths = _read_depfile(depfile)
         self._read = set(map(_identity, self._paths))
-        with open(header_listing, "rb") as listing:
-            # The folders among them are SDKs.
-            self._headers = list(filter(os.path.isfile, listing.read().splitlines()))
+        self._listing = header_listing
+        self._headers = listed_headers(header_listing)
+
+    def is_known(self) -> bool:
+        """Return whether the compiler wrote a dependency file, with any path in it."""
+        return bool(self._paths)
 
     def used_headers(self) -> list[bytes]:
         """Also those of which a copy was read, from a mirror of the source tree."""
@@ -37,10 +40,31 @@ class Includes:
             return []
         return sorted(set(self._headers) - set(self.used_headers()))
 
-    def any_below(self, folder: str) -> bool:
-        prefix = os.path.realpath(os.fsencode(folder)) + b"/"
-        folders = {os.path.dirname(path) for path in self._paths}
-        return any(os.path.realpath(each).startswith(prefix) for each in folders)
+    def below(self, *folders: str | bytes) -> list[bytes]:
+        """Return the files that were read from any of these folders."""
+        roots = tuple(os.path.realpath(os.fsencode(folder)) + b"/" for folder in folders)
+        parents = {os.path.dirname(path) for path in self._paths}
+        inside = {each for each in parents if (os.path.realpath(each) + b"/").startswith(roots)}
+        return [path for path in self._paths if os.path.dirname(path) in inside]
+
+    def project_files(self) -> list[bytes]:
+        """Return the files that were read from no SDK, less the compiler's temporary files."""
+        locked = set(self.below(*(line for line in _lines(self._listing) if line.endswith(b"/"))))
+        return [
+            path
+            for path in self._paths
+            if path not in locked and (os.path.exists(path) or not os.path.isabs(path))
+        ]
+
+
+def listed_headers(listing: str) -> list[bytes]:
+    """Return the project's headers in reach of a rule. Its listing also has folders."""
+    return list(filter(os.path.isfile, _lines(listing)))
+
+
+def _lines(path: str) -> list[bytes]:
+    with open(path, "rb") as file:
+        return file.read().splitlines()
 
 
 def _read_depfile(path: str) -> list[bytes]:

@@ -31,21 +31,6 @@ _ANCHOR = (
     '.file "anchor"\n.data\n.weak gpuwheel_anchor\n.hidden gpuwheel_anchor\ngpuwheel_anchor:\n'
 )
 
-_VERSION_MACRO = re.compile(
-    r"\b(PY_VERSION(_HEX)?|PY_(MAJOR|MINOR|MICRO)_VERSION|PY_RELEASE_(LEVEL|SERIAL)"
-    r"|PYTHON_(API|ABI)_(VERSION|STRING)|Py_GIL_DISABLED|IS_PYTHON_3_\w+)\b"
-)
-# A project's own copies of pybind11 and torch. They test the version for code that must be dead.
-_BINDING_LIBRARY = re.compile(r"(^|/)(pybind11|torch/csrc)/")
-_COMMENT_OR_LITERAL = re.compile(
-    r"""//[^\n]*|/\*.*?\*/|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])'""", re.DOTALL
-)
-
-_MOVE_IT = (
-    "\n  A gpu_library is compiled once for all Pythons. Move this source, or the part of it that "
-    "depends on Python, to the `srcs` of a py_extension."
-)
-
 
 @dataclass(frozen=True)
 class Unit:
@@ -62,35 +47,19 @@ class Unit:
         return self.run("c++filt", symbol.name).strip()
 
 
-def check_machine_code(unit: Unit) -> str | None:
-    if _is_machine_code(unit):
-        return None
-    return "is compiled for link-time optimisation, which hides what it uses. Remove -flto."
-
-
 def check_free_of_torch(unit: Unit) -> str | None:
-    for symbol in Graph.read(unit.object).symbols:
-        if _TORCH.match(symbol.name):
-            return (
-                f"refers to torch's {unit.readable(symbol)}, but its library has "
-                "`uses_torch = False`.\n  Remove that, or move the source to another library."
-            )
+    if _is_machine_code(unit):
+        names = [symbol.name for symbol in Graph.read(unit.object).symbols]
+    else:
+        # Code for link-time optimisation has no ELF symbols, but holds their names as plain text.
+        text = Path(unit.object).read_text(encoding="latin-1")
+        names = re.findall(r"(?=((?:_Z|aoti_torch_)\w+))", text, re.ASCII)
+    for name in filter(_TORCH.match, names):
+        return (
+            f"refers to torch's {unit.run('c++filt', name).strip()}, but its library has "
+            "`uses_torch = False`.\n  Remove that, or move the source to another library."
+        )
     return None
-
-
-def make_free_of_python(unit: Unit, headers: list[str]) -> str | None:
-    """Remove the dead code that Python's headers leave in the object, and allow no live code."""
-    for path in [
-        unit.source,
-        *(header for header in headers if not _BINDING_LIBRARY.search(header)),
-    ]:
-        text = Path(path).read_text(encoding="latin-1")
-        if macro := _VERSION_MACRO.search(_COMMENT_OR_LITERAL.sub(" ", text)):
-            where = "" if path == unit.source else f", in {path}"
-            return f"tests {macro[0]}{where}.{_MOVE_IT}"
-
-    problem = remove_python(unit)
-    return problem and problem + _MOVE_IT
 
 
 def remove_python(unit: Unit) -> str | None:
