@@ -61,7 +61,7 @@ def _finish_impl(ctx):
         ["finish", request.path],
         # Only a source_wheel has a `pure_version`.
         execution_requirements = source_cache_requirements(ctx) if cell.pure_version else {},
-        inputs = [request, ctx.file.assembled] + ctx.files.pyproject + ctx.files.metadata_files + ctx.files.version_file + cell.provenance.files,
+        inputs = [request, ctx.file.assembled] + ctx.files.pyproject + ctx.files.metadata_files + ctx.files.version_file + cell.provenance.files + cell.sharing_checks,
         mnemonic = "WheelFinish",
         outputs = [folder, report],
         progress_message = "Auditing the {} wheel for Python {}".format(config.name, cell.python.name),

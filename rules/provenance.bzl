@@ -1,14 +1,9 @@
 """What a wheel is made from, for its SBOM and for a bundle's manifest."""
 
 load("//toolchains:catalog.bzl", "PACKAGES", "locked_source_of", "sdk_of")
-load("//toolchains:compile_action.bzl", "project_path")
+load("//toolchains:compile_action.bzl", "is_from_toolchains", "project_path")
 
 visibility("private")
-
-_OURS = Label("//toolchains:BUILD")
-
-def _is_ours(file):
-    return file.owner.repo_name == _OURS.repo_name and file.owner.package.partition("/")[0] == _OURS.package
 
 def provenance(inputs, project = [], wheels = []):
     """Sorts a wheel's inputs into what is locked and what must be hashed.
@@ -30,7 +25,7 @@ def provenance(inputs, project = [], wheels = []):
             sdks[sdk_of(file)] = PACKAGES.get(sdk_of(file), [])
         elif locked_source_of(file):
             sources[locked_source_of(file).sdk] = PACKAGES[locked_source_of(file).sdk]
-        elif not (project or file.is_directory or _is_ours(file)):
+        elif not (project or file.is_directory or is_from_toolchains(file)):
             files[file] = project_path(file)
     unlocked = [file for file in project if not locked_source_of(file)]
     return struct(
