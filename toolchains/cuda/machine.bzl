@@ -41,7 +41,12 @@ def cuda_machine(ctx):
     return struct(
         compiler = _compiler,
         folders = {"include": _TARGET + "/include", "lib": _TARGET + "/lib"},
-        layout = [["toolkit/" + part, "sdk/" + part] for part in ["bin", "nvvm", "targets"]] + [["toolkit/libexec", "sdk/bin"]],
+        layout = [["toolkit/" + part, "sdk/" + part] for part in ["bin", "nvvm", "targets"]] + [
+            # The first makes libexec a real folder. Were it a link, nvcc's `libexec/..` would be
+            # the SDK, which lacks the fetched libraries.
+            ["toolkit/libexec/nvcc", "sdk/bin/nvcc"],
+            ["toolkit/libexec", "sdk/bin"],
+        ],
         links = {
             "toolkit/include": _TARGET + "/include",
             "toolkit/lib": _TARGET + "/lib",

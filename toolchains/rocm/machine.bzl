@@ -56,6 +56,6 @@ def rocm_machine(ctx, driver):
         links = {},
         more_inputs = {"half_shuffles.h": ctx.file._half_shuffles},
         torch_libraries = ["c10_hip", "torch_hip"],
-        torch_reports = {"hip": config.version + ".0"},
+        torch_reports = {name: config.version + ".0" for name in ["hip", "rocm"]},
         variables = lambda archs: _variables(archs) | {"ROCM_VERSION": config.version},
     )

@@ -41,6 +41,8 @@ def _host_compilers(host, settings):
             "flags": settings.flags,
             "folder": "bin",
             "link_flags": settings.link_flags,
+            # With -flto, gcc otherwise puts a random number into the names of sections.
+            "object_flags": ["-frandom-seed={id}"],
         }
         for name, program in {"c++": "g++", "cc": "gcc"}.items()
     }

@@ -140,10 +140,10 @@ class Backend:
     def checked(self, call: Call) -> Call:
         self.check_imports(call)
         if call.failed:
-            raise self.error("failed", call, hint_for(call.output))
+            raise self.error("failed", call, hint_for(call.output, self.project))
         return call
 
-    def error(self, what: str, call: Call, mend: str) -> BuildError:
+    def error(self, what: str, call: Call, hint: str) -> BuildError:
         request = self._request
         root = self._machine.jail.root
         # Frames in setuptools and in the standard library would bury the project's own.

@@ -11,7 +11,7 @@ from gpuwheel.replay.session import Rules
 from gpuwheel.safe_archives import open_zip
 from gpuwheel.source import requirements
 from gpuwheel.source.backend import Backend, Call, Needs, built_wheel
-from gpuwheel.source.device_check import check_built
+from gpuwheel.source.device_check import NoDeviceCode, check_built
 from gpuwheel.source.lacking import not_ready
 from gpuwheel.source.machine import Machine
 from gpuwheel.source.request import Request
@@ -76,8 +76,11 @@ def _run(machine: Machine, backend: Backend, request: Request, result: Round) ->
     if call.log.deferred:
         _check_installable(wheel, result)
     else:
-        check_built(backend, request, call, wheel)
-        result = replace(result, warnings=result.warnings + _left_out(call))
+        try:
+            warnings = check_built(backend.project, wheel, request) + _left_out(call)
+        except NoDeviceCode as refusal:
+            raise backend.error("comes out with no device code", call, refusal.hint) from None
+        result = replace(result, warnings=result.warnings + warnings)
     if request.has_extensions or not call.log.deferred:
         shutil.copyfile(wheel, request.wheel)
     return result

@@ -1,14 +1,18 @@
 """Install a project's conda packages in the build sandbox."""
 
+import re
+
 from gpuwheel.source import interpreter
 from gpuwheel.source.jail import Jail
 from gpuwheel.source.overlay import open_folder, overlay, write
 
 _TEXTS_WITH_A_PREFIX = ("bin/*", "lib/pkgconfig/*", "share/pkgconfig/*", "lib/cmake/*/*.cmake")
+#: Where the compilers were when a package was built. Scripts that wrap one may still name it.
+_BUILD_PROGRAMS = re.compile(r"(?<![\w.+])/[\w./+-]*/_build_env/bin/")
 
 
 def add_conda(jail: Jail) -> None:
-    """Its scripts and .pc files name the folder that they were built in, until conda mends them."""
+    """Lay the packages out, and fix the folder names that their scripts and .pc files hold."""
     packages, prefix = jail.folder / "inputs/conda", jail.folder / "conda"
     if not packages.exists():
         return
@@ -17,8 +21,12 @@ def add_conda(jail: Jail) -> None:
     # A link would take this C++ runtime for the compiler's, and the wheel would lose its tag.
     (prefix / "lib/libstdc++.so").unlink(missing_ok=True)
     for path in (path for glob in _TEXTS_WITH_A_PREFIX for path in packages.glob(glob)):
-        if path.is_file() and path.stat().st_size < 1 << 20:
-            text = path.read_text(encoding="utf-8", errors="surrogateescape")
-            mended = interpreter.CONDA_PREFIX.sub(f"{jail.root}/conda", text)
-            if mended != text and "\0" not in text:
-                write(prefix / path.relative_to(packages), mended)
+        if not path.is_file() or path.stat().st_size >= 1 << 20:
+            continue
+        text = path.read_text(encoding="utf-8", errors="surrogateescape")
+        if "\0" in text:
+            continue
+        fixed = interpreter.CONDA_PREFIX.sub(f"{jail.root}/conda", text)
+        fixed = _BUILD_PROGRAMS.sub(f"{jail.root}/bin/", fixed)
+        if fixed != text:
+            write(prefix / path.relative_to(packages), fixed)

@@ -1,13 +1,10 @@
 """Refuse a build that an accelerator's config has left with nothing for the device."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from gpuwheel.safe_archives import open_zip
-from gpuwheel.source.backend import Backend, Call
-from gpuwheel.source.reading import Extension
 from gpuwheel.source.request import Request
 from gpuwheel.wheel.binaries import Binary, binary_members
 
@@ -30,16 +27,6 @@ class NoDeviceCode(Exception):
     """The wheel does not earn the label of its config."""
 
     hint: str
-
-
-def check_declared(
-    backend: Backend, request: Request, call: Call, wheel: Path, extensions: Sequence[Extension]
-) -> None:
-    """Before any compile."""
-    if not request.archs or any(extension.device_sources for extension in extensions):
-        return
-    if extensions or (_unbuilt_kernels(backend.project, wheel) and _gpu_probe(backend.project)):
-        _refuse(backend, request, call)
 
 
 def check_built(project: Path, wheel: Path, request: Request) -> list[str]:
@@ -114,12 +101,3 @@ def _imported(code: str, project: Path, script: Path) -> list[Path]:
         for ending in (".py", "/__init__.py")
     ]
     return [file for file in dict.fromkeys(files) if file.is_file()]
-
-
-def _refuse(backend: Backend, request: Request, call: Call) -> None:
-    raise backend.error(
-        "comes out with no device code",
-        call,
-        f"A wheel labelled {request.config} must have some. If the project has a switch for it, "
-        "set that with --env NAME=VALUE. Otherwise build for cpu.",
-    )

@@ -9,12 +9,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from gpuwheel.replay.unit import EPOCH
 from gpuwheel.source.jail import Jail
 from gpuwheel.source.overlay import overlay, write
+from gpuwheel.source.programs import add_binutils
 from gpuwheel.source.request import Layout
 
-_BINUTILS = "ar as c++filt ld nm objcopy objdump ranlib readelf size strings strip"
-_ALIASES = {"gcc": "cc", "g++": "c++"}
+#: What the compilers get unless the build sets it. This one fixes __DATE__ and __TIME__. A project
+#: must not see it, since some take it for a distribution's build and turn their optimisations off.
+_COMPILER_DEFAULTS = {"SOURCE_DATE_EPOCH": str(EPOCH)}
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -86,12 +89,9 @@ def _add_compilers(jail: Jail, layout: Layout) -> None:
     for name, settings in jail.filled(layout.compilers).items():
         file = f"compilers/{name}.json"
         places = {key: f"{jail.root}/{key}" for key in ("socket", "warnings")}
-        write(jail.folder / file, json.dumps(settings | places | {"name": name}))
+        more = {"default_env": _COMPILER_DEFAULTS, "name": name}
+        write(jail.folder / file, json.dumps(settings | places | more))
         command = [*own_python(jail, "source.guest.compiler"), f"{jail.root}/{file}"]
         script = f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'
         write(jail.folder / settings["folder"] / name, script)
-    for alias, name in _ALIASES.items():
-        shutil.copy(jail.folder / "bin" / name, jail.folder / "bin" / alias)
-    for name in _BINUTILS.split():
-        (program,) = (jail.folder / "inputs/gcc/bin").glob(f"*-gnu-{name}")
-        overlay(program, jail.folder / "bin" / name)
+    add_binutils(jail)

@@ -31,7 +31,7 @@ def main(settings_file: str, *arguments: str) -> None:
     has_input = any(word == "-" or not word.startswith("-") for word in given)
     command = settings["command"] + (_with_our_flags(given, settings) if has_input else given)
     variables = {name: os.path.expandvars(value) for name, value in settings["env"].items()}
-    environment = {**os.environ, **variables}
+    environment = {**settings["default_env"], **os.environ, **variables}
     if has_input and known.NESTED not in os.environ and os.path.exists(settings["socket"]):
         question = [settings["name"], os.getcwd(), list(arguments), environment]
         sys.exit(_ask(settings["socket"], question, command, {**environment, known.NESTED: "1"}))
