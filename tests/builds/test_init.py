@@ -65,7 +65,9 @@ def test_it_keeps_other_files_that_it_would_write(tmp_path):
 
 
 @pytest.mark.slow
-def test_an_existing_project_keeps_its_own_build_and_shares_its_kernels(projects, torch_environment):
+def test_an_existing_project_keeps_its_own_build_and_shares_its_kernels(
+    projects, torch_environment
+):
     project = projects.existing()
     own = b"[tool.black]\r\nline-length = 100"
     project.write(ATTENTION)

@@ -63,7 +63,9 @@ def test_it_reports_its_own_platform_and_no_other(build, config, expected):
 
 
 def test_it_reports_the_nccl_and_cudnn_of_its_release(build):
-    done, _ = build("import torch; print(torch.cuda.nccl.version(), torch.backends.cudnn.version())")
+    done, _ = build(
+        "import torch; print(torch.cuda.nccl.version(), torch.backends.cudnn.version())"
+    )
     assert done.stdout == "(2, 21, 5) 90100\n"
 
 
@@ -87,7 +89,8 @@ def test_names_that_are_only_imported_stop_nothing(build):
 
 
 @pytest.mark.parametrize(
-    "use", ["thing()", "thing.member", "bool(thing)", "thing == 1", "f'{thing}'", "class A(thing): 1"]
+    "use",
+    ["thing()", "thing.member", "bool(thing)", "thing == 1", "f'{thing}'", "class A(thing): 1"],
 )
 def test_using_an_imported_name_is_an_error(build, use):
     done, _ = build(f"from torch._C import thing\n{use}")

@@ -1,10 +1,10 @@
 """The flags and includes of a project's own build."""
 
 import pytest
-
-from gpuwheel.source.guest.flags import split_archs, without_native
 from gpuwheel.source.includes import Includes
 from gpuwheel.source.libraries import mentioned_in
+
+from gpuwheel.replay.flags import split_archs, without_native
 
 
 @pytest.mark.parametrize(

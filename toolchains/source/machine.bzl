@@ -2,7 +2,7 @@
 
 `{root}` stands for the machine's folder. The vendor's SDK is `{root}/inputs/sdk`, and the project
 sees it as `{root}/toolkit`. The `machine` of an AcceleratorInfo has:
-  compiler: function(host, archs) -> its compiler's settings, for source/guest/compiler.py.
+  compiler: function(host, archs) -> its compiler's settings, for replay/wrapper.py.
   folders: where below `{root}` a library's "include" and "lib" go.
   layout, links: as in source/request.py.
   more_inputs: further files and folders, by their name below `{root}/inputs`.

@@ -2,8 +2,7 @@
 
 import os
 
-# In place of an escaped space, while the file is split into words.
-_SPACE = b"\0"
+from gpuwheel.objects.depfile import read_depfile
 
 
 class Includes:
@@ -71,10 +70,7 @@ def _read_depfile(path: str) -> list[bytes]:
     if not os.path.exists(path):  # plain assembly has none
         return []
     with open(path, "rb") as depfile:
-        text = depfile.read().partition(b": ")[2]
-    for escaped, meant in [(b"\\\n", b" "), (b"\\ ", _SPACE), (b"\\#", b"#"), (b"$$", b"$")]:
-        text = text.replace(escaped, meant)
-    return [word.replace(_SPACE, b" ") for word in text.split()]
+        return list(map(os.fsencode, read_depfile(depfile.read())))
 
 
 def _identity(path: bytes) -> tuple[int, int] | None:

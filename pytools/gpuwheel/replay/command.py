@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from gpuwheel.source.guest.flags import SOURCES
+from gpuwheel.replay.flags import SOURCES
 
 _SEARCH = ("-I", "-iquote", "-isystem", "-idirafter", "--include-path", "--system-include")
 _FORCED = ("-include", "-imacros", "--pre-include")

@@ -7,14 +7,22 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 
+from gpuwheel.objects.depfile import listing_only, read_depfile
 from gpuwheel.objects.python_api import macros_of, named_api
 from gpuwheel.replay.command import Command
 from gpuwheel.replay.contained import is_self_contained
-from gpuwheel.replay.depfile import listing_only, read_depfile
+from gpuwheel.replay.flags import NESTED
 from gpuwheel.replay.places import TORCH, Places, Rename, wrapper
 from gpuwheel.replay.scan import Closure, Include, Scanner
-from gpuwheel.replay.unit import NO_PYTHON, PYTHON_HEADERS, ROOT, SHARED_PYTHON, SITE_PACKAGES, Unit
-from gpuwheel.source.guest.flags import NESTED
+from gpuwheel.replay.unit import (
+    NO_PYTHON,
+    PACKAGE_FOLDERS,
+    PYTHON_HEADERS,
+    ROOT,
+    SHARED_PYTHON,
+    SITE_PACKAGES,
+    Unit,
+)
 
 #: Those that gcc, nvcc and clang read.
 _VARIABLES = re.compile(
@@ -141,7 +149,7 @@ class Describer:
         others = {path: sha for path, sha in unit.files.items() if not path.startswith(pythons)}
         if others == unit.files:
             return Described(unit, None, closure)
-        exempt = (*pythons, f"{SITE_PACKAGES}/pybind11/include/")
+        exempt = (*pythons, *(f"{folder}/pybind11/include/" for folder in PACKAGE_FOLDERS))
         texts = [f.contents for f in closure.copied if not rename(f.path).startswith(exempt)]
         texts += [os.fsencode(w.partition("=")[2]) for w in unit.arguments if "=" in w]
         python = NO_PYTHON if any(map(self._names_python, texts)) else SHARED_PYTHON

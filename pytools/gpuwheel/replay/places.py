@@ -31,7 +31,8 @@ class Places:
             for folder in os.scandir(f"{root}/venv/lib")
             if folder.name.startswith(f"python{self._series}")
         )
-        self._torch = f"{self.site_packages}/torch/"
+        # A build that resolves links comes to torch by another of these.
+        self._torch = (f"{self.site_packages}/torch/", *(f"{root}/inputs/{n}/" for n in TORCH))
         inputs = [(os.path.realpath(e.path), e.name) for e in os.scandir(f"{root}/inputs")]
         inputs += [(folder, "sdk") for folder in host_folders]
         # One folder may be two inputs, and a copy is right for both.

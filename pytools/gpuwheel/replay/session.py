@@ -12,8 +12,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from gpuwheel.objects.depfile import depfile_text
 from gpuwheel.replay.command import Command
-from gpuwheel.replay.depfile import depfile_text
 from gpuwheel.replay.describe import Described, Describer
 from gpuwheel.replay.places import Places
 from gpuwheel.replay.probes import is_probe

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,6 +15,8 @@ EPOCH = 315619200
 #: A unit's names for folders whose real names have the Python version.
 PYTHON_HEADERS = f"{ROOT}/inputs/python/include/python3.x"
 SITE_PACKAGES = f"{ROOT}/venv/lib/python3.x/site-packages"
+#: Where the build requirements are installed, and where the links there lead.
+PACKAGE_FOLDERS = (SITE_PACKAGES, f"{ROOT}/inputs/requirements/pypi")
 
 #: The values of `Unit.python` for an attempt to compile once for every Python.
 SHARED_PYTHON = "shared"
@@ -57,7 +60,7 @@ class Unit:
     @property
     def name(self) -> str:
         """The source, as the user knows it."""
-        return self.source.removeprefix(f"{ROOT}/project/").removeprefix(f"{SITE_PACKAGES}/")
+        return re.sub(f"^({ROOT}/project|{'|'.join(PACKAGE_FOLDERS)})/", "", self.source)
 
     def fields(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

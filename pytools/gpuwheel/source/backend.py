@@ -158,7 +158,7 @@ class Backend:
         ]
         return BuildError(
             f"the project's own build {what}, for {request.config} and Python {request.python}. "
-            "It printed:\n" + "".join(f"  | {line}\n" for line in shown) + f"  {mend}".rstrip()
+            "It printed:\n" + "".join(f"  | {line}\n" for line in shown) + f"  {hint}".rstrip()
         )
 
     def _require(self, texts: list[str]) -> None:

@@ -23,7 +23,7 @@ class Machine:
     @classmethod
     def set_up(cls, folder: Path, request: Request) -> "Machine":
         jail = set_up_system(folder, request)
-        for package in ("objects", "replay"):
+        for package in ("objects", "source/guest"):
             add_modules(folder, package)
         add_conda(jail)
         interpreter.set_up(jail, request)

@@ -9,8 +9,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from gpuwheel.errors import BuildError
+from gpuwheel.objects.depfile import listing_only, read_depfile
 from gpuwheel.replay import unit as units
-from gpuwheel.replay.depfile import listing_only, read_depfile
 from gpuwheel.replay.places import wrapper
 from gpuwheel.replay.unit import ROOT, Result, Unit
 from gpuwheel.source.jail import Jail

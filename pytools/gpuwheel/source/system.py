@@ -37,7 +37,7 @@ def set_up_system(folder: Path, layout: Layout) -> Jail:
             overlay(folder / "inputs" / source, folder / destination)
     for link, target in layout.links.items():
         overlay(folder / target, folder / link)
-    add_modules(folder, "source/guest")
+    add_modules(folder, "replay")
     _add_compilers(jail, layout)
     return jail
 
@@ -91,7 +91,7 @@ def _add_compilers(jail: Jail, layout: Layout) -> None:
         places = {key: f"{jail.root}/{key}" for key in ("socket", "warnings")}
         more = {"default_env": _COMPILER_DEFAULTS, "name": name}
         write(jail.folder / file, json.dumps(settings | places | more))
-        command = [*own_python(jail, "source.guest.compiler"), f"{jail.root}/{file}"]
+        command = [*own_python(jail, "replay.wrapper"), f"{jail.root}/{file}"]
         script = f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'
         write(jail.folder / settings["folder"] / name, script)
     add_binutils(jail)

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 
 from gpuwheel.project.existing.listing import Listing
 from gpuwheel.project.existing.repository import Repository
+from gpuwheel.replay.unit import EPOCH
 from gpuwheel.sdk.network import public_address
-from gpuwheel.source.tree import EPOCH
 
 SUBMODULE_MODE = 0o160000
 

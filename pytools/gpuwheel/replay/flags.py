@@ -1,7 +1,5 @@
 """Read the flags that a project gives its compilers."""
 
-from __future__ import annotations
-
 import re
 
 SOURCES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".cu", ".hip", ".sycl")

@@ -1,6 +1,4 @@
-"""`cc`, `c++`, `nvcc`, `hipcc` and `icpx` on the build machine: the real ones, with our flags."""
-
-from __future__ import annotations
+"""`cc`, `c++`, `nvcc`, `hipcc` and `icpx` in the build sandbox: the real ones, with our flags."""
 
 import json
 import os
@@ -8,7 +6,7 @@ import sys
 import zlib
 from typing import Any
 
-from gpuwheel.source.guest import flags as known
+from gpuwheel.replay import flags as known
 
 # These make one file for one architecture, or no code at all.
 _ONE_ARCH = {"-E", "-M", "-MM", "-ptx", "--ptx", "-cubin", "--cubin", "--genco", "-S"}
@@ -39,7 +37,7 @@ def main(settings_file: str, *arguments: str) -> None:
 
 
 def _ask(address: str, question: Any, command: list[str], environment: dict[str, str]) -> int:
-    """Let replay/server.py answer, and run the compiler if it says so. Return the exit code."""
+    """Let server.py answer, and run the compiler if it says so. Return the exit code."""
     import socket
 
     with socket.socket(socket.AF_UNIX) as connection:
