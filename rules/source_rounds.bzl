@@ -1,5 +1,6 @@
 """The actions that run a project's own backend: its whole build, or the rounds that record it."""
 
+load("@bazel_skylib//lib:collections.bzl", "collections")
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:memory.bzl", "resource_set")
 load(":action_tool.bzl", "run_action_tool")
@@ -79,11 +80,11 @@ def run_backend(ctx, backend):
     if ctx.attr.extensions:
         return struct(built = _run(ctx, backend, "placeholders", "record"), inspection = inspection, rounds = [])
     recorded = ctx.attr._recorded[RecordedInfo].rounds.get(ctx.attr.wheel_label)
-    rounds, objects, leaves_work = [_run(ctx, backend, "round0", "record")], depset(), False
+    rounds, objects, leaves_work = [_run(ctx, backend, "round0", "record")], [], False
     for deferred in recorded or []:
-        objects = depset(deferred.files, transitive = [objects])
+        objects = collections.uniq(objects + deferred.files)
         leaves_work = leaves_work or deferred.leaves_work
         mode = "last round" if len(rounds) == _LAST_ROUND else "record"
-        rounds.append(_run(ctx, backend, "round{}".format(len(rounds)), mode, rounds, objects.to_list(), leaves_work))
+        rounds.append(_run(ctx, backend, "round{}".format(len(rounds)), mode, rounds, objects, leaves_work))
     built = _run(ctx, backend, "build", "build", compiles_itself = not ctx.attr.pure) if recorded == None else rounds[-1]
     return struct(built = built, inspection = inspection, rounds = rounds)
