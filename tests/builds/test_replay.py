@@ -34,12 +34,9 @@ CMAKE = {
         add_library(parts STATIC table.c)
         target_compile_definitions(parts PRIVATE HAS_HEADER=0${HAS_HEADER})
         set_target_properties(parts PROPERTIES POSITION_INDEPENDENT_CODE ON)
-        python_add_library(native MODULE native.c WITH_SOABI)
+        enable_language(CUDA)
+        python_add_library(native MODULE native.c one.cu two.cu WITH_SOABI)
         target_link_libraries(native PRIVATE parts)
-        if(DEFINED ENV{CUDA_HOME})
-          enable_language(CUDA)
-          target_sources(native PRIVATE one.cu two.cu)
-        endif()
         install(TARGETS native DESTINATION made)
     """,
     "generate.c": """

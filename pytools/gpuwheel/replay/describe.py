@@ -89,7 +89,8 @@ class Describer:
         given = {os.fsencode(re.split(r"\W", macro)[0]) for macro in command.macros}
         if computed and (computed & given or any(computed & f.defined for f in closure.copied)):
             names = self._ask_preprocessor(command, environment)
-            self._scanner.extend(closure, command.folder, (Include(n, True, True) for n in names))
+            new = [name for name in names if command.absolute(name) not in closure.files]
+            self._scanner.extend(closure, command.folder, (Include(n, True, True) for n in new))
         return closure if command.absolute(command.sources[0]) in closure.files else None
 
     def _ask_preprocessor(self, command: Command, environment: dict[str, str]) -> list[str]:
