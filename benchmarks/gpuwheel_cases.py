@@ -34,8 +34,8 @@ class Checkout:
 
     def build(self, *options: str) -> Cost:
         command = [*PYTOOLS, "build", "--json", *self.arguments(), *options]
-        cost, output = measure(command, self.folder, os.environ)
-        result = json.loads(output)
+        cost, done = measure(command, self.folder, os.environ)
+        result = json.loads(done.stdout)
         counts = {name: result[name] for name in ("compiles", "cache_hits")}
         return replace(cost, counts=counts | {"wheels": len(result["wheels"])})
 

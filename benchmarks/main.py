@@ -7,14 +7,17 @@ import click
 import psutil
 
 from baseline import run_baseline
+from cmake_baseline import run_cmake_baseline
+from cmake_cases import run_cmake_workload
+from cmake_workloads import CMAKE_WORKLOADS
 from gpuwheel.paths import cache_dir
 from gpuwheel_cases import run_scaling, run_workload
 from measure import adopt_daemons
 from record import Record
-from report import scaling_tables, workload_tables
+from report import cmake_tables, scaling_tables, workload_tables
 from workloads import JOBS, WORKLOADS
 
-_NAMES = [*(workload.name for workload in WORKLOADS), "scaling"]
+_NAMES = [*(each.name for each in CMAKE_WORKLOADS), *(each.name for each in WORKLOADS), "scaling"]
 
 
 @click.command()
@@ -28,7 +31,7 @@ _NAMES = [*(workload.name for workload in WORKLOADS), "scaling"]
     "--again", multiple=True, metavar="PREFIX", help="Forget the cases whose names start so."
 )
 def main(names: tuple[str, ...], folder: Path | None, again: tuple[str, ...]) -> None:
-    """Time gpuwheel against setuptools, and print the tables.
+    """Time gpuwheel against projects' own builds, and print the tables.
 
     Run nothing else meanwhile. Each finished case is kept, so stop it at any time and run it again.
     """
@@ -44,6 +47,11 @@ def main(names: tuple[str, ...], folder: Path | None, again: tuple[str, ...]) ->
         record.forget(prefix)
     adopt_daemons()
     lines = [f"{JOBS} cores, {psutil.virtual_memory().total / 2**30:.0f} GiB"]
+    for project in CMAKE_WORKLOADS:
+        if project.name in (names or _NAMES):
+            run_cmake_workload(project, record)
+            run_cmake_baseline(project, record)
+            lines += ["", f"## {project.name}", "", *cmake_tables(project.name, record.costs)]
     for workload in WORKLOADS:
         if workload.name in (names or _NAMES):
             run_workload(workload, record)

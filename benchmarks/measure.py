@@ -36,8 +36,7 @@ def adopt_daemons() -> None:
 
 def measure(
     command: Sequence[str | Path], folder: Path, environment: Mapping[str, str]
-) -> tuple[Cost, str]:
-    """Return the cost and stdout."""
+) -> tuple[Cost, subprocess.CompletedProcess[str]]:
     samples = [0]
     finished = threading.Event()
 
@@ -60,9 +59,10 @@ def measure(
             sampler.join()
         stdout.seek(0)
         stderr.seek(0)
-        if code:
-            raise click.ClickException(f"{command} exited {code}\n{stdout.read()}{stderr.read()}")
-        return Cost(wall, _cpu_seconds() - cpu, max(samples)), stdout.read()
+        done = subprocess.CompletedProcess(command, code, stdout.read(), stderr.read())
+    if code:
+        raise click.ClickException(f"{command} exited {code}\n{done.stdout}{done.stderr}")
+    return Cost(wall, _cpu_seconds() - cpu, max(samples)), done
 
 
 def total(costs: Sequence[Cost]) -> Cost:

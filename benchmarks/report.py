@@ -18,6 +18,16 @@ _OURS = {
     "unchanged": "gpuwheel, nothing changed",
     "unchanged-bare-bazel": "bare `bazel build`, nothing changed",
 }
+_CMAKE = {
+    "ninja": "its own build, with ninja",
+    "sccache": "with an empty sccache",
+    "sccache-warm": "with the same sccache again",
+    "gpuwheel/cold": "gpuwheel, cold",
+    "gpuwheel/remote": "gpuwheel, fresh checkout, warm remote cache",
+    "gpuwheel/edit-kernel": "gpuwheel, one `.cu` file edited",
+    "gpuwheel/edit-python": "gpuwheel, one `.py` file edited",
+    "gpuwheel/matrix": "gpuwheel, four Pythons, cold",
+}
 _SCALING = {
     "base": "20 sources, 2 cells",
     "sources": "200 sources, 2 cells",
@@ -49,6 +59,19 @@ def workload_tables(name: str, costs: dict[str, Cost]) -> Iterator[str]:
     }
     yield from ["", "| ratio | measured |", "|---|--:|"]
     yield from (f"| {text} | {ratio:.2f} |" for text, ratio in ratios.items())
+
+
+def cmake_tables(name: str, costs: dict[str, Cost]) -> Iterator[str]:
+    own = {case: costs[f"{name}/{case}"] for case in _CMAKE if f"{name}/{case}" in costs}
+    yield from _costs({_CMAKE[case]: cost for case, cost in own.items()})
+    cold, peer = own["gpuwheel/cold"], min(own["ninja"].wall, own["sccache"].wall)
+    not_replayed = sum(cost.counts.get("not_replayed", 0) for cost in own.values())
+    yield from ["", "| figure | measured |", "|---|--:|"]
+    yield f"| cold: our wall time over the faster peer's | {cold.wall / peer:.2f} |"
+    yield f"| compiles that a replay had to do itself, in all cases | {not_replayed} |"
+    if matrix := own.get("gpuwheel/matrix"):
+        counts = [cost.counts["kernel_actions"] for cost in (cold, matrix)]
+        yield f"| compiles of `.cu` files, for one Python and for four | {counts[0]}, {counts[1]} |"
 
 
 def scaling_tables(costs: dict[str, Cost]) -> Iterator[str]:

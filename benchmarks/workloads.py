@@ -1,5 +1,6 @@
 """What both sides build."""
 
+import ast
 import os
 import shutil
 from collections.abc import Callable
@@ -42,7 +43,7 @@ class Workload:
 
 def _scatter_for_setuptools(folder: Path) -> None:
     shutil.copytree(sdk("torch-scatter"), folder)
-    _replace(folder / "setup.py", "use_ninja=False", "use_ninja=True")
+    replace_text(folder / "setup.py", "use_ninja=False", "use_ninja=True")
 
 
 def _scatter_for_gpuwheel(folder: Path) -> None:
@@ -54,11 +55,13 @@ def _scatter_for_gpuwheel(folder: Path) -> None:
     shutil.copy(ROOT / "wheels/torch_scatter/pyproject.toml", folder)
     wheels = (ROOT / "wheels/BUILD").read_text(encoding="utf-8")
     sources = (ROOT / "third_party/torch_scatter.BUILD").read_text(encoding="utf-8")
-    targets = wheels[wheels.index("# torch-scatter") :]
+    # Starlark has Python's syntax.
+    statements = map(ast.unparse, ast.parse(wheels).body)
+    targets = "".join(f"{text}\n" for text in statements if "scatter" in text.lower())
     (folder / "BUILD").write_text(LOAD + sources + targets, encoding="utf-8")
-    _replace(folder / "BUILD", '"//:', '"@gpuwheel//:')
-    _replace(folder / "BUILD", "@torch_scatter//:", ":")
-    _replace(folder / "BUILD", "torch_scatter/pyproject.toml", "pyproject.toml")
+    replace_text(folder / "BUILD", "'//:", "'@gpuwheel//:")
+    replace_text(folder / "BUILD", "@torch_scatter//:", ":")
+    replace_text(folder / "BUILD", "torch_scatter/pyproject.toml", "pyproject.toml")
 
 
 def _torch_op(folder: Path) -> None:
@@ -73,7 +76,7 @@ def _torch_op_for_setuptools(folder: Path) -> None:
     (folder / "setup.py").write_text(_TORCH_OP_SETUP, encoding="utf-8")
 
 
-def _replace(path: Path, old: str, new: str) -> None:
+def replace_text(path: Path, old: str, new: str) -> None:
     text = path.read_text(encoding="utf-8")
     assert old in text, f"{path} no longer holds {old}"
     path.write_text(text.replace(old, new), encoding="utf-8")

@@ -193,4 +193,4 @@ def test_flash_attention_has_all_its_kernels_recorded(projects):
     finally:
         build.send_signal(signal.SIGINT)
         build.communicate()
-    assert sum(unit.compiler == "nvcc" for unit in recorded_units(project)) == 84
+    assert sum(unit.compiler == "nvcc" for unit in recorded_units(project.path)) == 84

@@ -178,7 +178,10 @@ def test_a_compile_that_cannot_be_replayed_runs_in_the_projects_build(
     project.write({"setup.py": SETUP % line, "native.c": module("native", "42"), "empty.h": ""})
     built = project.build()
     assert f"note: 1 compile {NOT_REPLAYED}" in built.stderr
-    assert (len(recorded_units(project)), built.json["compiles"]) == (is_recorded, 1 + is_recorded)
+    assert (len(recorded_units(project.path)), built.json["compiles"]) == (
+        is_recorded,
+        1 + is_recorded,
+    )
     assert environment.install_wheel(built.wheel()).evaluate(ANSWER) == "42"
 
 

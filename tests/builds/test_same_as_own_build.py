@@ -132,7 +132,7 @@ def test_it_computes_what_its_own_flags_and_link_order_give(replayed, environmen
 
 
 def test_one_action_runs_the_same_commands_and_gives_the_same(project, replayed, environment):
-    recorded = {tuple(unit.arguments) for unit in recorded_units(project)}
+    recorded = {tuple(unit.arguments) for unit in recorded_units(project.path)}
     built = project.build("--python=3.12", "--way=general", "--verbose")
     printed = re.findall(r"^/gpuwheel/bin/gcc (.* -c (?!/).*)", built.stderr, re.M)
     printed = [line.replace("3.12", "3.x").replace("-312", "-3x") for line in printed]

@@ -1,0 +1,31 @@
+"""The benchmark runs, and counts right. No test looks at a time."""
+
+import json
+import sys
+
+from support.project import Project
+from support.sdks import ROOT, run
+
+
+def test_the_tiny_workload_compiles_only_what_each_case_needs(tmp_path):
+    tables = run(ROOT / "benchmarks/run", "tiny", "--folder", tmp_path)
+    results = json.loads((tmp_path / "results.json").read_text())
+    assert {case: cost["counts"]["compiles"] for case, cost in results.items()} == {
+        "tiny/gpuwheel/cold": 3,
+        "tiny/gpuwheel/remote": 0,
+        "tiny/gpuwheel/edit-kernel": 1,
+        "tiny/gpuwheel/edit-python": 0,
+        "tiny/ninja": 3,
+        "tiny/sccache": 3,
+        "tiny/sccache-warm": 0,
+    }
+    assert "| compiles that a replay had to do itself, in all cases | 0 |" in tables
+
+
+def test_the_project_that_it_takes_from_wheels_loads(projects, tmp_path):
+    folder = tmp_path / "project"
+    code = f"from workloads import *; WORKLOADS[1].for_gpuwheel(Path({str(folder)!r}))"
+    search = ":".join(str(ROOT / name) for name in ("benchmarks", "pytools", "tests"))
+    run(sys.executable, "-c", f"import sys; sys.path += {search!r}.split(':'); {code}")
+    planned = projects.adopt(Project(folder)).build("//:torch_scatter", "--dry-run")
+    assert [wheel["config"] for wheel in planned.json["wheels"]] == ["cpu"]
