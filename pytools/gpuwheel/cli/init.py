@@ -15,8 +15,8 @@ from gpuwheel.cli import options
 def init(path: Path, **flags: object) -> None:
     """Write MODULE.bazel, BUILD and [tool.pytools], overwriting nothing.
 
-    A folder with a setup.py or pyproject.toml gets rules for that project, as it is for the given
-    configs. Any other gets a small new project.
+    A folder with a setup.py or pyproject.toml gets a rule that runs that project's own build.
+    Any other gets a small new project.
     """
     from gpuwheel.project.init.start import start
 
