@@ -45,7 +45,8 @@ CMAKE = {
     """,
     "native.c": module("native", "table()", "int table(void);"),
     "one.cu": KERNEL.format("one"),
-    "two.cu": KERNEL.format("two"),
+    # A library's header, which nvcc finds with no flag.
+    "two.cu": "#include <curand_kernel.h>\n" + KERNEL.format("two"),
     "made/__init__.py": "",
 }
 CUDA = ("--config=cu124", "--arch=9.0")

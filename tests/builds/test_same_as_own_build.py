@@ -1,8 +1,8 @@
 """A replayed build gives what the project's own build gives. Each line of the project is a trap."""
 
 import re
-import shlex
 import shutil
+import subprocess
 
 import pytest
 
@@ -136,7 +136,7 @@ def test_one_action_runs_the_same_commands_and_gives_the_same(project, replayed,
     built = project.build("--python=3.12", "--way=general", "--verbose")
     printed = re.findall(r"^/gpuwheel/bin/gcc (.* -c (?!/).*)", built.stderr, re.M)
     printed = [line.replace("3.12", "3.x").replace("-312", "-3x") for line in printed]
-    assert {" ".join(words) for words in recorded} == {unquoted(line) for line in printed}
+    assert set(map(subprocess.list2cmdline, recorded)) == set(printed)
     assert len(recorded) == 5
 
     own, wheel = built.wheel(), replayed.wheel()
@@ -145,11 +145,6 @@ def test_one_action_runs_the_same_commands_and_gives_the_same(project, replayed,
         wheel.dist_info(name) for name in ("METADATA", "WHEEL")
     ]
     assert environment.install_wheel(own).evaluate(FACTS) == RIGHT
-
-
-def unquoted(line):
-    """setuptools quotes the arguments that have spaces, if it is new enough."""
-    return " ".join(shlex.split(line)) if "'" in line else line
 
 
 @pytest.mark.slow
@@ -163,7 +158,8 @@ def test_plain_python_m_build_agrees(project, replayed, environment, tmp_path):
     assert {name: plain.modes[name] & 0o100 for name in plain.payload} == {
         name: wheel.modes[name] & 0o100 for name in wheel.payload
     }
-    assert plain.dist_info("METADATA") == wheel.dist_info("METADATA").replace("+cpu", "")
+    ours = wheel.dist_info("METADATA").replace("+cpu", "")
+    assert plain.dist_info("METADATA").rstrip() == ours.rstrip()
     assert environment.install_wheel(plain).evaluate(FACTS) == RIGHT
 
 

@@ -81,8 +81,9 @@ def describe_machine(cell, sdks, host, accelerator, torch, libraries, archs, arc
     compilers = _host_compilers(host, settings)
     prefixes = ["{root}/conda", "{root}/toolkit", "{}/{}/sysroot/usr".format(_GCC, host.triple)]
     variables = {"CMAKE_PREFIX_PATH": ":".join(prefixes)}
+    vendor_inputs = vendor.more_inputs | {"sdk": accelerator.tools.sdk, "stamp.h": accelerator.tools.stamp} if vendor else {}
     if vendor:
-        inputs |= vendor.more_inputs | {"sdk": accelerator.tools.sdk, "stamp.h": accelerator.tools.stamp}
+        inputs |= vendor_inputs
         layout += vendor.layout
         for number, folder in enumerate(depset([folder for library in libraries for folder in library.folders]).to_list()):
             name = "library-{}".format(number)
@@ -95,6 +96,7 @@ def describe_machine(cell, sdks, host, accelerator, torch, libraries, archs, arc
         compilers[cell.config.compiler] = _NO_FLAGS | own | vendor.compiler(settings, archs)
         variables |= vendor.variables(archs)
     return {
+        "compiler_inputs": ["gcc", "machine"] + vendor_inputs.keys(),
         "compilers": compilers,
         "copied": {name: file.path for name, file in inputs.items() if not file.is_source or file.extension},
         "host_folders": [cell.config.folder] if cell.config.folder else [],

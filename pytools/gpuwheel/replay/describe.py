@@ -5,6 +5,7 @@ import re
 import subprocess
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from glob import escape, glob
 from pathlib import Path
 
 from gpuwheel.objects.depfile import listing_only, read_depfile
@@ -169,7 +170,9 @@ class Describer:
         question = [f"{root}/bin/c++", "-E", "-v", "-xc++", os.devnull]
         done = subprocess.run(question, env={NESTED: "1"}, capture_output=True, check=True)
         listed = re.findall(r"^ (/.*)", os.fsdecode(done.stderr).partition("<...>")[2], re.M)
-        vendors = [f"{root}/toolkit/include", f"{root}/toolkit/include/cccl"]
+        # nvcc's own folder is the first, and a compile action must find its copies there.
+        (own, *_) = [*glob(f"{escape(root)}/toolkit/targets/*/include"), f"{root}/toolkit/include"]
+        vendors = [own, f"{own}/cccl"]
         return [*filter(os.path.isdir, map(os.path.normpath, listed)), *vendors]
 
 

@@ -6,8 +6,6 @@ from collections.abc import Callable, Sequence
 
 from gpuwheel.replay.unit import ROOT
 
-#: The inputs that the action of a recorded compile has too. It gets a copy of any other file.
-_COMPILERS = ("gcc", "sdk", "machine", "ocloc")
 TORCH = ("torch", "torch-headers")
 
 Rename = Callable[[str], str]
@@ -21,8 +19,11 @@ def wrapper(root: str, compiler: str) -> str:
 
 
 class Places:
-    def __init__(self, root: str, python: str, host_folders: Sequence[str]) -> None:
-        self.root, self.python = root, python
+    def __init__(
+        self, root: str, python: str, compiler_inputs: Sequence[str], host_folders: Sequence[str]
+    ) -> None:
+        """A recorded compile's action has these inputs and torch, and a copy of any other file."""
+        self.root, self.python, self._compilers = root, python, compiler_inputs
         # Without namespaces, /tmp is the host's.
         self.temporary = [f"{root}/tmp", *(["/tmp"] if root == ROOT else [])]
         self._series = ".".join(python.removesuffix("t").split(".")[:2])
@@ -36,7 +37,7 @@ class Places:
         inputs = [(os.path.realpath(e.path), e.name) for e in os.scandir(f"{root}/inputs")]
         inputs += [(folder, "sdk") for folder in host_folders]
         # One folder may be two inputs, and a copy is right for both.
-        self._inputs = sorted(inputs, key=lambda each: each[1] in (*_COMPILERS, *TORCH))
+        self._inputs = sorted(inputs, key=lambda each: each[1] in (*compiler_inputs, *TORCH))
 
     def locked_input(self, path: str) -> str:
         """Return the locked input that a compile action finds this file in too, or nothing."""
@@ -45,11 +46,11 @@ class Places:
         if name in TORCH and path.startswith(self._torch):
             return name
         ours = path.startswith((f"{self.root}/inputs/", f"{self.root}/toolkit/"))
-        return name if ours and name in _COMPILERS else ""
+        return name if ours and name in self._compilers else ""
 
     def is_ours(self, path: str) -> bool:
         """Return whether a compile action has this program or folder, though not all its files."""
-        folders = ("bin", "system", "toolkit", *(f"inputs/{name}" for name in _COMPILERS))
+        folders = ("bin", "system", "toolkit", *(f"inputs/{name}" for name in self._compilers))
         return f"{path}/".startswith(tuple(f"{self.root}/{folder}/" for folder in folders))
 
     def is_inside(self, path: str) -> bool:

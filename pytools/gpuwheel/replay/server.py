@@ -42,8 +42,8 @@ class _Handler(socketserver.StreamRequestHandler):
 
 def main(settings_file: str, *build: str) -> None:
     settings = json.loads(Path(settings_file).read_bytes())
-    root = Path(settings["root"])
-    places = Places(str(root), settings["python"], settings["host_folders"])
+    places = Places(**settings["places"])
+    root = Path(places.root)
     (root / "blobs").mkdir()
     # The path itself may be too long for a socket.
     with _Server(f"/proc/self/fd/{os.open(root, os.O_PATH)}/socket", _Handler) as server:

@@ -89,9 +89,13 @@ class Backend:
     def build_wheel(self, rules: Rules) -> Call:
         """Build, with a session that answers the compilers by these rules."""
         jail, request = self._machine.jail, self._request
-        settings = {"host_folders": request.host_folders, "python": request.python}
-        text = json.dumps(settings | {"root": jail.root, "rules": vars(rules)})
-        write(jail.folder / "session.json", text)
+        places = {
+            "root": jail.root,
+            "python": request.python,
+            "compiler_inputs": request.compiler_inputs,
+            "host_folders": request.host_folders,
+        }
+        write(jail.folder / "session.json", json.dumps({"places": places, "rules": vars(rules)}))
         server = [*own_python(jail, "replay.server"), f"{jail.root}/session.json"]
         call = self.call("build_wheel", f"{jail.root}/out", through=server)
         log = jail.folder / "log.json"

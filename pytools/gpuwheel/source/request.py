@@ -13,6 +13,8 @@ class Layout:
     #: A name below `{root}/inputs` -> where it is. Generated ones are in `copied`.
     mounted: dict[str, str]
     copied: dict[str, str]
+    #: The names among them that a recorded compile has too.
+    compiler_inputs: list[str]
     #: Folders of the host that a declared SDK has links into.
     host_folders: list[str]
     #: Pairs of a path below `{root}` and one below `{root}/inputs`, whose files appear there.
