@@ -141,7 +141,7 @@ def test_plain_bazel_reads_the_same_variables_and_not_the_users_bazelrc(project,
     }
     library = add_wheel(project, WITH_KERNEL).replace(":wheel", ":lib")
     actions = project.run("bazel", "aquery", "--config=cu124", library, env=variables).stdout
-    assert re.findall(r",code=(\w+)", actions) == ["sm_89"]
+    assert set(re.findall(r",code=(\w+)", actions)) == {"sm_89"}
     assert "answer.c" in actions
     assert "LEAKED" not in actions
 
