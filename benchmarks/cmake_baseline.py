@@ -46,7 +46,9 @@ def _build(workload: CMakeWorkload, tool: str, work: Path) -> Cost:
     sccache, cache = sdk("sccache") / "bin/sccache", work / f"sccache-{workload.name}"
     if tool == "sccache":
         shutil.rmtree(cache, ignore_errors=True)
-    variables |= {f"CMAKE_{each}_COMPILER_LAUNCHER": str(sccache) for each in ("C", "CXX", "CUDA")}
+    # As variables, these would reach CMake's probes too, which would count as compiles.
+    for language in ("C", "CXX", "CUDA"):
+        variables["CMAKE_ARGS"] += f" -DCMAKE_{language}_COMPILER_LAUNCHER={sccache}"
     # A name in the abstract namespace, since a path may be too long for a socket.
     variables |= {"SCCACHE_DIR": str(cache), "SCCACHE_SERVER_UDS": f"\\x00{hash(work)}"}
     measure([sccache, "--start-server"], work, variables)

@@ -22,8 +22,8 @@ def test_the_tiny_workload_compiles_only_what_each_case_needs(tmp_path):
     assert "| compiles that a replay had to do itself, in all cases | 0 |" in tables
 
 
-def test_the_project_that_it_takes_from_wheels_loads(projects, tmp_path):
-    folder = tmp_path / "project"
+def test_the_project_that_it_takes_from_wheels_loads(projects, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scatter") / "project"
     code = f"from workloads import *; WORKLOADS[1].for_gpuwheel(Path({str(folder)!r}))"
     search = ":".join(str(ROOT / name) for name in ("benchmarks", "pytools", "tests"))
     run(sys.executable, "-c", f"import sys; sys.path += {search!r}.split(':'); {code}")

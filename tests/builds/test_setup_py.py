@@ -242,9 +242,10 @@ urllib.request.urlopen("http://127.0.0.1:9/kernels.tar.gz")
     assert "It wants the network, which builds do not have." in error
 
 
-@pytest.mark.parametrize("extension", ["Extension('plain', ['plain.c'])", ""])
+@pytest.mark.parametrize("extension", ["Extension('plain', ['plain.c'])", "*kernels"])
 def test_no_device_code_under_an_accelerator_is_refused(plain, out, extension):
-    setup_with(plain, extension, "print('no GPU found, building for the CPU')")
+    head = "kernels = [Extension('k', ['kernel.cu'])] if os.path.exists('/dev/nvidia0') else []"
+    setup_with(plain, extension, f"import os\n{head}\nprint('no GPU found, building for the CPU')")
     plain.write({"kernel.cu": "__global__ void kernel() {}"})
     built = plain.build("--config=cu124", out, expect=1)
     assert "comes out with no device code, for cu124" in built.stderr
