@@ -61,8 +61,8 @@ def project(projects):
 
 
 @pytest.fixture(scope="module")
-def built(project):
-    return project.build(*CUDA, "--python=3.11,3.12")
+def built(project, tmp_path_factory):
+    return project.build(*CUDA, "--python=3.11,3.12", f"--out={tmp_path_factory.mktemp('first')}")
 
 
 def test_a_cmake_project_runs_its_generator_and_shares_its_kernels(built, environment):

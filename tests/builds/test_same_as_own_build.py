@@ -126,7 +126,7 @@ def test_it_computes_what_its_own_flags_and_link_order_give(replayed, environmen
     wheel = replayed.wheel()
     assert wheel.payload == ["pk/__init__.py", "pk/main.cpython-312-x86_64-linux-gnu.so"]
     assert environment.install_wheel(wheel).evaluate(FACTS) == RIGHT
-    assert "[$ORIGIN/plugins]" in wheel.readelf("--dynamic")
+    assert "runpath: [$ORIGIN/plugins]" in wheel.readelf("--dynamic")
     assert "warning: extra.c did not compile, and the project's build went on." in replayed.stderr
     assert NOT_REPLAYED not in replayed.stderr
 

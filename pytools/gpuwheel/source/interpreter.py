@@ -60,6 +60,8 @@ def _fix_sysconfig(jail: Jail, library: Path, site: Path) -> None:
     }
     values |= {"CC": "gcc", "CXX": "g++", "AR": "ar", "CPPFLAGS": "", "LDFLAGS": ""}
     values |= {"LDSHARED": "gcc -shared", "LDCXXSHARED": "g++ -shared"}
+    # conda says no, and setuptools then turns a project's RUNPATH into an RPATH.
+    values["GNULD"] = "yes"
     # Meson asks pkg-config about Python, in this folder.
     values["LIBPC"] = f"{jail.root}/{PKG_CONFIG_FOLDER}"
     values |= dict.fromkeys(["CFLAGS", "OPT"], "-DNDEBUG -O2 -fwrapv")
