@@ -12,5 +12,7 @@ __asm__(".ident \"gpuwheel-sdk cuda " GPUWHEEL_TEXT(__CUDACC_VER_MAJOR__) "." GP
 
 // nvcc puts its process id into the module id of a file that has no external definition.
 #ifdef GPUWHEEL_OBJECT_ID
-__attribute__((visibility("hidden"))) void GPUWHEEL_OBJECT_ID() {}
+// It is declared first, since a project may compile with -Wmissing-declarations and -Werror.
+__attribute__((visibility("hidden"))) void GPUWHEEL_OBJECT_ID();
+void GPUWHEEL_OBJECT_ID() {}
 #endif
