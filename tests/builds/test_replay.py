@@ -18,7 +18,11 @@ PYPROJECT = """
     name = "made"
     version = "1"
 """
-KERNEL = "__global__ void kernel_{0}() {{}}\nvoid launch_{0}() {{ kernel_{0}<<<1, 1>>>(); }}\n"
+KERNEL = """
+static __global__ void kernel_{0}() {{}}
+void launch_{0}();
+void launch_{0}() {{ kernel_{0}<<<1, 1>>>(); }}
+"""
 #: It runs a generator that it has compiled, in a temporary folder.
 CMAKE = {
     "pyproject.toml": PYPROJECT.format("scikit-build-core", "scikit_build_core.build"),
@@ -35,6 +39,8 @@ CMAKE = {
         target_compile_definitions(parts PRIVATE HAS_HEADER=0${HAS_HEADER})
         set_target_properties(parts PROPERTIES POSITION_INDEPENDENT_CODE ON)
         enable_language(CUDA)
+        # What gpuwheel adds to a source must pass a project's own warnings.
+        string(APPEND CMAKE_CUDA_FLAGS " -Xcompiler=-Wall,-Wextra,-Wmissing-declarations,-Werror")
         python_add_library(native MODULE native.c one.cu two.cu WITH_SOABI)
         target_link_libraries(native PRIVATE parts)
         install(TARGETS native DESTINATION made)
@@ -109,11 +115,13 @@ def test_another_folder_gives_the_same_bytes_and_fills_a_remote_cache(projects, 
 
 
 @pytest.mark.slow
-def test_its_compiles_run_on_a_remote_executor(project, built, bgd, tmp_path):
-    with cluster(tmp_path, bgd) as (grid, _):
+@pytest.mark.parametrize("has_namespaces", [False, True])
+def test_its_compiles_run_on_a_remote_executor(project, built, bgd, tmp_path, has_namespaces):
+    with cluster(tmp_path, bgd, has_namespaces) as (grid, _):
         # With this strategy, no compile can run here.
         flags = ["--disk_cache=", "--strategy=RecordedCompileOrReuse=remote"]
-        flags += ["--spawn_strategy=sandboxed,local", "--define=gpuwheel_sandbox=full"]
+        flags += ["--spawn_strategy=sandboxed,local"]
+        flags += ["--define=gpuwheel_sandbox=full"] if has_namespaces else []
         options = [f"--remote-executor={grid.address}", "--no-cache"]
         remote = project.build(*CUDA, *options, "--", *flags)
     assert "remote server failed" not in remote.stderr
@@ -124,8 +132,8 @@ def test_its_compiles_run_on_a_remote_executor(project, built, bgd, tmp_path):
 
 @pytest.mark.slow
 def test_jobs_reach_the_build_whose_output_verbose_shows(project):
-    assert "jobs: " not in project.build("--jobs=1").stderr
-    assert "-- jobs: 1\n" in project.build("--jobs=1", "--verbose").stderr
+    assert "jobs: " not in project.build(*CUDA, "--jobs=1").stderr
+    assert "-- jobs: 1\n" in project.build(*CUDA, "--jobs=1", "--verbose").stderr
 
 
 def test_a_dry_run_makes_no_claim_about_a_project_that_it_has_not_run(project):

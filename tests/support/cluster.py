@@ -35,9 +35,9 @@ class PostgreSql(Server):
 class Worker(Server):
     """Of the host, it sees /bin/sh and glibc alone: no compiler, no Python and no cache."""
 
-    def __init__(self, folder, grid):
+    def __init__(self, folder, grid, has_namespaces):
         super().__init__(folder)
-        self.grid = grid
+        self.grid, self.has_namespaces = grid, has_namespaces
 
     def jail(self):
         glibc = "ld-linux-x86-64.so.2 libc.so.6 libdl.so.2 libm.so.6 libpthread.so.0 librt.so.1"
@@ -46,6 +46,8 @@ class Worker(Server):
         host += [Path("/lib/x86_64-linux-gnu", name) for name in glibc.split()]
         options = ["--proc", "/proc", "--dev", "/dev", "--bind", self.folder, "/tmp"]
         options += [word for path in host for word in ("--ro-bind", path, path)]
+        # Linux lets a sandbox mount /proc only where one is mounted with no part hidden.
+        options += ["--bind", "/proc", "/whole-proc"] if self.has_namespaces else []
         return bubblewrap(*options, "--ro-bind", sdk("buildbox"), "/buildbox", "--chdir", "/tmp")
 
     def command(self):
@@ -71,11 +73,11 @@ class Worker(Server):
 
 
 @contextmanager
-def cluster(folder, bgd):
+def cluster(folder, bgd, has_namespaces=False):
     with PostgreSql(folder / "database") as database:
         run(bgd, "migrate", "apply", database.address)
         with (
             BuildGrid(folder / "grid", bgd, database.address) as grid,
-            Worker(folder / "worker", grid) as worker,
+            Worker(folder / "worker", grid, has_namespaces) as worker,
         ):
             yield grid, worker
