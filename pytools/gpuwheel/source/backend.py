@@ -73,8 +73,9 @@ class Backend:
             texts.append("cmake")
         self._require(texts)
         self._require(self.checked(self.call("get_requires_for_build_wheel")).value)
-        # That ran setup.py, whose second run must not find the files of its first.
-        self._fresh_copy()
+        # That ran any setup.py, whose second run must not find the files of its first.
+        if (self.project / "setup.py").exists():
+            self._fresh_copy()
 
     def _runs_cmake(self) -> bool:
         """Beside a CMakeLists.txt, a helper of setup.py may be the one that does."""
