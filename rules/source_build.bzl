@@ -2,6 +2,7 @@
 
 load("@bazel_skylib//lib:structs.bzl", "structs")
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load("//toolchains:catalog.bzl", "PACKAGES", "sdk_of")
 load("//toolchains:memory.bzl", "resource_set")
 load("//toolchains:providers.bzl", "LibraryInfo", "NeedsInfo")
 load("//toolchains/source:machine.bzl", "describe_machine")
@@ -45,8 +46,17 @@ def _torch(code, wheels):
 def _accelerator(ctx):
     return ctx.toolchains[_ACCELERATOR].accelerator if ctx.toolchains[_ACCELERATOR] else None
 
+def _conda(ctx, config):
+    """Returns the folder of the conda packages, or None if none are locked that fit the config."""
+    for folder in [entry[LockedInfo].folder for entry in ctx.attr.locked_conda if entry[LockedInfo].folder]:
+        # An older lock may have one CUDA release for every config.
+        majors = [each["version"].split(".")[0] for each in PACKAGES[sdk_of(folder)] if each["name"] == "cuda-version"]
+        if config.vendor != "cuda" or majors in [[], config.version.split(".")[:1]]:
+            return folder
+    return None
+
 def _backend(ctx, cell, wheels, requested):
-    locked = {"conda": ctx.attr.locked_conda, "requirements": ctx.attr.locked_requirements}
+    locked = {"conda": _conda(ctx, cell.config), "requirements": ctx.attr.locked_requirements[LockedInfo].folder}
     layout, files = describe_machine(
         cell,
         accelerator = _accelerator(ctx),
@@ -57,7 +67,7 @@ def _backend(ctx, cell, wheels, requested):
         libraries = native_code(ctx.attr.deps).libraries.to_list(),
         sdks = ctx.toolchains[SYSTEM_TOOLCHAIN].folders | ctx.toolchains[INTERPRETER_TOOLCHAIN].folders |
                {"tools": ctx.toolchains[PACKAGING_TOOLCHAIN].sdk} |
-               {name: target[LockedInfo].folder for name, target in locked.items() if target[LockedInfo].folder},
+               {name: folder for name, folder in locked.items() if folder},
         torch = cell.torch_toolchain,
     )
     return struct(cell = cell, files = files, layout = layout, wheels = [wheel.folder for wheel in wheels])
@@ -83,7 +93,7 @@ def _runtimes(cell):
 def _assemble(ctx, cell, code, wheel, round):
     extensions = {each.path.partition(".")[0].replace("/", "."): each.file for each in code.extensions.to_list()}
     machine = ctx.toolchains[SYSTEM_TOOLCHAIN].folders["machine"]
-    conda = ctx.attr.locked_conda[LockedInfo].folder
+    conda = _conda(ctx, cell.config)
     output = ctx.actions.declare_file("{}/payload-0-{}-{}-linux_x86_64.whl".format(ctx.label.name, *cell.tags))
     request = ctx.actions.declare_file(ctx.label.name + "/assemble.request")
 
@@ -149,7 +159,7 @@ source_build = rule(
         "distribution": attr.string(),
         "env": attr.string_dict(),
         "extensions": attr.label_list(aspects = [native_code_aspect]),
-        "locked_conda": attr.label(providers = [LockedInfo], mandatory = True),
+        "locked_conda": attr.label_list(providers = [LockedInfo], mandatory = True),
         "locked_requirements": attr.label(providers = [LockedInfo], mandatory = True),
         "pure": attr.bool(),
         "srcs": attr.label_list(allow_empty = False, allow_files = True),

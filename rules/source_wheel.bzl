@@ -45,7 +45,9 @@ def source_wheel(
 
     # pytools/gpuwheel/sdk/build_inputs.py names the lock's entries alike.
     locked_entry(name = name + ".requirements", entry = "build-requires {} {{python}}".format(label), **inner)
-    locked_entry(name = name + ".conda", entry = "conda " + ", ".join(sorted(conda)), **inner)
+    conda_entry = "conda " + ", ".join(sorted(conda))
+    locked_entry(name = name + ".conda", entry = conda_entry, **inner)
+    locked_entry(name = name + ".conda_of_config", entry = conda_entry + " for {config}", **inner)
     source_build(
         name = name + ".built",
         srcs = project_srcs(name, srcs),
@@ -54,7 +56,7 @@ def source_wheel(
         distribution = distribution,
         env = env,
         extensions = extensions,
-        locked_conda = name + ".conda",
+        locked_conda = [name + ".conda_of_config", name + ".conda"],
         locked_requirements = name + ".requirements",
         pure = pure,
         version = version,

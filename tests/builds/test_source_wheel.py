@@ -261,6 +261,26 @@ def test_conda_gives_programs_and_libraries(projects, environment):
 
 
 @pytest.mark.slow
+def test_condas_cuda_packages_are_those_of_each_config(projects):
+    project = projects.existing()
+    setup = """
+        from setuptools import Extension, setup
+        extension = Extension("a", ["a.c"], libraries=["cudart"])
+        setup(name="a", version="1", py_modules=[], ext_modules=[extension])
+    """
+    source = module("a", "cudaProfilerStart()", "#include <cuda_profiler_api.h>")
+    project.write({"setup.py": setup, "a.c": source})
+
+    def release(config):
+        built = project.build(f"--config={config}", "--conda=cuda-profiler-api")
+        assert "libcudart.so.12" in built.wheel().readelf("--dynamic")
+        components = json.loads(built.wheel().dist_info("sboms/gpuwheel.cdx.json"))["components"]
+        return {each["version"][:4] for each in components if each["name"] == "cuda-profiler-api"}
+
+    assert [release("cu124"), release("cu128")] == [{"12.4"}, {"12.8"}]
+
+
+@pytest.mark.slow
 def test_a_pure_sdist_is_built_once_with_no_label(projects, tmp_path):
     source = Project(tmp_path / "pure-1.0")
     elsewhere = f'[tool.pytools]\nout = "{tmp_path}/elsewhere"\n'

@@ -8,6 +8,7 @@ INTERPRETER_TOOLCHAIN = Label(":interpreter_type")
 SYSTEM_TOOLCHAIN = Label(":system_type")
 LockedInfo = provider(doc = "A lock entry.", fields = {"folder": "File, or None if no lock has it"})
 
+_CONFIG = str(Label("//toolchains:cell_config"))
 _ENTRY = str(Label(":entry"))
 _LOCKED_TOOLCHAIN = Label(":locked_type")
 _PYTHON = str(Label("//toolchains:cell_python"))
@@ -39,7 +40,7 @@ def locked_toolchain(name, entry):
     _toolchain(name, _LOCKED_TOOLCHAIN, {_ENTRY: entry}, {"locked": name})
 
 def _choose_entry_impl(settings, attr):
-    return {_ENTRY: attr.entry.replace("{python}", settings[_PYTHON])}
+    return {_ENTRY: attr.entry.replace("{python}", settings[_PYTHON]).replace("{config}", settings[_CONFIG])}
 
 def _locked_entry_impl(ctx):
     toolchain = ctx.toolchains[_LOCKED_TOOLCHAIN]
@@ -47,8 +48,8 @@ def _locked_entry_impl(ctx):
 
 locked_entry = rule(
     implementation = _locked_entry_impl,
-    doc = "The packages of a lock entry, in whose name `{python}` stands for the cell's.",
+    doc = "The packages of a lock entry, in whose name `{config}` and `{python}` stand for the cell's.",
     attrs = {"entry": attr.string(mandatory = True)},
-    cfg = transition(implementation = _choose_entry_impl, inputs = [_PYTHON], outputs = [_ENTRY]),
+    cfg = transition(implementation = _choose_entry_impl, inputs = [_CONFIG, _PYTHON], outputs = [_ENTRY]),
     toolchains = [config_common.toolchain_type(_LOCKED_TOOLCHAIN, mandatory = False)],
 )

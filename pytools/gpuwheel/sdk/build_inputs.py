@@ -16,8 +16,13 @@ def requirements_entry(label: str, python: str) -> str:
     return f"{REQUIREMENTS} {label} {python}"
 
 
-def conda_entry(specs: Iterable[str]) -> str:
-    return f"{CONDA} {', '.join(sorted(specs))}"
+def conda_entry(specs: Iterable[str], config: str) -> str:
+    """Name the entry of one config. Packages that bring no CUDA release have `for_every_config`."""
+    return f"{CONDA} {', '.join(sorted(specs))} for {config}"
+
+
+def for_every_config(entry: str) -> str:
+    return entry.rpartition(" for ")[0]
 
 
 def is_build_input(entry: str) -> bool:

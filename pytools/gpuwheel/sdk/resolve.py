@@ -47,13 +47,26 @@ def lock_build_inputs(store: Store, path: Path, wanted: dict[str, list[str]]) ->
                 f"the build requires {', '.join(texts)}, which must be locked, and is offline.\n"
                 "  Run `pytools fetch` with the same options while online."
             )
-        store.report(f"{entry}: resolving")
         if entry.startswith(build_inputs.CONDA):
-            resolved[entry] = _pin(Wants(conda=texts), store.network)
+            if build_inputs.for_every_config(entry) not in resolved:
+                resolved |= _pin_conda(entry, texts, store)
         else:
+            store.report(f"{entry}: resolving")
             python = store.catalog.pythons[entry.rpartition(" ")[2]]
             resolved[entry] = Pins(tuple(solver.solve(texts, python, store.network)))
     write_lock(path, read_lock(path) | resolved)
+
+
+def _pin_conda(entry: str, specs: list[str], store: Store) -> dict[str, Pins]:
+    """conda would take the newest CUDA, so packages that bring one are pinned for each config."""
+    store.report(f"{entry}: resolving")
+    pins = _pin(Wants(conda=specs), store.network)
+    if all(package.name != "cuda-version" for package in pins.packages):
+        return {build_inputs.for_every_config(entry): pins}
+    config = store.catalog.configs[entry.rpartition(" ")[2]]
+    if config.vendor == "cuda":
+        pins = _pin(Wants(conda=[*specs, f"cuda-version {config.version}.*"]), store.network)
+    return {entry: pins}
 
 
 def _pin(wants: Wants, network: Network) -> Pins:

@@ -17,6 +17,9 @@ def add_conda(jail: Jail) -> None:
     if not packages.exists():
         return
     overlay(packages, prefix)
+    # CUDA's packages keep their headers apart, as NVIDIA's own installer does.
+    for headers in packages.glob("targets/x86_64-linux/include"):
+        overlay(headers, prefix / "include")
     open_folder(prefix / "lib")
     # A link would take this C++ runtime for the compiler's, and the wheel would lose its tag.
     (prefix / "lib/libstdc++.so").unlink(missing_ok=True)

@@ -15,7 +15,8 @@ def not_ready(found: Round) -> GpuwheelError:
             f"{label} was built as a pure project, and has native code.\n"
             "  Remove its `pure`, or for a project with no BUILD file, set --way=general."
         )
+    config = f"--config={found.config} " if found.missing_conda else ""
     return FetchError(
         f"the build of {label} requires {', '.join(found.missing + found.missing_conda)}, which "
-        f"the lock does not hold.\n  Run `pytools lock {label} --python={found.python}`."
+        f"the lock does not hold.\n  Run `pytools lock {label} {config}--python={found.python}`."
     )

@@ -37,7 +37,7 @@ class Locker:
             if found.missing:
                 lacking.add(entry)
             if found.missing_conda:
-                entry = build_inputs.conda_entry(found.missing_conda)
+                entry = build_inputs.conda_entry(found.missing_conda, found.config)
                 wanted[entry] = found.missing_conda
                 lacking.add(entry)
         new = {entry: wanted[entry] for entry in sorted(lacking)}
