@@ -14,7 +14,7 @@ from support.environments import Environment
 from support.sdks import binutil, run, sdk
 from workloads import ARCH, CONFIG, JOBS
 
-_LIBRARIES = ("cublas-cuda12.4", "cuda_driver-cuda12.4")
+_LIBRARIES = ("cublas-cuda12.4", "cuda_driver-cuda12.4", "nvml")
 
 
 def run_cmake_baseline(workload: CMakeWorkload, record: Record) -> None:

@@ -67,6 +67,7 @@ def _checkout(
     """A new folder, with its downloads done and no Bazel server."""
     home = home_of(folder)
     options = [f"--config={CONFIG}", f"--arch={ARCH}", f"--python={','.join(pythons)}"]
+    options += [f"--conda={workload.conda}"] if workload.conda else []
     options += [f"--env=CMAKE_ARGS={workload.cmake_args}"] if workload.cmake_args else []
 
     def forget() -> None:
