@@ -148,4 +148,5 @@ def test_after_init_the_build_still_sees_the_checkout(projects):
     own = RELEASED_BUILD.replace('"BUILD",', '"BUILD", "pk/__init__.py",')
     project.write({"BUILD": own.replace("pure = True", 'pure = True, version = "4"')})
     (project.folder / "setup.py").unlink()
-    assert "pk/__init__.py" not in project.build().wheel().payload
+    project.write({"pk/other.py": ""})
+    assert project.build().wheel().payload == ["pk/other.py"]

@@ -39,6 +39,8 @@ CMAKE = {
         target_compile_definitions(parts PRIVATE HAS_HEADER=0${HAS_HEADER})
         set_target_properties(parts PROPERTIES POSITION_INDEPENDENT_CODE ON)
         enable_language(CUDA)
+        # This is how to ask nvcc about its gcc. It fails, and is no compile of the project's.
+        execute_process(COMMAND nvcc .c -Xcompiler "-dumpfullversion -dumpversion")
         # What gpuwheel adds to a source must pass a project's own warnings.
         string(APPEND CMAKE_CUDA_FLAGS " -Xcompiler=-Wall,-Wextra,-Wmissing-declarations,-Werror")
         python_add_library(native MODULE native.c one.cu two.cu WITH_SOABI)
@@ -75,6 +77,7 @@ def test_a_cmake_project_runs_its_generator_and_shares_its_kernels(built, enviro
     # The generator, what it writes and the two kernels, and then the binding for each Python.
     assert built.json["compiles"] == 4 + 2
     assert NOT_REPLAYED not in built.stderr
+    assert "did not compile" not in built.stderr
     wheel = built.wheel(python="3.11")
     assert wheel.vendor_archs() == {"sm_90"}
     assert environment.install_wheel(wheel).evaluate(ANSWER) == "42"

@@ -264,8 +264,10 @@ def test_conda_gives_programs_and_libraries(projects, environment):
 def test_condas_cuda_packages_are_those_of_each_config(projects):
     project = projects.existing()
     setup = """
+        import os
         from setuptools import Extension, setup
-        extension = Extension("a", ["a.c"], libraries=["cudart"])
+        headers = os.environ["CUDA_HOME"] + "/include"
+        extension = Extension("a", ["a.c"], include_dirs=[headers], libraries=["cudart"])
         setup(name="a", version="1", py_modules=[], ext_modules=[extension])
     """
     source = module("a", "cudaProfilerStart()", "#include <cuda_profiler_api.h>")

@@ -22,6 +22,7 @@ _NVCC_WORDS = ("-objtemp", "-odir", "-optf", "-optix-ir", "-opt-info")
 _PHASES = {"-c", "--compile", "-dc", "--device-c", "-S", "--genco"}
 _PHASES |= {dashes + kind for kind in ("ptx", "cubin", "fatbin") for dashes in ("-", "--")}
 _QUESTIONS = {"-E", "-M", "-MM", "-fsyntax-only", "-###", "-dryrun", "--dryrun"}
+_QUESTIONS |= {"--version", "-dumpversion", "-dumpfullversion"}
 
 
 @dataclass(frozen=True)
@@ -69,8 +70,10 @@ class Command:
 
     @property
     def is_question(self) -> bool:
-        """Whether it only preprocesses or checks."""
-        return not _QUESTIONS.isdisjoint(self.others)
+        """Whether it only preprocesses, checks or asks for a version."""
+        # nvcc may hand several options to gcc in one argument.
+        words = [word for each in self.others if each.startswith("-") for word in each.split()]
+        return not _QUESTIONS.isdisjoint(words)
 
     @property
     def links(self) -> bool:
