@@ -40,7 +40,7 @@ def lock(store: Store, path: Path, names: Iterable[str]) -> None:
 
 def lock_build_inputs(store: Store, path: Path, wanted: dict[str, list[str]]) -> None:
     """Pin each entry of a source_wheel for its requirements, or its conda specs."""
-    resolved = {}
+    resolved: dict[str, Pins] = {}
     for entry, texts in wanted.items():
         if store.network.offline:
             raise FetchError(
