@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 
 import pytest
 
@@ -17,6 +18,8 @@ def pytest_addoption(parser):
 
 def pytest_configure():
     os.environ["PYTHONPATH"] = str(ROOT / "pytools")
+    # A shell's background job ignores SIGINT, and so would the builds that the tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # `pytools test` then shares its downloads with the tests' own environments.
     os.environ["UV_CACHE_DIR"] = run(*UV, "cache", "dir").strip()
     # The developer's own settings must not reach the builds, but the cache and mirrors must.

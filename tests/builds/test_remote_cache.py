@@ -18,8 +18,8 @@ from support.small_wheels import add_wheel, package_of
 FILES = {f"part{n}.c": f"int part{n};" for n in range(10)}
 LIBRARY = f'gpu_library(name = "lib", srcs = {json.dumps(["answer.c", *FILES])})\n'
 COMPILES = len(FILES) + 2
-# And the archive, the link, py_wheel and the finish.
-ACTIONS = COMPILES + 4
+# And the reuse of each of the library's objects, the archive, the link, py_wheel and the finish.
+ACTIONS = COMPILES + (COMPILES - 1) + 4
 
 
 @pytest.fixture(scope="module")

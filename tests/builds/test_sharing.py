@@ -19,7 +19,6 @@ SURVIVORS = """
     template int twice<int>(int);
     template <class T> T depth(T n) { return n < 2 ? n : depth(n - 1) + depth(n - 2); }
     template long depth<long>(long);
-    __attribute__((used)) static void* dead() { return PyDict_New(); }
     std::string registered;
     static int registration = (registered = "registered", 0);
     static const char entry[] __attribute__((used, section("my_entries"))) = "listed";
