@@ -9,7 +9,12 @@ from support.small_wheels import EXTENSION, MODULE, PRINT_ANSWER, add_wheel
 
 PYBIND11 = 'deps = ["@gpuwheel//:pybind11"]'
 
-# All that must outlive the removal of pybind11's dead code.
+# As pybind11 leaves it: the object refers to Python, and the source has no name of its API.
+DEAD_CODE = """
+    void* new_dict(void) __asm__("PyDict_New");
+    __attribute__((used)) static void* dead(void) { return new_dict(); }
+"""
+# All that must outlive its removal.
 SURVIVORS = """
     #include <pybind11/pybind11.h>
     #include <stdexcept>
@@ -23,6 +28,7 @@ SURVIVORS = """
     static int registration = (registered = "registered", 0);
     static const char entry[] __attribute__((used, section("my_entries"))) = "listed";
 """
+SURVIVORS += DEAD_CODE
 KERNELS = {
     "cuda": """
         template <class T> __global__ void fill(T* x) { *x = 7; }
@@ -101,10 +107,10 @@ def test_what_is_live_survives_in_a_shared_object(project, tmp_path, config, reg
 @pytest.mark.slow
 def test_an_object_with_very_many_sections_keeps_its_symbols(project, environment):
     code = "#include <Python.h>\n" + "".join(f"int v{n} = 1;\n" for n in range(70_000))
-    code += "__attribute__((used)) static void* dead(void) { return PyDict_New(); }\n"
-    code += 'const char* answer(void) { return "42"; }'
+    code += DEAD_CODE + 'const char* answer(void) { return "42"; }'
     wheel = project.build(add_wheel(project, files={"answer.c": code})).wheel()
     assert len(re.findall(r" v\d+$", wheel.readelf("--dyn-syms"), re.MULTILINE)) == 70_000
+    assert "PyDict_New" not in wheel.readelf("--dyn-syms")
     assert environment.install_wheel(wheel).evaluate(PRINT_ANSWER) == "42"
 
 
