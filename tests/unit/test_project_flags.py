@@ -1,9 +1,10 @@
-"""The flags and includes of a project's own build."""
+"""The flags and libraries of a project's own build."""
+
+import tarfile
 
 import pytest
-from gpuwheel.source.includes import Includes
-from gpuwheel.source.libraries import mentioned_in
 
+from gpuwheel.project.existing.libraries import mentioned_libraries
 from gpuwheel.replay.flags import split_archs, without_native
 
 
@@ -31,31 +32,6 @@ def test_flags_for_this_machine_are_replaced_even_inside_a_list():
     assert len(warnings) == 1
 
 
-def included(root, files, folders=()):
-    for name, text in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(text)
-    found = Includes([root / "src/main.cu"], [root / folder for folder in folders])
-    return sorted(str(path.relative_to(root)) for path in found.files), found.foreign
-
-
-def test_includes_are_followed_through_every_folder(tmp_path):
-    files = {
-        "src/main.cu": '# include "impl.cu"\n#if __has_include(<Core>)\n#include <vector>',
-        "src/impl.cu": '#include "impl.cu"\n#include "../common.h"',
-        "src/unused.h": "",
-        "common.h": "",
-        "eigen/Core": "",
-    }
-    expected = ["common.h", "eigen/.keep", "eigen/Core", "src/.keep", "src/impl.cu"]
-    assert included(tmp_path, files, ["eigen"]) == (expected, {"vector"})
-
-
-def test_a_computed_include_takes_every_header_in_reach(tmp_path):
-    files = {"src/main.cu": "#include BACKEND", "src/deep/a.h": "", "src/other.cu": "", "b.h": ""}
-    assert included(tmp_path, files)[0] == ["src/deep/a.h"]
-
-
 @pytest.mark.parametrize(
     ("name", "text", "labels"),
     [
@@ -67,4 +43,6 @@ def test_a_computed_include_takes_every_header_in_reach(tmp_path):
 )
 def test_every_library_that_a_project_names_is_found(tmp_path, name, text, labels):
     (tmp_path / name).write_text(text)
-    assert mentioned_in(tmp_path) == labels
+    with tarfile.open(tmp_path / "project.tar", "w") as archive:
+        archive.add(tmp_path / name, f"project/{name}")
+    assert mentioned_libraries(tmp_path / "project.tar") == labels
