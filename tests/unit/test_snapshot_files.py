@@ -92,6 +92,8 @@ def test_a_link_stays_one_unless_it_would_lead_nowhere(repository, take):
         ("src/CMakeLists.txt", "link(${CMAKE_CURRENT_LIST_DIR}/../../out)", "../out"),
         ("setup.py", "rmtree('dist'); glob('*/*.js'); open('dist/absent')  \n# dist/app.js", None),
         ("MANIFEST.in", "prune dist/app.js\nrecursive-exclude dist/* *", None),
+        ("Makefile", "deploy:\n\tpython3 -m twine upload dist/*\n\trm -rf dist/*", None),
+        ("Makefile", "all:\n\trm -f a.js && cp dist/app.js a.js", "dist/app.js"),
     ],
 )
 def test_a_build_file_that_names_a_left_out_path_gets_a_warning(

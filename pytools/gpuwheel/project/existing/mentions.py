@@ -20,8 +20,12 @@ _OTHER_BRANCHES = re.compile(
     r"\bgit(\b|_).*(\b(origin|upstream|remote|merge-base|main|master)\b|@\{u|--all|--contains)",
     re.IGNORECASE,
 )
-# Comments, exclusions and addresses name paths that the build does not read.
-_NO_REQUEST = re.compile(r"^[ \t]*(#|prune\b|[\w-]*exclude\b).*|\b\w+://\S+", re.MULTILINE)
+# Comments, exclusions, addresses and commands that delete or upload name paths that the build
+# does not read.
+_NO_REQUEST = re.compile(
+    r"^[ \t]*(#|prune\b|[\w-]*exclude\b).*|\b\w+://\S+|\b(rm|twine|uv publish) [^;&|\n]*",
+    re.MULTILINE,
+)
 # As between the parts of os.path.join("a", "b") and of Path("a") / "b".
 _JOINT = re.compile(r"""["'](\s*,|\)?\s*/)\s*["']""")
 _VARIABLE = re.compile(r"\$?\{\w*\}/|\$\(\w+\)/")
