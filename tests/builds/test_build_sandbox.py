@@ -178,7 +178,7 @@ CUDA_FILES = {
     "CMakeLists.txt": """
         cmake_minimum_required(VERSION 3.27)
         project(probe CXX)
-        set(TORCH_CUDA_ARCH_LIST "9.0a Turing")
+        set(TORCH_CUDA_ARCH_LIST "9.0a Turing+PTX")
         find_package(Torch REQUIRED)
         find_package(Torch REQUIRED)
         add_library(kernel SHARED kernel.cu host.cc)
