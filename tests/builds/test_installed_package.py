@@ -11,9 +11,14 @@ from support.git import commit_all, git_variables
 from support.hosts import bubblewrap
 from support.project import PYTOOLS, copy_checkout
 from support.sdks import run
+from support.setup_projects import module
 
 WITHOUT_CHECKOUT = {"PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": "1"}
 CELLS = ("--config=cpu,cu124", "--arch=9.0")
+SETUP = """
+    from setuptools import Extension, setup
+    setup(name="made", version="1", ext_modules=[Extension("native", ["native.c"])])
+"""
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +54,7 @@ def as_git_url(checkout):
     ],
 )
 def test_it_builds_the_same_wheels_as_the_checkout(
-    project, from_checkout, tmp_path, source, python
+    projects, project, from_checkout, tmp_path, source, python
 ):
     checkout = copy_checkout(tmp_path / "checkout")
     environment = Environment(project.folder / "venv", python)  # where users put it
@@ -64,6 +69,14 @@ def test_it_builds_the_same_wheels_as_the_checkout(
         project.command = PYTOOLS
     assert [wheel.bytes for wheel in built.wheels] == from_checkout
     assert built.json["compiles"] == 0
+
+    existing = projects.existing()
+    existing.write({"setup.py": SETUP, "native.c": module("native", "42")})
+    existing.command = (environment.folder / "bin/pytools",)
+    try:
+        assert existing.build(env=WITHOUT_CHECKOUT).wheel().name.startswith("made-1+cpu-")
+    finally:
+        existing.command = PYTOOLS
     # PyCUDA's users have an unrelated library of this name.
     assert (
         environment.evaluate("import importlib.util as u; print(u.find_spec('pytools'))") == "None"
