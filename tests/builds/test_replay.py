@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.cluster import cluster
+from support.environments import Environment
 from support.recordings import NOT_REPLAYED, recorded_units
 from support.servers import Nginx
 from support.setup_projects import module
@@ -195,6 +196,30 @@ def test_a_compile_that_cannot_be_replayed_runs_in_the_projects_build(
         1 + is_recorded,
     )
     assert environment.install_wheel(built.wheel()).evaluate(ANSWER) == "42"
+
+
+@pytest.mark.slow
+def test_a_macro_that_only_the_shared_python_has_does_not_reach_another(projects, tmp_path):
+    project = projects.existing()
+    project.write(
+        {
+            "setup.py": SETUP.replace('["native.c"]', '["native.c", "old.c"]') % "",
+            "native.c": module("native", "is_old()", "int is_old(void);"),
+            # Python 3.11's headers define it, and 3.13's do not.
+            "old.c": """
+                #include <Python.h>
+                #ifdef ANY_VARARGS
+                int is_old(void) { return 1; }
+                #else
+                int is_old(void) { return 0; }
+                #endif
+            """,
+        }
+    )
+    built = project.build("--python=3.11,3.13")
+    for python, is_old in {"3.11": "1", "3.13": "0"}.items():
+        environment = Environment(tmp_path / python, python)
+        assert environment.install_wheel(built.wheel(python=python)).evaluate(ANSWER) == is_old
 
 
 def test_a_compile_error_names_the_users_line_and_the_failed_cell(project):

@@ -94,6 +94,7 @@ FILES = {
         extern long order;
         __attribute__((constructor)) static void f() { order += 3; }
         long shadowed(void) { return SHADOWED; }
+        int NAME;  // A macro of Python's token.h, which nothing here includes.
     """,
     # No file of the project names this one. The C library's headers do.
     "shadows/alloca.h": "#include_next <alloca.h>\n#define SHADOWED 9\n",

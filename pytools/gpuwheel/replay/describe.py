@@ -6,7 +6,6 @@ import subprocess
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from glob import escape, glob
-from pathlib import Path
 
 from gpuwheel.objects.depfile import listing_only, read_depfile
 from gpuwheel.objects.python_api import macros_of, named_api
@@ -17,8 +16,7 @@ from gpuwheel.replay.places import TORCH, Places, Rename, wrapper
 from gpuwheel.replay.scan import Closure, Include, Scanner
 from gpuwheel.replay.unit import (
     NO_PYTHON,
-    PACKAGE_FOLDERS,
-    PYTHON_HEADERS,
+    PYTHON_FILES,
     ROOT,
     SHARED_PYTHON,
     SITE_PACKAGES,
@@ -32,6 +30,7 @@ _VARIABLES = re.compile(
     r"|COMPILER_PATH|DEPENDENCIES_OUTPUT|SUNPRO_DEPENDENCIES|LD_PRELOAD"
 )
 _SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
+_macros_of = cache(macros_of)
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,6 @@ class Described:
 class Describer:
     def __init__(self, places: Places) -> None:
         self._places, self._scanner = places, Scanner(places)
-        self._names_python = cache(lambda text: bool(named_api(text, self._python_macros)))
 
     def describe(self, command: Command, environment: dict[str, str]) -> Described | None:
         """Return None for a command that might read or write more than a unit would have."""
@@ -147,22 +145,18 @@ class Describer:
         return places.is_inside(path) and os.path.isdir(path) and not is_locked
 
     def _with_attempt(self, unit: Unit, closure: Closure, rename: Rename) -> Described:
-        pythons = (f"{PYTHON_HEADERS}/", f"{ROOT}/include/crypt.h")
-        others = {path: sha for path, sha in unit.files.items() if not path.startswith(pythons)}
+        others = {
+            path: sha for path, sha in unit.files.items() if not path.startswith(PYTHON_FILES)
+        }
         if others == unit.files:
             return Described(unit, None, closure)
-        exempt = (*pythons, *(f"{folder}/pybind11/include/" for folder in PACKAGE_FOLDERS))
-        texts = [f.contents for f in closure.copied if not rename(f.path).startswith(exempt)]
-        texts += [os.fsencode(w.partition("=")[2]) for w in unit.arguments if "=" in w]
-        python = NO_PYTHON if any(map(self._names_python, texts)) else SHARED_PYTHON
-        attempt = replace(unit, files=others, python=python)
+        # Only those in reach count: token.h, for one, defines NAME and STRING.
+        headers = frozenset(f.path for f in closure.copied if rename(f.path) not in others)
+        texts = unit.own_texts({file.digest: file.contents for file in closure.copied}.__getitem__)
+        names_api = any(_names_api(text, headers) for text in texts)
+        attempt = replace(unit, files=others, python=NO_PYTHON if names_api else SHARED_PYTHON)
         own = replace(unit, python=self._places.python, attempt=attempt.key)
         return Described(own, attempt, closure)
-
-    @cached_property
-    def _python_macros(self) -> set[bytes]:
-        top = Path(self._places.root, "inputs/python/include")
-        return macros_of(map(str, top.glob("python3*/**/*.h")))
 
     @cached_property
     def _system_folders(self) -> list[str]:
@@ -174,6 +168,11 @@ class Describer:
         (own, *_) = [*glob(f"{escape(root)}/toolkit/targets/*/include"), f"{root}/toolkit/include"]
         vendors = [own, f"{own}/cccl"]
         return [*filter(os.path.isdir, map(os.path.normpath, listed)), *vendors]
+
+
+@cache
+def _names_api(text: bytes, python_headers: frozenset[str]) -> bool:
+    return bool(named_api(text, _macros_of(python_headers)))
 
 
 def _joined(folder: str, name: str) -> str:

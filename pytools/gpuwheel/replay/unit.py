@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,6 +19,9 @@ PYTHON_HEADERS = f"{ROOT}/inputs/python/include/python3.x"
 SITE_PACKAGES = f"{ROOT}/venv/lib/python3.x/site-packages"
 #: Where the build requirements are installed, and where the links there lead.
 PACKAGE_FOLDERS = (SITE_PACKAGES, f"{ROOT}/inputs/requirements/pypi")
+#: Python's own headers, and those whose text may name its API in a source that is shared.
+PYTHON_FILES = (f"{PYTHON_HEADERS}/", f"{ROOT}/include/crypt.h")
+_UNCHECKED = (*PYTHON_FILES, *(f"{folder}/pybind11/include/" for folder in PACKAGE_FOLDERS))
 
 #: The values of `Unit.python` for an attempt to compile once for every Python.
 SHARED_PYTHON = "shared"
@@ -61,6 +66,13 @@ class Unit:
     def name(self) -> str:
         """The source, as the user knows it."""
         return re.sub(f"^({ROOT}/project|{'|'.join(PACKAGE_FOLDERS)})/", "", self.source)
+
+    def own_texts(self, contents: Callable[[str], bytes]) -> list[bytes]:
+        """Return all that must be free of Python's API. `contents` takes a file's sha256."""
+        files = [
+            contents(sha) for path, sha in self.files.items() if not path.startswith(_UNCHECKED)
+        ]
+        return files + [os.fsencode(w.partition("=")[2]) for w in self.arguments if "=" in w]
 
     def fields(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from gpuwheel.errors import BuildError
 from gpuwheel.objects.depfile import listing_only, read_depfile
+from gpuwheel.objects.python_api import macros_of, named_api
 from gpuwheel.replay import unit as units
 from gpuwheel.replay.places import wrapper
 from gpuwheel.replay.unit import ROOT, Result, Unit
@@ -93,12 +94,17 @@ def _compile(jail: Jail, unit: Unit, request: CompileRequest) -> tuple[Result, i
     listed = read_depfile(depfile.read_bytes()) if depfile.exists() else []
     read = {os.path.normpath(os.path.join(unit.folder, p.replace(jail.root, ROOT))) for p in listed}
     locked = [p for p in sorted(read - unit.files.keys()) if not p.startswith(units.PYTHON_HEADERS)]
-    return Result(_whom_it_serves(jail, unit, request), messages, locked), 1
+    return Result(_whom_it_serves(jail, unit, request, read), messages, locked), 1
 
 
-def _whom_it_serves(jail: Jail, unit: Unit, request: CompileRequest) -> str:
+def _whom_it_serves(jail: Jail, unit: Unit, request: CompileRequest, read: set[str]) -> str:
     if unit.python != units.SHARED_PYTHON:
         return units.EVERY_PYTHON
+    # The recording has seen only its own Python's macros, and this one may have others.
+    macros = macros_of(str(_on_host(jail, p)) for p in read if p.startswith(units.PYTHON_HEADERS))
+    texts = unit.own_texts(lambda digest: Path(request.blobs, digest).read_bytes())
+    if any(named_api(text, macros) for text in texts):
+        return request.shared_python
     from gpuwheel.objects import sharing  # slow to import
 
     (linker,) = (jail.folder / "inputs/gcc/bin").glob("*-gnu-ld")
