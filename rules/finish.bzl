@@ -50,6 +50,7 @@ def _finish_impl(ctx):
         "requires": depset(requires).to_list() if cell.extensions and not (cell.torch or cell.pure_version) else [],
         "runtime_libraries": config.runtime_libraries,
         "sdk": "{} {}".format(config.vendor, config.version) if cell.archs or cell.pure_version else None,
+        "sysroot": cell.host.sysroot if cell.host else None,
         "torch": cell.torch or None,
         "vendor": config.vendor,
         "version": ctx.attr.version or None,
@@ -61,7 +62,8 @@ def _finish_impl(ctx):
         ["finish", request.path],
         # Only a source_wheel has a `pure_version`.
         execution_requirements = source_cache_requirements(ctx) if cell.pure_version else {},
-        inputs = [request, ctx.file.assembled] + ctx.files.pyproject + ctx.files.metadata_files + ctx.files.version_file + cell.provenance.files + cell.sharing_checks,
+        inputs = [request, ctx.file.assembled] + ctx.files.pyproject + ctx.files.metadata_files + ctx.files.version_file + cell.provenance.files + cell.sharing_checks +
+                 ([cell.host.sdk] if cell.host else []),
         mnemonic = "WheelFinish",
         outputs = [folder, report],
         progress_message = "Auditing the {} wheel for Python {}".format(config.name, cell.python.name),

@@ -30,6 +30,7 @@ def _cell(ctx, code, wheels, requested):
     pure_version = cell_version(ctx, "", "")
     return CellInfo(**(structs.to_dict(cell) | {
         "archs": cell.archs if ctx.attr.extensions else requested,
+        "host": ctx.toolchains[_HOST].host,
         "one_python": not ctx.attr.pure,
         "pure": ctx.attr.pure,
         "pure_version": pure_version,
@@ -63,7 +64,7 @@ def _backend(ctx, cell, wheels, requested):
         archs = ctx.attr._archs[BuildSettingInfo].value,
         archs_are_requested = bool(requested),
         has_conda = bool(ctx.attr.conda),
-        host = ctx.toolchains[_HOST].host,
+        host = cell.host,
         libraries = native_code(ctx.attr.deps).libraries.to_list(),
         sdks = ctx.toolchains[SYSTEM_TOOLCHAIN].folders | ctx.toolchains[INTERPRETER_TOOLCHAIN].folders |
                {"tools": ctx.toolchains[PACKAGING_TOOLCHAIN].sdk} |
@@ -142,7 +143,7 @@ def _source_build_impl(ctx):
     output = _assemble(ctx, cell, code, ran.built.wheel, ran.built.round if ctx.attr.extensions else None)
     return [
         CellInfo(**(structs.to_dict(cell) | {
-            "editor": depset(transitive = [cell.editor, recorded_editor_files(ctx, cell, ctx.toolchains[_HOST].host, _accelerator(ctx))]),
+            "editor": depset(transitive = [cell.editor, recorded_editor_files(ctx, cell, cell.host, _accelerator(ctx))]),
             "inspection": [ran.inspection.round],
             "provenance": provenance(depset(backend.files, transitive = [code.inputs]), ctx.files.srcs, backend.wheels),
             "rounds": _round_groups(ran, wheels),

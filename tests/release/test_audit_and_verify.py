@@ -15,6 +15,7 @@ from gpuwheel.wheel.request import Request
 from gpuwheel.wheel.sbom import Provenance
 from support.libraries import calling, link_library, needing
 from support.made_wheels import make_wheel
+from support.sdks import sdk
 
 CONFIGS = load_table().configs
 PROVIDED = ["libcu*", "libnv*", "libamd*", "libhip*", "libsycl*", "libtorch*", "libother*"]
@@ -64,6 +65,7 @@ class Judge:
             "requires": [],
             "runtime_libraries": config.runtime_libraries,
             "glibc": config.glibc,
+            "sysroot": str(sdk("gcc") / "x86_64-conda-linux-gnu/sysroot"),
             "provenance": provenance,
         }
         finish(Request(**empty | fields | changes))
@@ -232,6 +234,8 @@ FROM_TORCH_AND_ROCM = [
     "aoti_torch_get_dim",
     "GOMP_parallel",
     "sgemm_",
+    "fmax",
+    "pthread_create",
     "PyLong_FromLong",
 ]
 ROCM_TORCH = ["libamdhip64.so.6", "libtorch_hip.so"]
@@ -268,6 +272,17 @@ def test_a_projects_own_module_must_not_lack_a_source(judge, library):
     with pytest.raises(VerificationError, match="nothing defines answer"):
         judge.wheel(files).finished()
     judge.wheel(files | {"loaded_first.so": library("void answer(void) {}")}).assert_sound()
+
+
+def test_a_module_may_take_symbols_from_the_libraries_that_python_has_loaded(judge, library):
+    module = library(INIT + calling("fmax", "exp", "pthread_create", "openpty"))
+    judge.wheel({FOR_311: module}).assert_sound()
+
+
+@pytest.mark.parametrize("symbol", ["shm_open", "thrd_create"], ids=["librt", "glibc 2.28"])
+def test_a_module_must_link_what_python_lacks_on_an_old_glibc(judge, library, symbol):
+    with pytest.raises(VerificationError, match=f"nothing defines {symbol}"):
+        judge.wheel({FOR_311: library(INIT + calling(symbol))}).finished()
 
 
 def test_the_build_tag_reaches_the_name_and_the_wheel_file(judge):

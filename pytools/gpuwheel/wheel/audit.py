@@ -100,9 +100,10 @@ def _check_symbols(binaries: list[Binary], request: Request) -> None:
         return
     for binary in (each for each in binaries if each.needs_only_versioned):
         missing = []
-        if request.from_source and (binary.is_module or binary.name in request.extensions):
+        if request.sysroot and (binary.is_module or binary.name in request.extensions):
             # The package may load another of its libraries globally first.
-            missing = own_symbols.undefined_in_wheel(binary, binaries)
+            outside = own_symbols.undefined_in_wheel(binary, binaries)
+            missing = sorted(set(outside) - manylinux.loaded_by_python(request.sysroot))
         elif binary.name in request.extensions:
             missing = binary.symbols.unversioned
         if missing:

@@ -1,11 +1,11 @@
 """What an ELF file asks of the dynamic loader."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from elftools.elf.dynamic import DynamicSection
 from elftools.elf.elffile import ELFFile
-from elftools.elf.gnuversions import GNUVerNeedSection, GNUVerSymSection
+from elftools.elf.gnuversions import GNUVerDefSection, GNUVerNeedSection, GNUVerSymSection
 from elftools.elf.sections import Symbol, SymbolTableSection
 
 HEADER_SIZE = 20
@@ -14,6 +14,8 @@ ORIGIN = ("$ORIGIN", "${ORIGIN}")
 
 _X86_64 = (62).to_bytes(2, "little")
 _UNVERSIONED = ("VER_NDX_LOCAL", "VER_NDX_GLOBAL")
+#: The bit of a version's index that marks one which a new link does not take.
+_NOT_DEFAULT = 0x8000
 _FROM_PYTHON = ("Py", "_Py")
 
 
@@ -73,6 +75,17 @@ def read_symbols(elf: ELFFile) -> Symbols:
         if is_required and not has_version and not symbol.name.startswith(_FROM_PYTHON):
             unversioned.add(symbol.name)
     return Symbols(frozenset(defined), frozenset(imported), sorted(unversioned))
+
+
+def versioned_definitions(elf: ELFFile) -> Iterator[tuple[str, str]]:
+    """Each symbol that a library defines with a version, and that version, like GLIBC_2.2.5."""
+    indexes = elf.get_section_by_name(".gnu.version")
+    definitions = elf.get_section_by_name(".gnu.version_d")
+    if isinstance(indexes, GNUVerSymSection) and isinstance(definitions, GNUVerDefSection):
+        versions = {each["vd_ndx"]: next(names).name for each, names in definitions.iter_versions()}
+        for symbol in indexes.iter_symbols():
+            if isinstance(symbol["ndx"], int) and symbol["ndx"] & ~_NOT_DEFAULT in versions:
+                yield symbol.name, versions[symbol["ndx"] & ~_NOT_DEFAULT]
 
 
 def needs_only_versioned_libraries(elf: ELFFile) -> bool:

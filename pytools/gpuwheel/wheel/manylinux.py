@@ -10,8 +10,13 @@ from auditwheel.architecture import Architecture
 from auditwheel.libc import Libc
 from auditwheel.policy import Policy, WheelPolicies
 from auditwheel.wheel_abi import analyze_wheel_abi
+from elftools.elf.elffile import ELFFile
 
 from gpuwheel.errors import VerificationError
+from gpuwheel.wheel.linking import versioned_definitions
+
+#: The parts of glibc that every build of CPython links. Some do not link librt.
+_PYTHONS_LIBRARIES = ["libdl.so.2", "libm.so.6", "libpthread.so.0", "libutil.so.1"]
 
 # It warns of each library that it cannot find. `Earned.missing` has those that matter.
 logging.getLogger("auditwheel").setLevel(logging.ERROR)
@@ -39,6 +44,21 @@ def promised_by(tag: str) -> Policy | None:
 def system_libraries() -> frozenset[str]:
     """Those that any manylinux tag allows."""
     return frozenset(name for policy in _policies() for name in policy.whitelist)
+
+
+@cache
+def loaded_by_python(sysroot: str) -> frozenset[str]:
+    """The symbols that a module finds without linking their library, as many do with libm's.
+
+    Such an import has no version to raise the tag, so only those of the oldest glibc count.
+    """
+    oldest = {f"GLIBC_{version}" for version in policy_for("2.17").symbol_versions["GLIBC"]}
+    names: set[str] = set()
+    for library in _PYTHONS_LIBRARIES:
+        with Path(sysroot, "lib64", library).open("rb") as file:
+            defined = versioned_definitions(ELFFile(file))
+            names.update(name for name, version in defined if version in oldest)
+    return frozenset(names)
 
 
 class Earned:

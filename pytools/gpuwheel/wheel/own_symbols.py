@@ -4,6 +4,7 @@ Such a wheel may have been linked against stand-ins, and never loaded. With no t
 symbols of torch and ROCm are known by their names.
 """
 
+import ctypes
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
@@ -67,6 +68,9 @@ def nothing_defines(binary: Binary, missing: list[str]) -> str:
 
 def _is_own(symbol: str) -> bool:
     """A C++ symbol goes by its outermost namespace, or else by its plain name."""
+    # Python has loaded libm and its kin, so a module need not link them.
+    if hasattr(ctypes.CDLL(None), symbol):
+        return False
     if start := _MANGLED_START.match(symbol):
         symbol = symbol[start.end() :][: int(start[1])]
     return not _FOREIGN_NAME.match(symbol)

@@ -47,6 +47,8 @@ class Request:
     requires: list[str]
     runtime_libraries: list[str]
     glibc: str
+    #: Only for a project's own wheel: the C library that it was linked against.
+    sysroot: str | None
 
     provenance: Provenance
 
