@@ -177,6 +177,7 @@ def test_a_project_can_lock_a_configs_own_torch(projects, tmp_path):
         zipfile.ZipFile(wheel, "w") as ours,
     ):
         ours.writestr("torch/version.py", "cuda = None\n")
+        ours.writestr("torch-2.5.0+xpu.dist-info/METADATA", "Name: torch\nVersion: 2.5.0+xpu\n")
         for name in read:
             ours.writestr(f"torch/{name}", real.read(f"torch/{name}"))
     (wheel.parent / "index.html").write_text(f'<a href="{wheel.name}">{wheel.name}</a>')
