@@ -178,7 +178,7 @@ CUDA_FILES = {
     "CMakeLists.txt": """
         cmake_minimum_required(VERSION 3.27)
         project(probe CXX)
-        set(TORCH_CUDA_ARCH_LIST "9.0a Turing+PTX")
+        set(TORCH_CUDA_ARCH_LIST "9.0a Turing+PTX Ampere Ada")
         find_package(Torch REQUIRED)
         find_package(Torch REQUIRED)
         add_library(kernel SHARED kernel.cu host.cc)
@@ -197,5 +197,6 @@ def test_a_bare_nvcc_finds_the_libraries_and_torchs_cmake_package_sets_up_cuda(p
     assert "[libcurand.so.10]" in wheel.readelf("--dynamic", "libbare")
     assert "[libtorch_cuda.so]" in wheel.readelf("--dynamic", "libkernel")
     assert wheel.vendor_archs("libkernel") == {"sm_80"}
-    assert facts_of(wheel) == ["TRUE 12.8 code=sm_90a;code=sm_75;code=compute_75", False]
+    codes = "code=sm_90a;code=sm_75;code=compute_75;code=sm_80;code=sm_86;code=sm_89"
+    assert facts_of(wheel) == [f"TRUE 12.8 {codes}", False]
     assert "warning: the build tested whether torch has torch.novelty" in built.stderr

@@ -29,7 +29,7 @@ function(torch_cuda_get_nvcc_gencode_flag result)
   string(REGEX MATCHALL "[^ \t;]+" archs "${TORCH_CUDA_ARCH_LIST}")
   set(flags "")
   foreach(arch ${archs})
-    # CMake's own function knows names such as Ampere, but not numbers such as 9.0a.
+    # The release's function refuses the numbers of GPUs that are newer than it.
     if(arch MATCHES "^([0-9]+)\\.([0-9][af]?)(\\+PTX)?$")
       set(number "${CMAKE_MATCH_1}${CMAKE_MATCH_2}")
       list(APPEND flags -gencode "arch=compute_${number},code=sm_${number}")
@@ -54,6 +54,8 @@ if(_torch_backend MATCHES "^cuda$" AND NOT TARGET torch::cudart)
   endif()
   find_package(CUDA REQUIRED)
   cmake_policy(POP)
+  # CMake's copy of this module lacks Ada and Hopper, and leaves 8.6 out of Ampere.
+  include("${CMAKE_CURRENT_LIST_DIR}/../Caffe2/Modules_CUDA_fix/upstream/FindCUDA/select_compute_arch.cmake")
 
   enable_language(CUDA)
   if(NOT CMAKE_CUDA_STANDARD)
