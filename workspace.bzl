@@ -1,6 +1,6 @@
 """gpuwheel for a project that uses WORKSPACE. docs/bazel.md describes it."""
 
-load("@gpuwheel_handover//:catalog.bzl", "CATALOG_JSON")
+load("@gpuwheel_catalog_export//:catalog.bzl", "CATALOG_JSON")
 load("//toolchains:repositories.bzl", "declare_repositories", "module_repository")
 
 _MODULES = ["bazel_skylib", "platforms", "rules_cc", "rules_license", "rules_python"]

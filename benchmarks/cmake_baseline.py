@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from cmake_workloads import CMakeWorkload
-from gpuwheel.files import read_toml
+from gpuwheel.common.files import read_toml
 from measure import Cost, measure
 from record import Record
 from support.environments import Environment

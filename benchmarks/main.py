@@ -10,7 +10,7 @@ from baseline import run_baseline
 from cmake_baseline import run_cmake_baseline
 from cmake_cases import run_cmake_workload
 from cmake_workloads import CMAKE_WORKLOADS
-from gpuwheel.paths import cache_dir
+from gpuwheel.common.paths import cache_dir
 from gpuwheel_cases import run_scaling, run_workload
 from measure import adopt_daemons
 from record import Record

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from gpuwheel.files import write_text
+from gpuwheel.common.files import write_text
 from measure import Cost
 
 

@@ -1,4 +1,4 @@
-"""Runs pytools/gpuwheel/actions.py inside actions."""
+"""Runs pytools/gpuwheel/actions/main.py inside actions."""
 
 visibility(["//pytools"])
 

@@ -160,8 +160,8 @@ def _first_cell(settings, attr):
 
 def _plain(attr, name):
     if not hasattr(attr, name):
-        mend = " List every vendor's; each takes its own." if name == "archs" else ""
-        fail("`{}` of '{}' cannot be a select.{}".format(name, attr.name, mend))
+        hint = " List every vendor's; each takes its own." if name == "archs" else ""
+        fail("`{}` of '{}' cannot be a select.{}".format(name, attr.name, hint))
     return getattr(attr, name)
 
 def _own_cell(settings, attr):

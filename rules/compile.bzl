@@ -205,7 +205,7 @@ def _check_flags(ctx, context):
     copts = ctx.attr.copts + [flag for language in _LANGUAGES for flag in getattr(ctx.attr, language + "_copts")]
     for flag in copts:
         if "arch=native" in flag or "-mtune=native" in flag:
-            fail(("{} has {}, but a wheel must not depend on the machine that builds it. " +
+            fail(("{} has {}, but a wheel must not depend on the host that builds it. " +
                   "Name the processor, as in -march=x86-64-v3.").format(ctx.label, flag))
     macros = [macro.removeprefix("-D") for macro in context.defines.to_list() + copts]
     values = {macro.partition("=")[2] or "1": None for macro in macros if macro.startswith(_STRING_ABI)}

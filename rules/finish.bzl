@@ -27,7 +27,7 @@ def _finish_impl(ctx):
     version_file = ctx.file.version_file
     requires = config.requires + [text for library in cell.libraries for text in library.requires]
 
-    # The fields of gpuwheel.wheel.request.Request.
+    # The fields of gpuwheel.actions.wheel.request.FinishRequest.
     ctx.actions.write(request, json.encode({
         "archs": cell.archs,
         "assembled": ctx.file.assembled.path,

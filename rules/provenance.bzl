@@ -17,7 +17,7 @@ def provenance(inputs, project = [], wheels = []):
       A struct of
         files: list of File, which the finishing step needs.
         origin: the locked source of `project`, or None.
-        request: the fields of gpuwheel.wheel.sbom.Provenance.
+        request: the fields of gpuwheel.actions.wheel.sbom.Provenance.
     """
     sdks, sources, files = {}, {}, {}
     for file in inputs.to_list() + project:

@@ -6,7 +6,7 @@ pytools/gpuwheel/project/recording/store.py writes the BUILD file that uses thes
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:catalog.bzl", "CONFIGS")
 load("//toolchains:memory.bzl", "resource_set")
-load("//toolchains/source:machine.bzl", "describe_machine")
+load("//toolchains/source:sandbox.bzl", "describe_sandbox")
 load("//toolchains/source:toolchain.bzl", "SYSTEM_TOOLCHAIN")
 load(":action_tool.bzl", "PACKAGING_TOOLCHAIN")
 load(":cells.bzl", "archs_for", "recorded_cell")
@@ -28,7 +28,7 @@ _TORCH = Label("//toolchains:torch_type")
 def _recorded_compile_impl(ctx):
     config = CONFIGS[ctx.attr._config[BuildSettingInfo].value]
     accelerator, tool, python = [ctx.toolchains[each] for each in [_ACCELERATOR, PACKAGING_TOOLCHAIN, _SHARED_PYTHON]]
-    layout, files = describe_machine(
+    layout, files = describe_sandbox(
         struct(config = config, torch = ctx.attr._torch[BuildSettingInfo].value),
         accelerator = accelerator.accelerator if accelerator else None,
         archs = ctx.attr._archs[BuildSettingInfo].value,
@@ -43,7 +43,7 @@ def _recorded_compile_impl(ctx):
     attempt = ctx.attr.attempt[_CompiledInfo].files if ctx.attr.attempt else []
     request = ctx.actions.declare_file("requests/" + ctx.label.name)
 
-    # The fields of gpuwheel.source.recorded.CompileRequest.
+    # The fields of gpuwheel.actions.pep517.recorded.CompileRequest.
     ctx.actions.write(request, json.encode(layout | {
         "attempt": attempt[0].path if attempt else None,
         "blobs": ctx.file.unit.dirname,

@@ -36,7 +36,7 @@ def _repack_impl(ctx):
     output = ctx.actions.declare_file("{}/payload-0-{}-{}-linux_x86_64.whl".format(ctx.label.name, *cell.tags))
     request = ctx.actions.declare_file(ctx.label.name + ".request.json")
 
-    # The fields of gpuwheel.wheel.repack.Changes.
+    # The fields of gpuwheel.actions.wheel.repack.Changes.
     ctx.actions.write(request, json.encode({
         "add": [[path, file.path] for path, file in added],
         "add_requirements": ctx.attr.add_requirements,

@@ -5,7 +5,7 @@ load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:catalog.bzl", "PACKAGES", "sdk_of")
 load("//toolchains:memory.bzl", "resource_set")
 load("//toolchains:providers.bzl", "LibraryInfo", "NeedsInfo")
-load("//toolchains/source:machine.bzl", "describe_machine")
+load("//toolchains/source:sandbox.bzl", "describe_sandbox")
 load("//toolchains/source:toolchain.bzl", "INTERPRETER_TOOLCHAIN", "LockedInfo", "SYSTEM_TOOLCHAIN")
 load(":action_tool.bzl", "PACKAGING_TOOLCHAIN", "run_action_tool")
 load(":cell_info.bzl", "CELL_ATTRS", "CellInfo", "cell_info", "merged_groups")
@@ -58,7 +58,7 @@ def _conda(ctx, config):
 
 def _backend(ctx, cell, wheels, requested):
     locked = {"conda": _conda(ctx, cell.config), "requirements": ctx.attr.locked_requirements[LockedInfo].folder}
-    layout, files = describe_machine(
+    layout, files = describe_sandbox(
         cell,
         accelerator = _accelerator(ctx),
         archs = ctx.attr._archs[BuildSettingInfo].value,
@@ -93,18 +93,18 @@ def _runtimes(cell):
 
 def _assemble(ctx, cell, code, wheel, round):
     extensions = {each.path.partition(".")[0].replace("/", "."): each.file for each in code.extensions.to_list()}
-    machine = ctx.toolchains[SYSTEM_TOOLCHAIN].folders["machine"]
+    rootfs = ctx.toolchains[SYSTEM_TOOLCHAIN].folders["rootfs"]
     conda = _conda(ctx, cell.config)
     output = ctx.actions.declare_file("{}/payload-0-{}-{}-linux_x86_64.whl".format(ctx.label.name, *cell.tags))
     request = ctx.actions.declare_file(ctx.label.name + "/assemble.request")
 
-    # The fields of gpuwheel.source.assemble.Assembly.
+    # The fields of gpuwheel.actions.pep517.assemble.Assembly.
     ctx.actions.write(request, json.encode({
         "conda": conda.path if conda else None,
         "distribution": ctx.attr.distribution or None,
         "extensions": {module: file.path for module, file in extensions.items()},
         "label": ctx.attr.wheel_label,
-        "machine": machine.path,
+        "rootfs": rootfs.path,
         "output": output.path,
         "round": round.path if round else None,
         "runtimes": _runtimes(cell),
@@ -114,7 +114,7 @@ def _assemble(ctx, cell, code, wheel, round):
         ctx,
         ["source", "assemble", request.path],
         execution_requirements = source_cache_requirements(ctx),
-        inputs = [file for file in [request, machine, wheel, conda, round] if file] + extensions.values(),
+        inputs = [file for file in [request, rootfs, wheel, conda, round] if file] + extensions.values(),
         mnemonic = "SourceAssemble",
         outputs = [output],
         progress_message = "Assembling the {} wheel for Python {}".format(cell.config.name, cell.python.name),

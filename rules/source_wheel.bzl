@@ -43,7 +43,7 @@ def source_wheel(
     label = "//{}:{}".format(native.package_name(), name)
     inner = inside_cells(kwargs)
 
-    # pytools/gpuwheel/sdk/build_inputs.py names the lock's entries alike.
+    # pytools/gpuwheel/catalog/build_inputs.py names the lock's entries alike.
     locked_entry(name = name + ".requirements", entry = "build-requires {} {{python}}".format(label), **inner)
     conda_entry = "conda " + ", ".join(sorted(conda))
     locked_entry(name = name + ".conda", entry = conda_entry, **inner)

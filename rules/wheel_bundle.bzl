@@ -24,7 +24,7 @@ def _label(label):
     return "{}//{}:{}".format("@" + label.repo_name.replace("+", "~").split("~")[-1] if label.repo_name else "", label.package, label.name)
 
 def _member(target):
-    """Returns the fields of gpuwheel.wheel.manifest.Member, and its files."""
+    """Returns the fields of gpuwheel.actions.wheel.manifest.Member, and its files."""
     fields = {"package": None, "report": None, "repository": "", "target": _label(target.label)}
     if PrebuiltInfo in target:
         folder = target[PrebuiltInfo].folder
@@ -44,7 +44,7 @@ def _bundle_cell_impl(ctx):
     uses_torch = ctx.attr.torch or [dep for dep in ctx.attr.wheels if SameCellInfo in dep and dep[SameCellInfo].wheel.cell.uses_torch]
     request = ctx.actions.declare_file(ctx.label.name + ".bundle")
 
-    # The fields of gpuwheel.wheel.manifest.Bundle.
+    # The fields of gpuwheel.actions.wheel.manifest.Bundle.
     ctx.actions.write(request, json.encode({
         "config": config,
         "members": [fields for fields, _ in members],

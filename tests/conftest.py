@@ -4,8 +4,8 @@ import signal
 
 import pytest
 
-from gpuwheel.sdk.debian import find_mirror
-from gpuwheel.sdk.network import Network
+from gpuwheel.fetch.debian import find_mirror
+from gpuwheel.fetch.network import Network
 from support.environments import UV, Environment
 from support.project import Projects
 from support.sdks import ROOT, run

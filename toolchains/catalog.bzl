@@ -1,4 +1,4 @@
-"""All that can be built with. pytools/gpuwheel/bazel/handover.py lists the fields."""
+"""All that can be built with. pytools/gpuwheel/bazel/catalog_export.py lists the fields."""
 
 load("@gpuwheel_catalog//:catalog.bzl", "CATALOG", "sdk_label", "source_label")
 

@@ -73,7 +73,7 @@ def compile_runner(ctx, tool, host, sdks, headers, memory, uses_torch, shared_py
     )
 
 def register_step(actions, step, output, message, inputs, options = [], outputs = [], may_skip = False, shareable = False):
-    """Registers an action that runs a step through pytools/gpuwheel/objects/compile.py.
+    """Registers an action that runs a step through pytools/gpuwheel/actions/compile/main.py.
 
     Args:
       actions: those of the rule that gets the action.

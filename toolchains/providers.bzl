@@ -23,7 +23,7 @@ AcceleratorInfo = provider(
         "editor": "struct of clang's `language` and `flags` for clangd, and the `files` that they name",
         "host": "HostInfo",
         "languages": "list of str: the first `<language>_srcs` that is given is compiled",
-        "machine": "struct: the SDK as a project's own build expects it; see source/machine.bzl",
+        "machine": "struct: the SDK as a project's own build expects it; see source/sandbox.bzl",
         "prepare": "optional function(AcceleratorInfo, request, language, srcs) -> request, before any compile",
         "sdks": "list of File: the folders of its compiler, for the SBOM",
         "tools": "struct: whatever `compile` needs",

@@ -24,7 +24,7 @@ def _fetch(ctx, folder_name):
     folder = ctx.path(_from_pytools(ctx, "GPUWHEEL_STORE")).get_child(folder_name)
     if not folder.exists:
         ctx.report_progress("Fetching " + ctx.attr.sdk)
-        fetcher = [ctx.os.environ["GPUWHEEL_PYTHON"], "-m", "gpuwheel.sdk"]
+        fetcher = [ctx.os.environ["GPUWHEEL_PYTHON"], "-m", "gpuwheel.fetch"]
         if ctx.execute(fetcher + [ctx.attr.sdk], timeout = 24 * 3600, quiet = False).return_code:
             fail("cannot fetch {}; the cause is printed above".format(ctx.attr.sdk))
 
@@ -52,7 +52,7 @@ def _folder_repository_impl(ctx):
 
 _folder_repository = repository_rule(
     implementation = _folder_repository_impl,
-    doc = "An SDK on this machine, as `:sdk`. Bazel hashes what the links lead to.",
+    doc = "An SDK on this host, as `:sdk`. Bazel hashes what the links lead to.",
     attrs = {"parts": attr.string_dict(doc = "Each path in the SDK, and its absolute path.")},
 )
 

@@ -48,7 +48,7 @@ def download_pip(scratch: Path) -> Path:
 
 def certificate_variables(pip: list[str]) -> dict[str, str]:
     """Point pip at the system's store, which it ignores before 24.2, unless it has a `cert`."""
-    from gpuwheel.sdk.certificates import requests_variables
+    from gpuwheel.fetch.certificates import requests_variables
 
     listing = subprocess.run(
         [*pip, "config", "list"], stdout=subprocess.PIPE, errors="replace", check=False
@@ -71,7 +71,7 @@ def install(folder: Path, requirements: Path) -> None:
 
 def main(requirements_name: str) -> None:
     sys.path.insert(0, str(TOOLS.parent / "pytools"))
-    from gpuwheel.paths import cache_dir
+    from gpuwheel.common.paths import cache_dir
 
     requirements = TOOLS / requirements_name
     identity = (

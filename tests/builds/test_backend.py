@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from gpuwheel.paths import cache_dir
+from gpuwheel.common.paths import cache_dir
 from support.environments import Environment
 from support.git import commit_all, git, git_variables
 from support.project import Project, copy_checkout

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from gpuwheel.bazel import trust_store
-from gpuwheel.files import sha256_of
-from gpuwheel.sdk.certificates import read_certificates
+from gpuwheel.common.files import sha256_of
+from gpuwheel.fetch.certificates import read_certificates
 from support.hosts import cache_with
 from support.project import PYTOOLS, Project
 from support.sdks import BAZEL, ROOT, run, sdk

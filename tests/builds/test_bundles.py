@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from gpuwheel.files import sha256_of
+from gpuwheel.common.files import sha256_of
 from support.file_server import serving
 from support.git import commit_all, git, git_variables
 from support.project import Project

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from gpuwheel.paths import cache_dir
+from gpuwheel.common.paths import cache_dir
 from gpuwheel.project.project import Project
 from support.environments import Environment
 from support.processes import running_compilers

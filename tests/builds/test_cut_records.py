@@ -4,7 +4,7 @@ import pytest
 
 from gpuwheel.bazel.events import WHEELS, read_events
 from gpuwheel.bazel.execution_log import count_actions
-from gpuwheel.errors import BuildError
+from gpuwheel.common.errors import BuildError
 from support.small_wheels import add_wheel
 
 

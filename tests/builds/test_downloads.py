@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from gpuwheel.paths import cache_dir
-from gpuwheel.sdk.catalog import Catalog
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.common.paths import cache_dir
 from support.hosts import bubblewrap, cache_with
 from support.processes import kill_all_that_name, wait_until
 from support.project import PYTOOLS

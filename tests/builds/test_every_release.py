@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from gpuwheel.sdk.table import load_table
+from gpuwheel.catalog.table import load_table
 from support.environments import Environment
 
 RELEASES = load_table().releases

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from gpuwheel.paths import cache_dir
+from gpuwheel.common.paths import cache_dir
 from support.hosts import bubblewrap
 from support.project import PYTOOLS
 from support.sdks import ROOT

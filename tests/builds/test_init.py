@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from gpuwheel.files import read_toml
-from gpuwheel.paths import cache_dir
+from gpuwheel.common.files import read_toml
+from gpuwheel.common.paths import cache_dir
 from support.project import Project
 from support.sdks import ROOT, run, sdk
 from support.setup_projects import ATTENTION, CMAKE

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from gpuwheel.sdk.catalog import lock_path
+from gpuwheel.catalog.catalog import lock_path
 from support.sdks import ROOT
 from support.small_wheels import (
     EXTENSION,
@@ -148,7 +148,7 @@ def test_a_requested_architecture_that_no_library_has_fails(project):
 @pytest.mark.parametrize(
     ("attribute", "message"),
     [
-        ('copts = ["-march=native"]', "must not depend on the machine"),
+        ('copts = ["-march=native"]', "must not depend on the host"),
         ('memory = {"kernel.cu": "lots"}', "Write it like 6GB"),
         ('memory = {"kernal.cu": "6GB"}', "kernal.cu, which is not one of its sources"),
         ('archs = ["10.0"]', "cu124 cannot compile for 10.0"),
@@ -301,7 +301,7 @@ def test_host_sources_of_every_kind_get_bazels_own_flags(project, environment):
 def test_a_header_of_this_machine_is_refused(project, tmp_path):
     (tmp_path / "host.h").write_text("int answer;")
     target = add_wheel(project, files={"answer.c": f'#include "{tmp_path}/host.h"'})
-    assert "host.h, a file of this machine" in project.build(target, expect=1).stderr
+    assert "host.h, a file of this host" in project.build(target, expect=1).stderr
 
 
 def test_a_generated_folder_of_sources_is_compiled(project, environment):

@@ -18,7 +18,7 @@ LIMITS = '"-fconstexpr-loop-limit=2000000000", "-fconstexpr-ops-limit=2000000000
 @pytest.fixture(scope="module")
 def project(projects):
     made = projects.empty()
-    made.run("bazel", "info")  # so that the server starts outside the jail
+    made.run("bazel", "info")  # so that the server starts outside the sandbox
     return made
 
 
@@ -32,8 +32,8 @@ def test_compiles_fit_into_the_cgroup(project, tmp_path, monkeypatch, gigabytes,
     (tmp_path / "memory").mkdir()
     for name in ("memory.max", "memory/memory.limit_in_bytes"):
         (tmp_path / name).write_text(f"{int(gigabytes * 2**30)}\n")
-    jail = ["--dev-bind", "/", "/", "--ro-bind", tmp_path, "/sys/fs/cgroup"]
-    monkeypatch.setattr(project, "command", (sdk("bubblewrap") / "bin/bwrap", *jail, *PYTOOLS))
+    sandbox = ["--dev-bind", "/", "/", "--ro-bind", tmp_path, "/sys/fs/cgroup"]
+    monkeypatch.setattr(project, "command", (sdk("bubblewrap") / "bin/bwrap", *sandbox, *PYTOOLS))
     sources = f'srcs = ["answer.c", "a.cc", "b.cc"], copts = [{LIMITS}], memory = {memory}'
     library = f'gpu_library(name = "lib", {sources})\n'
     target = add_wheel(project, library, files={"a.cc": SLOW, "b.cc": SLOW})

@@ -5,7 +5,7 @@ import tarfile
 
 import pytest
 
-from gpuwheel.paths import cache_dir
+from gpuwheel.common.paths import cache_dir
 from support.file_server import serving
 from support.registries import add_bazels_own_modules, add_module
 from support.sdks import ROOT, run, sdk
@@ -28,7 +28,7 @@ USES_GREETING = 'alias(name = "lib", actual = "@greeting")\n'
 RULES_PYTHON = {
     "MODULE.bazel": 'module(name = "rules_python", version = "1.99.0", compatibility_level = 1)\n'
     'bazel_dep(name = "bazel_skylib", version = "1.7.1")\n',
-    "tools/BUILD.bazel": 'fail("the maker\'s wheel tool")',
+    "tools/BUILD.bazel": 'fail("the vendor\'s wheel tool")',
 }
 BOTH_BAZELS = ["8.7.0", pytest.param("7.7.1", marks=pytest.mark.slow)]
 

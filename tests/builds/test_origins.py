@@ -1,4 +1,4 @@
-"""Bazel's modules from Debian or from their makers, and hosts that have no Debian mirror."""
+"""Bazel's modules from Debian or from their vendors, and hosts that have no Debian mirror."""
 
 import os
 import shlex
@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from gpuwheel.paths import cache_dir
-from gpuwheel.sdk.catalog import Catalog
-from gpuwheel.sdk.debian import find_mirror
-from gpuwheel.sdk.network import Network
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.common.paths import cache_dir
+from gpuwheel.fetch.debian import find_mirror
+from gpuwheel.fetch.network import Network
 from support import origins
 from support.docs import shell_blocks
 from support.file_server import serving
@@ -81,7 +81,7 @@ def test_a_file_that_debian_has_dropped_comes_from_its_maker(
 def fetcher(debian, github, tmp_path):
     """Fetches an SDK into an empty cache, where GitHub has nothing."""
     made = Project(tmp_path)
-    made.command = (sys.executable, "-m", "gpuwheel.sdk")
+    made.command = (sys.executable, "-m", "gpuwheel.fetch")
     made.environment = {
         "PYTOOLS_CACHE_DIR": str(tmp_path / "cache"),
         "GPUWHEEL_MIRROR_DEBIAN": debian.address,

@@ -5,8 +5,8 @@ import tarfile
 
 import pytest
 
-from gpuwheel.paths import cache_dir
-from gpuwheel.sdk.catalog import Catalog
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.common.paths import cache_dir
 from support import amd_mirror
 from support.file_server import serving
 from support.sdks import sdk

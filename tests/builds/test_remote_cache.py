@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from gpuwheel.paths import cache_dir
+from gpuwheel.common.paths import cache_dir
 from support.processes import wait_until
 from support.servers import SECRETS, TOKEN, USER_AND_PASSWORD, BuildGrid, Nginx, free_port
 from support.small_wheels import add_wheel, package_of

@@ -21,7 +21,7 @@ def project(projects):
 
 def test_the_worker_sees_nothing_of_ours(servers):
     _, worker = servers
-    assert run(*worker.jail(), "/bin/sh", "-c", "echo /* /bin/*").split() == [
+    assert run(*worker.sandbox(), "/bin/sh", "-c", "echo /* /bin/*").split() == [
         *("/bin", "/buildbox", "/dev", "/lib", "/lib64", "/proc", "/tmp"),
         "/bin/sh",
     ]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from gpuwheel.paths import cache_dir
-from gpuwheel.wheel.archive import write_wheel
+from gpuwheel.actions.wheel.archive import write_wheel
+from gpuwheel.common.paths import cache_dir
 from support.hosts import bubblewrap
 from support.project import PYTOOLS
 from support.servers import Nginx

@@ -8,7 +8,7 @@ import sys
 import pytest
 from packaging.utils import parse_wheel_filename
 
-from gpuwheel.files import sha256_of
+from gpuwheel.common.files import sha256_of
 from support.environments import Environment
 from support.sdks import locked_hashes, run
 
@@ -128,7 +128,7 @@ def test_verify_passes_them_all_and_lists_their_architectures(project, matrix):
 def test_pytools_test_runs_sycl_kernels_and_passes_nothing_that_it_cannot_load(project, matrix):
     tested = project.test("--config=rocm6.1,xpu", ARCH, "--out=tested")
     has_rocm = ctypes.util.find_library("amdhip64")
-    no_rocm = ("not-tested", "this machine has no libamdhip64.so.6")
+    no_rocm = ("not-tested", "this host has no libamdhip64.so.6")
     assert tested.verdicts == [("passed", "") if has_rocm else no_rocm, ("passed", "")]
     assert " 2 passed in " in tested.stderr  # on the host, and on the SYCL device
 

@@ -218,7 +218,7 @@ def test_a_moved_tag_changes_nothing_until_it_is_locked_again(stack, tmp_path):
     commit_all(base.folder)
     git(base.folder, "tag", "--force", "v1.0")
     fetch = Project(project.folder)
-    fetch.command = (project.command[0], "-m", "gpuwheel.sdk")
+    fetch.command = (project.command[0], "-m", "gpuwheel.fetch")
     fetch.environment = project.environment | {"PYTOOLS_CACHE_DIR": str(tmp_path)}
     fetch.run("source-base")
     names = {path.name for path in tmp_path.glob("sdks/source-base-*/source/base/**/*")}

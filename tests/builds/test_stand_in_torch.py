@@ -6,9 +6,9 @@ import textwrap
 
 import pytest
 
-from gpuwheel.source.jail import Jail
-from gpuwheel.source.overlay import overlay
-from gpuwheel.source.torch_package import add_torch
+from gpuwheel.actions.pep517.overlay import overlay
+from gpuwheel.actions.pep517.sandbox import Sandbox
+from gpuwheel.actions.pep517.torch_package import add_torch
 from support.sdks import sdk
 
 #: Config -> torch's word for it, what torch.version says, and architectures.
@@ -30,7 +30,7 @@ def build(tmp_path):
         torch |= {"cxx11_abi": False, "cxx_standard": 17}
         torch["libraries"] = [f"c10_{backend}", f"torch_{backend}"] if backend else []
         overlay(sdk(f"torch-{release}"), tmp_path / "torch")
-        add_torch(Jail(tmp_path, None, []), torch, archs, tmp_path / "site")
+        add_torch(Sandbox(tmp_path, None, []), torch, archs, tmp_path / "site")
         (tmp_path / "site/script.py").write_text(textwrap.dedent(script))
         (tmp_path / "warnings").touch()
         command = [sys.executable, "-B", tmp_path / "site/script.py"]

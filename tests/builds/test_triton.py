@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from gpuwheel.sdk.catalog import Catalog
+from gpuwheel.catalog.catalog import Catalog
 from support.environments import Environment
 from support.sdks import ROOT, binutil, run
 

@@ -7,7 +7,7 @@ import time
 import psutil
 import pytest
 
-from gpuwheel.sdk.catalog import Catalog
+from gpuwheel.catalog.catalog import Catalog
 from support import amd_mirror
 from support.sdks import ROOT, binutil, run, sdk
 from support.small_wheels import EXTENSION, KERNEL, PRINT_ANSWER, add_wheel, package_of
@@ -239,7 +239,7 @@ def test_a_later_flag_turns_relocatable_code_off(project):
 @pytest.mark.slow
 @pytest.mark.parametrize(("config", "majors"), [("cu121", "12 12"), ("cu130", "13 12")])
 def test_the_libraries_load_from_pypis_packages(project, environment, config, majors):
-    # Without the driver, which this machine may lack.
+    # Without the driver, which this host may lack.
     target = add_user(project, USES_ALL.replace("DRIVER", "0"), LIBRARIES[:-1])
     wheel = project.build(target, f"--config={config}", ARCHS).wheel()
     assert environment.install_wheel(wheel).evaluate(PRINT_ANSWER) == f"{majors} 1"

@@ -6,13 +6,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from gpuwheel.errors import UsageError, VerificationError
-from gpuwheel.release.verify import verify
-from gpuwheel.sdk.table import load_table
-from gpuwheel.source.device_check import NoDeviceCode, check_built
-from gpuwheel.wheel.finish import finish
-from gpuwheel.wheel.request import Request
-from gpuwheel.wheel.sbom import Provenance
+from gpuwheel.actions.pep517.device_check import NoDeviceCode, check_built
+from gpuwheel.actions.wheel.finish import finish
+from gpuwheel.actions.wheel.request import FinishRequest
+from gpuwheel.actions.wheel.sbom import Provenance
+from gpuwheel.catalog.table import load_table
+from gpuwheel.common.errors import UsageError, VerificationError
+from gpuwheel.publish.verify import verify
 from support.libraries import calling, link_library, needing
 from support.made_wheels import make_wheel
 from support.sdks import sdk
@@ -45,7 +45,7 @@ class Judge:
         """The wheel is taken for a project's own, built with --arch."""
         config, out = self.config, self.folder / "out"
         out.mkdir(exist_ok=True)
-        empty = dict.fromkeys(field.name for field in dataclasses.fields(Request))
+        empty = dict.fromkeys(field.name for field in dataclasses.fields(FinishRequest))
         provenance = Provenance(sdks={}, sources=[], files=[], project=[], wheels=[])
         fields = {
             "assembled": str(self.assembled),
@@ -68,7 +68,7 @@ class Judge:
             "sysroot": str(sdk("gcc") / "x86_64-conda-linux-gnu/sysroot"),
             "provenance": provenance,
         }
-        finish(Request(**empty | fields | changes))
+        finish(FinishRequest(**empty | fields | changes))
         (wheel,) = out.glob("*.whl")
         return wheel
 

@@ -10,8 +10,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 import yaml
 
-from gpuwheel.errors import UsageError
-from gpuwheel.release.publish import Repository, check_for_pypi
+from gpuwheel.common.errors import UsageError
+from gpuwheel.publish.upload import Repository, check_for_pypi
 from support.made_wheels import make_wheel
 from support.project import Project
 from support.sdks import ROOT, run

@@ -9,7 +9,7 @@ import shutil
 import sys
 import zipfile
 
-from gpuwheel.sdk.catalog import Catalog
+from gpuwheel.catalog.catalog import Catalog
 from support.sdks import ROOT, binutil, run, sdk
 
 PREFIX = "opt/rocm-5.6.0"

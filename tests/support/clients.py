@@ -9,8 +9,8 @@ from support.made_wheels import make_wheel
 _SCRIPT = """
 import os, sys
 from pathlib import Path
-from gpuwheel.sdk.lock import Package
-from gpuwheel.sdk.network import Network
+from gpuwheel.catalog.lock import Package
+from gpuwheel.fetch.network import Network
 network, out = Network(dict(each.split("=", 1) for each in sys.argv[1:])), Path("out").absolute()
 package = Package("conda", "widget", "1", "HEAD", "noarch/file", 0, "0" * 64)
 code = 0
@@ -27,44 +27,44 @@ CLIENTS = {
     "conda-solve": (
         "conda",
         "conda-forge",
-        "from gpuwheel.sdk import conda, recipe; "
+        "from gpuwheel.catalog import recipe; from gpuwheel.fetch import conda; "
         "print(*conda.resolve(recipe.Wants(conda=['widget']), network, Path('index').absolute()))",
     ),
     "conda-download": (
         "conda",
         "conda-forge",
-        "from gpuwheel.sdk import conda; "
+        "from gpuwheel.fetch import conda; "
         "conda.download(package, out, network); print(out.read_text())",
     ),
     "pypi": (
         "pypi",
         "simple",
-        "from gpuwheel.sdk import pypi; "
+        "from gpuwheel.fetch import pypi; "
         "pypi.download(pypi.find_wheel('widget', '3.11', network), out, network); "
         "print(out.read_bytes())",
     ),
     "uv": (
         "pypi",
         "simple",
-        "from gpuwheel.sdk.uv import run_uv; "
+        "from gpuwheel.fetch.uv import run_uv; "
         "done = run_uv(['pip', 'install', '--python', sys.executable, '--target=site', 'widget'], "
         "Path(), network); assert not done.returncode, done.stderr; print(os.listdir('site'))",
     ),
     "url": (
         "url",
         "conda-forge/noarch/file",
-        "from gpuwheel.sdk import url; url.download(package, out, network); print(out.read_text())",
+        "from gpuwheel.fetch import url; url.download(package, out, network); print(out.read_text())",
     ),
     "apt": (
         "debian",
         "conda-forge",
-        "from gpuwheel.sdk import debian; "
+        "from gpuwheel.fetch import debian; "
         "debian.download(package, out, network); print(out.read_text())",
     ),
     "git": (
         "git",
         "repository/.git",
-        "from gpuwheel.sdk import git; "
+        "from gpuwheel.fetch import git; "
         "git.download(package, out, network); print(b'widget' in out.read_bytes() and 'widget')",
     ),
 }

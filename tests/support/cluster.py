@@ -39,7 +39,7 @@ class Worker(Server):
         super().__init__(folder)
         self.grid, self.has_namespaces = grid, has_namespaces
 
-    def jail(self):
+    def sandbox(self):
         glibc = "ld-linux-x86-64.so.2 libc.so.6 libdl.so.2 libm.so.6 libpthread.so.0 librt.so.1"
         glibc += " libutil.so.1"
         host = ["/bin/sh", "/lib64/ld-linux-x86-64.so.2"]
@@ -58,7 +58,7 @@ class Worker(Server):
         script = f'#!/bin/sh\nexec {shlex.join(inside("buildbox-run-hosttools"))} "$@"\n'
         self.write("runner", script).chmod(0o755)
         return [
-            *self.jail(),
+            *self.sandbox(),
             *inside("buildbox-worker"),
             f"--remote=http://127.0.0.1:{self.grid.port}",
             "--buildbox-run=/tmp/runner",

@@ -40,7 +40,7 @@ class Environment:
         return self
 
     def run(self, *arguments, **variables):
-        """Runs its Python outside any source tree, with none of this machine's variables."""
+        """Runs its Python outside any source tree, with none of this host's variables."""
         command = [*self.loader, self.python, "-I", "-B", *arguments]
         return run(*command, cwd=self.folder, env=self.variables | variables).strip()
 

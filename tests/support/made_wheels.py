@@ -1,6 +1,6 @@
 """Wheels that no build has made, for the commands that take any."""
 
-from gpuwheel.wheel.archive import wheel_file, write_wheel
+from gpuwheel.actions.wheel.archive import wheel_file, write_wheel
 
 
 def make_wheel(

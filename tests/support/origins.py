@@ -5,12 +5,12 @@ import shutil
 import tarfile
 from dataclasses import replace
 
-from gpuwheel.files import sha256_of
-from gpuwheel.sdk.catalog import Catalog
-from gpuwheel.sdk.downloads import download_all
-from gpuwheel.sdk.lock import Pins, read_lock, write_lock
-from gpuwheel.sdk.network import Network
-from gpuwheel.sdk.registry import REGISTRY
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.catalog.lock import Pins, read_lock, write_lock
+from gpuwheel.catalog.registry import REGISTRY
+from gpuwheel.common.files import sha256_of
+from gpuwheel.fetch.downloads import download_all
+from gpuwheel.fetch.network import Network
 from support.sdks import ROOT, run
 
 _SDK = Catalog.load(ROOT).sdk(REGISTRY)
@@ -46,7 +46,7 @@ def add_revision(folder, name, changed_file):
 
 
 def write_releases(folder, lock):
-    """Archives laid out like the makers', whose own are out of reach. `lock` gets their hashes."""
+    """Archives laid out like the vendors', whose own are out of reach. `lock` gets their hashes."""
     packages = list(DEBS.values())
     for name, package in RELEASES.items():
         origin = _SDK.recipe.layout.second_origins[name]
@@ -54,11 +54,11 @@ def write_releases(folder, lock):
         unpacked.mkdir(parents=True)
         run("dpkg-deb", "--extract", _deb(origin["replaces"]), unpacked)
         tree = unpacked / origin["folder"]
-        # The makers' archives have these too, and a build must use neither.
-        (tree / "MODULE.bazel").write_text('fail("the maker\'s MODULE.bazel")')
+        # The vendors' archives have these too, and a build must use neither.
+        (tree / "MODULE.bazel").write_text('fail("the vendor\'s MODULE.bazel")')
         if name == "rules_python":
             (tree / "tools").mkdir(exist_ok=True)
-            (tree / "tools/BUILD.bazel").write_text('fail("the maker\'s wheel tool")')
+            (tree / "tools/BUILD.bazel").write_text('fail("the vendor\'s wheel tool")')
         path = folder / package.file
         path.parent.mkdir(parents=True)
         with tarfile.open(path, "w:gz") as archive:

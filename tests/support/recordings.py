@@ -2,8 +2,8 @@
 
 import json
 
+from gpuwheel.actions.replay.unit import Unit
 from gpuwheel.project.existing.source import home_of
-from gpuwheel.replay.unit import Unit
 
 NOT_REPLAYED = "ran inside the project's build"
 

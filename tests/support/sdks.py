@@ -5,8 +5,8 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from gpuwheel.sdk.catalog import Catalog
-from gpuwheel.sdk.downloads import download_path
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.fetch.downloads import download_path
 
 ROOT = Path(__file__).resolve().parents[2]
 BAZEL = "bazel-8.7.0"
@@ -21,7 +21,7 @@ def run(*command, **options):
 
 @cache
 def sdk(name, project=ROOT):
-    return Path(run(sys.executable, "-m", "gpuwheel.sdk", name, cwd=project).strip())
+    return Path(run(sys.executable, "-m", "gpuwheel.fetch", name, cwd=project).strip())
 
 
 def locked_hashes(entry):

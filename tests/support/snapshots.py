@@ -4,9 +4,9 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from gpuwheel.actions.pep517.tree import copy_project
 from gpuwheel.project.existing.listing import list_files
 from gpuwheel.project.existing.snapshot import PATTERNS, write_snapshot
-from gpuwheel.source.tree import copy_project
 from support.project import Project
 from support.sdks import sdk
 

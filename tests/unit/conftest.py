@@ -9,7 +9,7 @@ from support.tls import Authority, FileServer
 # Even with no database, hypothesis would keep caches in the checkout.
 _HOME = tempfile.TemporaryDirectory(prefix="hypothesis-")
 configuration.set_hypothesis_home_dir(_HOME.name)
-# A busy machine must not fail a test. Examples share a tmp_path, and each writes its files anew.
+# A busy host must not fail a test. Examples share a tmp_path, and each writes its files anew.
 settings.register_profile(
     "seeded",
     derandomize=True,

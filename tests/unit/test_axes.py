@@ -4,12 +4,12 @@ import re
 
 import pytest
 
-from gpuwheel.errors import FetchError, UsageError
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.common.errors import FetchError, UsageError
 from gpuwheel.project.archs import archs_for
 from gpuwheel.project.axes import Axes
 from gpuwheel.project.setting_values import split_words
 from gpuwheel.project.settings import Settings
-from gpuwheel.sdk.catalog import Catalog
 from support.sdks import ROOT
 
 CATALOG = Catalog.load(ROOT)

@@ -8,10 +8,10 @@ from gpuwheel.bazel.modules import other_modules, registry_flags
 from gpuwheel.bazel.project_files import flag_values
 from gpuwheel.bazel.rc_files import defaults_rc
 from gpuwheel.bazel.version import choose_version
-from gpuwheel.errors import UsageError
-from gpuwheel.sdk.catalog import Catalog
-from gpuwheel.sdk.network import Network
-from gpuwheel.sdk.store import Store
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.common.errors import UsageError
+from gpuwheel.fetch.network import Network
+from gpuwheel.fetch.store import Store
 from support.project import Project
 from support.sdks import ROOT, sdk
 

@@ -5,7 +5,7 @@ import sysconfig
 
 import pytest
 
-from gpuwheel.files import sha256_of
+from gpuwheel.common.files import sha256_of
 from support.clients import CLIENTS, assert_fetched, fetch
 from support.git import git_variables
 from support.project import PYTOOLS

@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from gpuwheel.errors import FetchError
-from gpuwheel.sdk.condarc import Condarc
+from gpuwheel.common.errors import FetchError
+from gpuwheel.fetch.condarc import Condarc
 from support.clients import assert_fetched, fetch
 from support.sdks import run
 from support.tls import FileServer, Host

@@ -1,4 +1,4 @@
-from gpuwheel.wheel import core_metadata
+from gpuwheel.actions.wheel import core_metadata
 
 OLD_STYLE = """\
 Metadata-Version: 1.2

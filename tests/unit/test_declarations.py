@@ -1,9 +1,9 @@
 import pytest
 
-from gpuwheel.bazel.handover import catalog_json
-from gpuwheel.errors import UsageError
+from gpuwheel.bazel.catalog_export import catalog_json
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.common.errors import UsageError
 from gpuwheel.project.names import config_name
-from gpuwheel.sdk.catalog import Catalog
 
 OWN = "[tool.pytools.configs.own]\n"
 APT = OWN + 'like = "rocm5.6"\napt = "https://user:secret@example.com/{} jammy main"\n'

@@ -1,8 +1,8 @@
 import pytest
 
-from gpuwheel.errors import UsageError
-from gpuwheel.wheel.entry_points import entry_points_file
-from gpuwheel.wheel.project_table import read_project
+from gpuwheel.actions.wheel.entry_points import entry_points_file
+from gpuwheel.actions.wheel.project_table import read_project
+from gpuwheel.common.errors import UsageError
 from support.small_wheels import PYPROJECT
 
 

@@ -13,15 +13,15 @@ import pytest
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
-from gpuwheel.errors import FetchError, UsageError, VerificationError
-from gpuwheel.project.existing.source import Source
-from gpuwheel.release.entries import read_entry
-from gpuwheel.release.verify import verify
-from gpuwheel.sdk.catalog import Catalog
-from gpuwheel.sdk.downloads import download_path
-from gpuwheel.sdk.lock import ECOSYSTEMS, Package, Pins, TorchFacts, read_lock, write_lock
-from gpuwheel.wheel.binaries import open_elf
-from gpuwheel.wheel.device_code import architectures, compiled_by
+from gpuwheel.actions.wheel.binaries import open_elf
+from gpuwheel.actions.wheel.device_code import architectures, compiled_by
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.catalog.lock import ECOSYSTEMS, Package, Pins, TorchFacts, read_lock, write_lock
+from gpuwheel.common.errors import FetchError, UsageError, VerificationError
+from gpuwheel.fetch.downloads import download_path
+from gpuwheel.project.existing.source import ExistingProject
+from gpuwheel.publish.entries import read_entry
+from gpuwheel.publish.verify import verify
 from support.made_wheels import make_wheel
 from support.sdks import ROOT
 
@@ -262,7 +262,7 @@ def test_a_damaged_sdist_is_unpacked_whole_or_refused(tmp_path, monkeypatch, cha
     options = {"mtime": 0} if library is gzip else {"preset": 0}
     sdist = tmp_path / "a-1.tar.gz"
     sdist.write_bytes(mutated(library.compress(packed.getvalue(), **options), changes))
-    found = outcome(UsageError, Source.open, sdist)
+    found = outcome(UsageError, ExistingProject.open, sdist)
     if isinstance(found, UsageError):
         assert f"cannot unpack {sdist}" in str(found)
     else:

@@ -2,8 +2,8 @@ import pytest
 from packaging.version import Version
 
 from gpuwheel.bazel.git import read_git, shorten
-from gpuwheel.errors import UsageError
-from gpuwheel.sdk.network import public_address
+from gpuwheel.common.addresses import public_address
+from gpuwheel.common.errors import UsageError
 from support.git import commit_all, git_variables
 
 

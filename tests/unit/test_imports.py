@@ -1,7 +1,7 @@
 import pytest
 
-from gpuwheel.release.trial.imports import loading_statements
-from gpuwheel.wheel.archive import write_wheel
+from gpuwheel.actions.wheel.archive import write_wheel
+from gpuwheel.publish.install_test.imports import loading_statements
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from gpuwheel.objects.includes import Includes
+from gpuwheel.actions.compile.includes import Includes
 
 FILES = ["a.c", "sdk/torch/x.h", "sdk-copy/x.h", "generated/x.h"]
 

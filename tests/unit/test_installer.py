@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpuwheel.source.installer import LockedPackages
+from gpuwheel.actions.pep517.installer import LockedPackages
 from support.project import Project
 
 #: Each wheel's files, and its requirements.

@@ -11,19 +11,19 @@ import zipfile
 import pytest
 import zstandard
 
-from gpuwheel import limits
+from gpuwheel.actions.pep517.tree import copy_project
 from gpuwheel.bazel.query import WheelTarget
-from gpuwheel.errors import FetchError, GpuwheelError, UsageError, VerificationError
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.common import limits
+from gpuwheel.common.errors import FetchError, GpuwheelError, UsageError, VerificationError
+from gpuwheel.fetch.archives import extract
+from gpuwheel.fetch.torch import read_facts
 from gpuwheel.project.axes import Axes
-from gpuwheel.project.existing.source import Source
+from gpuwheel.project.existing.source import ExistingProject
 from gpuwheel.project.plan import make_plan
 from gpuwheel.project.settings import Settings
-from gpuwheel.release.index import add_to_index
-from gpuwheel.release.verify import verify
-from gpuwheel.sdk.archives import extract
-from gpuwheel.sdk.catalog import Catalog
-from gpuwheel.sdk.torch import read_facts
-from gpuwheel.source.tree import copy_project
+from gpuwheel.publish.index import add_to_index
+from gpuwheel.publish.verify import verify
 from support.made_wheels import make_wheel
 from support.sdks import ROOT
 
@@ -76,7 +76,7 @@ def as_sdk(archive):
 
 
 def as_sdist(archive):
-    return Source.open(archive).folder
+    return ExistingProject.open(archive).folder
 
 
 def in_an_action(archive):

@@ -3,10 +3,10 @@ from dataclasses import replace
 
 import pytest
 
-from gpuwheel.errors import FetchError
-from gpuwheel.sdk.build_inputs import is_build_input
-from gpuwheel.sdk.catalog import Catalog, lock_path
-from gpuwheel.sdk.lock import Pins, read_lock, write_lock
+from gpuwheel.catalog.build_inputs import is_build_input
+from gpuwheel.catalog.catalog import Catalog, lock_path
+from gpuwheel.catalog.lock import Pins, read_lock, write_lock
+from gpuwheel.common.errors import FetchError
 from support.sdks import ROOT
 
 SHIPPED = lock_path(ROOT)

@@ -30,7 +30,7 @@ def server():
 def fail_to_fetch(name, folder, **variables):
     """Returns the error."""
     done = subprocess.run(
-        [sys.executable, "-m", "gpuwheel.sdk", name],
+        [sys.executable, "-m", "gpuwheel.fetch", name],
         cwd=folder,
         env={
             "PATH": os.environ["PATH"],

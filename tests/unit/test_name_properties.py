@@ -7,14 +7,14 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from packaging.version import Version
 
-from gpuwheel.errors import UsageError
+from gpuwheel.actions.wheel.metadata import _with_local
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.common.errors import UsageError
 from gpuwheel.project import names
 from gpuwheel.project.archs import archs_for
 from gpuwheel.project.axes import Axes
 from gpuwheel.project.setting_values import split_words
 from gpuwheel.project.settings import KEYS, load_settings
-from gpuwheel.sdk.catalog import Catalog
-from gpuwheel.wheel.metadata import _with_local
 from support.sdks import ROOT
 
 CATALOG = Catalog.load(ROOT)

@@ -4,8 +4,8 @@ import tarfile
 
 import pytest
 
+from gpuwheel.actions.replay.flags import split_archs, without_native
 from gpuwheel.project.existing.libraries import mentioned_libraries
-from gpuwheel.replay.flags import split_archs, without_native
 
 
 @pytest.mark.parametrize(

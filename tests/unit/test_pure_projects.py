@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from gpuwheel.source.device_check import NoDeviceCode, check_built
+from gpuwheel.actions.pep517.device_check import NoDeviceCode, check_built
 from support.made_wheels import make_wheel
 from support.project import Project
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from gpuwheel.objects.python_api import macros_of, named_api
+from gpuwheel.actions.compile.python_api import macros_of, named_api
 
 
 @pytest.mark.parametrize(

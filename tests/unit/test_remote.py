@@ -1,7 +1,7 @@
 import pytest
 
 from gpuwheel.bazel.remote import Remote, read_headers
-from gpuwheel.errors import UsageError
+from gpuwheel.common.errors import UsageError
 from gpuwheel.project.settings import load_settings
 
 

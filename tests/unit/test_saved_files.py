@@ -4,18 +4,18 @@ from types import SimpleNamespace
 
 import pytest
 
+from gpuwheel.actions.wheel.metadata import read_metadata
+from gpuwheel.actions.wheel.project_table import read_project
 from gpuwheel.backend.sdist import _bazel_ignores
 from gpuwheel.bazel.project_files import flag_values, pinned_version
 from gpuwheel.bazel.rc_files import readable_rc
-from gpuwheel.errors import FetchError, UsageError
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.catalog.lock import read_lock
+from gpuwheel.catalog.sources import read_sources
+from gpuwheel.common.errors import FetchError, UsageError
+from gpuwheel.fetch.condarc import Condarc
 from gpuwheel.project.settings import load_settings
 from gpuwheel.project.workspace import own_folders
-from gpuwheel.sdk.catalog import Catalog
-from gpuwheel.sdk.condarc import Condarc
-from gpuwheel.sdk.lock import read_lock
-from gpuwheel.sdk.sources import read_sources
-from gpuwheel.wheel.metadata import read_metadata
-from gpuwheel.wheel.project_table import read_project
 
 AS_UTF8 = {
     "clean": lambda text: text.encode(),

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from gpuwheel.errors import UsageError
+from gpuwheel.common.errors import UsageError
 from gpuwheel.project.settings import load_settings
 
 

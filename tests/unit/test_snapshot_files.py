@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
+from gpuwheel.actions.pep517.tree import copy_project
 from gpuwheel.project.existing.mentions import LeftOut
-from gpuwheel.source.tree import copy_project
 from support.git import commit_all, git
 from support.snapshots import Snapshot, files_in, write
 

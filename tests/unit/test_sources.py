@@ -1,7 +1,7 @@
 import pytest
 
-from gpuwheel.errors import UsageError
-from gpuwheel.sdk.sources import read_sources
+from gpuwheel.catalog.sources import read_sources
+from gpuwheel.common.errors import UsageError
 
 
 def read(folder, attributes, pin=None):

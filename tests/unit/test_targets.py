@@ -1,7 +1,7 @@
 import pytest
 
-from gpuwheel.errors import UsageError
-from gpuwheel.project.existing.source import Source
+from gpuwheel.common.errors import UsageError
+from gpuwheel.project.existing.source import ExistingProject
 from gpuwheel.project.workspace import existing_project, find_targets
 
 
@@ -103,4 +103,4 @@ def test_a_copy_of_a_project_leaves_out_only_what_builds_and_environments_made(t
     for name in kept + left:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
-    assert Source.open(tmp_path).files(tmp_path / "out") == kept
+    assert ExistingProject.open(tmp_path).files(tmp_path / "out") == kept

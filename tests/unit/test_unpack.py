@@ -3,10 +3,10 @@ import tarfile
 
 import pytest
 
-from gpuwheel.limits import RefusedArchive
-from gpuwheel.sdk.lock import Package
-from gpuwheel.sdk.recipe import Layout
-from gpuwheel.sdk.unpack import unpack
+from gpuwheel.catalog.lock import Package
+from gpuwheel.catalog.recipe import Layout
+from gpuwheel.common.limits import RefusedArchive
+from gpuwheel.fetch.unpack import unpack
 
 
 def unpacked(folder, members, **layout):

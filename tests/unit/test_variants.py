@@ -1,6 +1,6 @@
 import pytest
 
-from gpuwheel.release.variants import serves, variant_of
+from gpuwheel.publish.variants import serves, variant_of
 
 
 @pytest.mark.parametrize(

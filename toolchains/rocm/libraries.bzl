@@ -75,7 +75,7 @@ def rocm_library(name, config, library, **common):
     """
     entry = config.libraries[library]
     if "link" in entry:
-        own_headers = not (config.maker_layout or entry["header"].startswith("hip/"))
+        own_headers = not (config.vendor_layout or entry["header"].startswith("hip/"))
         _rocm_library(
             name = name,
             header = entry["header"],

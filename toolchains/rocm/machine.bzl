@@ -1,4 +1,4 @@
-"""The SDK as a project's own build expects it. toolchains/source/machine.bzl has the fields."""
+"""The SDK as a project's own build expects it. toolchains/source/sandbox.bzl has the fields."""
 
 load("//toolchains:catalog.bzl", "CONFIGS")
 
@@ -51,7 +51,7 @@ def rocm_machine(ctx, driver):
         compiler = compiler,
         folders = {"include": "toolkit/include", "lib": "toolkit/lib"},
         layout = [["toolkit/" + part, "sdk/" + part] for part in parts] +
-                 [["toolkit/lib", "sdk/lib" if config.maker_layout else "sdk/runtime"]] +
+                 [["toolkit/lib", "sdk/lib" if config.vendor_layout else "sdk/runtime"]] +
                  [["toolkit/include", "library-headers/include" + folder] for folder in _LIBRARY_FOLDERS],
         links = {},
         more_inputs = {"half_shuffles.h": ctx.file._half_shuffles},

@@ -25,7 +25,7 @@ visibility("private")
 _MEMORY = struct(plain = 1024, torch = 3072)
 
 def perl_of(config):
-    return sdk("perl" if config.maker_layout else config.name)
+    return sdk("perl" if config.vendor_layout else config.name)
 
 def _hipcc(root):
     return struct(program = PERL, arguments = [root.path + "/bin/hipcc.pl"], env = perl_environment(root) | {
@@ -120,7 +120,7 @@ def _compile(accelerator, request):
     return [_link_device_code(accelerator, request, objects)] if relocatable else objects
 
 def _hipcc_toolchain_impl(ctx):
-    from_amd = CONFIGS[ctx.label.name].maker_layout
+    from_amd = CONFIGS[ctx.label.name].vendor_layout
     return [platform_common.ToolchainInfo(accelerator = AcceleratorInfo(
         cc_info = sdk_cc_info(
             ctx,

@@ -21,7 +21,7 @@ TRANSLATOR_ATTRS = {"_translate": attr.label(default = "//toolchains/rocm:transl
 def run_torch_hipify(actions, translator, torch, arguments, inputs, **action):
     actions.run(
         arguments = translator.command[1:] + [arguments[0], torch.path] + arguments[1:],
-        # Some releases would otherwise read the version of this machine's ROCm.
+        # Some releases would otherwise read the version of this host's ROCm.
         env = {"PATH": "", "ROCM_HOME": torch.path},
         executable = translator.command[0],
         inputs = inputs + [torch] + translator.files,

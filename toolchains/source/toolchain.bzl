@@ -31,7 +31,7 @@ def _toolchain(name, toolchain_type, flag_values, sdks):
     )
 
 def system_toolchain(name):
-    _toolchain(name, SYSTEM_TOOLCHAIN, {}, {"machine": "build-machine"})
+    _toolchain(name, SYSTEM_TOOLCHAIN, {}, {"rootfs": "build-machine"})
 
 def interpreter_toolchain(name):
     _toolchain(name, INTERPRETER_TOOLCHAIN, {_PYTHON: name}, {"python": "python-" + name})

@@ -1,6 +1,6 @@
 // Triton's HIP driver module, compiled ahead of time.
 //
-// Upstream writes the runtime's path into driver.c, and compiles that on the user's machine. Here
+// Upstream writes the runtime's path into driver.c, and compiles that on the user's host. Here
 // the module asks for the path when it is imported.
 
 #define PY_SSIZE_T_CLEAN

@@ -11,7 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gpuwheel.backend import cell, command, editable, options, sdist, targets, versions, wheels
-from gpuwheel.errors import GpuwheelError
+from gpuwheel.common.console import print_line
+from gpuwheel.common.errors import GpuwheelError
 
 __all__ = ["build_editable", "build_sdist", "build_wheel"]
 
@@ -50,16 +51,16 @@ def _started(config_settings: options.ConfigSettings) -> Iterator[command.Pytool
         with command.started(options.Options.parse(Path.cwd(), config_settings)) as pytools:
             yield pytools
     except (GpuwheelError, OSError) as error:
-        command.say(f"error: {error}")
+        print_line(f"error: {error}")
         sys.exit(getattr(error, "exit_code", 1))
 
 
-def _build(pytools: command.Pytools, chosen: cell.Cell) -> wheels.Wheel:
+def _build(pytools: command.Pytools, chosen: cell.WheelChoice) -> wheels.UnpackedWheel:
     released = versions.of_unpacked_sdist(pytools.options.folder)
     flags = versions.flags_without_git(pytools.options) if released else []
     with tempfile.TemporaryDirectory() as out:
         (built,) = pytools.build(f"--out={out}", *chosen.flags, *flags, chosen.target)
-        wheel = wheels.Wheel(Path(built["path"]))
+        wheel = wheels.UnpackedWheel(Path(built["path"]))
     if released:
         wheel.set_version(versions.for_wheel(released, wheel.version, pytools.options))
     return wheel

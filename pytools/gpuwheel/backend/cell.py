@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from packaging.version import Version
 
 from gpuwheel.backend import targets
-from gpuwheel.backend.command import Pytools, say
-from gpuwheel.errors import UsageError
+from gpuwheel.backend.command import Pytools
+from gpuwheel.common.console import print_line
+from gpuwheel.common.errors import UsageError
 
 
 @dataclass(frozen=True)
-class Cell:
+class WheelChoice:
     target: str
     config: str
     #: Empty for a wheel without torch.
@@ -24,14 +25,16 @@ class Cell:
         return [f"--config={self.config}", f"--torch={self.torch}"]
 
 
-def candidates(pytools: Pytools) -> list[Cell]:
+def candidates(pytools: Pytools) -> list[WheelChoice]:
     """The cells of one target that can exist, in the order of the settings."""
     named = [pytools.options.given["target"]] if "target" in pytools.options.given else []
     # No wheel is made, so use a version that needs no git, and under which no two cells collide.
     planned = pytools.build(
         "--dry-run", "--local-version={config}.{torch}", "--version-tag=", *named
     )
-    cells = [Cell(c["target"], c["config"], (c["torch"] or "").partition("+")[0]) for c in planned]
+    cells = [
+        WheelChoice(c["target"], c["config"], (c["torch"] or "").partition("+")[0]) for c in planned
+    ]
     labels = list(dict.fromkeys(cell.target for cell in cells))
     if len(labels) == 1:
         return cells
@@ -42,16 +45,18 @@ def candidates(pytools: Pytools) -> list[Cell]:
             f"the project has several wheels, and a frontend takes one: {', '.join(labels)}\n"
             f"  Name it, as in `-C target={(own or labels)[0]}`."
         )
-    say(f"note: taking {own[0]}, the wheel of this pyproject.toml. `-C target=` names another.")
+    print_line(
+        f"note: taking {own[0]}, the wheel of this pyproject.toml. `-C target=` names another."
+    )
     return [cell for cell in cells if cell.target == own[0]]
 
 
-def choose(pytools: Pytools) -> Cell:
+def choose(pytools: Pytools) -> WheelChoice:
     options = pytools.options
     cells = candidates(pytools)
     config = cells[0].config
     if "config" not in options.given:
-        say(f"note: building for {config}, the first config. `-C config=` names another.")
+        print_line(f"note: building for {config}, the first config. `-C config=` names another.")
     chosen = max((c for c in cells if c.config == config), key=lambda c: Version(c.torch or "0"))
     if not chosen.torch or "torch" in options.given:
         return chosen
@@ -61,7 +66,7 @@ def choose(pytools: Pytools) -> Cell:
         if Version(chosen.torch).release[:2] != installed.release[:2]:
             # A wheel serves a whole minor version, and `pytools` finds its locked release.
             chosen = replace(chosen, torch=f"{installed.major}.{installed.minor}")
-    say(f"note: building for torch {chosen.torch}, {reason}. `-C torch=` names another.")
+    print_line(f"note: building for torch {chosen.torch}, {reason}. `-C torch=` names another.")
     return chosen
 
 

@@ -11,18 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from gpuwheel.backend.options import Options
-from gpuwheel.errors import UsageError
-from gpuwheel.files import locked_folder
+from gpuwheel.common.console import print_line
+from gpuwheel.common.errors import UsageError
+from gpuwheel.common.files import locked_folder
 
 # Take the current folder off the path, or a project's files could shadow our imports. `-I` would
 # also drop PYTHONPATH, which is how older pips isolate a build.
 _MAIN = (
     "import sys; sys.path = [p for p in sys.path if p]; from gpuwheel.cli.main import main; main()"
 )
-
-
-def say(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,9 @@ class Pytools:
             check=False,
         )
         if done.returncode == UsageError.exit_code:
-            say("note: pip and build take a setting as `-C KEY=VALUE`, a wheel as `-C target=`.")
+            print_line(
+                "note: pip and build take a setting as `-C KEY=VALUE`, a wheel as `-C target=`."
+            )
         if done.returncode:
             sys.exit(done.returncode)  # It has said why.
         return done.stdout

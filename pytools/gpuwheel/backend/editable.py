@@ -6,11 +6,11 @@ All else is installed as usual, so RUNPATHs from $ORIGIN still reach torch and t
 from pathlib import Path
 
 from gpuwheel.backend.targets import Target
-from gpuwheel.backend.wheels import Wheel
-from gpuwheel.errors import UsageError
+from gpuwheel.backend.wheels import UnpackedWheel
+from gpuwheel.common.errors import UsageError
 
 
-def redirect(wheel: Wheel, target: Target) -> None:
+def redirect(wheel: UnpackedWheel, target: Target) -> None:
     if not target.pyproject:
         raise UsageError(
             f"{target.label} is not made from this project's pyproject.toml and sources, so it "

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gpuwheel.bazel.project_files import workspace_uses_gpuwheel
-from gpuwheel.errors import UsageError, unknown
-from gpuwheel.files import read_toml
+from gpuwheel.common.errors import UsageError, unknown
+from gpuwheel.common.files import read_toml
 from gpuwheel.project.settings import KEYS
 
 ConfigSettings = Mapping[str, str | list[str]] | None

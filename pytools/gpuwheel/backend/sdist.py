@@ -9,16 +9,16 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 
+from gpuwheel.actions.wheel.core_metadata import wheel_name
+from gpuwheel.actions.wheel.project_table import read_project
 from gpuwheel.backend import versions
 from gpuwheel.backend.options import Options
 from gpuwheel.backend.targets import Target
 from gpuwheel.bazel.modules import other_modules
-from gpuwheel.errors import UsageError
-from gpuwheel.files import replacing
-from gpuwheel.paths import cache_dir
-from gpuwheel.user_text import read_user_text
-from gpuwheel.wheel.core_metadata import wheel_name
-from gpuwheel.wheel.project_table import read_project
+from gpuwheel.common.errors import UsageError
+from gpuwheel.common.files import replacing
+from gpuwheel.common.paths import cache_dir
+from gpuwheel.common.user_text import read_user_text
 
 # 1980-01-02, so that a zip can hold these files in any time zone.
 _MTIME = 315_619_200

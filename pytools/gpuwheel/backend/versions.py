@@ -5,11 +5,11 @@ from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
-from gpuwheel.backend.command import say
+from gpuwheel.actions.wheel.core_metadata import parse_metadata
 from gpuwheel.backend.options import Options
 from gpuwheel.bazel.git import read_git
-from gpuwheel.errors import UsageError
-from gpuwheel.wheel.core_metadata import parse_metadata
+from gpuwheel.common.console import print_line
+from gpuwheel.common.errors import UsageError
 
 
 def of_unpacked_sdist(folder: Path) -> Version | None:
@@ -52,7 +52,7 @@ def for_wheel(released: Version, built: Version, options: Options) -> Version:
     if options.asked("local-version"):
         own = (released.local or "").split(".")
         return _labelled(released, *(p for p in (built.local or "").split(".") if p not in own))
-    say(
+    print_line(
         f"note: the wheel keeps its sdist's version, {released}. "
         "`-C local-version={config}` adds a label."
     )

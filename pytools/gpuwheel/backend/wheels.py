@@ -6,12 +6,12 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from gpuwheel.wheel import sbom
-from gpuwheel.wheel.archive import executable_bits, write_wheel
-from gpuwheel.wheel.core_metadata import parse_metadata
+from gpuwheel.actions.wheel import sbom
+from gpuwheel.actions.wheel.archive import executable_bits, write_wheel
+from gpuwheel.actions.wheel.core_metadata import parse_metadata
 
 
-class Wheel:
+class UnpackedWheel:
     def __init__(self, path: Path) -> None:
         self.name, version, self._tags = path.name.split("-", 2)
         self.version = Version(version)

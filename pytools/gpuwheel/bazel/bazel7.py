@@ -6,8 +6,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from gpuwheel.errors import UsageError
-from gpuwheel.paths import cache_dir, module_root
+from gpuwheel.common.errors import UsageError
+from gpuwheel.common.paths import cache_dir, module_root
 
 RC_LINES = [
     # An SDK is one directory input, not thousands of files. This makes Bazel hash its contents.

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from gpuwheel.actions.wheel.manifest import Bundle, Member
 from gpuwheel.bazel.json_output import json_lines
-from gpuwheel.wheel.manifest import Bundle, Member
 
 WHEELS = "gpuwheel_cells"
 BUNDLES = "gpuwheel_bundles"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import zstandard
 
-from gpuwheel.errors import BuildError
+from gpuwheel.common.errors import BuildError
 
 # Field numbers in Bazel's spawn.proto. They are too few to be worth generated code.
 _ENTRY_ID = 1

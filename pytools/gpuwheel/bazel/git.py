@@ -7,8 +7,8 @@ import subprocess
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from gpuwheel.errors import UsageError
-from gpuwheel.sdk.network import public_address
+from gpuwheel.common.addresses import public_address
+from gpuwheel.common.errors import UsageError
 
 _SHORT_LENGTH = 7
 

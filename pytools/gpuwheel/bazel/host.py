@@ -1,4 +1,4 @@
-"""What Bazel and the toolchains need of this machine."""
+"""What Bazel and the toolchains need of this host."""
 
 import ctypes
 import functools
@@ -9,8 +9,8 @@ import signal
 import subprocess
 from collections.abc import Callable
 
-from gpuwheel.errors import UsageError
-from gpuwheel.paths import cache_dir
+from gpuwheel.common.errors import UsageError
+from gpuwheel.common.paths import cache_dir
 
 WEAK_SANDBOX = (
     "user namespaces are not available, so the sandbox is weaker. A build can see this host's "
@@ -23,7 +23,7 @@ FULL_SANDBOX_BUILD_FLAG = "--define=gpuwheel_sandbox=full"
 #: option, but Bazel replaces a server whose startup options are not the command's.
 WEAK_SANDBOX_STARTUP_FLAG = "--host_jvm_args=-Dgpuwheel.sandbox=weak"
 
-# sdk/conda.py solves for this one.
+# fetch/conda.py solves for this one.
 _OLDEST_GLIBC = (2, 28)
 # A build removes its scratch files, so a disk that it has filled is not quite full afterwards.
 _NEARLY_FULL = 200_000_000
@@ -42,14 +42,14 @@ def check_host() -> None:
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
         raise UsageError(
             f"the toolchains run only on x86-64 Linux, and this is {platform.machine()} "
-            f"{platform.system()}. Build on such a machine."
+            f"{platform.system()}. Build on such a host."
         )
     library, version = platform.libc_ver()
     if library != "glibc" or tuple(map(int, version.split(".")[:2])) < _OLDEST_GLIBC:
         found = f"glibc {version}" if library == "glibc" else "another C library"
         raise UsageError(
             f"the toolchains need glibc {'.'.join(map(str, _OLDEST_GLIBC))} or newer, and this "
-            f"machine has {found}. Build on a newer Linux."
+            f"host has {found}. Build on a newer Linux."
         )
 
 

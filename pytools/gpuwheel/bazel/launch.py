@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gpuwheel.bazel import bazel7
-from gpuwheel.bazel.handover import catalog_json
+from gpuwheel.bazel.catalog_export import catalog_json
 from gpuwheel.bazel.host import interrupted_when_we_die
 from gpuwheel.bazel.modules import other_modules
 from gpuwheel.bazel.project_files import goes_without_bzlmod
@@ -24,10 +24,10 @@ from gpuwheel.bazel.stored import stored_file
 from gpuwheel.bazel.trust_store import trust_store_flags
 from gpuwheel.bazel.version import BAZEL_7, SDK_NAMES, choose_version
 from gpuwheel.bazel.watchdog import start_watchdog
-from gpuwheel.errors import FetchError, UsageError
-from gpuwheel.paths import cache_dir, module_root, scratch_dir
-from gpuwheel.sdk.catalog import Catalog
-from gpuwheel.sdk.store import Store, store_dir
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.common.errors import FetchError, UsageError
+from gpuwheel.common.paths import cache_dir, module_root, scratch_dir
+from gpuwheel.fetch.store import Store, store_dir
 
 _YEAR_SECONDS = 365 * 24 * 3600
 # Most actions then only wait for the server. Cores and memory still bound those that run here.
@@ -63,7 +63,7 @@ class Bazel:
             f"--install_base={_install_base(sdk)}",
             f"--server_javabase={sdk}/lib/jvm",
             output_root_flag(),
-            # The machine's settings must not change a wheel.
+            # The host's settings must not change a wheel.
             "--nosystem_rc",
             "--nohome_rc",
             # Given again below, so that it comes after ours.
@@ -85,9 +85,9 @@ class Bazel:
         if version == BAZEL_7:
             environment |= bazel7.locale_environment(workspace)
         start_watchdog(workspace, store.catalog.project)
-        return cls(command, environment, workspace).seeing(store.catalog)
+        return cls(command, environment, workspace).with_catalog(store.catalog)
 
-    def seeing(self, catalog: Catalog) -> "Bazel":
+    def with_catalog(self, catalog: Catalog) -> "Bazel":
         text = catalog_json(catalog)
         rc_files = (
             [workspace_rc(self.workspace, text)] if goes_without_bzlmod(self.workspace) else []
@@ -171,7 +171,7 @@ def _raise_for(code: int, fetch_errors: Path) -> None:
             f"  If Bazel 8 has dropped that flag, remove it, or write {BAZEL_7} into .bazelversion."
         )
     if code and fetch_errors.exists():
-        # Each of several may end with the same mend.
+        # Each of several may end with the same hint.
         lines = fetch_errors.read_text(encoding="utf-8").splitlines()
         raise FetchError("\n".join(reversed(dict.fromkeys(reversed(lines)))))
 

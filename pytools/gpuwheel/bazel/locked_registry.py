@@ -6,9 +6,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from gpuwheel.bazel.stored import stored_file
-from gpuwheel.files import write_text
-from gpuwheel.sdk.registry import REGISTRY
-from gpuwheel.sdk.store import Store
+from gpuwheel.catalog.registry import REGISTRY
+from gpuwheel.common.files import write_text
+from gpuwheel.fetch.store import Store
 
 
 def locked_registry_flags(store: Store) -> list[str]:

@@ -12,9 +12,9 @@ from gpuwheel.bazel.project_files import (
     module_texts,
     pinned_version,
 )
-from gpuwheel.errors import UsageError
-from gpuwheel.sdk.registry import offered_versions
-from gpuwheel.sdk.store import Store
+from gpuwheel.catalog.registry import offered_versions
+from gpuwheel.common.errors import UsageError
+from gpuwheel.fetch.store import Store
 
 _CENTRAL_REGISTRY = "bcr.bazel.build"
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from gpuwheel.bazel.json_output import json_lines
 from gpuwheel.bazel.launch import Bazel
-from gpuwheel.errors import UsageError
+from gpuwheel.common.errors import UsageError
 
 _BUNDLE_RULE = "bundle_matrix"
 _RULES = ("wheel_matrix", _BUNDLE_RULE)

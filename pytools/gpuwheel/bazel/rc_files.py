@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gpuwheel.bazel import bazel7
-from gpuwheel.bazel.handover import catalog_repository
+from gpuwheel.bazel.catalog_export import catalog_repository
 from gpuwheel.bazel.memory import action_megabytes
 from gpuwheel.bazel.modules import registry_flags
 from gpuwheel.bazel.project_files import flag_values
 from gpuwheel.bazel.stored import stored_file
 from gpuwheel.bazel.version import BAZEL_7
-from gpuwheel.paths import cache_dir, module_root
-from gpuwheel.sdk.store import Store
-from gpuwheel.sdk.table import load_table
-from gpuwheel.user_text import read_user_text
+from gpuwheel.catalog.table import load_table
+from gpuwheel.common.paths import cache_dir, module_root
+from gpuwheel.common.user_text import read_user_text
+from gpuwheel.fetch.store import Store
 
 _DISK_CACHE_SIZE = "10G"
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE)
@@ -28,7 +28,7 @@ def defaults_rc(workspace: Path, store: Store, version: str, build_flags: Sequen
     build = [
         f"--disk_cache={cache_dir() / 'actions'}",
         f"--experimental_disk_cache_gc_max_size={_DISK_CACHE_SIZE}",
-        # Bazel's default is five minutes, which a busy machine may never see.
+        # Bazel's default is five minutes, which a busy host may never see.
         "--experimental_disk_cache_gc_idle_delay=10s",
         *_memory_flags(workspace),
         *build_flags,
@@ -44,7 +44,7 @@ def defaults_rc(workspace: Path, store: Store, version: str, build_flags: Sequen
 
 def workspace_rc(workspace: Path, catalog: str) -> Path:
     """A WORKSPACE macro can read no file, so it gets the catalog as a repository to load."""
-    repositories = {"gpuwheel_handover": catalog_repository(catalog)}
+    repositories = {"gpuwheel_catalog_export": catalog_repository(catalog)}
     repositories |= {"gpuwheel": module_root()} if workspace != module_root() else {}
     flags = ["--noenable_bzlmod", "--enable_workspace"]
     flags += [f"--override_repository={name}={path}" for name, path in repositories.items()]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from urllib.parse import SplitResult, unquote_to_bytes, urlsplit
 
 from gpuwheel.bazel.stored import stored_file
-from gpuwheel.errors import UsageError
+from gpuwheel.common.errors import UsageError
 
 TOKEN_VARIABLE = "PYTOOLS_REMOTE_TOKEN"
 HEADERS_VARIABLE = "PYTOOLS_REMOTE_HEADERS"

@@ -6,7 +6,8 @@ import sys
 from typing import IO
 
 from gpuwheel.bazel.remote import Remote
-from gpuwheel.sdk.network import Report, without_credentials
+from gpuwheel.common.addresses import without_credentials
+from gpuwheel.common.console import Report
 
 _CONNECT_SECONDS = 5
 _EXIT_BUILD_FAILED = 1

@@ -10,7 +10,7 @@ from gpuwheel.bazel.git import describe_checkout
 
 
 def read_run(project: Path, environment: Mapping[str, str]) -> dict[str, str]:
-    """The fields of gpuwheel.wheel.manifest.Run."""
+    """The fields of gpuwheel.actions.wheel.manifest.Run."""
     epoch = environment.get("SOURCE_DATE_EPOCH", "")
     utc = timezone.utc
     now = datetime.fromtimestamp(int(epoch), utc) if epoch.isdecimal() else datetime.now(utc)

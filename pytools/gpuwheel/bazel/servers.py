@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpuwheel.paths import cache_dir
+from gpuwheel.common.paths import cache_dir
 
 _PATIENCE_SECONDS = 20
 

@@ -3,8 +3,8 @@
 import hashlib
 from pathlib import Path
 
-from gpuwheel.files import replacing
-from gpuwheel.paths import cache_dir
+from gpuwheel.common.files import replacing
+from gpuwheel.common.paths import cache_dir
 
 
 def stored_file(text: str, suffix: str) -> Path:

@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from gpuwheel.bazel.stored import stored_file
-from gpuwheel.files import replacing
-from gpuwheel.paths import cache_dir
-from gpuwheel.sdk.certificates import read_certificates, system_bundle
+from gpuwheel.common.files import replacing
+from gpuwheel.common.paths import cache_dir
+from gpuwheel.fetch.certificates import read_certificates, system_bundle
 
 _JKS_MAGIC, _JKS_VERSION, _TRUSTED_CERTIFICATE = 0xFEEDFEED, 2, 2
 # Java checks a store's digest only if it is given a password, and this one is the usual.

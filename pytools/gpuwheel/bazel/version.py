@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from gpuwheel.bazel.project_files import goes_without_bzlmod, is_switched, pinned_version
-from gpuwheel.errors import UsageError
-from gpuwheel.paths import module_root
-from gpuwheel.sdk.store import Store
+from gpuwheel.common.errors import UsageError
+from gpuwheel.common.paths import module_root
+from gpuwheel.fetch.store import Store
 
 BAZEL_7, BAZEL_8 = "7.7.1", "8.7.0"
 #: Each release's name among the SDKs. Users' locks and caches hold these names.

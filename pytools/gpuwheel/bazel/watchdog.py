@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from gpuwheel.bazel.servers import running_bazels, stop
-from gpuwheel.paths import cache_dir
+from gpuwheel.common.paths import cache_dir
 
 _SECONDS_BETWEEN_LOOKS = 2
 

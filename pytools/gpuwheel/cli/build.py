@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 from gpuwheel.cli import options
-from gpuwheel.errors import BuildError, UsageError
-from gpuwheel.words import counted
+from gpuwheel.common.errors import BuildError, UsageError
+from gpuwheel.common.words import counted
 
 if TYPE_CHECKING:
     from gpuwheel.project.build import Outcome
@@ -117,7 +117,7 @@ def _build(
     if not dry_run:
         options.warn_of_a_weak_sandbox()
     extra_flags = (*(building.NO_CACHE_FLAGS if no_cache else ()), *flags)
-    with project.held(), usual.throwaway() if no_cache else nullcontext(usual) as bazel:
+    with project.lock(), usual.throwaway() if no_cache else nullcontext(usual) as bazel:
         runs = Runs(project, bazel, extra_flags)
         announce = partial(results.report_plan, project=project)
         if dry_run:
@@ -143,7 +143,7 @@ def fetch(targets: tuple[str, ...], bazel_flags: tuple[str, ...], **flags: objec
 
     project, patterns = Project.find(targets, flags | options.NO_WHEELS, options.report)
     building.check_extra_flags(bazel_flags, project.catalog)
-    with project.held():
+    with project.lock():
         runs = Runs(project, project.bazel(), bazel_flags)
         plan = planning.plan_fetch(runs, patterns)
         results.report_plan(plan, project)

@@ -8,10 +8,10 @@ from click.shell_completion import BashComplete, CompletionItem, add_completion_
 
 def list_value(_: click.Context, option: click.Parameter, typed: str) -> list[str]:
     """Completes the last word of a comma list, from the catalog of the project around here."""
-    from gpuwheel.errors import GpuwheelError
+    from gpuwheel.catalog.catalog import Catalog
+    from gpuwheel.common.errors import GpuwheelError
     from gpuwheel.project.archs import base_archs
     from gpuwheel.project.workspace import own_workspace
-    from gpuwheel.sdk.catalog import Catalog
 
     try:
         catalog = Catalog.load(own_workspace(Path.cwd()) or Path.cwd())

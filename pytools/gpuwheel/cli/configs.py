@@ -23,10 +23,10 @@ def configs(path: Path, as_json: bool) -> None:
 
 
 def _offer(path: Path) -> dict[str, Any]:
-    from gpuwheel.errors import UsageError
+    from gpuwheel.catalog.catalog import Catalog
+    from gpuwheel.common.errors import UsageError
     from gpuwheel.project.archs import base_archs
     from gpuwheel.project.workspace import find_workspace
-    from gpuwheel.sdk.catalog import Catalog
 
     with suppress(UsageError):  # outside a project, show what gpuwheel ships
         path = find_workspace(path)

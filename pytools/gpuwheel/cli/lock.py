@@ -28,7 +28,7 @@ def lock(
     project, patterns = Project.find(
         targets, flags | options.NO_WHEELS, options.report, any_folder=True
     )
-    with project.held():
+    with project.lock():
         names = lock_project(project, patterns, upstream, refresh)
     if names:
         click.echo(f"Locked {', '.join(names)} in {project.own_lock}")

@@ -10,11 +10,11 @@ import click
 from gpuwheel.cli.bazel import bazel
 from gpuwheel.cli.build import build, fetch, test
 from gpuwheel.cli.configs import configs
+from gpuwheel.cli.host import clean, doctor
 from gpuwheel.cli.init import init
 from gpuwheel.cli.lock import lock
-from gpuwheel.cli.machine import clean, doctor
-from gpuwheel.cli.release import index, publish, verify
-from gpuwheel.errors import GpuwheelError
+from gpuwheel.cli.publish import index, publish, verify
+from gpuwheel.common.errors import GpuwheelError
 
 _EXIT_INTERRUPTED = 130
 

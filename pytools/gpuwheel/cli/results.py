@@ -12,7 +12,7 @@ from gpuwheel.project.plan import Cell, Plan
 from gpuwheel.project.project import Project
 
 if TYPE_CHECKING:
-    from gpuwheel.project.testing import Tested
+    from gpuwheel.project.testing import TestedCell
 
 
 def report_plan(plan: Plan, project: Project, is_a_guess: bool = False) -> None:
@@ -58,7 +58,7 @@ def print_table(plan: Plan, outcome: Outcome | None, seconds: float, as_json: bo
 
 
 def print_json(
-    plan: Plan, outcome: Outcome | None, seconds: float, tested: "list[Tested] | None" = None
+    plan: Plan, outcome: Outcome | None, seconds: float, tested: "list[TestedCell] | None" = None
 ) -> None:
     if outcome is None:
         outcome = Outcome()
@@ -97,7 +97,7 @@ def print_json(
         result["tests"] = [
             {"path": str(each.path)}
             | _cell(each.cell)
-            | {"status": each.verdict.status, "detail": each.verdict.detail}
+            | {"status": each.result.status, "detail": each.result.detail}
             for each in tested
         ]
     click.echo(json.dumps(result, indent=2))

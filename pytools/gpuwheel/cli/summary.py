@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 import click
 
 from gpuwheel.cli.options import report
+from gpuwheel.common.words import counted, file_size
 from gpuwheel.project.build import Outcome
-from gpuwheel.words import counted, file_size
 
 if TYPE_CHECKING:
-    from gpuwheel.project.testing import Tested
+    from gpuwheel.project.testing import TestedCell
 
 #: Its first field is a path.
 Row = Sequence[str]
@@ -34,10 +34,10 @@ def print_wheels(outcome: Outcome, seconds: float, rows_to_stdout: bool) -> None
     _print(("wheel", "size", "architectures"), rows, notes, rows_to_stdout)
 
 
-def print_tests(tested: "Sequence[Tested]", rows_to_stdout: bool) -> None:
-    statuses = [each.verdict.status.replace("-", " ") for each in tested]
+def print_tests(tested: "Sequence[TestedCell]", rows_to_stdout: bool) -> None:
+    statuses = [each.result.status.replace("-", " ") for each in tested]
     rows = [
-        (str(each.path), each.cell.python.name, f"{status}: {each.verdict.detail}".rstrip(": "))
+        (str(each.path), each.cell.python.name, f"{status}: {each.result.detail}".rstrip(": "))
         for each, status in zip(tested, statuses, strict=True)
     ]
     if totals := ", ".join(f"{count} {status}" for status, count in Counter(statuses).items()):

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from gpuwheel.errors import UsageError, unknown
+from gpuwheel.catalog.table import Config
+from gpuwheel.common.errors import UsageError, unknown
 from gpuwheel.project.setting_values import split_words
 from gpuwheel.project.settings import Settings
-from gpuwheel.sdk.table import Config
 
 
 def requested_words(
@@ -63,7 +63,7 @@ def _vendor(
 ) -> str:
     if word.lower() in ("native", "auto"):
         raise UsageError(
-            f"{source} is '{word}', but a wheel must not depend on the GPU of the machine that "
+            f"{source} is '{word}', but a wheel must not depend on the GPU of the host that "
             "builds it. List the architectures, such as 8.0,9.0 or gfx90a."
         )
     for config in candidates:

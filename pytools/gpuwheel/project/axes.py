@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.catalog.python import Python
 from gpuwheel.project import archs, names
 from gpuwheel.project.settings import Settings
-from gpuwheel.sdk.catalog import Catalog
-from gpuwheel.sdk.python import Python
 
 
 @dataclass(frozen=True)

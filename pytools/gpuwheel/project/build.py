@@ -9,15 +9,21 @@ from gpuwheel.bazel.execution_log import Counts, count_actions
 from gpuwheel.bazel.launch import Bazel
 from gpuwheel.bazel.remote import NO_REMOTE_FLAGS
 from gpuwheel.bazel.remote_trouble import RemoteTrouble
-from gpuwheel.errors import BuildError, FetchError, GpuwheelError, UsageError, VerificationError
-from gpuwheel.paths import scratch_dir
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.common.console import Report
+from gpuwheel.common.errors import (
+    BuildError,
+    FetchError,
+    GpuwheelError,
+    UsageError,
+    VerificationError,
+)
+from gpuwheel.common.paths import scratch_dir
 from gpuwheel.project.axes import bazel_flags
 from gpuwheel.project.deliver import Delivered, DeliveredBundle, deliver, deliver_bundles
 from gpuwheel.project.existing.source import left_out_hints
 from gpuwheel.project.plan import Cell, Plan
 from gpuwheel.project.settings import Settings
-from gpuwheel.sdk.catalog import Catalog
-from gpuwheel.sdk.network import Report
 
 NO_CACHE_FLAGS = ("--disk_cache=", "--noremote_accept_cached")
 QUIET = ("--noshow_progress", "--ui_event_filters=-info")

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gpuwheel.bazel.servers import running_bazels
-from gpuwheel.errors import UsageError
-from gpuwheel.paths import cache_dir
+from gpuwheel.common.errors import UsageError
+from gpuwheel.common.paths import cache_dir
 
 _HEX = "[0-9a-f]"
 #: Each folder, what it holds, and the names that we give its entries. PYTOOLS_CACHE_DIR may well

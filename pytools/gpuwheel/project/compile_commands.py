@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from gpuwheel.bazel.events import COMMANDS
-from gpuwheel.files import write_text
+from gpuwheel.common.files import write_text
+from gpuwheel.common.words import counted
 from gpuwheel.project.plan import Plan
 from gpuwheel.project.project import Project
 from gpuwheel.project.recording.editor import Editor
-from gpuwheel.project.recording.runs import Found, Runs
-from gpuwheel.words import counted
+from gpuwheel.project.recording.runs import RoundOutput, Runs
 
 _PATH = re.compile(r"%\{execroot\}/(.*)")
 
 
-def write_compile_commands(runs: Runs, plan: Plan, found: list[Found]) -> None:
+def write_compile_commands(runs: Runs, plan: Plan, found: list[RoundOutput]) -> None:
     """One command for each file, since clangd reads no second."""
     project, report = runs.project, runs.project.store.report
     events = runs.events(plan, COMMANDS)
@@ -40,7 +40,7 @@ def write_compile_commands(runs: Runs, plan: Plan, found: list[Found]) -> None:
 
 
 def _commands(
-    rule: dict[str, Any], found: list[Found], project: Project, execroot: Path
+    rule: dict[str, Any], found: list[RoundOutput], project: Project, execroot: Path
 ) -> Iterator[list[str]]:
     def located(words: list[str]) -> list[str]:
         return [_PATH.sub(lambda m: str(_locate(m[1], project, execroot)), word) for word in words]

@@ -7,11 +7,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from gpuwheel.actions.wheel.collect import collect_bundle
+from gpuwheel.actions.wheel.manifest import Bundle
 from gpuwheel.bazel.events import BuiltBundle, BuiltWheel
-from gpuwheel.errors import BuildError, UsageError
-from gpuwheel.files import copy_whole, filling, replacing, sha256_of
-from gpuwheel.wheel.collect import collect_bundle
-from gpuwheel.wheel.manifest import Bundle
+from gpuwheel.common.errors import BuildError, UsageError
+from gpuwheel.common.files import copy_whole, locked_output_dir, replacing, sha256_of
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def deliver(wheels: Sequence[BuiltWheel], out: Path) -> list[Delivered]:
                 f"{wheel.file.name}. Build each into an --out folder of its own."
             )
     try:
-        with filling(out), ExitStack() as stack:
+        with locked_output_dir(out), ExitStack() as stack:
             for delivered in by_name.values():
                 copy_whole(delivered.wheel.file, stack.enter_context(replacing(delivered.path)))
     except OSError as error:
@@ -89,7 +89,7 @@ def _deliver_bundle(built: BuiltBundle, folder: Path) -> DeliveredBundle:
 def _cannot_write(folder: Path, error: OSError) -> BuildError:
     return BuildError(
         f"cannot write wheels to {folder}: {error.strerror or error}.\n"
-        "  Mend that or change --out, and run this again. Nothing will be compiled twice."
+        "  Fix that or change --out, and run this again. Nothing will be compiled twice."
     )
 
 

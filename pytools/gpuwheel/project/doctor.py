@@ -1,4 +1,4 @@
-"""Find what would stop a build on this machine, and how to mend it."""
+"""Find what would stop a build on this host, and how to fix it."""
 
 import os
 import platform
@@ -11,17 +11,18 @@ from typing import Literal
 
 from gpuwheel.bazel.host import WEAK_SANDBOX, check_host, has_user_namespaces
 from gpuwheel.bazel.memory import action_megabytes
-from gpuwheel.errors import GpuwheelError
-from gpuwheel.paths import cache_dir, scratch_dir
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.catalog.lock import Package
+from gpuwheel.common.addresses import without_credentials
+from gpuwheel.common.errors import GpuwheelError
+from gpuwheel.common.paths import cache_dir, scratch_dir
+from gpuwheel.common.words import counted, file_size
+from gpuwheel.fetch.debian import find_mirror
+from gpuwheel.fetch.downloads import download_once
+from gpuwheel.fetch.network import Network
 from gpuwheel.project.cache import read_cache, use_cache
 from gpuwheel.project.settings import load_settings
 from gpuwheel.project.workspace import own_workspace
-from gpuwheel.sdk.catalog import Catalog
-from gpuwheel.sdk.debian import find_mirror
-from gpuwheel.sdk.downloads import download_once
-from gpuwheel.sdk.lock import Package
-from gpuwheel.sdk.network import Network, without_credentials
-from gpuwheel.words import counted, file_size
 
 # What one CUDA or HIP compile with torch's headers is taken to need.
 _LITTLE_MEGABYTES = 3072
@@ -43,7 +44,7 @@ class Finding:
     status: Literal["ok", "warning", "fault"]
     subject: str
     detail: str
-    mend: str = ""
+    hint: str = ""
 
 
 def examine(path: Path) -> Iterator[Finding]:
@@ -74,8 +75,8 @@ def examine(path: Path) -> Iterator[Finding]:
 
 
 def _fault(subject: str, error: GpuwheelError) -> Finding:
-    detail, _, mend = str(error).partition("\n")
-    return Finding("fault", subject, detail, " ".join(mend.split()))
+    detail, _, hint = str(error).partition("\n")
+    return Finding("fault", subject, detail, " ".join(hint.split()))
 
 
 def _host() -> Finding:
@@ -86,19 +87,19 @@ def _host() -> Finding:
         f"{file_size(megabytes << 20)} of memory for compiles"
     )
     if megabytes < _LITTLE_MEGABYTES:
-        mend = "A kernel that includes torch may need more. Raise the machine's or cgroup's limit."
-        return Finding("warning", "host", detail, mend)
+        hint = "A kernel that includes torch may need more. Raise the host's or cgroup's limit."
+        return Finding("warning", "host", detail, hint)
     return Finding("ok", "host", detail)
 
 
 def _sandbox() -> Finding:
     if has_user_namespaces():
         return Finding("ok", "sandbox", "user namespaces are available")
-    mend = (
+    hint = (
         "On Ubuntu, set the sysctl kernel.apparmor_restrict_unprivileged_userns=0. Elsewhere, "
         "raise user.max_user_namespaces, or let the container's seccomp profile allow `unshare`."
     )
-    return Finding("warning", "sandbox", WEAK_SANDBOX, mend)
+    return Finding("warning", "sandbox", WEAK_SANDBOX, hint)
 
 
 def _cache() -> Finding:
@@ -117,22 +118,22 @@ def _disk() -> Finding:
     detail = f"{file_size(free)} free"
     if free >= _LITTLE_DISK:
         return Finding("ok", "disk", detail)
-    mend = f"An SDK or a torch takes gigabytes. `pytools clean` frees the cache. {_OTHER_CACHE}"
-    return Finding("fault" if free < _NO_DISK else "warning", "disk", detail, mend)
+    hint = f"An SDK or a torch takes gigabytes. `pytools clean` frees the cache. {_OTHER_CACHE}"
+    return Finding("fault" if free < _NO_DISK else "warning", "disk", detail, hint)
 
 
 def _mirror(ecosystem: str, catalog: Catalog, network: Network) -> Finding:
     if network.offline:
         return Finding("warning", ecosystem, "not tried", "Unset `offline` to try this mirror.")
-    mend = f"Set `mirrors.{ecosystem}` in [tool.pytools], or PYTOOLS_MIRRORS_{ecosystem.upper()}."
+    hint = f"Set `mirrors.{ecosystem}` in [tool.pytools], or PYTOOLS_MIRRORS_{ecosystem.upper()}."
     if ecosystem == "debian" and not find_mirror(network):
         detail = "there is no Debian mirror, which ROCm and --arch=pvc need"
-        return Finding("warning", ecosystem, detail, mend)
+        return Finding("warning", ecosystem, detail, hint)
     packages = catalog.sdk(_PROBES[ecosystem]).packages
     package = min((p for p in packages if p.ecosystem == ecosystem), key=lambda p: p.size)
     if problem := _try_download(package, network):
         detail = f"cannot download {package.name} {package.version}: {problem}"
-        return Finding("fault", ecosystem, detail, f"Check the network and proxy. {mend}")
+        return Finding("fault", ecosystem, detail, f"Check the network and proxy. {hint}")
     return Finding("ok", ecosystem, f"the mirror served {package.name} {package.version}")
 
 

@@ -4,9 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from gpuwheel.actions.pep517.lacking import not_ready
 from gpuwheel.bazel.events import INSPECTIONS
 from gpuwheel.bazel.query import WheelTarget
-from gpuwheel.errors import unknown
+from gpuwheel.catalog import build_inputs, sources
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.catalog.lock import read_lock, write_lock
+from gpuwheel.catalog.upstream import parse_release
+from gpuwheel.common.errors import unknown
+from gpuwheel.fetch import resolve
 from gpuwheel.project import names
 from gpuwheel.project.existing.prepare import prepare
 from gpuwheel.project.plan import supported_configs
@@ -15,11 +21,6 @@ from gpuwheel.project.recording.requirements import Locker
 from gpuwheel.project.recording.runs import Runs
 from gpuwheel.project.wheel_targets import find_wheels
 from gpuwheel.project.workspace import own_folders
-from gpuwheel.sdk import build_inputs, resolve, sources
-from gpuwheel.sdk.catalog import Catalog
-from gpuwheel.sdk.lock import read_lock, write_lock
-from gpuwheel.sdk.upstream import parse_release
-from gpuwheel.source.lacking import not_ready
 
 
 def lock_project(
@@ -72,7 +73,7 @@ def _lock_build_inputs(project: Project, patterns: Sequence[str]) -> None:
     if lacking := [entry for entry in dict.fromkeys(torches) if entry not in project.catalog.lock]:
         resolve.lock(project.store, project.own_lock, lacking)
         project = project.reloaded()
-    locker = Locker(Runs(project, bazel.seeing(project.catalog), ()), project.own_lock)
+    locker = Locker(Runs(project, bazel.with_catalog(project.catalog), ()), project.own_lock)
     for target in filter(lambda target: target.from_source, targets):
         for request in _requests(project, target, targets):
             for found in locker.build(request.plan_targets([target]), INSPECTIONS):

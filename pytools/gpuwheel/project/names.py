@@ -6,9 +6,9 @@ import sysconfig
 
 from packaging.version import InvalidVersion, Version
 
-from gpuwheel.errors import FetchError, UsageError, unknown
-from gpuwheel.sdk.catalog import Catalog
-from gpuwheel.sdk.python import Python
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.catalog.python import Python
+from gpuwheel.common.errors import FetchError, UsageError, unknown
 
 _OLDEST_PYTHON = (3, 7)
 _SEE_CONFIGS = " (see `pytools configs`)"
@@ -48,10 +48,10 @@ def locked_python(word: str, catalog: Catalog) -> Python:
     python = parse_python(word, catalog)
     if python.name in catalog.pythons:
         return python
-    mend = f"`pytools lock --python={python.name}`"
+    hint = f"`pytools lock --python={python.name}`"
     if not any(python.minor == locked.minor for locked in catalog.pythons.values()):
-        raise unknown("Python", word, catalog.pythons, f" (if it exists, {mend} adds it)")
-    raise FetchError(f"Python {python.name} is not locked. Run {mend}.")
+        raise unknown("Python", word, catalog.pythons, f" (if it exists, {hint} adds it)")
+    raise FetchError(f"Python {python.name} is not locked. Run {hint}.")
 
 
 def parse_torch(word: str, catalog: Catalog) -> str:

@@ -7,18 +7,18 @@ download, and so that `--dry-run` and a failed build can name their cells.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from gpuwheel.actions.wheel.manifest import Bundle
+from gpuwheel.actions.wheel.project_table import check_installable, read_project
 from gpuwheel.bazel.query import WheelTarget
-from gpuwheel.errors import FetchError, UsageError, unknown
-from gpuwheel.limits import check_cells
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.catalog.python import Python
+from gpuwheel.catalog.upstream import UpstreamWheel
+from gpuwheel.common.errors import FetchError, UsageError, unknown
+from gpuwheel.common.limits import check_cells
 from gpuwheel.project.archs import archs_for
 from gpuwheel.project.axes import Axes
 from gpuwheel.project.names import locked_torch
 from gpuwheel.project.settings import Settings
-from gpuwheel.sdk.catalog import Catalog
-from gpuwheel.sdk.python import Python
-from gpuwheel.sdk.upstream import UpstreamWheel
-from gpuwheel.wheel.manifest import Bundle
-from gpuwheel.wheel.project_table import check_installable, read_project
 
 
 @dataclass(frozen=True)
@@ -215,11 +215,11 @@ def _check_projects(cells: Sequence[Cell], local_version: str) -> None:
         if not (first == cell or same_build or (cell.pure and first.target == target)):
             raise UsageError(
                 f"{first} and {cell} would give different wheels with one file name.\n"
-                f"  {_mend_for_collision(first, cell, local_version)}"
+                f"  {_hint_for_collision(first, cell, local_version)}"
             )
 
 
-def _mend_for_collision(first: Cell, second: Cell, local_version: str) -> str:
+def _hint_for_collision(first: Cell, second: Cell, local_version: str) -> str:
     if first.config != second.config:
         return "Put {config} into the local version: --local-version='{config}'."
     if first.torch != second.torch and "{torch}" not in local_version:

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from gpuwheel.bazel.events import INSPECTIONS, round_group
-from gpuwheel.errors import GpuwheelError
+from gpuwheel.common.errors import GpuwheelError
 from gpuwheel.project.build import Outcome, build
 from gpuwheel.project.compile_commands import write_compile_commands
 from gpuwheel.project.existing import prepare
@@ -13,7 +13,7 @@ from gpuwheel.project.existing.source import home_of
 from gpuwheel.project.plan import Plan
 from gpuwheel.project.recording.live_output import live_output
 from gpuwheel.project.recording.rounds import record
-from gpuwheel.project.recording.runs import Found, Runs
+from gpuwheel.project.recording.runs import RoundOutput, Runs
 from gpuwheel.project.recording.store import Recordings
 
 
@@ -36,7 +36,7 @@ def plan_and_build(
     verbose: bool,
     compile_commands: bool,
 ) -> tuple[Plan, Outcome]:
-    plan, first = foresee(runs, patterns), list[Found]()
+    plan, first = foresee(runs, patterns), list[RoundOutput]()
     settings, report = runs.project.settings, runs.project.store.report
     with _own_builds(runs, plan, verbose) as recordings:
         try:

@@ -17,18 +17,18 @@ from gpuwheel.bazel.host import (
 )
 from gpuwheel.bazel.launch import Bazel
 from gpuwheel.bazel.query import WheelTarget
-from gpuwheel.files import locked
-from gpuwheel.paths import cache_dir
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.common.console import Report
+from gpuwheel.common.files import locked
+from gpuwheel.common.paths import cache_dir
+from gpuwheel.fetch.store import Store
 from gpuwheel.project.axes import Axes, bazel_flags
 from gpuwheel.project.cache import use_cache
-from gpuwheel.project.existing.source import Source
+from gpuwheel.project.existing.source import ExistingProject
 from gpuwheel.project.plan import Plan, make_plan, supported_configs
 from gpuwheel.project.settings import Settings, load_settings
 from gpuwheel.project.wheel_targets import find_wheels
 from gpuwheel.project.workspace import existing_project, find_targets, own_workspace
-from gpuwheel.sdk.catalog import Catalog
-from gpuwheel.sdk.network import Report
-from gpuwheel.sdk.store import Store
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Project:
     settings: Settings
     store: Store
     #: For a project with no BUILD file, whose workspace is in the cache.
-    source: Source | None = None
+    source: ExistingProject | None = None
 
     @classmethod
     def open(
@@ -50,7 +50,7 @@ class Project:
 
     @classmethod
     def open_existing(
-        cls, source: Source, flags: Mapping[str, object], report: Report
+        cls, source: ExistingProject, flags: Mapping[str, object], report: Report
     ) -> "Project":
         settings = load_settings(source.folder, os.environ, flags, is_archive=source.is_archive)
         catalog = Catalog.load(source.folder, source.workspace / "pytools.lock")
@@ -69,7 +69,7 @@ class Project:
         check_host()
         use_cache(cache_dir())
         if given := existing_project(arguments, any_folder):
-            source = Source.open(given)
+            source = ExistingProject.open(given)
             # An sdist may be that of a gpuwheel project.
             if own_workspace(source.folder) != source.folder:
                 return cls.open_existing(source, flags, report), []
@@ -91,7 +91,7 @@ class Project:
         catalog = Catalog.load(self.catalog.project, *self.catalog.locks[1:-1])
         return replace(self, store=replace(self.store, catalog=catalog))
 
-    def held(self) -> AbstractContextManager[None]:
+    def lock(self) -> AbstractContextManager[None]:
         """Another command would change Bazel's outputs before this one has copied them."""
         name = hashlib.sha256(os.fsencode(self.workspace)).hexdigest()
         waiting = partial(self.store.report, "waiting for another command in this project")

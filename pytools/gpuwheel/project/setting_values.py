@@ -10,7 +10,7 @@ from typing import Any
 from packaging.requirements import InvalidRequirement, Requirement
 
 from gpuwheel.bazel.remote import split_address
-from gpuwheel.sdk.lock import ECOSYSTEMS
+from gpuwheel.catalog.lock import ECOSYSTEMS
 
 _PLACEHOLDERS = ("{config}", "{torch}", "{git}")
 WAYS = ("auto", "fast", "general")

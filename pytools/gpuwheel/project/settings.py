@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gpuwheel.bazel.remote import Remote, read_headers
-from gpuwheel.errors import UsageError, unknown
-from gpuwheel.files import read_toml
+from gpuwheel.common.errors import UsageError, unknown
+from gpuwheel.common.files import read_toml
+from gpuwheel.fetch.network import Network
 from gpuwheel.project.setting_values import PARSERS
-from gpuwheel.sdk.network import Network
 
 _FOR_EXISTING_PROJECTS = ("env", "build-requires", "conda")
-# An sdist may say how it is built, but not where its wheels go or what runs on this machine.
+# An sdist may say how it is built, but not where its wheels go or what runs on this host.
 _FROM_AN_ARCHIVE = (
     *_FOR_EXISTING_PROJECTS,
     "config",

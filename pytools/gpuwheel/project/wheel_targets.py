@@ -12,8 +12,8 @@ from pathlib import Path
 
 from gpuwheel.bazel.launch import Bazel
 from gpuwheel.bazel.query import WheelTarget, query_wheels, read_files, read_wheels
-from gpuwheel.files import write_text
-from gpuwheel.paths import cache_dir, module_root
+from gpuwheel.common.files import write_text
+from gpuwheel.common.paths import cache_dir, module_root
 from gpuwheel.project.workspace import own_folders
 
 # Beyond this, looking at the files takes longer than the query.

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from gpuwheel.actions.pep517.tree import ARCHIVES, PROJECT_FILES
 from gpuwheel.bazel.project_files import module_uses_gpuwheel, workspace_uses_gpuwheel
-from gpuwheel.errors import UsageError
-from gpuwheel.paths import cache_dir
-from gpuwheel.source.tree import ARCHIVES, PROJECT_FILES
-from gpuwheel.user_text import read_user_text
+from gpuwheel.common.errors import UsageError
+from gpuwheel.common.paths import cache_dir
+from gpuwheel.common.user_text import read_user_text
 
 # What marks a folder as an environment, or as another project.
 _FOREIGN = {"pyvenv.cfg", "conda-meta", "MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel"}

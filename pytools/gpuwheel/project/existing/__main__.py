@@ -4,27 +4,24 @@ import os
 import sys
 from pathlib import Path
 
-from gpuwheel.errors import GpuwheelError
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.common.console import print_line
+from gpuwheel.common.errors import GpuwheelError
+from gpuwheel.fetch.network import Network
+from gpuwheel.fetch.store import Store
 from gpuwheel.project.existing.snapshot import link_snapshot
-from gpuwheel.project.existing.source import Source
-from gpuwheel.sdk.catalog import Catalog
-from gpuwheel.sdk.network import Network
-from gpuwheel.sdk.store import Store
-
-
-def _report(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
+from gpuwheel.project.existing.source import ExistingProject
 
 
 def main() -> int:
     folder = Path(os.environ["GPUWHEEL_PROJECT"])
-    source = Source(folder, folder)
+    source = ExistingProject(folder, folder)
     try:
-        store = Store(Catalog.load(folder), Network.from_environment(), _report)
+        store = Store(Catalog.load(folder), Network.from_environment(), print_line)
         source.snapshot(Path(os.environ["GPUWHEEL_OUT"]), store)
         link_snapshot(source.workspace, Path.cwd())
     except (GpuwheelError, OSError) as error:
-        _report(f"error: {error}")
+        print_line(f"error: {error}")
         return 1
     return 0
 

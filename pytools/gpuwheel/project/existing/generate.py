@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gpuwheel.files import write_text
+from gpuwheel.common.files import write_text
 from gpuwheel.project import starlark
 from gpuwheel.project.existing import snapshot
 
@@ -12,7 +12,7 @@ LOAD = 'load("@gpuwheel//:defs.bzl", "source_wheel")\n\n'
 
 
 @dataclass(frozen=True)
-class Wheel:
+class SourceWheelRule:
     """The attributes of the source_wheel."""
 
     env: dict[str, str]
@@ -27,7 +27,7 @@ class Wheel:
         return vars(self) | {"pure": self.pure or None, "labels": None, "deps": deps}
 
 
-def write_workspace(workspace: Path, wheel: Wheel) -> None:
+def write_workspace(workspace: Path, wheel: SourceWheelRule) -> None:
     srcs = starlark.Glob(snapshot.PATTERNS, [])
     rule = starlark.call("source_wheel", name="wheel", srcs=srcs, **wheel.attributes())
     files = {"MODULE.bazel": starlark.MODULE.format(name='"project"'), "BUILD": LOAD + rule}

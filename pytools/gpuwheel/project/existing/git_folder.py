@@ -11,10 +11,10 @@ import struct
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from gpuwheel.actions.replay.unit import EPOCH
+from gpuwheel.common.addresses import public_address
 from gpuwheel.project.existing.listing import Listing
 from gpuwheel.project.existing.repository import Repository
-from gpuwheel.replay.unit import EPOCH
-from gpuwheel.sdk.network import public_address
 
 SUBMODULE_MODE = 0o160000
 

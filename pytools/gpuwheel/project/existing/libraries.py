@@ -4,7 +4,7 @@ import re
 import tarfile
 from pathlib import Path
 
-from gpuwheel.files import write_text
+from gpuwheel.common.files import write_text
 
 #: Label -> what follows `-l`.
 _LINK_NAMES = {

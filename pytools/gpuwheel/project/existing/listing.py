@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gpuwheel.paths import cache_dir
+from gpuwheel.common.paths import cache_dir
 from gpuwheel.project.existing.repository import GitError, Repository, nearest_checkout
 
 _TOOLS_FOLDER = re.compile(r"__pycache__|\.((mypy|pytest|ruff)_cache|tox|nox|eggs|hg|svn|jj)")

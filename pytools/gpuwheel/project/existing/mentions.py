@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from gpuwheel.files import write_text
+from gpuwheel.common.files import write_text
 from gpuwheel.project.existing.listing import Listing
 
 _BUILD_FILE = re.compile(

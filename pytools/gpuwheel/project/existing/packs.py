@@ -7,7 +7,7 @@ that of the older history as it is.
 import hashlib
 from pathlib import Path
 
-from gpuwheel.files import replacing
+from gpuwheel.common.files import replacing
 from gpuwheel.project.existing.git_folder import SUBMODULE_MODE, Refs
 from gpuwheel.project.existing.repository import Repository
 

@@ -3,33 +3,33 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from gpuwheel.actions.pep517.tree import SNAPSHOT
 from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.project.existing import generate
-from gpuwheel.project.existing.generate import Wheel
+from gpuwheel.project.existing.generate import SourceWheelRule
 from gpuwheel.project.existing.libraries import mentioned_libraries
 from gpuwheel.project.existing.source import has_native_files
 from gpuwheel.project.plan import Plan
 from gpuwheel.project.project import Project
 from gpuwheel.project.recording.requirements import Locker
-from gpuwheel.project.recording.runs import Found, Runs
-from gpuwheel.source.tree import SNAPSHOT
+from gpuwheel.project.recording.runs import RoundOutput, Runs
 
 
 @dataclass(frozen=True)
 class Prepared:
     plan: Plan
-    wheel: Wheel
+    wheel: SourceWheelRule
     #: The run that has found nothing lacking, in each cell.
-    found: list[Found]
+    found: list[RoundOutput]
 
 
-def guess(project: Project) -> Wheel:
+def guess(project: Project) -> SourceWheelRule:
     """From its files alone. Running its backend corrects this."""
     source, settings = project.source, project.settings
     assert source
     # A pure project is built under cpu alone, whichever configs are asked for.
     may_be_pure = settings.way != "general" and not source.may_depend_on_the_config
-    return Wheel(
+    return SourceWheelRule(
         env=settings.env,
         build_requires=list(settings.build_requires),
         conda=list(settings.conda),
@@ -38,7 +38,7 @@ def guess(project: Project) -> Wheel:
     )
 
 
-def plan_for(project: Project, wheel: Wheel) -> Plan:
+def plan_for(project: Project, wheel: SourceWheelRule) -> Plan:
     target = WheelTarget(
         generate.LABEL,
         uses_torch="torch" in wheel.labels,

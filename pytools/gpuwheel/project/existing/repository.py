@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-from gpuwheel.errors import UsageError
+from gpuwheel.common.errors import UsageError
 
 # Any other, such as the GIT_DIR that a hook gets, would point git at another repository.
 _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")

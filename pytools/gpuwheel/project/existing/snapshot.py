@@ -1,4 +1,4 @@
-"""Write a project's checkout as inputs for Bazel. source/tree.py unpacks them.
+"""Write a project's checkout as inputs for Bazel. actions/pep517/tree.py unpacks them.
 
 One archive keeps modes and links, and hides any BUILD file from Bazel. git's objects lie beside it.
 """
@@ -13,12 +13,12 @@ import tarfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from gpuwheel.files import replacing, write_text
+from gpuwheel.actions.pep517.tree import SNAPSHOT, SNAPSHOT_LAYOUT, SNAPSHOT_TREE
+from gpuwheel.common.files import replacing, write_text
 from gpuwheel.project.existing import mentions
 from gpuwheel.project.existing.git_folder import Refs, git_files
 from gpuwheel.project.existing.listing import Listing
 from gpuwheel.project.existing.packs import write_packs
-from gpuwheel.source.tree import SNAPSHOT, SNAPSHOT_LAYOUT, SNAPSHOT_TREE
 
 _PACKS = "packs"
 #: Globs for all the files of a snapshot, in its folder.

@@ -7,15 +7,15 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpuwheel.errors import UsageError
-from gpuwheel.files import sha256_of, write_text
-from gpuwheel.paths import cache_dir
+from gpuwheel.actions.pep517.tree import PROJECT_FILES, project_in
+from gpuwheel.common.errors import UsageError
+from gpuwheel.common.files import sha256_of, write_text
+from gpuwheel.common.paths import cache_dir
+from gpuwheel.fetch.store import Store
 from gpuwheel.project.existing.listing import list_files
 from gpuwheel.project.existing.mentions import LeftOut
 from gpuwheel.project.existing.repository import nearest_checkout
 from gpuwheel.project.existing.snapshot import write_snapshot
-from gpuwheel.sdk.store import Store
-from gpuwheel.source.tree import PROJECT_FILES, project_in
 
 _NATIVE = re.compile(r"\.(c|cc|cpp|cxx|cu|hip|sycl|pyx|rs|go|f|f90|s|so|a)(\.\d+)*$", re.IGNORECASE)
 _IMPORTS_TORCH = re.compile(r"^(import|from) torch\b", re.MULTILINE)
@@ -23,13 +23,13 @@ _PLATFORMS = re.compile(r"cuda|nvcc|rocm|hipcc|sycl|xpu|import torch", re.IGNORE
 
 
 @dataclass(frozen=True)
-class Source:
+class ExistingProject:
     given: Path
     #: The project's files. For an sdist, they are in the cache.
     folder: Path
 
     @classmethod
-    def open(cls, given: Path) -> "Source":
+    def open(cls, given: Path) -> "ExistingProject":
         if given.is_dir():
             return cls(given, given)
         return cls(given, _unpack(given))
@@ -80,7 +80,7 @@ def left_out_hints(workspace: Path, output: str) -> list[str]:
     """Say which paths that a failed build has missed are left out of the workspace's snapshot."""
     # A project with a BUILD file has its snapshot in the cache too.
     is_ours = workspace.is_relative_to(cache_dir() / "projects")
-    folder = workspace if is_ours else Source(workspace, workspace).workspace
+    folder = workspace if is_ours else ExistingProject(workspace, workspace).workspace
     return LeftOut.read(folder).named_by_failure(output)
 
 
@@ -96,9 +96,9 @@ def home_of(given: Path) -> Path:
 def _unpack(archive: Path) -> Path:
     from filelock import FileLock
 
-    from gpuwheel.limits import RefusedArchive
-    from gpuwheel.safe_archives import DAMAGE
-    from gpuwheel.sdk.archives import check_links, extract
+    from gpuwheel.common.limits import RefusedArchive
+    from gpuwheel.common.safe_archives import DAMAGE
+    from gpuwheel.fetch.archives import check_links, extract
 
     home, digest = home_of(archive), sha256_of(archive)
     folder, memo = home / "unpacked", home / "unpacked.id"

@@ -1,6 +1,6 @@
 """A BUILD file for an existing project, for people to read and then to own."""
 
-from gpuwheel.project.existing.generate import LOAD, Wheel
+from gpuwheel.project.existing.generate import LOAD, SourceWheelRule
 from gpuwheel.project.starlark import call
 
 _COMMENT = """\
@@ -9,6 +9,6 @@ _COMMENT = """\
 """
 
 
-def build_file(wheel: Wheel, configs: list[str]) -> str:
+def build_file(wheel: SourceWheelRule, configs: list[str]) -> str:
     rule = call("source_wheel", name="wheel", configs=configs, **wheel.attributes())
     return LOAD + _COMMENT + rule

@@ -4,8 +4,8 @@ import json
 import re
 from pathlib import Path
 
-from gpuwheel.errors import UsageError
-from gpuwheel.files import read_toml
+from gpuwheel.common.errors import UsageError
+from gpuwheel.common.files import read_toml
 from gpuwheel.project import starlark
 
 #: With one of these, the folder has Bazel files already, and ours would not fit them.

@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from gpuwheel.actions.pep517.tree import PROJECT_FILES
 from gpuwheel.bazel.events import INSPECTIONS
-from gpuwheel.errors import UsageError
+from gpuwheel.common.console import Report
+from gpuwheel.common.errors import UsageError
 from gpuwheel.project.existing.prepare import prepare
-from gpuwheel.project.existing.source import Source
+from gpuwheel.project.existing.source import ExistingProject
 from gpuwheel.project.init import files, new
 from gpuwheel.project.init.build_file import build_file
 from gpuwheel.project.project import Project
 from gpuwheel.project.recording.runs import Runs
-from gpuwheel.sdk.network import Report
-from gpuwheel.source.tree import PROJECT_FILES
 
 
 def start(folder: Path, flags: Mapping[str, object], report: Report) -> list[str]:
@@ -27,7 +27,7 @@ def start(folder: Path, flags: Mapping[str, object], report: Report) -> list[str
 
 
 def _for_existing(folder: Path, flags: Mapping[str, object], report: Report) -> list[str]:
-    source = Source(folder, folder)
+    source = ExistingProject(folder, folder)
     project = Project.open_existing(source, flags, report)
     names = source.files(project.settings.out)
     if nested := [name for name in names if name.endswith(("/BUILD", "/BUILD.bazel"))]:
@@ -39,7 +39,7 @@ def _for_existing(folder: Path, flags: Mapping[str, object], report: Report) -> 
         report("The project has CUDA sources, so it is read for cu124. --config names others.")
         project = Project.open_existing(source, {**flags, "config": "cu124"}, report)
     cached_lock = project.catalog.locks[-2]
-    with project.held():
+    with project.lock():
         prepared = prepare(Runs(project, project.bazel(), ()), INSPECTIONS, cached_lock)
     configs = list(prepared.plan.archs)
     text = build_file(prepared.wheel, configs)

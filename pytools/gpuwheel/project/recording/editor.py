@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpuwheel.replay.command import Command
-from gpuwheel.replay.unit import ROOT, SITE_PACKAGES, Unit
+from gpuwheel.actions.replay.command import Command
+from gpuwheel.actions.replay.unit import ROOT, SITE_PACKAGES, Unit
 
 _MEANINGFUL = ("-U", "-std=", "--std=", "-march=", "-mavx", "-mf16c", "-mfma", "-msse")
 _PROJECT, _TORCH = f"{ROOT}/project", f"{SITE_PACKAGES}/torch"

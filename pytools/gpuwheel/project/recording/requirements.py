@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gpuwheel.errors import FetchError
+from gpuwheel.actions.pep517.round import Round
+from gpuwheel.catalog import build_inputs
+from gpuwheel.catalog.lock import read_lock
+from gpuwheel.common.errors import FetchError
 from gpuwheel.project.plan import Plan
-from gpuwheel.project.recording.runs import Found, Runs
-from gpuwheel.sdk import build_inputs
-from gpuwheel.sdk.lock import read_lock
-from gpuwheel.source.round import Round
+from gpuwheel.project.recording.runs import RoundOutput, Runs
 
 
 @dataclass
@@ -21,7 +21,7 @@ class Locker:
     #: Each entry that has been locked here -> what it was locked for.
     locked: dict[str, list[str]] = field(default_factory=dict)
 
-    def build(self, plan: Plan, group: str) -> list[Found]:
+    def build(self, plan: Plan, group: str) -> list[RoundOutput]:
         while True:
             found = self.runs.build(plan, group)
             if not self._lock_what_lacks([each.round for each in found]):
@@ -43,13 +43,13 @@ class Locker:
         new = {entry: wanted[entry] for entry in sorted(lacking)}
         if new:
             self._check(new)
-            from gpuwheel.sdk import resolve  # slow to import
+            from gpuwheel.fetch import resolve  # slow to import
 
             runs = self.runs
             resolve.lock_build_inputs(runs.project.store, self.lock, new)
             self.locked |= new
             runs.project = runs.project.reloaded()
-            runs.bazel = runs.bazel.seeing(runs.project.catalog)
+            runs.bazel = runs.bazel.with_catalog(runs.project.catalog)
         return bool(new)
 
     def _check(self, new: dict[str, list[str]]) -> None:

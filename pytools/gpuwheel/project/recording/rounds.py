@@ -2,16 +2,16 @@
 
 import itertools
 
+from gpuwheel.actions.pep517.round import Round
 from gpuwheel.bazel.events import round_group
+from gpuwheel.common.console import Report
+from gpuwheel.common.words import counted, listed
 from gpuwheel.project.plan import Plan
-from gpuwheel.project.recording.runs import Found, Runs
+from gpuwheel.project.recording.runs import RoundOutput, Runs
 from gpuwheel.project.recording.store import Recordings
-from gpuwheel.sdk.network import Report
-from gpuwheel.source.round import Round
-from gpuwheel.words import counted, listed
 
 
-def record(runs: Runs, plan: Plan, recordings: Recordings, first: list[Found] | None) -> None:
+def record(runs: Runs, plan: Plan, recordings: Recordings, first: list[RoundOutput] | None) -> None:
     """`first` is the very first round, if that has run already."""
     last: list[Round] = []
     # A project can run only when the wheels that it is built against are done.

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gpuwheel.actions.pep517.round import Round
 from gpuwheel.bazel.events import Events
 from gpuwheel.bazel.execution_log import Counts
 from gpuwheel.bazel.launch import Bazel
 from gpuwheel.project.build import QUIET, build_group, error_for
 from gpuwheel.project.plan import Plan
 from gpuwheel.project.project import Project
-from gpuwheel.source.round import Round
 
 
 @dataclass(frozen=True)
-class Found:
+class RoundOutput:
     round: Round
     #: A tar of the files of its units.
     blobs: Path
@@ -30,9 +30,9 @@ class Runs:
     #: The plan whose build has failed, if one has.
     failed: Plan | None = None
 
-    def build(self, plan: Plan, group: str, shows_progress: bool = False) -> list[Found]:
+    def build(self, plan: Plan, group: str, shows_progress: bool = False) -> list[RoundOutput]:
         files = dict.fromkeys(file for _, file in self.events(plan, group, shows_progress).reports)
-        return [Found(Round.read(file), file.with_suffix(".tar")) for file in files]
+        return [RoundOutput(Round.read(file), file.with_suffix(".tar")) for file in files]
 
     def events(self, plan: Plan, group: str, shows_progress: bool = False) -> Events:
         settings, report = self.project.settings, self.project.store.report

@@ -6,10 +6,10 @@ import tarfile
 from pathlib import Path
 from typing import Any
 
-from gpuwheel.files import replacing, write_text
-from gpuwheel.project.recording.runs import Found
+from gpuwheel.actions.replay.unit import Unit
+from gpuwheel.common.files import replacing, write_text
+from gpuwheel.project.recording.runs import RoundOutput
 from gpuwheel.project.starlark import Select, call
-from gpuwheel.replay.unit import Unit
 
 _LOAD = (
     'load("@gpuwheel//rules:recorded.bzl", '
@@ -37,7 +37,7 @@ class Recordings:
         self._current: set[str] = set()
         self.save()
 
-    def add(self, number: int, found: Found) -> None:
+    def add(self, number: int, found: RoundOutput) -> None:
         """Take in the result of a round."""
         each = found.round
         name = f"{each.cell} {each.label}"
@@ -75,7 +75,7 @@ class Recordings:
         write_text(self._index, text)
         self._saved = text
 
-    def _add_files(self, found: Found) -> None:
+    def _add_files(self, found: RoundOutput) -> None:
         for unit in found.round.units:
             self._add_file(unit.key, json.dumps(unit.fields()).encode())
         with tarfile.open(found.blobs) as tar:

@@ -1,0 +1,1 @@
+"""All that runs inside Bazel's actions."""

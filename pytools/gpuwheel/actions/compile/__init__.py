@@ -1,0 +1,1 @@
+"""Run the rules' compiles. An edit to this package recompiles everything."""

@@ -1,0 +1,123 @@
+"""Make the backend's wheel ready for the finishing step, as rules/source_build.bzl asks."""
+
+import fnmatch
+import json
+import re
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gpuwheel.actions.pep517.placeholders import check_round, replace_placeholders
+from gpuwheel.actions.pep517.round import Round
+from gpuwheel.actions.wheel import bundle, core_metadata
+from gpuwheel.actions.wheel.archive import executable_bits, write_wheel
+from gpuwheel.actions.wheel.repack import add_licence, installed_name, payload_members, payload_name
+from gpuwheel.common.errors import BuildError
+from gpuwheel.common.safe_archives import open_zip
+
+
+@dataclass(frozen=True)
+class Assembly:
+    label: str
+    wheel: str
+    output: str
+    #: With `extensions`: the `Round` whose wheel has placeholders for them.
+    round: str | None
+    #: Module -> the library that our rules linked.
+    extensions: dict[str, str]
+    distribution: str | None
+    #: SDKs: the build rootfs, which has OpenMP's runtime, and the conda packages.
+    rootfs: str
+    conda: str | None
+    #: What users get from elsewhere, each with its `sonames`, `runpaths` and `requires`.
+    runtimes: list[dict[str, Any]]
+
+    @classmethod
+    def read(cls, path: Path) -> "Assembly":
+        return cls(**json.loads(path.read_text(encoding="utf-8")))
+
+
+def assemble(assembly: Assembly) -> None:
+    if assembly.round:
+        check_round(Round.read(Path(assembly.round)))
+    if not Path(assembly.wheel).stat().st_size:
+        raise BuildError(f"{assembly.label} has changed while it was being built. Build again.")
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch)
+        dist_info, executable = _unpack(Path(assembly.wheel), root)
+        if assembly.round:
+            replace_placeholders(root, assembly.extensions, assembly.label)
+
+        metadata = core_metadata.parse_metadata((dist_info / "METADATA").read_bytes())
+        if assembly.distribution:
+            core_metadata.rename(metadata, assembly.distribution)
+        folder = root / f"{core_metadata.wheel_name(metadata['Name'])}.libs"
+        for name, licence in _bundle(root, folder, assembly).items():
+            add_licence(licence, name, dist_info, metadata)
+        for requirement in _reach_runtimes(root, assembly):
+            metadata["Requires-Dist"] = requirement
+        wheel_file = (dist_info / "WHEEL").read_bytes()
+        members = payload_members(root, dist_info.stem, metadata, wheel_file)
+        write_wheel(Path(assembly.output), members, compress=False, executable=executable)
+
+
+def _unpack(wheel: Path, root: Path) -> tuple[Path, dict[str, bool]]:
+    """Return the `.dist-info` folder, and whether each member of the payload is executable."""
+    with open_zip(wheel) as archive:
+        archive.extractall(root)
+        modes = executable_bits(archive)
+    (dist_info,) = root.glob("*.dist-info")
+    # pip takes any such folder for the wheel's data, and setuptools puts the build tag in its name.
+    data = f"{dist_info.stem}.data"
+    executable = {}
+    for name, is_executable in modes.items():
+        moved = installed_name(re.sub(r"^[^/]+\.data/", f"{data}/", name))
+        executable[payload_name(moved, dist_info.stem)] = is_executable
+    for folder in sorted(root.glob("*.data")):
+        if folder.is_dir() and folder.name != data:
+            _merge(folder, root / data)
+    for folder in [*root.glob("*.data/platlib"), *root.glob("*.data/purelib")]:
+        _merge(folder, root)
+    return dist_info, executable
+
+
+def _merge(folder: Path, destination: Path) -> None:
+    shutil.copytree(folder, destination, dirs_exist_ok=True)
+    shutil.rmtree(folder)
+
+
+def _bundle(root: Path, folder: Path, assembly: Assembly) -> dict[str, Path]:
+    """Return the licences of what was bundled."""
+    rootfs = Path(assembly.rootfs)
+    offers = {rootfs: [rootfs / "lib/libgomp.so.1"]}
+    if assembly.conda:
+        offers[Path(assembly.conda)] = sorted(Path(assembly.conda).glob("lib/*.so*"))
+    globs = [glob for runtime in assembly.runtimes for glob in runtime["sonames"]]
+    offered = [
+        library
+        for libraries in offers.values()
+        for library in libraries
+        if not any(fnmatch.fnmatch(library.name, glob) for glob in globs)
+    ]
+    bundle.bundle(root, folder, offered, rootfs.absolute() / "bin/patchelf")
+    taken = {library.name: library for library in offered if (folder / library.name).exists()}
+    return {
+        f"bundled/{path.relative_to(sdk / 'licences')}": path
+        for sdk, libraries in offers.items()
+        if set(libraries) & set(taken.values())
+        for path in sorted(sdk.glob("licences/**/*"))
+        if path.is_file()
+    }
+
+
+def _reach_runtimes(root: Path, assembly: Assembly) -> list[str]:
+    """Give each binary a RUNPATH to the runtimes that it needs, and return their requirements."""
+    patchelf = Path(assembly.rootfs, "bin/patchelf").absolute()
+    used = [
+        runtime
+        for runtime in assembly.runtimes
+        if bundle.add_runpaths(root, runtime["sonames"], runtime["runpaths"], patchelf)
+    ]
+    return list(dict.fromkeys(text for runtime in used for text in runtime["requires"]))

@@ -1,0 +1,101 @@
+"""Run a project's backend once: its whole build, or one round of recording and replaying it."""
+
+import re
+import shutil
+import sys
+import tarfile
+from dataclasses import replace
+from pathlib import Path
+
+from gpuwheel.actions.pep517 import requirements
+from gpuwheel.actions.pep517.backend import Backend, HookResult, MissingRequirements, built_wheel
+from gpuwheel.actions.pep517.device_check import NoDeviceCode, check_built
+from gpuwheel.actions.pep517.environment import BuildEnvironment
+from gpuwheel.actions.pep517.lacking import not_ready
+from gpuwheel.actions.pep517.request import BuildRequest
+from gpuwheel.actions.pep517.round import Round
+from gpuwheel.actions.pep517.variables import job_count
+from gpuwheel.actions.replay.session import SessionSettings
+from gpuwheel.actions.wheel.core_metadata import parse_metadata
+from gpuwheel.actions.wheel.project_table import Requirements, check_installable
+from gpuwheel.common.safe_archives import open_zip
+from gpuwheel.common.words import listed
+
+
+def build(environment: BuildEnvironment, request: BuildRequest) -> None:
+    """The wheel stays empty unless this run has made the real one."""
+    Path(request.wheel).touch()
+    backend = Backend(environment, request)
+    torch = request.torch["version"] if request.torch else None
+    result = Round(request.label, request.config, request.python, torch)
+    try:
+        if request.conda and "conda" not in request.mounted:
+            result = replace(result, missing_conda=request.conda)
+        else:
+            result = _run(environment, backend, request, result)
+    except MissingRequirements as needs:
+        missing = [text for text in needs.missing if not requirements.is_torch(text)]
+        result = replace(result, missing=missing, wants_torch=missing != needs.missing)
+    if request.mode == "build":
+        if not result.is_ready:
+            raise not_ready(result)
+        for warning in result.warnings:
+            print(f"warning: {warning}", file=sys.stderr)
+        return
+    replace(result, requires=backend.requires).write(Path(request.round))
+    Path(request.compiles).write_bytes(b"." * len(result.log.compiled))
+    with tarfile.open(request.blobs, "w") as tar:
+        for path in sorted(environment.folder.glob("blobs/*")):
+            member = tarfile.TarInfo(path.name)
+            member.size = path.stat().st_size
+            with path.open("rb") as contents:
+                tar.addfile(member, contents)
+
+
+def _run(
+    environment: BuildEnvironment, backend: Backend, request: BuildRequest, result: Round
+) -> Round:
+    backend.check_requirements()
+    # Only a setup.py imports packages that it has not declared.
+    if request.mode == "inspect" and not backend.is_setuptools:
+        return result
+    earlier = [Round.read(Path(path)) for path in request.earlier]
+    rules = SessionSettings(
+        records=request.mode in ("record", "inspect"),
+        seen=[name for each in earlier for name in each.log.deferred],
+        objects=environment.objects,
+        jobs=job_count(request),
+    )
+    call = backend.build_wheel(rules)
+    result = replace(result, log=call.log, warnings=environment.warnings)
+    if call.log.deferred and call.failed and not request.has_extensions:
+        # It may have run a program made of placeholders. The next round has the real one.
+        backend.check_imports(call)
+        return replace(result, is_not_pure=request.pure)
+    wheel = built_wheel(environment, backend.checked(call))
+    if request.pure and not wheel.name.endswith("-any.whl"):
+        return replace(result, is_not_pure=True)
+    if call.log.deferred:
+        _check_installable(wheel, result)
+    else:
+        try:
+            warnings = check_built(backend.project, wheel, request) + _left_out(call)
+        except NoDeviceCode as refusal:
+            raise backend.error("comes out with no device code", call, refusal.hint) from None
+        result = replace(result, warnings=result.warnings + warnings)
+    if request.has_extensions or not call.log.deferred:
+        shutil.copyfile(wheel, request.wheel)
+    return result
+
+
+def _left_out(call: HookResult) -> list[str]:
+    names = sorted(set(call.log.failed))
+    return [f"{listed(names)} did not compile, and the project's build went on."] if names else []
+
+
+def _check_installable(wheel: Path, result: Round) -> None:
+    """The finishing step does so too, but after all the compiles."""
+    with open_zip(wheel) as archive:
+        (name,) = filter(re.compile(r"[^/]+\.dist-info/METADATA").fullmatch, archive.namelist())
+        metadata = parse_metadata(archive.read(name))
+    check_installable(Requirements.of(metadata), result.python, result.torch)

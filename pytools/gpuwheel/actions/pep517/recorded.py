@@ -1,0 +1,159 @@
+"""Run one recorded compile, in a sandbox that has only the unit's files, at their own paths."""
+
+import json
+import os
+import re
+import shutil
+import sys
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from gpuwheel.actions.compile.depfile import listing_only, read_depfile
+from gpuwheel.actions.compile.python_api import macros_of, named_api
+from gpuwheel.actions.pep517.overlay import open_folder, overlay, write
+from gpuwheel.actions.pep517.request import SandboxLayout
+from gpuwheel.actions.pep517.sandbox import Sandbox
+from gpuwheel.actions.pep517.system import scratch_beside, set_up_system
+from gpuwheel.actions.replay import unit as units
+from gpuwheel.actions.replay.places import wrapper
+from gpuwheel.actions.replay.unit import ROOT, CompileResult, Unit
+from gpuwheel.common.errors import BuildError
+
+# The text of each of Python's headers, where a compile must do without them.
+_TRAP = "gpuwheel/needs-the-headers-of-its-own-python"
+_ACCIDENT = re.compile(r"Killed|due to signal|out of memory|Cannot allocate memory|No space left")
+
+
+@dataclass(frozen=True)
+class CompileRequest(SandboxLayout):
+    """From rules/recorded.bzl."""
+
+    unit: str
+    #: The folder that has the unit's files, each under its sha256.
+    blobs: str
+    #: The output. Its `CompileResult` and a byte for each compile are beside it.
+    object: str
+    #: The object of the unit's attempt, if it has one.
+    attempt: str | None
+    #: For an attempt: the Python whose headers are the input `shared-python`.
+    shared_python: str
+
+    @classmethod
+    def read(cls, path: Path) -> "CompileRequest":
+        return cls(**json.loads(path.read_text(encoding="utf-8")))
+
+
+def compile_recorded(request: CompileRequest) -> None:
+    """An error in the source is no failure here, since the project may go on without the object."""
+    unit = Unit(**json.loads(Path(request.unit).read_bytes()))
+    output = Path(request.object)
+    output.touch()
+    result, compiles = _reuse(request, unit), 0
+    if not result:
+        with scratch_beside(request.object) as folder:
+            result, compiles = _compile(set_up_system(folder, request), unit, request)
+        if result.serves or not unit.is_attempt:
+            sys.stderr.write(result.messages.replace(f"{ROOT}/project/", ""))
+    output.with_suffix(".json").write_text(json.dumps(asdict(result)), encoding="utf-8")
+    output.with_suffix(".compiled").write_bytes(b"." * compiles)
+
+
+def _reuse(request: CompileRequest, unit: Unit) -> CompileResult | None:
+    if not request.attempt:
+        return None
+    result = CompileResult(**json.loads(Path(request.attempt).with_suffix(".json").read_bytes()))
+    if result.serves not in (units.EVERY_PYTHON, unit.python):
+        return None
+    shutil.copyfile(request.attempt, request.object)
+    return result
+
+
+def _compile(sandbox: Sandbox, unit: Unit, request: CompileRequest) -> tuple[CompileResult, int]:
+    """Return the result, and the number of compiles that it took."""
+    _add_files(sandbox, unit, Path(request.blobs))
+    arguments = unit.arguments
+    if unit.python == units.NO_PYTHON:
+        # This takes a moment, and the compile might come to the trap only near its end.
+        into_nothing = [re.sub(r".*\.o$", os.devnull, word) for word in arguments]
+        if unit.compiler != "nvcc" and _TRAP in _run(sandbox, unit, listing_only(into_nothing))[1]:
+            return CompileResult("", "", []), 0
+    elif unit.python == units.SHARED_PYTHON:
+        # Only so can the dead code that Python's headers leave be removed.
+        flags = ["-ffunction-sections", "-fdata-sections"]
+        arguments = arguments + [f"-Xcompiler={f}" if unit.compiler == "nvcc" else f for f in flags]
+    made, depfile = _on_host(sandbox, unit.output), sandbox.folder / "unit.d"
+    before = _entries(sandbox, unit) | {made}
+    code, messages = _run(sandbox, unit, [*arguments, "-MD", "-MF", f"{ROOT}/{depfile.name}"])
+    if code and (code > 128 or _ACCIDENT.search(messages)):
+        # The host's fault must not be cached as the source's.
+        raise BuildError(f"the compiler of {unit.name} was stopped:\n{messages}")
+    has_listed = depfile.exists() or unit.source.endswith(".s")  # Plain assembly has none.
+    if code or not has_listed or _entries(sandbox, unit) != before:
+        return CompileResult("", messages, []), int(_TRAP not in messages)
+    shutil.copyfile(made, request.object)
+    listed = read_depfile(depfile.read_bytes()) if depfile.exists() else []
+    read = {
+        os.path.normpath(os.path.join(unit.folder, p.replace(sandbox.root, ROOT))) for p in listed
+    }
+    locked = [p for p in sorted(read - unit.files.keys()) if not p.startswith(units.PYTHON_HEADERS)]
+    return CompileResult(_whom_it_serves(sandbox, unit, request, read), messages, locked), 1
+
+
+def _whom_it_serves(sandbox: Sandbox, unit: Unit, request: CompileRequest, read: set[str]) -> str:
+    if unit.python != units.SHARED_PYTHON:
+        return units.EVERY_PYTHON
+    # The recording has seen only its own Python's macros, and this one may have others.
+    macros = macros_of(
+        str(_on_host(sandbox, p)) for p in read if p.startswith(units.PYTHON_HEADERS)
+    )
+    texts = unit.own_texts(lambda digest: Path(request.blobs, digest).read_bytes())
+    if any(named_api(text, macros) for text in texts):
+        return request.shared_python
+    from gpuwheel.actions.compile import sharing  # slow to import
+
+    (linker,) = (sandbox.folder / "inputs/gcc/bin").glob("*-gnu-ld")
+    checked = sharing.ObjectFile(unit.source, request.object, str(linker).removesuffix("ld"))
+    return request.shared_python if sharing.remove_python(checked) else units.EVERY_PYTHON
+
+
+def _add_files(sandbox: Sandbox, unit: Unit, blobs: Path) -> None:
+    headers, shared = (
+        _on_host(sandbox, units.PYTHON_HEADERS),
+        sandbox.folder / "inputs/shared-python",
+    )
+    if unit.python == units.SHARED_PYTHON:
+        overlay(shared / "python", headers)
+    elif unit.python == units.NO_PYTHON:
+        for path in (shared / "python").rglob("*.h"):
+            write(headers / path.relative_to(shared / "python"), f"#include <{_TRAP}>\n")
+    if unit.uses_torch:
+        overlay(sandbox.folder / "torch", _on_host(sandbox, units.SITE_PACKAGES) / "torch")
+    for folder in unit.folders:
+        if not (path := _on_host(sandbox, folder)).is_dir():
+            open_folder(path)
+    for name, digest in unit.files.items():
+        path = _on_host(sandbox, name)
+        open_folder(path.parent)
+        path.unlink(missing_ok=True)
+        shutil.copyfile(blobs / digest, path)
+        os.utime(path, (units.EPOCH, units.EPOCH))
+
+
+def _run(sandbox: Sandbox, unit: Unit, arguments: list[str]) -> tuple[int, str]:
+    root = sandbox.root
+    variables = {"HOME": f"{root}/home", "TMPDIR": f"{root}/tmp"}
+    variables["PATH"] = ":".join(f"{root}/{name}" for name in ("bin", "toolkit/bin", "system/bin"))
+    variables |= {name: text.replace(ROOT, root) for name, text in unit.variables.items()}
+    command = [wrapper(root, unit.compiler), *(word.replace(ROOT, root) for word in arguments)]
+    code, messages = sandbox.run(command, variables, os.path.relpath(unit.folder, ROOT))
+    return code, messages.replace(root, ROOT)
+
+
+def _entries(sandbox: Sandbox, unit: Unit) -> set[Path]:
+    """Return what lies where a compiler would put any further output."""
+    folders = (unit.folder, os.path.dirname(unit.output))
+    return {entry for folder in folders for entry in _on_host(sandbox, folder).iterdir()}
+
+
+def _on_host(sandbox: Sandbox, path: str) -> Path:
+    return sandbox.folder / os.path.relpath(path, ROOT)

@@ -1,0 +1,49 @@
+"""What one run of a project's backend found. An action writes this, and `pytools` reads it."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from gpuwheel.actions.replay.session import SessionLog
+from gpuwheel.actions.replay.unit import Unit
+
+
+@dataclass(frozen=True)
+class Round:
+    label: str
+    config: str
+    python: str
+    torch: str | None
+    #: All its build requirements that are known so far, and those that the lock does not meet.
+    requires: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    #: Its conda specs, if they are not locked.
+    missing_conda: list[str] = field(default_factory=list)
+    #: Whether it imports or requires a torch that it was not given.
+    wants_torch: bool = False
+    #: Whether it was taken for a pure project, and is none.
+    is_not_pure: bool = False
+    log: SessionLog = field(default_factory=SessionLog)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def cell(self) -> str:
+        """The cell's name in rules/recorded.bzl."""
+        return f"{self.config}/{self.python}/{self.torch or ''}"
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether the project had all that it needs."""
+        return not (self.missing or self.missing_conda or self.wants_torch or self.is_not_pure)
+
+    @property
+    def units(self) -> list[Unit]:
+        return [Unit(**fields) for fields in self.log.units]
+
+    def write(self, path: Path) -> None:
+        path.write_text(json.dumps(asdict(self)), encoding="utf-8")
+
+    @classmethod
+    def read(cls, path: Path) -> "Round":
+        fields = json.loads(path.read_text(encoding="utf-8"))
+        return cls(**fields | {"log": SessionLog(**fields["log"])})

@@ -1,0 +1,77 @@
+"""Know which files of the build sandbox are locked, and name paths alike in every cell."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+
+from gpuwheel.actions.replay.unit import ROOT
+
+TORCH = ("torch", "torch-headers")
+
+Rename = Callable[[str], str]
+
+
+def wrapper(root: str, compiler: str) -> str:
+    """Return the path of a compiler's wrapper."""
+    return (
+        f"{root}/bin/{compiler}" if compiler in ("cc", "c++") else f"{root}/toolkit/bin/{compiler}"
+    )
+
+
+class Places:
+    def __init__(
+        self, root: str, python: str, compiler_inputs: Sequence[str], host_folders: Sequence[str]
+    ) -> None:
+        """A recorded compile's action has these inputs and torch, and a copy of any other file."""
+        self.root, self.python, self._compilers = root, python, compiler_inputs
+        # Without namespaces, /tmp is the host's.
+        self.temporary = [f"{root}/tmp", *(["/tmp"] if root == ROOT else [])]
+        self._series = ".".join(python.removesuffix("t").split(".")[:2])
+        self.site_packages = next(
+            os.path.join(folder.path, "site-packages")
+            for folder in os.scandir(f"{root}/venv/lib")
+            if folder.name.startswith(f"python{self._series}")
+        )
+        # A build that resolves links comes to torch by another of these.
+        self._torch = (f"{self.site_packages}/torch/", *(f"{root}/inputs/{n}/" for n in TORCH))
+        inputs = [(os.path.realpath(e.path), e.name) for e in os.scandir(f"{root}/inputs")]
+        inputs += [(folder, "sdk") for folder in host_folders]
+        # One folder may be two inputs, and a copy is right for both.
+        self._inputs = sorted(inputs, key=lambda each: each[1] in (*compiler_inputs, *TORCH))
+
+    def locked_input(self, path: str) -> str:
+        """Return the locked input that a compile action finds this file in too, or nothing."""
+        path, real = os.path.normpath(path), os.path.realpath(path) + "/"
+        name = next((name for top, name in self._inputs if real.startswith(top + "/")), "")
+        if name in TORCH and path.startswith(self._torch):
+            return name
+        ours = path.startswith((f"{self.root}/inputs/", f"{self.root}/toolkit/"))
+        return name if ours and name in self._compilers else ""
+
+    def is_ours(self, path: str) -> bool:
+        """Return whether a compile action has this program or folder, though not all its files."""
+        folders = ("bin", "system", "toolkit", *(f"inputs/{name}" for name in self._compilers))
+        return f"{path}/".startswith(tuple(f"{self.root}/{folder}/" for folder in folders))
+
+    def is_inside(self, path: str) -> bool:
+        return f"{path}/".startswith(tuple(f"{top}/" for top in (self.root, *self.temporary)))
+
+    def same_name(self, path: str) -> str:
+        """Rename only the root, which a weak sandbox has elsewhere."""
+        return ROOT + path.removeprefix(self.root) if path.startswith(self.root) else path
+
+    def renamer(self) -> Rename:
+        """Return a function that also takes the Python and temporary names out of paths."""
+        dotted, plain = re.escape(self._series), self._series.replace(".", "")
+        temporary = re.compile(f"^(?:{'|'.join(map(re.escape, self.temporary))})/([^/]+)")
+        numbers: dict[str, int] = {}
+
+        def numbered(match: re.Match[str]) -> str:
+            return f"{self.root}/tmp/{numbers.setdefault(match[1], len(numbers))}"
+
+        def rename(path: str) -> str:
+            path = self.same_name(temporary.sub(numbered, path))
+            path = re.sub(rf"(python|x86_64-){dotted}[tm]?(?!\d)", r"\g<1>3.x", path)
+            return re.sub(rf"(cpython-|\bcp){plain}[tm]?(?!\d)", r"\g<1>3x", path)
+
+        return rename

@@ -1,0 +1,137 @@
+"""Find the files that a compile may read, with no preprocessor. It errs towards too many."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from gpuwheel.actions.replay.places import Places
+
+# Apart, since a pattern that starts with plain text is found much faster.
+_NAMED = [
+    re.compile(rb'#[ \t]*(?:include|import|embed)(_next)?[ \t]*(["<])([^">\n]+)[">]'),
+    re.compile(rb'__has_(?:include|embed)(_next)?\s*\(\s*(["<])([^">\n]+)[">]'),
+]
+_ASSEMBLED = re.compile(rb'\.inc(?:bin|lude)[ \t]+\\?"([^"\\\n\0]+)')
+_COMPUTED = re.compile(rb"(?:#[ \t]*include(?:_next)?[ \t]+|__has_include\s*\(\s*)([A-Za-z_]\w*)")
+_DEFINED = re.compile(rb"#[ \t]*define[ \t]+(\w+)")
+
+
+@dataclass(frozen=True)
+class Include:
+    name: str
+    #: Whether the including file's folder is searched, and whether a file there ends the search.
+    is_quoted: bool = True
+    takes_first: bool = False
+    #: The assembler starts in the working folder instead.
+    is_assembled: bool = False
+
+
+@dataclass
+class File:
+    path: str
+    includes: list[Include]
+    #: The locked input that holds it. Any other file is copied, and has its contents here.
+    locked_input: str
+    contents: bytes
+    state: tuple[int, ...]
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.contents).hexdigest()
+
+    @cached_property
+    def computed(self) -> set[bytes]:
+        """The macros with which it names a header."""
+        return set(_COMPUTED.findall(self.contents))
+
+    @cached_property
+    def defined(self) -> set[bytes]:
+        return set(_DEFINED.findall(self.contents))
+
+
+@dataclass
+class Closure:
+    """The files that one compile can reach."""
+
+    folder: str
+    #: Every folder that it searches, in no order.
+    search: Sequence[str]
+    #: By the path under which each was found.
+    files: dict[str, File] = field(default_factory=dict)
+    #: The folder and the name by which each copied file was found.
+    lookups: set[tuple[str, str]] = field(default_factory=set)
+    searched_names: set[str] = field(default_factory=set)
+
+    @property
+    def copied(self) -> list[File]:
+        return [file for file in self.files.values() if not file.locked_input]
+
+    @cached_property
+    def listings(self) -> dict[str, set[str]]:
+        """Each folder's entries, which save most of the lookups."""
+        folders = filter(os.path.isdir, self.search)
+        return {folder: {"", ".", "..", *os.listdir(folder)} for folder in folders}
+
+
+class Scanner:
+    def __init__(self, places: Places) -> None:
+        self._places = places
+        self._known: dict[str, File] = {}
+
+    def extend(self, closure: Closure, folder: str, includes: Iterable[Include]) -> None:
+        """Add all that these includes, made from that folder, can lead to."""
+        pending = [(folder, include) for include in includes]
+        while pending:
+            own, include = pending.pop()
+            own = closure.folder if include.is_assembled else own
+            found = self._find(own, include.name) if include.is_quoted else []
+            if not (found and include.takes_first) and include.name not in closure.searched_names:
+                closure.searched_names.add(include.name)
+                top = include.name.partition("/")[0]
+                for each, entries in closure.listings.items():
+                    found += self._find(each, include.name) if top in entries else []
+            for place, file in found:
+                if not file.locked_input:
+                    closure.lookups.add((place, include.name))
+                if file.path not in closure.files:
+                    closure.files[file.path] = file
+                    pending += [(os.path.dirname(file.path), each) for each in file.includes]
+
+    def _find(self, folder: str, name: str) -> list[tuple[str, File]]:
+        path = _tidy(os.path.join(folder, name))
+        known = self._known.get(path)
+        if known and known.locked_input:
+            return [(folder, known)]
+        if not os.path.isfile(path):
+            return []
+        status = os.stat(path)
+        state = (status.st_ino, status.st_size, status.st_ctime_ns)
+        if not known or known.state != state:
+            known = self._known[path] = self._read(path, state)
+        return [(folder, known)]
+
+    def _read(self, path: str, state: tuple[int, ...]) -> File:
+        with open(path, "rb") as stream:
+            contents = stream.read()
+        includes = [
+            Include(os.fsdecode(name), quote == b'"', takes_first=not goes_on)
+            for pattern in _NAMED
+            for goes_on, quote, name in pattern.findall(contents)
+            if b"\0" not in name
+        ]
+        includes += [
+            Include(os.fsdecode(n), is_assembled=True) for n in _ASSEMBLED.findall(contents)
+        ]
+        locked = self._places.locked_input(path)
+        return File(path, list(dict.fromkeys(includes)), locked, b"" if locked else contents, state)
+
+
+def _tidy(path: str) -> str:
+    """Remove `..` unless it follows a link, so that headers which include each other end."""
+    tidy = os.path.normpath(path)
+    if ".." not in path or os.path.realpath(tidy) == os.path.realpath(path):
+        return tidy
+    return path

@@ -1,0 +1,1 @@
+"""Assemble, inspect and finish wheels. `pytools verify` makes the same checks."""

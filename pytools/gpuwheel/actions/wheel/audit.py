@@ -1,0 +1,163 @@
+"""Check a wheel's binaries against its label, and find the platform tags that they earn."""
+
+from pathlib import Path
+
+from packaging.specifiers import SpecifierSet
+from packaging.tags import parse_tag
+
+from gpuwheel.actions.wheel import manylinux, own_symbols
+from gpuwheel.actions.wheel.binaries import TORCH_LIBRARIES, Binary, binary_members, open_elf
+from gpuwheel.actions.wheel.modules import module_faults
+from gpuwheel.actions.wheel.request import FinishRequest
+from gpuwheel.common.errors import VerificationError
+
+_ADD_SOURCES = "Add the missing sources or deps to the extension, for this config too."
+
+
+def check_binaries(
+    wheel: Path,
+    request: FinishRequest,
+    python_tag: str,
+    abi_tag: str,
+    requires_python: SpecifierSet,
+) -> tuple[list[str], list[str]]:
+    """Return the names of the members that are host binaries, and their architectures."""
+    binaries = [Binary.read(name, data) for name, data in binary_members(wheel)]
+    for binary in binaries:
+        _check_portable(binary)
+        if binary.name in request.extensions:
+            _check_entry_point(binary, request)
+    tags = parse_tag(f"{python_tag}-{abi_tag}-any")
+    if fault := next(module_faults(binaries, tags, requires_python), None):
+        raise VerificationError(
+            f"{fault}.\n"
+            "  A module's file must be named for its PyInit_ function and for the wheel's tag. In "
+            "setup.py, an abi3 tag needs `py_limited_api=True` on each Extension."
+        )
+    _check_symbols(binaries, request)
+    stable = {name: oldest for name, oldest in request.extensions.items() if oldest}
+    if request.from_source and abi_tag == "abi3":
+        minor = min(int(tag.interpreter[3:] or 2) for tag in tags)
+        stable |= {binary.name: f"3.{minor}" for binary in binaries if _claims_abi3(binary)}
+    _check_stable_abi(wheel, stable)
+    return [binary.name for binary in binaries], _check_label(binaries, request)
+
+
+def platform_tags(wheel: Path, request: FinishRequest) -> list[str]:
+    """The manylinux tag of the oldest glibc that auditwheel allows, and its older spellings."""
+    provided = request.runtime_libraries + request.provided_libraries
+    earned = manylinux.ManylinuxAudit(wheel, provided + (TORCH_LIBRARIES if request.torch else []))
+    if not earned.policy:
+        raise VerificationError(
+            f"the wheel needs {_listed(earned.missing)}, which its users may not have.\n"
+            "  Add the library to gpu_wheel's deps and give the extension an $ORIGIN RUNPATH to "
+            "it, or link a static build of it.\n"
+            "  For a repacked_wheel, list it in `bundle`, or in `provided_libraries`.\n"
+            "  For a project's own build, add its package to `conda`, from which it is bundled."
+            if earned.missing
+            else "the wheel earns no manylinux tag: it needs symbols or processor instructions "
+            "that manylinux does not promise. Check copts and linkopts."
+        )
+    policy = min(earned.policy, manylinux.policy_for(request.glibc))
+    if request.manylinux == "2014" and policy < (limit := manylinux.policy_for("2.17")):
+        newer = earned.beyond(limit)
+        cause = f"needs {_listed(newer)}" if newer else f"has a runtime for glibc {request.glibc}"
+        raise VerificationError(
+            f"the wheel earns {policy.name}, and not manylinux2014: it {cause}.\n"
+            "  Replace the prebuilt library that needs this, or leave out --manylinux."
+        )
+    return sorted([policy.name, *policy.aliases])
+
+
+def _check_portable(binary: Binary) -> None:
+    if folders := binary.foreign_runpaths:
+        raise VerificationError(
+            f"{binary.name} looks for libraries in '{folders[0]}', which its users will not have.\n"
+            "  A RUNPATH must start with $ORIGIN. Check linkopts."
+        )
+    if binary.is_driver:
+        raise VerificationError(
+            f"{binary.name} is a driver or its stub, and only the host's own can work.\n"
+            "  Leave it out of the wheel. To link it, depend on @gpuwheel//:cuda_driver."
+        )
+
+
+def _check_entry_point(binary: Binary, request: FinishRequest) -> None:
+    """Refuse one of our extensions whose module has another name than its file."""
+    # A library of torch operators that never calls Python is loaded, and not imported.
+    # setuptools gives the suffix also to libraries for ctypes.
+    is_imported = binary.symbols.calls_python or not (request.torch or request.from_source)
+    if binary.has_abi_suffix and is_imported and not binary.is_module:
+        raise VerificationError(
+            f"{binary.name} could not be imported: it does not define {binary.own_entry_point}.\n"
+            "  The end of `module` must be the name in PYBIND11_MODULE, whose source belongs in "
+            "the extension's `srcs`. For a library that is not a module, set `abi_suffix = False`."
+        )
+
+
+def _check_symbols(binaries: list[Binary], request: FinishRequest) -> None:
+    """Catch a source file or library that was left out of a link."""
+    if request.vendor == "rocm" and (faults := list(own_symbols.undefined_symbol_faults(binaries))):
+        raise VerificationError(f"{faults[0]}.\n  {_ADD_SOURCES}")
+    # torch loads libraries globally, so a torch extension may take symbols from any.
+    if request.torch:
+        return
+    for binary in (each for each in binaries if each.needs_only_versioned):
+        missing = []
+        if request.sysroot and (binary.is_module or binary.name in request.extensions):
+            # The package may load another of its libraries globally first.
+            outside = own_symbols.undefined_in_wheel(binary, binaries)
+            missing = sorted(set(outside) - manylinux.loaded_by_python(request.sysroot))
+        elif binary.name in request.extensions:
+            missing = binary.symbols.unversioned
+        if missing:
+            fault = own_symbols.nothing_defines(binary, missing)
+            raise VerificationError(f"{fault}.\n  {_ADD_SOURCES}")
+
+
+def _claims_abi3(binary: Binary) -> bool:
+    """Whether every Python of an abi3 tag would load it."""
+    return binary.suffix == ".abi3.so" or (binary.suffix == ".so" and binary.is_module)
+
+
+def _check_stable_abi(wheel: Path, oldest_pythons: dict[str, str]) -> None:
+    if not oldest_pythons:
+        return
+    from gpuwheel.actions.wheel.abi3 import check_abi3  # slow to import
+
+    for name, data in binary_members(wheel):
+        if name in oldest_pythons:
+            check_abi3(name, open_elf(name, data), oldest_pythons[name])
+
+
+def _check_label(binaries: list[Binary], request: FinishRequest) -> list[str]:
+    """Refuse a wheel that does not earn its config's label. Return its architectures."""
+    archs = {arch for binary in binaries for arch in binary.archs}
+    sdks = {sdk for binary in binaries for sdk in binary.sdks}
+    known = [arch for arch in request.known_archs if arch in archs]
+    uses_runtime = any(request.vendor in binary.vendors for binary in binaries)
+    # A project that compiles its kernels at run time, or has none, has no use for --arch.
+    expected = set() if request.from_source and uses_runtime and not known else set(request.archs)
+    # A repacked wheel, or a project's own, may hold prebuilt device code beside ours.
+    if expected != (archs if request.pyproject else archs & expected):
+        raise VerificationError(
+            f"the {request.config} wheel should hold device code for {_listed(expected)}, "
+            f"and holds it for {_listed(archs)}.\n"
+            "  Its device sources must define a kernel, and architectures belong in --arch or a "
+            "library's `archs`, not in copts."
+        )
+    if request.sdk and (sdks or expected) and sdks != {request.sdk}:
+        raise VerificationError(
+            f"the wheel would be labelled {request.config}, but {_listed(sdks)} compiled it, not "
+            f"{request.sdk}.\n  Lock that config again: `pytools lock --refresh={request.config}`."
+        )
+    if request.known_archs and not (known or uses_runtime):
+        raise VerificationError(
+            f"the wheel would be labelled {request.config}, and has neither device code for it nor "
+            "a use of its runtime.\n  Leave that config out of the wheel's `configs`."
+        )
+    return known + sorted(archs - set(known))
+
+
+def _listed(names: set[str] | list[str]) -> str:
+    return ", ".join(sorted(names)) or "none"

@@ -1,0 +1,96 @@
+"""Copy into a wheel's tree the libraries that its binaries need, and point RUNPATHs at them."""
+
+import fnmatch
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.elffile import ELFFile
+
+from gpuwheel.actions.wheel import manylinux
+from gpuwheel.actions.wheel.linking import (
+    HEADER_SIZE,
+    ORIGIN,
+    has_rpath,
+    is_host_binary,
+    needed_libraries,
+    runpath,
+)
+from gpuwheel.common.errors import UsageError
+
+
+def binaries_in(root: Path) -> list[Path]:
+    def is_binary(path: Path) -> bool:
+        with path.open("rb") as stream:
+            return is_host_binary(stream.read(HEADER_SIZE))
+
+    return sorted(path for path in root.rglob("*") if path.is_file() and is_binary(path))
+
+
+def bundle(root: Path, folder: Path, libraries: list[Path], patchelf: Path) -> None:
+    """Those of `libraries` that are needed, directly or not, go into `folder`."""
+    pending = binaries_in(root)
+    places = {path.name: path.parent for path in pending}
+    # A second copy of the system's C++ runtime would break whatever uses the first.
+    system = manylinux.policy_for("2.17").whitelist
+    offered = {path.name: path for path in libraries if path.name not in system}
+    copied: set[Path] = set()
+    while pending:
+        binary = pending.pop()
+        needed, old, inherited = _read(binary, root)
+        wanted = sorted(offered.keys() & needed)
+        for name in [name for name in wanted if name not in places]:
+            folder.mkdir(exist_ok=True)
+            places[name] = folder
+            pending.append(Path(shutil.copyfile(offered[name], folder / name)))
+            copied.add(folder / name)
+        # A copied library's own entries describe the place that it came from.
+        own = [] if binary in copied else [entry for entry in old if entry.startswith(ORIGIN)]
+        new = list(dict.fromkeys([*(_entry(binary, places[name], root) for name in wanted), *own]))
+        if new != old:
+            _set_runpath(binary, new, inherited and binary not in copied, patchelf)
+
+
+def add_runpaths(root: Path, sonames: list[str], folders: list[str], patchelf: Path) -> bool:
+    """Point the binaries that need such libraries at folders below site-packages, if any do."""
+    found = False
+    for binary in binaries_in(root):
+        needed, old, inherited = _read(binary, root)
+        if any(fnmatch.filter(needed, glob) for glob in sonames):
+            found = True
+            entries = [_entry(binary, root / folder, root) for folder in folders]
+            if new := [entry for entry in entries if entry not in old]:
+                _set_runpath(binary, old + new, inherited, patchelf)
+    return found
+
+
+def _read(binary: Path, root: Path) -> tuple[list[str], list[str], bool]:
+    try:
+        with binary.open("rb") as stream:
+            elf = ELFFile(stream)
+            return needed_libraries(elf), runpath(elf), has_rpath(elf)
+    except ELFError as error:
+        raise UsageError(
+            f"{binary.relative_to(root)} is a damaged ELF file ({error}). Replace or drop it."
+        ) from error
+
+
+def _entry(binary: Path, folder: Path, root: Path) -> str:
+    name = binary.relative_to(root)
+    if name.parts[0].endswith(".data"):
+        raise UsageError(
+            f"{name} needs a library from site-packages, and is installed where no RUNPATH can "
+            "reach it. Drop it, or add it inside a package."
+        )
+    return f"$ORIGIN/{os.path.relpath(folder, binary.parent)}".removesuffix("/.")
+
+
+def _set_runpath(binary: Path, folders: list[str], as_rpath: bool, patchelf: Path) -> None:
+    """An RPATH stays one, since the binary's libraries may rely on inheriting it."""
+    change = ["--set-rpath", ":".join(folders)] if folders else ["--remove-rpath"]
+    command = [str(patchelf), *(["--force-rpath"] if as_rpath else []), *change, str(binary)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise UsageError(f"cannot set the RUNPATH of {binary.name}: {done.stderr.strip()}")

@@ -1,0 +1,96 @@
+"""Edit a METADATA file, and leave what is not edited as it was."""
+
+import email
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from email.message import Message
+from email.policy import EmailPolicy
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import InvalidName, canonicalize_name
+
+from gpuwheel.common.errors import UsageError, unknown
+
+_VERBATIM = EmailPolicy(utf8=True, max_line_length=0, refold_source="none")
+# Only the name, since old wheels have requirements that no longer parse.
+_REQUIRED_NAME = re.compile(r"[\w.-]*")
+
+
+def parse_metadata(data: bytes) -> Message:
+    """`as_string` gives the text back."""
+    return email.message_from_string(data.decode(errors="replace"), policy=_VERBATIM)
+
+
+def requirement_faults(metadata: Message) -> Iterator[str]:
+    """The requirements that do not parse. pip refuses a wheel that has one."""
+    for text in map(str, metadata.get_all("Requires-Dist", [])):
+        try:
+            Requirement(text)
+        except InvalidRequirement as error:
+            reason = str(error).partition("\n")[0]
+            yield f"METADATA has the invalid requirement '{text}' ({reason})"
+
+
+def required_python(metadata: Message) -> SpecifierSet:
+    """Requires-Python. One that does not parse excludes nothing, as for pip."""
+    with suppress(InvalidSpecifier):
+        return SpecifierSet(str(metadata.get("Requires-Python", "")))
+    return SpecifierSet()
+
+
+def wheel_name(project: str) -> str:
+    """As in a wheel's file name."""
+    return canonicalize_name(project).replace("-", "_")
+
+
+def rename(metadata: Message, name: str) -> None:
+    try:
+        canonicalize_name(name, validate=True)
+    except InvalidName as error:
+        raise UsageError(
+            f"`distribution` is '{name}'. A name has only letters, digits, '-', '_' and '.'."
+        ) from error
+    old = canonicalize_name(metadata["Name"])
+    metadata.replace_header("Name", name)
+    # One extra may require another, and would then install the original.
+    requirements = [
+        _REQUIRED_NAME.sub(name, text, count=1) if required == old else text
+        for text, required in _requirements(metadata).items()
+    ]
+    _set_requirements(metadata, requirements)
+
+
+def edit_requirements(metadata: Message, drop: list[str], add: list[str]) -> None:
+    own = _requirements(metadata)
+    dropped = [canonicalize_name(name) for name in drop]
+    for name in dropped:
+        if name not in own.values():
+            raise unknown("requirement", name, dict.fromkeys(own.values()), " (to drop)")
+    for text in add:
+        try:
+            Requirement(text)
+        except InvalidRequirement as error:
+            raise UsageError(f"'{text}' is not a requirement: {error}") from error
+    _set_requirements(metadata, [text for text, name in own.items() if name not in dropped] + add)
+
+
+def start_description(metadata: Message, paragraph: str) -> None:
+    # Old wheels have it in a field, indented.
+    field = dict(metadata.raw_items()).get("Description", "")
+    description = re.sub(r"\n( {7}\|| {8})", "\n", field) or metadata.get_payload()
+    del metadata["Description"]
+    metadata.set_payload(f"{paragraph}\n\n{description}")
+
+
+def _requirements(metadata: Message) -> dict[str, str]:
+    """Each requirement -> the project that it names."""
+    texts = map(str, metadata.get_all("Requires-Dist", []))
+    return {text: canonicalize_name(_REQUIRED_NAME.findall(text)[0]) for text in texts}
+
+
+def _set_requirements(metadata: Message, requirements: list[str]) -> None:
+    del metadata["Requires-Dist"]
+    for text in requirements:
+        metadata["Requires-Dist"] = text

@@ -1,0 +1,105 @@
+"""The finishing step: from an assembled wheel to the wheel that is shipped."""
+
+import hashlib
+import json
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from gpuwheel.actions.wheel import sbom
+from gpuwheel.actions.wheel.archive import executable_bits, wheel_file, write_wheel
+from gpuwheel.actions.wheel.audit import check_binaries, platform_tags
+from gpuwheel.actions.wheel.binaries import has_binaries
+from gpuwheel.actions.wheel.core_metadata import parse_metadata
+from gpuwheel.actions.wheel.metadata import read_metadata
+from gpuwheel.actions.wheel.request import FinishRequest
+from gpuwheel.common.errors import UsageError
+from gpuwheel.common.safe_archives import open_zip
+
+
+def finish(request: FinishRequest) -> None:
+    assembled = Path(request.assembled)
+    open_zip(assembled).close()  # Make no wheel that `pytools verify` would refuse to open.
+    python_tag, abi_tag = assembled.name.split("-")[-3:-1]
+    build = ""
+    if request.from_source:
+        build, python_tag, abi_tag = _own_tags(assembled)
+        request = request if has_binaries(assembled) else request.as_pure()
+    metadata = read_metadata(request)
+    binaries, archs = check_binaries(
+        assembled, request, python_tag, abi_tag, metadata.requires_python
+    )
+    pure = not binaries
+    platforms = ["any"] if pure else platform_tags(assembled, request)
+    if pure:
+        abi_tag = "none"
+
+    stem = f"{metadata.name}-{metadata.version}"
+    name = "-".join(filter(None, [stem, build, python_tag, abi_tag, ".".join(platforms)])) + ".whl"
+    pythons = python_tag.split(".")
+    tags = [f"{python}-{abi_tag}-{platform}" for python in pythons for platform in platforms]
+    bundled = _bundled(assembled, binaries, request)
+    bill = sbom.make_sbom(metadata.name, str(metadata.version), request.provenance, bundled, pure)
+    dist_info = metadata.files | {"WHEEL": wheel_file(tags, pure, build), sbom.PATH: bill}
+    members = _members(assembled, stem, dist_info)
+    executable = _own_modes(assembled, stem) if request.from_source else None
+    write_wheel(Path(request.folder, name), members, compress=True, executable=executable)
+
+    cell = {"config": request.config, "python": request.python, "torch": request.torch}
+    report = {"file": name, **cell, "archs": archs}
+    Path(request.report).write_text(json.dumps(report), encoding="utf-8")
+
+
+def _bundled(assembled: Path, binaries: list[str], request: FinishRequest) -> dict[str, str]:
+    """The sha256 of each binary that was not compiled for the wheel."""
+    names = [
+        name
+        for name in sorted(binaries)
+        if name not in request.extensions
+        and (not request.from_source or name.partition("/")[0].endswith(".libs"))
+    ]
+    with zipfile.ZipFile(assembled) as archive:
+        return {name: hashlib.sha256(archive.read(name)).hexdigest() for name in names}
+
+
+def _own_tags(assembled: Path) -> tuple[str, str, str]:
+    """The build tag, or the empty string, and the Python and ABI tags that the backend gave."""
+    with zipfile.ZipFile(assembled) as archive:
+        data = archive.read("payload-0.dist-info/WHEEL")
+    build = str(parse_metadata(data).get("Build", "")).strip()
+    if not re.fullmatch(r"(\d[\w.+]*)?", build, re.ASCII):
+        raise UsageError(
+            f"the project gives its wheel the build tag '{build}', which no file name can hold. "
+            "Start it with a digit, and use only letters, digits, '.' and '_'."
+        )
+    tags = re.findall(r"^Tag: *([\w.]+)-(\w+)-", data.decode(), re.MULTILINE)
+    return build, ".".join(sorted({python for python, _ in tags})), tags[0][1]
+
+
+def _own_modes(assembled: Path, stem: str) -> dict[str, bool]:
+    with zipfile.ZipFile(assembled) as archive:
+        bits = executable_bits(archive)
+    return {_final_name(name, assembled, stem): bit for name, bit in bits.items()}
+
+
+def _final_name(name: str, assembled: Path, stem: str) -> str:
+    old = "-".join(assembled.name.split("-")[:2])
+    folders = {f"{old}.{kind}": f"{stem}.{kind}" for kind in ("data", "dist-info")}
+    top, slash, rest = name.partition("/")
+    return folders.get(top, top) + slash + rest
+
+
+def _members(
+    assembled: Path, stem: str, dist_info: dict[str, bytes]
+) -> Iterator[tuple[str, bytes]]:
+    with zipfile.ZipFile(assembled) as archive:
+        names = [n for n in archive.namelist() if not n.split("/")[0].endswith(".dist-info")]
+        if not names:
+            raise UsageError(
+                "the wheel would be empty. Give gpu_wheel some `deps`, or setup() its `packages`."
+            )
+        for name in sorted(names):
+            yield _final_name(name, assembled, stem), archive.read(name)
+    for name, data in sorted(dist_info.items()):
+        yield f"{stem}.dist-info/{name}", data

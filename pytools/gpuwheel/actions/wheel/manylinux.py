@@ -1,0 +1,98 @@
+"""The manylinux tag that a wheel's binaries earn, by auditwheel's policies."""
+
+import logging
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from auditwheel.architecture import Architecture
+from auditwheel.libc import Libc
+from auditwheel.policy import Policy, WheelPolicies
+from auditwheel.wheel_abi import analyze_wheel_abi
+from elftools.elf.elffile import ELFFile
+
+from gpuwheel.actions.wheel.linking import versioned_definitions
+from gpuwheel.common.errors import VerificationError
+
+#: The parts of glibc that every build of CPython links. Some do not link librt.
+_PYTHONS_LIBRARIES = ["libdl.so.2", "libm.so.6", "libpthread.so.0", "libutil.so.1"]
+
+# It warns of each library that it cannot find. `ManylinuxAudit.missing` has those that matter.
+logging.getLogger("auditwheel").setLevel(logging.ERROR)
+
+
+@cache
+def _policies() -> WheelPolicies:
+    return WheelPolicies(libc=Libc.GLIBC, arch=Architecture.x86_64)
+
+
+def policy_for(glibc: str) -> Policy:
+    """`glibc` is like 2.17."""
+    return _policies().get_policy_by_name(f"manylinux_{glibc.replace('.', '_')}_x86_64")
+
+
+def promised_by(tag: str) -> Policy | None:
+    """What a platform tag promises. Not every glibc has a policy, so it may be an older one's."""
+    known = [policy for policy in _policies() if policy.priority]
+    if match := re.fullmatch(r"manylinux_2_(\d+)_x86_64", tag):
+        fitting = [policy for policy in known if int(policy.name.split("_")[2]) <= int(match[1])]
+        return min(fitting, default=max(known))
+    return next((policy for policy in known if tag in policy.aliases), None)
+
+
+def system_libraries() -> frozenset[str]:
+    """Those that any manylinux tag allows."""
+    return frozenset(name for policy in _policies() for name in policy.whitelist)
+
+
+@cache
+def loaded_by_python(sysroot: str) -> frozenset[str]:
+    """The symbols that a module finds without linking their library, as many do with libm's.
+
+    Such an import has no version to raise the tag, so only those of the oldest glibc count.
+    """
+    oldest = {f"GLIBC_{version}" for version in policy_for("2.17").symbol_versions["GLIBC"]}
+    names: set[str] = set()
+    for library in _PYTHONS_LIBRARIES:
+        with Path(sysroot, "lib64", library).open("rb") as file:
+            defined = versioned_definitions(ELFFile(file))
+            names.update(name for name, version in defined if version in oldest)
+    return frozenset(names)
+
+
+class ManylinuxAudit:
+    def __init__(self, wheel: Path, provided: Iterable[str]) -> None:
+        """`provided` are globs for the libraries that come from elsewhere."""
+        try:
+            self._result = analyze_wheel_abi(
+                Libc.GLIBC,
+                Architecture.x86_64,
+                wheel.resolve(),
+                frozenset(provided),
+                disable_isa_ext_check=False,
+                allow_graft=False,
+                # The host's libraries must not count.
+                args_ldpaths="",
+            )
+        except Exception as error:  # pyelftools lets many kinds through
+            raise VerificationError(
+                f"auditwheel cannot read the wheel's binaries ({error!r}). One may be damaged."
+            ) from error
+
+    @property
+    def policy(self) -> Policy | None:
+        """That of the oldest glibc. A policy for an older one compares as greater."""
+        return self._result.overall_policy if self._result.overall_policy.priority else None
+
+    @property
+    def missing(self) -> set[str]:
+        """The needed libraries that no policy allows."""
+        references = self._result.external_refs.values()
+        return set.intersection(*(set(each.libs) for each in references if each.policy.priority))
+
+    def beyond(self, limit: Policy) -> set[str]:
+        """The symbol versions that it needs, and that policy does not allow."""
+        needed = {each for versions in self._result.versioned_symbols.values() for each in versions}
+        known = {f"{k}_{v}" for k, versions in limit.symbol_versions.items() for v in versions}
+        return {v for v in needed - known if v.partition("_")[0] in limit.symbol_versions}

@@ -1,0 +1,132 @@
+"""A wheel's metadata, from the [project] table of pyproject.toml or from the wheel itself."""
+
+import re
+import shutil
+import tempfile
+import zipfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.version import InvalidVersion, Version
+from pyproject_metadata import License, StandardMetadata
+
+from gpuwheel.actions.wheel.core_metadata import parse_metadata, required_python, wheel_name
+from gpuwheel.actions.wheel.entry_points import entry_points_file
+from gpuwheel.actions.wheel.project_table import Requirements, check_installable, read_project
+from gpuwheel.actions.wheel.request import FinishRequest
+from gpuwheel.common.errors import UsageError
+
+_LICENCE_NAME = re.compile(r"(LICEN[CS]E|COPYING|NOTICE|AUTHORS)[^/]*")
+
+
+@dataclass(frozen=True)
+class Metadata:
+    #: As in the wheel's file name.
+    name: str
+    version: Version
+    #: Path below `.dist-info` -> contents.
+    files: dict[str, bytes]
+
+    @property
+    def requires_python(self) -> SpecifierSet:
+        return required_python(parse_metadata(self.files["METADATA"]))
+
+
+def read_metadata(request: FinishRequest) -> Metadata:
+    return _from_project(Path(request.pyproject), request) if request.pyproject else _own(request)
+
+
+def _own(request: FinishRequest) -> Metadata:
+    with zipfile.ZipFile(request.assembled) as archive:
+        paths = {name: name.partition("/") for name in archive.namelist()}
+        files = {
+            rest: archive.read(name)
+            for name, (top, _, rest) in paths.items()
+            if top.endswith(".dist-info") and rest != "RECORD"
+        }
+    fields = parse_metadata(files["METADATA"])
+    requirements = Requirements.of(fields)
+    if request.from_source:
+        check_installable(requirements, request.python, request.torch)
+    try:
+        version = _whole_version(Version(request.version or fields["Version"]), request)
+    except InvalidVersion as error:
+        raise UsageError(f"{error}. Give `version` one that PEP 440 allows.") from error
+    fields.replace_header("Version", str(version))
+    for requirement in _runtime_requirements(request):
+        fields["Requires-Dist"] = str(requirement)
+    files["METADATA"] = fields.as_string().encode()
+    return Metadata(wheel_name(fields["Name"]), version, files)
+
+
+def _from_project(pyproject: Path, request: FinishRequest) -> Metadata:
+    version_file = Path(request.version_file) if request.version_file else None
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        for name, source in request.metadata_files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, folder / name)
+        project = read_project(pyproject, request.version, version_file, folder)
+        check_installable(project, request.python, request.torch)
+        assert project.version is not None
+        project.version = _whole_version(project.version, request)
+        project.dependencies += _runtime_requirements(request)
+        if project.readme:  # After a byte-order mark, a first heading would show as plain text.
+            text = project.readme.text.removeprefix("\ufeff")
+            project.readme = replace(project.readme, text=text)
+        licences = _licence_files(project, folder)
+        # The older `license = {...}` table cannot stand beside License-File fields.
+        if licences and not isinstance(project.license, License):
+            project.license_files = licences
+        files = {f"licenses/{path.as_posix()}": (folder / path).read_bytes() for path in licences}
+        files["METADATA"] = bytes(project.as_rfc822())
+    if entry_points := entry_points_file(project):
+        files["entry_points.txt"] = entry_points.encode()
+    return Metadata(wheel_name(project.name), project.version, files)
+
+
+def _whole_version(own: Version, request: FinishRequest) -> Version:
+    tagged = (_tagged_version(*tag) for tag in request.version_tags.items())
+    return _with_local(max(tagged, default=own), request.local_version)
+
+
+def _tagged_version(tag: str, text: str) -> Version:
+    try:
+        return Version(text)
+    except InvalidVersion as error:
+        raise UsageError(
+            f"the git tag '{tag}' would set the version to '{text}', which PEP 440 does not allow. "
+            "Rename the tag, or change `version-tag`."
+        ) from error
+
+
+def _with_local(version: Version, local: str) -> Version:
+    parts = ".".join(filter(None, [version.local, local]))
+    try:
+        return Version(f"{version.public}+{parts}") if parts else version
+    except InvalidVersion as error:
+        raise UsageError(
+            f"'{local}' cannot be a local version. Use only letters, digits and dots in "
+            "`local-version`."
+        ) from error
+
+
+def _runtime_requirements(request: FinishRequest) -> list[Requirement]:
+    requirements = [Requirement(text) for text in request.requires]
+    if request.torch:
+        major, minor = Version(request.torch).release[:2]
+        requirements.append(Requirement(f"torch=={major}.{minor}.*"))
+    return requirements
+
+
+def _licence_files(project: StandardMetadata, folder: Path) -> list[Path]:
+    """Those that [project] names, or else those with the usual names, as setuptools does."""
+    if project.license_files is not None:
+        return sorted(project.license_files)
+    names = {path.name for path in folder.iterdir() if path.is_file()}
+    files = {Path(name) for name in names if _LICENCE_NAME.fullmatch(name)}
+    if named := getattr(project.license, "file", None):
+        files.add(named.relative_to(folder))
+    return sorted(files)

@@ -1,0 +1,152 @@
+"""Change an unpacked upstream wheel, as rules/repack.bzl asks."""
+
+import fnmatch
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from email.message import Message
+from pathlib import Path, PurePosixPath
+
+from gpuwheel.actions.wheel import core_metadata
+from gpuwheel.actions.wheel.archive import wheel_file, write_wheel
+from gpuwheel.actions.wheel.bundle import binaries_in, bundle
+from gpuwheel.common.errors import UsageError
+
+_DIST_INFO = "payload-0.dist-info"
+_IN_SITE_PACKAGES = re.compile(r"^[^/]+\.data/(purelib|platlib)/")
+_REWRITTEN = ("RECORD", "RECORD.jws", "RECORD.p7s", "WHEEL")
+
+
+@dataclass(frozen=True)
+class Changes:
+    #: SDKs: the unpacked wheel, and `patch` with `patchelf`.
+    upstream: str
+    tools: str
+    output: str
+
+    distribution: str | None
+    drop: list[str]
+    patches: list[str]
+    #: Pairs of a path, in the wheel or among its licences, and where the file is.
+    add: list[list[str]]
+    licences: list[list[str]]
+    bundle: list[str]
+    drop_requirements: list[str]
+    add_requirements: list[str]
+
+    @classmethod
+    def read(cls, path: Path) -> "Changes":
+        return cls(**json.loads(path.read_text(encoding="utf-8")))
+
+
+def repack(changes: Changes) -> None:
+    upstream, tools = Path(changes.upstream, "pypi"), Path(changes.tools).absolute()
+    (dist_info,) = upstream.glob("*.dist-info")
+    metadata = core_metadata.parse_metadata((dist_info / "METADATA").read_bytes())
+    origin = f"{metadata['Name']} {metadata['Version']}"
+    if changes.distribution:
+        core_metadata.rename(metadata, changes.distribution)
+    core_metadata.edit_requirements(metadata, changes.drop_requirements, changes.add_requirements)
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch)
+        sources = {installed_name(name): upstream / name for name in _names(upstream)}
+        for name in _without(list(sources), changes.drop):
+            _place(sources[name], root, name)
+        for patch in changes.patches:
+            _apply(patch, root, tools / "bin/patch")
+        inherited = [str(path.relative_to(root)) for path in binaries_in(root)]
+        for name, source in changes.add:
+            _place(Path(source), root, name)
+        for name, source in changes.licences:
+            add_licence(Path(source), name, root / dist_info.name, metadata)
+        folder = root / f"{core_metadata.wheel_name(metadata['Name'])}.libs"
+        bundle(root, folder, list(map(Path, changes.bundle)), tools / "bin/patchelf")
+        core_metadata.start_description(metadata, _notice(origin, inherited))
+        members = payload_members(root, dist_info.stem, metadata, wheel_file([], pure=False))
+        write_wheel(Path(changes.output), members, compress=False)
+
+
+def add_licence(source: Path, name: str, dist_info: Path, metadata: Message) -> None:
+    _place(source, dist_info.parent, f"{dist_info.name}/licenses/{name}")
+    # Only since this version do such fields name paths below `licenses/`.
+    if metadata["Metadata-Version"] >= "2.4":
+        metadata["License-File"] = name
+
+
+def _names(root: Path) -> list[str]:
+    found = (Path(top, name) for top, _, names in os.walk(root, followlinks=True) for name in names)
+    return sorted(str(path.relative_to(root)) for path in found)
+
+
+def _without(names: list[str], globs: list[str]) -> list[str]:
+    dropped: set[str] = set()
+    for glob in globs:
+        matches = fnmatch.filter(names, glob) + fnmatch.filter(names, glob.rstrip("/") + "/*")
+        if not matches:
+            raise UsageError(f"'{glob}' in `drop` matches nothing in the wheel. Correct or cut it.")
+        dropped.update(matches)
+    return [name for name in names if name not in dropped]
+
+
+def _place(source: Path, root: Path, name: str) -> None:
+    path = PurePosixPath(name)
+    if path.is_absolute() or ".." in path.parts or not path.parts:
+        raise UsageError(f"'{name}' is not a path inside the wheel. Start it at the root.")
+    if (root / path).exists() or any((root / parent).is_file() for parent in path.parents):
+        raise UsageError(f"the wheel has '{name}' already. To replace it, list it in `drop` too.")
+    (root / path).parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, root / path)
+
+
+def _apply(patch: str, root: Path, program: Path) -> None:
+    options = ["-p1", "--fuzz=0", "--force", "--no-backup-if-mismatch", "--reject-file=-"]
+    done = subprocess.run(
+        [program, *options, f"--input={Path(patch).absolute()}"],
+        cwd=root,
+        capture_output=True,
+        errors="replace",
+        check=False,
+    )
+    if done.returncode:
+        raise UsageError(
+            f"{patch} does not apply:\n{done.stdout}{done.stderr}"
+            "  Its paths must be those in the wheel, after one leading folder such as a/."
+        )
+
+
+def _notice(origin: str, binaries: list[str]) -> str:
+    """Double backticks mean the same in Markdown and in reStructuredText."""
+    notice = f"This wheel was repacked from the published wheel of {origin}."
+    if binaries:
+        listed = ", ".join(f"``{name}``" for name in binaries)
+        notice += f" These binaries are upstream's, and were not compiled again: {listed}."
+    return notice
+
+
+def installed_name(name: str) -> str:
+    """A member's path with `.data/purelib` and `.data/platlib` merged into the wheel's root."""
+    return _IN_SITE_PACKAGES.sub("", name)
+
+
+def payload_name(name: str, stem: str) -> str:
+    """The name that the finishing step expects for a member of the wheel with that stem."""
+    folders = {f"{stem}.dist-info": _DIST_INFO, f"{stem}.data": "payload-0.data"}
+    top, slash, rest = name.partition("/")
+    return folders.get(top, top) + slash + rest
+
+
+def payload_members(
+    root: Path, stem: str, metadata: Message, wheel: bytes
+) -> Iterator[tuple[str, bytes]]:
+    """An unpacked wheel's files, under the names that the finishing step expects."""
+    rewritten = {f"{stem}.dist-info/{name}" for name in (*_REWRITTEN, "METADATA")}
+    for name in _names(root):
+        if name not in rewritten:
+            yield payload_name(name, stem), (root / name).read_bytes()
+    yield f"{_DIST_INFO}/METADATA", metadata.as_string().encode()
+    yield f"{_DIST_INFO}/WHEEL", wheel

@@ -1,0 +1,66 @@
+"""What rules/finish.bzl asks of the finishing step."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gpuwheel.actions.wheel.sbom import Provenance
+
+
+@dataclass(frozen=True)
+class FinishRequest:
+    #: The output of py_wheel, of repack.py or of actions/pep517/assemble.py.
+    assembled: str
+    #: The outputs: a folder for the wheel, and a JSON file about it.
+    folder: str
+    report: str
+
+    #: None for a wheel that has its metadata.
+    pyproject: str | None
+    #: The path that [project] would name -> where the file is.
+    metadata_files: dict[str, str]
+    version: str | None
+    version_file: str | None
+    #: The commit's version tags -> the version in each. The highest replaces the project's.
+    version_tags: dict[str, str]
+    local_version: str
+    #: Only for a project's own wheel, which may turn out to be pure: the label that it then gets.
+    pure_local_version: str | None
+
+    #: The cell. A pure wheel has none of the three, and an abi3 wheel no Python.
+    config: str | None
+    python: str | None
+    torch: str | None
+
+    #: The members that we linked -> the oldest Python of an abi3 one, or else "".
+    extensions: dict[str, str]
+    #: Globs for the libraries that its requirements provide.
+    provided_libraries: list[str]
+    #: "2014" is a demand. Otherwise the wheel gets whatever tag it earns.
+    manylinux: str
+    #: The device code that the binaries must hold, and the SDK that must have compiled it.
+    archs: list[str]
+    sdk: str | None
+    #: See gpuwheel.catalog.table.Config.
+    vendor: str
+    known_archs: list[str]
+    requires: list[str]
+    runtime_libraries: list[str]
+    glibc: str
+    #: Only for a project's own wheel: the C library that it was linked against.
+    sysroot: str | None
+
+    provenance: Provenance
+
+    @property
+    def from_source(self) -> bool:
+        return self.pure_local_version is not None
+
+    def as_pure(self) -> "FinishRequest":
+        cell = replace(self, config=None, python=None, torch=None, sdk=None)
+        return replace(cell, archs=[], known_archs=[], local_version=self.pure_local_version or "")
+
+    @classmethod
+    def read(cls, path: Path) -> "FinishRequest":
+        fields = json.loads(path.read_text(encoding="utf-8"))
+        return cls(**fields | {"provenance": Provenance(**fields["provenance"])})

@@ -1,0 +1,73 @@
+"""The catalog as Starlark reads it. toolchains/catalog.bzl hands it to the rules."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from gpuwheel.bazel.stored import stored_file
+from gpuwheel.catalog import build_inputs
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.catalog.lock import Package
+from gpuwheel.catalog.table import Config
+from gpuwheel.common.files import write_text
+
+
+def catalog_json(catalog: Catalog) -> str:
+    sdks = [catalog.sdk(name) for name in catalog.locked_sdks]
+    tables = {
+        "sdks": {sdk.name: sdk.folder_name for sdk in sdks},
+        "packages": {sdk.name: list(map(_package, sdk.packages)) for sdk in sdks},
+        "build_inputs": {
+            entry: build_inputs.sdk_name(entry)
+            for entry in filter(build_inputs.is_build_input, catalog.lock)
+        },
+        "sources": {name: vars(source) for name, source in catalog.sources.items()},
+        "configs": {name: _config(config, catalog) for name, config in catalog.configs.items()},
+        "pythons": {
+            name: {"name": name, "tag": python.tag, "abi_tag": python.abi_tag, "abi3": python.abi3}
+            for name, python in catalog.pythons.items()
+        },
+        "torches": {version: _torch(version, catalog) for version in catalog.torches},
+        "upstreams": {
+            release: {python: wheel.for_starlark() for python, wheel in wheels.items()}
+            for release, wheels in catalog.upstreams.items()
+        },
+    }
+    # Bazel 7 and 8 decode a `\u` escape differently, and both pass raw bytes on.
+    return json.dumps(tables, ensure_ascii=False)
+
+
+def catalog_repository(text: str) -> Path:
+    """A folder that workspace.bzl can load that JSON from."""
+    folder = stored_file(text, ".json").with_suffix("")
+    literal = json.dumps(text, ensure_ascii=False)
+    files = {"WORKSPACE": "", "BUILD": "", "catalog.bzl": f"CATALOG_JSON = {literal}\n"}
+    for name, contents in files.items():
+        if not (folder / name).exists():
+            write_text(folder / name, contents)
+    return folder
+
+
+def _package(package: Package) -> dict[str, str]:
+    """The fields of gpuwheel.actions.wheel.sbom.Locked."""
+    fields = {name: getattr(package, name) for name in ("name", "version", "purl", "sha256")}
+    return fields | ({"commit": package.build} if package.ecosystem == "git" else {})
+
+
+def _config(config: Config, catalog: Catalog) -> dict[str, Any]:
+    folder = Path(config.folder)
+    parts = sorted(path for glob in config.folder_parts for path in folder.glob(glob))
+    return vars(config) | {
+        "default_torches": catalog.default_torches(config),
+        "lacks_sdk": catalog.lacks_sdk(config),
+        "lacks_torch": config.lacks_torch,
+        "folder_parts": {str(part.relative_to(folder)): str(part) for part in parts},
+        # An address may hold a password.
+        "torch_index": bool(config.torch_index),
+    }
+
+
+def _torch(version: str, catalog: Catalog) -> dict[str, Any]:
+    conflicts = {name: catalog.torch_conflict(version, c) for name, c in catalog.configs.items()}
+    return asdict(catalog.torches[version]) | {"version": version, "conflicts": conflicts}

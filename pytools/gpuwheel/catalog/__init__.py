@@ -1,0 +1,1 @@
+"""The SDK tables and the locks: what can be built for, and why not."""

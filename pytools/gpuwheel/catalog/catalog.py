@@ -1,0 +1,208 @@
+"""All that a project can build with: the config table, joined with the locks."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from packaging.version import Version
+
+from gpuwheel.catalog import build_inputs, sources
+from gpuwheel.catalog.declarations import read_declarations
+from gpuwheel.catalog.lock import Lock, Package, TorchFacts, read_lock
+from gpuwheel.catalog.python import Python
+from gpuwheel.catalog.recipe import Layout, Recipe, Wants, parse_recipe
+from gpuwheel.catalog.table import Config, Table, load_table
+from gpuwheel.catalog.upstream import UpstreamWheel, is_release
+from gpuwheel.common.errors import FetchError
+from gpuwheel.common.paths import module_root
+
+# Raise this when the same recipe and packages would unpack to different files.
+_UNPACKER_REVISION = 1
+
+
+@dataclass(frozen=True)
+class Sdk:
+    """A recipe with its locked packages: all that decides the contents of a folder."""
+
+    name: str
+    recipe: Recipe
+    packages: tuple[Package, ...]
+
+    @property
+    def folder_name(self) -> str:
+        identity = [
+            _UNPACKER_REVISION,
+            self.recipe.layout.identity,
+            [package.sha256 for package in self.packages],
+        ]
+        return f"{self.name}-{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]}"
+
+
+def lock_path(project: Path) -> Path:
+    """A project's lock. That of gpuwheel's own checkout is the one that it ships."""
+    root = module_root()
+    return root / "third_party/gpuwheel.lock" if project == root else project / "pytools.lock"
+
+
+@dataclass(frozen=True)
+class Catalog:
+    table: Table
+    lock: Lock
+    project: Path
+    #: gpuwheel's lock, the cache's for a project with no BUILD file, and the project's, which wins.
+    locks: tuple[Path, ...]
+    sources: dict[str, sources.DeclaredSource]
+
+    @classmethod
+    def load(cls, project: Path, cached_lock: Path | None = None) -> "Catalog":
+        locks = tuple(filter(None, [lock_path(module_root()), cached_lock, lock_path(project)]))
+        lock: Lock = {}
+        for path in dict.fromkeys(locks):
+            lock |= {e: pins.completed_from(lock.get(e)) for e, pins in read_lock(path).items()}
+            if path == locks[0] and project != module_root():
+                # Those of //wheels must not stand in for a project's own.
+                lock = {e: pins for e, pins in lock.items() if not build_inputs.is_build_input(e)}
+        table = load_table().with_declared(read_declarations(project))
+        declared, recipes = sources.read_sources(project)
+        table.recipes.update(recipes)
+        own = table.own_sources if project == module_root() else {}
+        return cls(table, lock, project, locks, own | declared)
+
+    @property
+    def configs(self) -> dict[str, Config]:
+        return self.table.configs
+
+    @property
+    def pythons(self) -> dict[str, Python]:
+        """The locked Pythons, oldest first."""
+        locked = (Python.parse(name.removeprefix("python-")) for name in self.lock)
+        return {python.name: python for python in sorted(filter(None, locked))}
+
+    @cached_property
+    def torches(self) -> dict[str, TorchFacts]:
+        """The locked builds, oldest first: 2.5.0 is PyPI's, and 2.1.0+rocm5.6 a config's own."""
+        labels = {"", *(name for name, config in self.configs.items() if config.torch_index)}
+        facts = {
+            name.removeprefix("torch-"): pins.torch
+            for name, pins in self.lock.items()
+            if pins.torch and name.partition("+")[2] in labels
+        }
+        return {version: facts[version] for version in sorted(facts, key=Version)}
+
+    @property
+    def torch_releases(self) -> list[str]:
+        return list(dict.fromkeys(build.partition("+")[0] for build in self.torches))
+
+    def lacks_sdk(self, config: Config) -> str | None:
+        """What must be done before a build for it, if anything."""
+        if config.folder:
+            program = self.table.entries[config.name]["layout"]["program"]
+            if not Path(config.folder, program).exists():
+                return f"{config.folder} has no {program}. Correct the `folder` of {config.name}."
+        recipe = self.table.recipes.get(config.name)
+        if recipe and recipe.pins not in self.lock:
+            return f"{config.name} is not locked. Run `pytools lock --config={config.name}`."
+        return None
+
+    @cached_property
+    def upstreams(self) -> dict[str, dict[str, UpstreamWheel]]:
+        """Each locked upstream release -> Python -> the wheel that pip would take."""
+        found: dict[str, dict[str, UpstreamWheel]] = {}
+        for release in filter(is_release, self.lock):
+            wheels = [UpstreamWheel(release, package) for package in self.lock[release].packages]
+            wheels.sort(key=lambda wheel: wheel.pure)
+            fitting = {
+                name: [w for tags in python.accepted_tags for w in wheels if w.has_tag(*tags)]
+                for name, python in self.pythons.items()
+            }
+            found[release] = {name: best[0] for name, best in fitting.items() if best}
+        return found
+
+    @cached_property
+    def _sdks_of_entries(self) -> dict[str, Sdk]:
+        """Those that no table names: upstream wheels, and what source wheels are built with."""
+        wheels = [wheel for by_python in self.upstreams.values() for wheel in by_python.values()]
+        sdks = [
+            Sdk(name, Recipe(w.release, Wants(), layout, self.index_of(w.release)), (w.package,))
+            for w in wheels
+            for name, layout in w.layouts.items()
+        ]
+        for entry in filter(build_inputs.is_build_input, self.lock):
+            packages = tuple(sorted(self.lock[entry].packages))
+            sdks.append(Sdk(build_inputs.sdk_name(entry), build_inputs.recipe(entry), packages))
+        return {sdk.name: sdk for sdk in sdks}
+
+    def index_of(self, release: str) -> dict[str, str]:
+        """The address for one like torch==2.6.0+xpu, which is that config's own build."""
+        config = self.configs.get(release.partition("+")[2])
+        return {"pypi": config.torch_index} if config and config.torch_index else {}
+
+    def torch_conflict(self, version: str, config: Config) -> str | None:
+        """Why that torch cannot be built against under `config`, if it cannot."""
+        cuda, label = self.torches[version].cuda, version.partition("+")[2]
+        if label != (config.name if config.torch_index else ""):
+            return f"torch {version} is not for {config.name}"
+        if label and not cuda and config.vendor != "cuda":
+            return None
+        if config.vendor == "cpu" or (config.torch_from_cuda and cuda):
+            return None
+        if config.vendor != "cuda" or cuda is None:
+            return f"the locked torch {version} is not a {config.vendor} build"
+        if Version(cuda).major != Version(config.version).major:
+            return (
+                f"torch {version} is built for CUDA {cuda}, a major version unlike {config.name}'s"
+            )
+        return None
+
+    def default_torches(self, config: Config) -> list[str]:
+        """The releases of which a cell with no request takes the last that fits."""
+        newest = Version(config.newest_torch or "9999").release
+        return [version for version in self.torches if Version(version).release[:2] <= newest]
+
+    def recipe(self, name: str) -> Recipe:
+        if name in self.table.recipes:
+            return self.table.recipes[name]
+        for recipe in self.table.recipes.values():
+            if recipe.pins == name:
+                return recipe
+        # The names of Bazel's repositories cannot have a plus.
+        if own := re.fullmatch(r"(torch-[^+_]+)[+_](.+)", name):
+            if own[2] not in self.configs:
+                raise FetchError(f"{name} is for the config {own[2]}, which is not declared.")
+            addresses = {"pypi": self.configs[own[2]].torch_index}
+            return replace(self.recipe(own[1]), pins=f"{own[1]}+{own[2]}", addresses=addresses)
+        family, _, version = name.rpartition("-")
+        values = {"version": version}
+        if family.startswith("python") and (python := Python.parse(version)):
+            build = f"*_{python.abi_tag}" if python.minor >= 13 else "*_cpython"
+            values |= {"release": python.version, "build": build}
+        if family not in self.table.templates:
+            raise FetchError(f"there is no SDK named '{name}'")
+        return parse_recipe(name, self.table.templates[family], **values)
+
+    def sdk(self, name: str) -> Sdk:
+        if name in self._sdks_of_entries:
+            return self._sdks_of_entries[name]
+        recipe = self.recipe(name)
+        if recipe.pins not in self.lock:
+            option = "" if name.startswith(sources.PREFIX) else f" --refresh={recipe.pins}"
+            raise FetchError(f"{name} is not locked. Run `pytools lock{option}`.")
+        packages = [p for p in self.lock[recipe.pins].packages if recipe.layout.unpacks(p.name)]
+        return Sdk(name, recipe, tuple(sorted(packages)))
+
+    def layouts(self, entry: str, package: Package) -> list[Layout]:
+        """Those of all SDKs that unpack this package of a lock entry."""
+        layouts = (recipe.layout for recipe in self.table.recipes.values() if recipe.pins == entry)
+        return [layout for layout in layouts if layout.unpacks(package.name)]
+
+    @property
+    def locked_sdks(self) -> list[str]:
+        names = [name for name, recipe in self.table.recipes.items() if recipe.pins in self.lock]
+        names += [
+            f"{kind}-{name}" for kind in ("python", "python-headers") for name in self.pythons
+        ]
+        names += [f"torch-{version.replace('+', '_')}" for version in self.torches]
+        return [*names, *self._sdks_of_entries]

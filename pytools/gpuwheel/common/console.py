@@ -1,0 +1,64 @@
+"""Write to stderr: lines that stay, and one progress line that the next replaces."""
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import TextIO
+
+#: Takes one message for the user.
+Report = Callable[[str], None]
+#: A message that ends in this is progress. As text, that survives the way through Bazel's output.
+PROGRESS = "..."
+_SECONDS_BETWEEN_LOGGED_PROGRESS = 20
+_ERASE_LINE = "\r\x1b[K"
+_COLOURS = {"error:": "1;31", "warning:": "1;33", "note:": "1;36"}
+
+
+class Console:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._is_terminal = stream.isatty() and os.environ.get("TERM", "dumb") != "dumb"
+        self._lock = threading.Lock()
+        self._last_line = time.monotonic()
+
+    def report(self, message: str) -> None:
+        """Print a message. A log gets progress only after a long silence."""
+        with self._lock:
+            if self._is_terminal:
+                self._stream.write(_ERASE_LINE + self._for_terminal(message))
+            elif not _is_progress(message) or self._is_overdue():
+                self._last_line = time.monotonic()
+                self._stream.write(message + "\n")
+            self._stream.flush()
+
+    def clear_progress(self) -> None:
+        """Erase the progress line, before anything else writes to the terminal."""
+        if self._is_terminal:
+            self._stream.write(_ERASE_LINE)
+            self._stream.flush()
+
+    def _is_overdue(self) -> bool:
+        return time.monotonic() - self._last_line > _SECONDS_BETWEEN_LOGGED_PROGRESS
+
+    def _for_terminal(self, message: str) -> str:
+        if _is_progress(message):
+            # A line that wraps could not be erased.
+            return message.removesuffix(PROGRESS)[: self._columns() - 1]
+        label, space, rest = message.partition(" ")
+        if label in _COLOURS and not os.environ.get("NO_COLOR"):
+            label = f"\x1b[{_COLOURS[label]}m{label}\x1b[0m"
+        return f"{label}{space}{rest}\n"
+
+    def _columns(self) -> int:
+        return os.get_terminal_size(self._stream.fileno()).columns or 80
+
+
+def _is_progress(message: str) -> bool:
+    return message.endswith(PROGRESS) and "\n" not in message
+
+
+def print_line(message: str) -> None:
+    """Report from a process whose output `pytools` or a frontend relays."""
+    print(message, file=sys.stderr, flush=True)

@@ -1,0 +1,38 @@
+"""Failures that users can fix, one class for each exit code."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class GpuwheelError(Exception):
+    """A failure whose message names the cause and the hint."""
+
+    exit_code = 1
+
+
+class BuildError(GpuwheelError):
+    exit_code = 1
+
+
+class UsageError(GpuwheelError):
+    exit_code = 2
+
+
+class FetchError(GpuwheelError):
+    """A download or a lock failed."""
+
+    exit_code = 3
+
+
+class VerificationError(GpuwheelError):
+    exit_code = 4
+
+
+def unknown(kind: str, name: str, valid: Iterable[str], note: str = "") -> UsageError:
+    """The error for a misspelt name, with the nearest valid one."""
+    names = list(valid)
+    # Swapped characters are the commonest typo, and difflib ranks them poorly.
+    nearest = [n for n in names if sorted(n) == sorted(name)]
+    nearest = nearest or difflib.get_close_matches(name, names, n=1)
+    guess = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    return UsageError(f"unknown {kind} '{name}'.{guess}\n  Available: {', '.join(names)}{note}")

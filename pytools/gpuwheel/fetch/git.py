@@ -1,0 +1,99 @@
+"""A git repository at one commit, with its submodules, as an archive whose bytes never vary."""
+
+import os
+import subprocess
+import tarfile
+import tempfile
+from pathlib import Path
+
+from gpuwheel.catalog.lock import Package
+from gpuwheel.common.addresses import without_credentials
+from gpuwheel.common.errors import FetchError
+from gpuwheel.common.files import replacing, sha256_of
+from gpuwheel.common.paths import scratch_dir
+from gpuwheel.fetch.certificates import default_bundle
+from gpuwheel.fetch.downloads import download_path
+from gpuwheel.fetch.network import Network
+
+_FILE = "source.tar"
+
+
+def resolve(name: str, ref: str, network: Network) -> Package:
+    with scratch_dir() as scratch:
+        archive = scratch / _FILE
+        commit = _archive(network.mirrors["git"], ref, archive)
+        package = Package(
+            "git", name, ref, commit, _FILE, archive.stat().st_size, sha256_of(archive)
+        )
+        # Keep it, or the first build would clone again.
+        with replacing(download_path(package)) as kept:
+            archive.replace(kept)
+    return package
+
+
+def download(package: Package, destination: Path, network: Network) -> None:
+    _archive(network.mirrors["git"], package.build, destination)
+
+
+def _archive(address: str, ref: str, destination: Path) -> str:
+    """Returns the commit."""
+    with tempfile.TemporaryDirectory(dir=destination.parent) as scratch:
+        clone = Path(scratch)
+        _git(clone, "clone", "--no-checkout", "--filter=blob:none", "--", address, ".")
+        commit = _find_commit(clone, ref, address)
+        _git(clone, "checkout", "--detach", commit)
+        # Only a repository on this host may name others on it.
+        is_local = address.startswith(("/", "file:"))
+        allow = ["-c", "protocol.file.allow=always"] if is_local else []
+        _git(clone, *allow, "submodule", "update", "--init", "--recursive")
+        names = _git(clone, "ls-files", "--recurse-submodules", "-z").split("\0")[:-1]
+        with tarfile.open(destination, "w", format=tarfile.GNU_FORMAT) as tar:
+            for name in sorted(names):
+                tar.add(clone / name, f"source/{name}", recursive=False, filter=_plain)
+    return commit
+
+
+def _find_commit(clone: Path, ref: str, address: str) -> str:
+    for name in (f"refs/tags/{ref}", f"refs/tags/v{ref}", f"refs/remotes/origin/{ref}", ref):
+        if commit := _git(clone, "rev-parse", "-q", "--verify", f"{name}^{{commit}}", check=False):
+            return commit.strip()
+    # A commit that no branch or tag leads to.
+    _git(clone, "fetch", "origin", ref, check=False)
+    if commit := _git(clone, "rev-parse", "-q", "--verify", "FETCH_HEAD^{commit}", check=False):
+        return commit.strip()
+    raise FetchError(
+        f"{without_credentials(address)} has no commit, branch or tag '{ref}', nor 'v{ref}'. "
+        "Correct the source's `ref`."
+    )
+
+
+def _plain(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    member.mtime = member.uid = member.gid = 0
+    member.uname = member.gname = ""
+    member.mode = 0o755 if member.mode & 0o100 else 0o644
+    return member
+
+
+def _git(folder: Path, *arguments: str, check: bool = True) -> str:
+    options = ["-c", "core.autocrlf=false", "-c", "core.eol=lf"]
+    # conda's git trusts only a bundle of its own.
+    bundle = default_bundle()
+    if bundle and not _run_git(folder, ["config", "--get", "http.sslCAInfo"], check=False):
+        options += ["-c", f"http.sslCAInfo={bundle}"]
+    return _run_git(folder, [*options, *arguments], check)
+
+
+def _run_git(folder: Path, arguments: list[str], check: bool) -> str:
+    command = ["git", *arguments]
+    # Inside a git hook, these would name the user's own repository.
+    own = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
+    environment = {name: value for name, value in os.environ.items() if name not in own}
+    try:
+        done = subprocess.run(
+            command, cwd=folder, env=environment, capture_output=True, check=False
+        )
+    except FileNotFoundError:
+        raise FetchError("a source comes from git, which is not on PATH. Install it.") from None
+    if check and done.returncode:
+        raise FetchError(f"git failed: {without_credentials(os.fsdecode(done.stderr)).strip()}")
+    return os.fsdecode(done.stdout)

@@ -1,0 +1,221 @@
+"""PyPI, or whichever index pip is set to use, through unearth."""
+
+import ast
+import hashlib
+import logging
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+import httpx2
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.tags import Tag
+from packaging.utils import canonicalize_name, parse_wheel_filename
+from packaging.version import Version
+from unearth import Package as Candidate
+from unearth import PackageFinder
+from unearth.auth import MultiDomainBasicAuth
+from unearth.fetchers import PyPIClient
+
+from gpuwheel.catalog.lock import Package
+from gpuwheel.common.addresses import without_credentials
+from gpuwheel.common.errors import FetchError
+from gpuwheel.fetch.certificates import UNREACHABLE_HINT, tls_context
+from gpuwheel.fetch.network import Network
+
+# An extra index that lacks a project is no news, and a real failure is raised below.
+logging.getLogger("unearth").setLevel(logging.ERROR)
+
+
+def find_wheel(requirement: str, python: str, network: Network) -> Package:
+    """The newest wheel of `requirement` that runs on that Python."""
+    tags = {"py3", "cp" + "".join(python.split(".")[:2])}
+    for candidate in _candidates(requirement, network):
+        supported = SpecifierSet(candidate.link.requires_python or "").contains(python)
+        if supported and any(tag.interpreter in tags for tag in _linux_tags(candidate)):
+            return _pin(candidate, network)
+    raise _not_found(f"wheel of {requirement} for Python {python}")
+
+
+def find_installable(pin: str, accepted: list[tuple[str, str]], network: Network) -> Package:
+    """A release's wheel with the first of those Python and ABI tags, for the build sandbox."""
+    candidates = sorted(_candidates(pin, network), key=lambda candidate: candidate.link.filename)
+    for wanted in accepted:
+        for candidate in candidates:
+            for tag in _linux_tags(candidate):
+                glibc = re.match(r"manylinux_2_(\d+)", tag.platform)
+                if (tag.interpreter, tag.abi) == wanted and not (glibc and int(glibc[1]) > 28):
+                    return _pin(candidate, network)
+    raise _not_found(f"manylinux_2_28 wheel of {pin} for {accepted[0][1]}")
+
+
+def find_sdist(requirement: str, network: Network) -> Package:
+    for candidate in _candidates(requirement, network):
+        if not candidate.link.is_wheel:
+            return _pin(candidate, network)
+    raise _not_found(f"source distribution of {requirement}")
+
+
+def find_for_any_python(
+    requirement: str, network: Network, local_versions: bool
+) -> tuple[Package, list[str]]:
+    """The oldest CPython's wheel of a release, and the ABI tags of all its wheels."""
+    candidates = _candidates(requirement, network, local_versions)
+    if len(versions := sorted({str(candidate.version) for candidate in candidates})) > 1:
+        raise FetchError(
+            f"the index has several builds of {requirement}: {', '.join(versions)}.\n"
+            "  Set `torch-index` to the index of one."
+        )
+    wheels = {tag.abi: c for c in candidates for tag in _linux_tags(c)}
+    if not wheels:
+        raise _not_found(f"x86-64 Linux wheel of {requirement}")
+    abi_tags = sorted(wheels, key=lambda abi: (len(abi.rstrip("mt")), abi))
+    return _pin(wheels[abi_tags[0]], network), abi_tags
+
+
+def find_all_wheels(requirement: str, network: Network) -> list[Package]:
+    """A release's wheels for CPython. Of those that differ only in platform, the oldest tag's."""
+    wheels: dict[frozenset[tuple[str, str, bool]], Candidate] = {}
+    candidates = _candidates(requirement, network, local_versions="+" in requirement)
+    for candidate in sorted(candidates, key=lambda candidate: candidate.link.filename):
+        tags = [tag for tag in _linux_tags(candidate) if tag.interpreter.startswith(("cp3", "py3"))]
+        kind = frozenset((tag.interpreter, tag.abi, tag.platform == "any") for tag in tags)
+        if kind:
+            wheels.setdefault(kind, candidate)
+    if not wheels:
+        raise _not_found(f"x86-64 Linux wheel of {requirement}")
+    return [_pin(candidate, network) for candidate in wheels.values()]
+
+
+def published_sha256(filename: str, index: str) -> str | None:
+    """That of a wheel on an index. None if it is not listed there, or the index cannot be read."""
+    name = parse_wheel_filename(filename)[0]
+    with suppress(httpx2.TransportError):
+        for candidate in _finder(index).find_all_packages(name, allow_yanked=True):
+            if candidate.link.filename == filename:
+                return _pin(candidate, Network({"pypi": index})).sha256
+    return None
+
+
+def download(package: Package, destination: Path, network: Network) -> None:
+    finder = _finder(network.mirrors.get("pypi"))
+    candidates = finder.find_all_packages(package.name, allow_yanked=True)
+    links = [c.link for c in candidates if c.link.filename == package.file]
+    if not links:
+        raise _not_found(f"file {package.file}")
+    # Several indexes may offer the name; prefer one that promises the locked bytes.
+    link = max(links, key=lambda link: (link.hashes or {}).get("sha256") == package.sha256)
+    with finder.session.get_stream(link.normalized) as response, destination.open("wb") as output:
+        response.raise_for_status()
+        output.writelines(response.iter_bytes(1 << 20))
+
+
+def _not_found(what: str) -> FetchError:
+    return FetchError(
+        f"the package index has no {what}, or cannot be reached.\n"
+        "  Check the version, pip's index settings and `mirrors.pypi`."
+    )
+
+
+@contextmanager
+def _explaining_failure() -> Iterator[None]:
+    try:
+        yield
+    except httpx2.TransportError as error:
+        address = without_credentials(str(error.request.url))
+        raise FetchError(f"cannot read {address}: {error}\n  {UNREACHABLE_HINT}") from error
+
+
+@_explaining_failure()
+def _candidates(
+    requirement: str, network: Network, local_versions: bool = False
+) -> list[Candidate]:
+    """Newest first. Local versions must be asked for, since `==2.5.0` would match them."""
+    by_file: dict[str, Candidate] = {}
+    for candidate in _finder(network.mirrors.get("pypi")).find_matches(Requirement(requirement)):
+        # A plain folder of files lists neither hashes nor Pythons, so a full index comes first.
+        if candidate.link.hashes or candidate.link.filename not in by_file:
+            by_file[candidate.link.filename] = candidate
+    return [c for c in by_file.values() if local_versions or not Version(str(c.version)).local]
+
+
+def _linux_tags(candidate: Candidate) -> list[Tag]:
+    if not candidate.link.is_wheel:
+        return []
+    return [
+        tag
+        for tag in parse_wheel_filename(candidate.link.filename)[3]
+        if tag.platform == "any"
+        or (tag.platform.endswith("_x86_64") and tag.platform.startswith(("manylinux", "linux")))
+    ]
+
+
+@_explaining_failure()
+def _pin(candidate: Candidate, network: Network) -> Package:
+    link = candidate.link
+    with _finder(network.mirrors.get("pypi")).session.get_stream(link.normalized) as response:
+        size = int(response.headers.get("Content-Length", 0))
+        if not (sha256 := (link.hashes or {}).get("sha256")):
+            response.raise_for_status()
+            digest = hashlib.sha256()
+            for chunk in response.iter_bytes(1 << 20):
+                digest.update(chunk)
+            sha256 = digest.hexdigest()
+    build = link.filename.removesuffix(".whl").split("-", 2)[2] if link.is_wheel else "sdist"
+    name = canonicalize_name(candidate.name)
+    return Package("pypi", name, str(candidate.version), build, link.filename, size, sha256)
+
+
+def addresses(mirror: str | None) -> tuple[list[str], list[str]]:
+    """The indexes, the main one first, and the plain folders of files."""
+    if mirror:
+        return [mirror], []
+    pip, default = pip_settings(), PackageFinder().sources[0]["url"]
+    indexes = [pip.get("index-url", default), *pip.get("extra-index-url", "").split()]
+    return indexes, pip.get("find-links", "").split()
+
+
+@cache
+def _finder(mirror: str | None) -> PackageFinder:
+    pip = pip_settings()
+    indexes, find_links = addresses(mirror)
+    if "proxy" in pip:
+        os.environ.update(HTTP_PROXY=pip["proxy"], HTTPS_PROXY=pip["proxy"])
+    context = tls_context(pip.get("cert"), "pip's `cert`")
+    if "client-cert" in pip:
+        context.load_cert_chain(pip["client-cert"])
+    session = PyPIClient(
+        trusted_hosts=pip.get("trusted-host", "").split(),
+        verify=context,
+        timeout=float(pip.get("timeout") or pip.get("default-timeout") or 60),
+        follow_redirects=True,
+    )
+    session.auth = MultiDomainBasicAuth(prompting=False, index_urls=indexes)
+    return PackageFinder(
+        session,  # type: ignore[arg-type]  # unearth's own client does not quite fit its protocol
+        index_urls=indexes,
+        find_links=find_links,
+        ignore_compatibility=True,
+    )
+
+
+@cache
+def pip_settings() -> dict[str, str]:
+    """pip's files and variables, as pip itself reads them."""
+    command = [sys.executable, "-m", "pip", "config", "list"]
+    listing = subprocess.run(command, capture_output=True, text=True, check=False)
+    if listing.returncode:
+        raise FetchError(f"pip cannot read its settings: {listing.stdout}{listing.stderr}".strip())
+    found = dict(line.split("=", 1) for line in listing.stdout.splitlines() if "=" in line)
+    return {
+        key.removeprefix(section): ast.literal_eval(value)
+        for section in ("global.", "install.", "download.", ":env:.")
+        for key, value in found.items()
+        if key.startswith(section)
+    }

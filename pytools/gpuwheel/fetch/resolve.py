@@ -1,0 +1,105 @@
+"""Resolve recipes into pins, and add them to a project's lock."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from gpuwheel.catalog import build_inputs
+from gpuwheel.catalog.lock import Pins, read_lock, write_lock
+from gpuwheel.catalog.recipe import Wants
+from gpuwheel.catalog.upstream import is_release
+from gpuwheel.common.console import Report
+from gpuwheel.common.errors import FetchError
+from gpuwheel.common.paths import cache_dir
+from gpuwheel.fetch import apt, conda, debian, git, github, pypi, solver, torch, url
+from gpuwheel.fetch.downloads import download_all
+from gpuwheel.fetch.network import Network
+from gpuwheel.fetch.revisions import hash_used_files
+from gpuwheel.fetch.store import Store
+
+
+def lock(store: Store, path: Path, names: Iterable[str]) -> None:
+    """Pin the named lock entries afresh. The lock changes only if all of them resolve."""
+    catalog, network, report = store.catalog, store.network, store.report
+    if network.offline:
+        raise FetchError("locking needs the network. Unset `offline`.")
+    resolved = {}
+    for name in names:
+        report(f"{name}: resolving")
+        if is_release(name):
+            index = network.at(catalog.index_of(name))
+            resolved[name] = Pins(tuple(pypi.find_all_wheels(name, index)))
+            continue
+        recipe = catalog.recipe(name)
+        wants, sources = recipe.wants, network.at(recipe.addresses)
+        is_torch = name.startswith("torch-") and name not in catalog.table.recipes
+        if is_torch:
+            resolved[name] = _pin_torch(name, wants, sources, report)
+        else:
+            resolved[name] = _with_file_hashes(name, _pin(wants, sources), store)
+    write_lock(path, read_lock(path) | resolved)
+
+
+def lock_build_inputs(store: Store, path: Path, wanted: dict[str, list[str]]) -> None:
+    """Pin each entry of a source_wheel for its requirements, or its conda specs."""
+    resolved: dict[str, Pins] = {}
+    for entry, texts in wanted.items():
+        if store.network.offline:
+            raise FetchError(
+                f"the build requires {', '.join(texts)}, which must be locked, and is offline.\n"
+                "  Run `pytools fetch` with the same options while online."
+            )
+        if entry.startswith(build_inputs.CONDA):
+            if build_inputs.for_every_config(entry) not in resolved:
+                resolved |= _pin_conda(entry, texts, store)
+        else:
+            store.report(f"{entry}: resolving")
+            python = store.catalog.pythons[entry.rpartition(" ")[2]]
+            resolved[entry] = Pins(tuple(solver.solve(texts, python, store.network)))
+    write_lock(path, read_lock(path) | resolved)
+
+
+def _pin_conda(entry: str, specs: list[str], store: Store) -> dict[str, Pins]:
+    """conda would take the newest CUDA, so packages that bring one are pinned for each config."""
+    store.report(f"{entry}: resolving")
+    pins = _pin(Wants(conda=specs), store.network)
+    if all(package.name != "cuda-version" for package in pins.packages):
+        return {build_inputs.for_every_config(entry): pins}
+    config = store.catalog.configs[entry.rpartition(" ")[2]]
+    if config.vendor == "cuda":
+        pins = _pin(Wants(conda=[*specs, f"cuda-version {config.version}.*"]), store.network)
+    return {entry: pins}
+
+
+def _pin(wants: Wants, network: Network) -> Pins:
+    indexes = cache_dir() / "indexes"
+    packages = conda.resolve(wants, network, indexes) if wants.conda else []
+    for suite, names in wants.debian.items():
+        packages += debian.resolve(suite, names, network, indexes)
+    for suite, names in wants.debian_sources.items():
+        packages += debian.resolve_sources(suite, names, network, indexes)
+    for suite, names in wants.apt.items():
+        packages += apt.resolve(suite, names, network, indexes)
+    packages += [github.to_package(name, **archive) for name, archive in wants.github.items()]
+    packages += [url.resolve(wants.archive, network)] if wants.archive else []
+    packages += [git.resolve(wants.git[0], wants.git[1], network)] if wants.git else []
+    packages += [pypi.find_wheel(wheel, wants.python, network) for wheel in wants.wheels]
+    packages += [pypi.find_sdist(sdist, network) for sdist in wants.sdists]
+    return Pins(tuple(packages))
+
+
+def _with_file_hashes(name: str, pins: Pins, store: Store) -> Pins:
+    """Download Debian's binary packages, to hash the files that a new revision must keep."""
+    debs = [p for p in pins.packages if p.ecosystem == "debian" and p.file.endswith(".deb")]
+    hashes = {
+        package: hash_used_files(archive, store.catalog.layouts(name, package))
+        for package, archive in download_all(name, debs, store.network, store.report).items()
+    }
+    return Pins(tuple(replace(p, files_sha256=hashes.get(p, "")) for p in pins.packages))
+
+
+def _pin_torch(name: str, wants: Wants, network: Network, report: Report) -> Pins:
+    # One wheel serves every Python: the headers are the same, so kernels compile once.
+    package, abi_tags = pypi.find_for_any_python(wants.wheels[0], network, "+" in name)
+    wheel = download_all(name, [package], network, report)[package]
+    return Pins((package,), torch.read_facts(wheel, abi_tags))

@@ -1,1 +1,0 @@
-"""Runs inside Bazel's compile actions. An edit to this package recompiles everything."""

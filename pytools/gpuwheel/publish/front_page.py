@@ -1,0 +1,58 @@
+"""The page for people: each project's matrix, with a line that installs each variant."""
+
+import re
+from collections.abc import Sequence
+from html import escape
+from pathlib import Path
+from urllib.parse import quote
+
+from packaging.utils import parse_wheel_filename
+
+from gpuwheel.common.words import file_size, naturally
+from gpuwheel.publish.entries import IndexEntry
+
+#: By this line of the page, an index is known to be ours.
+GENERATOR = '<meta name="generator" content="gpuwheel">'
+
+_PAGE = Path(__file__).with_suffix(".html")
+
+
+def front_page(entries: Sequence[IndexEntry]) -> str:
+    projects = sorted({entry.project for entry in entries})
+    sections = [_section(name, [e for e in entries if e.project == name]) for name in projects]
+    return _PAGE.read_text(encoding="utf-8").replace("SECTIONS", "\n".join(sections))
+
+
+def _section(project: str, entries: list[IndexEntry]) -> str:
+    rows = {}
+    for variant in sorted({entry.variant for entry in entries}, key=naturally):
+        own = [entry for entry in entries if entry.variant == variant]
+        newest = max(entry.version for entry in own)
+        # Like pip, it offers the highest build tag.
+        ranked = sorted(own, key=lambda entry: (entry.build, entry))
+        rows[variant] = {_python(entry): entry for entry in ranked if entry.version == newest}
+    pythons = sorted({python for row in rows.values() for python in row}, key=naturally)
+    headings = "".join(f"<th>{escape(text)}</th>" for text in ["variant", *pythons, "install"])
+    lines = [f"<h2>{project}</h2>", "<section><table>", f"<tr>{headings}</tr>"]
+    for variant, row in rows.items():
+        cells = [f'<a href="{quote(variant)}/{project}/">{escape(variant)}</a>']
+        cells += [_download(row[python]) if python in row else "" for python in pythons]
+        # With its label, which PyPI refuses, the requirement can mean only this index's wheel.
+        pin = f"{project}=={next(iter(row.values())).version}"
+        index = f'<span class="here">ADDRESS/</span>{quote(variant)}/'
+        cells.append(f"<code>pip install {pin} --extra-index-url {index}</code>")
+        lines.append("<tr>" + "".join(f"<td>{cell}</td>" for cell in cells) + "</tr>")
+    return "\n".join([*lines, "</table></section>"])
+
+
+def _download(entry: IndexEntry) -> str:
+    size = file_size(entry.size)
+    return f'<a href="{quote(entry.path)}" title="{escape(entry.filename)}">{size}</a>'
+
+
+def _python(entry: IndexEntry) -> str:
+    tag = max(parse_wheel_filename(entry.filename)[3], key=str)
+    if not (match := re.fullmatch(r"cp3(\d+)", tag.interpreter)):
+        return "any Python" if tag.interpreter == "py3" else tag.interpreter
+    suffix = " and newer" if tag.abi == "abi3" else "t" * tag.abi.endswith("t")
+    return f"Python 3.{match[1]}{suffix}"

@@ -1,1 +1,0 @@
-"""Lock, fetch and unpack SDKs."""

@@ -1,1 +1,0 @@
-"""Run a project's own PEP 517 backend. All of this runs inside Bazel's actions."""

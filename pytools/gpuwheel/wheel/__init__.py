@@ -1,1 +1,0 @@
-"""Assemble, inspect and finish wheels. This package also runs inside Bazel actions."""

@@ -1,0 +1,113 @@
+"""Describes the sandbox in which a project's own build runs, for pytools/gpuwheel/actions/pep517.
+
+`{root}` stands for the sandbox's folder. The vendor's SDK is `{root}/inputs/sdk`, and the project
+sees it as `{root}/toolkit`. The `machine` of an AcceleratorInfo has:
+  compiler: function(host, archs) -> its compiler's settings, for actions/replay/wrapper.py.
+  folders: where below `{root}` a library's "include" and "lib" go.
+  layout, links: as in actions/pep517/request.py.
+  more_inputs: further files and folders, by their name below `{root}/inputs`.
+  torch_libraries, torch_reports: what the vendor's torch has, and its `torch.version` says.
+  variables: function(archs) -> dict.
+"""
+
+load("@bazel_skylib//lib:structs.bzl", "structs")
+load("//toolchains:catalog.bzl", "TORCHES")
+
+visibility("//rules")
+
+_GCC = "{root}/inputs/gcc"
+_NO_FLAGS = {name + "flags": [] for name in ["", "arch_", "debug_", "link_", "object_", "source_"]}
+
+def _host_settings(host, has_conda):
+    sysroot = "--sysroot={}/{}/sysroot".format(_GCC, host.triple)
+    abi = ["-D" + define for define in host.defines if define != "NDEBUG"]
+    return struct(
+        clang_flags = ["--target=" + host.triple, sysroot, "--gcc-toolchain=" + _GCC],
+        debug = host.debug,
+        debug_flags = ["-O0", "-g"] if host.debug else [],
+        flags = abi + ["-idirafter", "{root}/include"] + (["-isystem", "{root}/conda/include"] if has_conda else []),
+        # toolchains/cc/config.bzl has the reasons.
+        link_flags = ["-Wl,-z,noexecstack", "-Wl,--exclude-libs,libstdc++.a"] +
+                     (["-L{root}/conda/lib", "-Wl,-rpath,{root}/conda/lib"] if has_conda else []),
+        sysroot = sysroot,
+    )
+
+def _host_compilers(host, settings):
+    return {
+        name: _NO_FLAGS | {
+            "command": ["{}/bin/{}-{}".format(_GCC, host.triple, program), settings.sysroot],
+            "debug_flags": settings.debug_flags,
+            "env": {},
+            "flags": settings.flags,
+            "folder": "bin",
+            "link_flags": settings.link_flags,
+            # With -flto, gcc otherwise puts a random number into the names of sections.
+            "object_flags": ["-frandom-seed={id}"],
+        }
+        for name, program in {"c++": "g++", "cc": "gcc"}.items()
+    }
+
+def _torch_parts(torch):
+    """Returns its inputs, and their layout."""
+    inputs = {"torch": torch.sdk}
+    layout = [["torch", "torch"], ["torch/include/pybind11", "torch/pybind11/pybind11"]]
+    if not torch.derived:
+        return inputs, layout
+    libraries = {library.basename: library for library in torch.derived.libraries}
+    inputs |= libraries | {"library-headers": torch.library_headers, "torch-headers": torch.derived.headers}
+    return inputs, [["torch/include", "torch-headers"]] + [["torch/lib/" + name, name] for name in libraries] + layout
+
+def describe_sandbox(cell, sdks, host, accelerator, torch, libraries, archs, archs_are_requested, has_conda):
+    """Puts the cell's toolchains together.
+
+    Args:
+      cell: CellInfo.
+      sdks: dict from a name below `{root}/inputs` to a folder.
+      host: HostInfo.
+      accelerator: AcceleratorInfo, or None.
+      torch: its toolchain, or None.
+      libraries: list of LibraryInfo.
+      archs: list of str.
+      archs_are_requested: whether they replace the project's own.
+      has_conda: whether the compilers search conda's folders.
+
+    Returns:
+      Fields of actions/pep517/request.py, and the list of their files.
+    """
+    settings = _host_settings(host, has_conda)
+    vendor = accelerator.machine if accelerator else None
+    inputs, layout = _torch_parts(torch) if torch else ({}, [])
+    inputs |= sdks | {"gcc": host.sdk}
+    compilers = _host_compilers(host, settings)
+    prefixes = ["{root}/conda", "{root}/toolkit", "{}/{}/sysroot/usr".format(_GCC, host.triple)]
+    variables = {"CMAKE_PREFIX_PATH": ":".join(prefixes)}
+    vendor_inputs = vendor.more_inputs | {"sdk": accelerator.tools.sdk, "stamp.h": accelerator.tools.stamp} if vendor else {}
+    if vendor:
+        inputs |= vendor_inputs
+        layout += vendor.layout
+        for number, folder in enumerate(depset([folder for library in libraries for folder in library.folders]).to_list()):
+            name = "library-{}".format(number)
+            inputs[name] = folder.file
+            layout.append([vendor.folders[folder.kind], name + "/" + folder.path])
+        own = {"archs_are_requested": archs_are_requested, "folder": "toolkit/bin"}
+
+        # Intel's compiler has other names for them, and a request replaces the project's own.
+        own["known_archs"] = [] if archs_are_requested or cell.config.vendor == "sycl" else cell.config.archs
+        compilers[cell.config.compiler] = _NO_FLAGS | own | vendor.compiler(settings, archs)
+        variables |= vendor.variables(archs)
+    return {
+        "compiler_inputs": ["gcc", "rootfs"] + vendor_inputs.keys(),
+        "compilers": compilers,
+        "copied": {name: file.path for name, file in inputs.items() if not file.is_source or file.extension},
+        "host_folders": [cell.config.folder] if cell.config.folder else [],
+        "layout": layout,
+        "links": vendor.links if vendor else {},
+        "mounted": {name: file.path for name, file in inputs.items() if file.is_source and not file.extension},
+        "torch": structs.to_dict(TORCHES[cell.torch]) | {
+            "conflicts": None,
+            "label": cell.config.name,
+            "libraries": vendor.torch_libraries if vendor else [],
+            "reports": vendor.torch_reports if vendor else {},
+        } if torch else None,
+        "variables": variables,
+    }, inputs.values()
