@@ -71,6 +71,7 @@ def install(folder: Path, requirements: Path) -> None:
 
 def main(requirements_name: str) -> None:
     sys.path.insert(0, str(TOOLS.parent / "pytools"))
+    from gpuwheel.common.locks import locked
     from gpuwheel.common.paths import cache_dir
 
     requirements = TOOLS / requirements_name
@@ -81,9 +82,7 @@ def main(requirements_name: str) -> None:
     ready = folder / "ready"
     try:
         if not ready.exists():
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with folder.with_suffix(".lock").open("w") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
+            with locked(folder.with_suffix(".lock")):
                 if not ready.exists():
                     install(folder, requirements)
                     ready.touch()

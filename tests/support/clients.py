@@ -53,7 +53,8 @@ CLIENTS = {
     "url": (
         "url",
         "conda-forge/noarch/file",
-        "from gpuwheel.fetch import url; url.download(package, out, network); print(out.read_text())",
+        "from gpuwheel.fetch import url; "
+        "url.download(package, out, network); print(out.read_text())",
     ),
     "apt": (
         "debian",

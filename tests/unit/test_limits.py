@@ -16,7 +16,7 @@ from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.common import limits
 from gpuwheel.common.errors import FetchError, GpuwheelError, UsageError, VerificationError
-from gpuwheel.fetch.archives import extract
+from gpuwheel.common.extract import extract
 from gpuwheel.fetch.torch import read_facts
 from gpuwheel.project.axes import Axes
 from gpuwheel.project.existing.source import ExistingProject

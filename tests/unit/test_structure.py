@@ -33,9 +33,7 @@ def test_no_two_classes_have_one_name():
 
 def test_the_command_starts_without_the_heavy_libraries():
     loaded = run(sys.executable, "-c", "import sys, gpuwheel.cli.main; print(*sys.modules)").split()
-    assert not {"auditwheel", "twine", "rattler", "unearth", "rich", "filelock", "zstandard"} & set(
-        loaded
-    )
+    assert not {"auditwheel", "twine", "rattler", "unearth", "rich", "zstandard"} & set(loaded)
 
 
 def test_the_command_needs_none_of_the_libraries_that_only_actions_have():

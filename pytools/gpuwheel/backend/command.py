@@ -13,7 +13,7 @@ from typing import Any
 from gpuwheel.backend.options import Options
 from gpuwheel.common.console import print_line
 from gpuwheel.common.errors import UsageError
-from gpuwheel.common.files import locked_folder
+from gpuwheel.common.locks import locked_folder
 
 # Take the current folder off the path, or a project's files could shadow our imports. `-I` would
 # also drop PYTHONPATH, which is how older pips isolate a build.

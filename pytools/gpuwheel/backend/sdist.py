@@ -17,8 +17,7 @@ from gpuwheel.backend.targets import Target
 from gpuwheel.bazel.modules import other_modules
 from gpuwheel.common.errors import UsageError
 from gpuwheel.common.files import replacing
-from gpuwheel.common.paths import cache_dir
-from gpuwheel.common.user_text import read_user_text
+from gpuwheel.common.project_folders import ignored_paths, walk_project
 
 # 1980-01-02, so that a zip can hold these files in any time zone.
 _MTIME = 315_619_200
@@ -41,7 +40,7 @@ def write(folder: Path, target: Target, options: Options) -> str:
     project.dynamic_metadata = ["Requires-Dist", "License-File"]
 
     outputs = {root / "dist", root / "build", root / options.text("out"), folder.resolve()}
-    left_out = {*outputs, cache_dir(), *_bazel_ignores(root)}
+    left_out = outputs | ignored_paths(root)
     files = set(_walk(root, left_out | _git_ignores(root), f"{wheel_name(project.name)}-*.tar.gz"))
     # What the build reads is never litter, whatever its name and whoever ignores it.
     named = ["MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel", "pyproject.toml", "pytools.lock"]
@@ -71,26 +70,16 @@ def _add(archive: tarfile.TarFile, name: str, data: bytes, executable: bool) -> 
     archive.addfile(info, io.BytesIO(data))
 
 
-def _walk(folder: Path, left_out: set[Path], *litter: str) -> Iterator[Path]:
-    """Unlike the search for wheels, this enters nested projects, which may be vendored modules."""
-    for path in folder.iterdir():
-        hidden = path.name.startswith(".") and not path.name.startswith(".bazel")
-        if hidden or path in left_out or any(fnmatch(path.name, p) for p in (*_LITTER, *litter)):
-            continue
-        if path.is_file():
-            yield path
-        elif path.is_dir() and not path.is_symlink() and not _is_environment(path):
-            yield from _walk(path, left_out, *litter)
-
-
-def _is_environment(folder: Path) -> bool:
-    return (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
-
-
-def _bazel_ignores(root: Path) -> set[Path]:
-    path = root / ".bazelignore"
-    lines = read_user_text(path).splitlines() if path.exists() else []
-    return {root / line.strip() for line in lines}
+def _walk(top: Path, left_out: set[Path], *litter: str) -> Iterator[Path]:
+    """Yield the files to ship, also those of nested projects, which may be vendored modules."""
+    patterns = (*_LITTER, *litter)
+    for folder, names in walk_project(top, left_out):
+        for path in (folder / name for name in names):
+            is_hidden = path.name.startswith(".") and not path.name.startswith(".bazel")
+            parts = path.relative_to(top).parts
+            is_litter = any(fnmatch(part, pattern) for part in parts for pattern in patterns)
+            if path.is_file() and not (is_hidden or is_litter or path in left_out):
+                yield path
 
 
 def _git_ignores(root: Path) -> set[Path]:

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from gpuwheel.common.errors import UsageError
+from gpuwheel.common.locks import locked
 from gpuwheel.common.paths import cache_dir, module_root
 
 RC_LINES = [
@@ -39,12 +40,10 @@ def locale_environment(workspace: Path) -> dict[str, str]:
     accented = [path for path in (workspace, cache_dir(), module_root()) if not str(path).isascii()]
     if not accented:
         return {}
-    from filelock import FileLock  # slow to import
 
     # The compiled form belongs to one glibc.
     locales = cache_dir() / "locales" / str(os.confstr("CS_GNU_LIBC_VERSION")).replace(" ", "-")
-    locales.mkdir(parents=True, exist_ok=True)
-    with FileLock(locales / "lock"):
+    with locked(locales / "lock"):
         if not (locales / _LOCALE).is_dir() and not _compile(locales / _LOCALE):
             raise UsageError(
                 f"Bazel 7 needs a Latin-1 locale to work in {accented[0]}, and `localedef` could "

@@ -1,14 +1,15 @@
 """Stop a project's Bazel server when the project's folder is gone. Bazel itself never looks."""
 
-import fcntl
 import hashlib
 import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from gpuwheel.bazel.servers import running_bazels, stop
+from gpuwheel.common.locks import acquire
 from gpuwheel.common.paths import cache_dir
 
 _SECONDS_BETWEEN_LOOKS = 2
@@ -19,12 +20,8 @@ def start_watchdog(workspace: Path, project: Path) -> None:
     name = hashlib.sha256(os.fsencode(f"{workspace}\0{project}")).hexdigest()
     path = cache_dir() / "queries" / f"{name}.lock"
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w") as lock:
-        print(os.getpid(), end="", file=lock, flush=True)
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return
+    path.write_text(str(os.getpid()), encoding="ascii")
+    with suppress(BlockingIOError), open(acquire(path, on_wait=_give_up)) as lock:
         # It holds the lock as its stdin, and holds no folder or pipe that someone may wait for.
         subprocess.run(
             [sys.executable, "-B", "-S", "-m", __name__, path, workspace, project],
@@ -36,6 +33,10 @@ def start_watchdog(workspace: Path, project: Path) -> None:
             start_new_session=True,
             check=False,
         )
+
+
+def _give_up() -> None:
+    raise BlockingIOError
 
 
 def _environment() -> dict[str, str]:

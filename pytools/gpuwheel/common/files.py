@@ -1,12 +1,11 @@
 """Read and write files safely."""
 
-import fcntl
 import hashlib
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -52,41 +51,6 @@ def copy_whole(source: Path, destination: Path) -> None:
         destination.unlink(missing_ok=True)
         # Only when given a descriptor does Python use linkat, which follows this link.
         os.link(f"/proc/self/fd/{nameless}", destination, src_dir_fd=nameless)
-
-
-@contextmanager
-def locked_folder(folder: Path) -> Iterator[None]:
-    """Locking the folder itself leaves no file in it."""
-    folder.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # NFS cannot lock a folder.
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
-
-
-@contextmanager
-def locked_output_dir(folder: Path) -> Iterator[None]:
-    """Take a turn at writing wheels into the folder, and remove what killed writers have left."""
-    with locked_folder(folder):
-        for scratch in folder.glob(".*.whl.[0-9]*.partial"):
-            scratch.unlink(missing_ok=True)
-        yield
-
-
-@contextmanager
-def locked(path: Path, on_wait: Callable[[], None]) -> Iterator[None]:
-    """The lock ends with the process, however that ends."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a") as stream:
-        try:
-            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            on_wait()
-            fcntl.flock(stream, fcntl.LOCK_EX)
-        yield
 
 
 def write_text(path: Path, text: str) -> None:

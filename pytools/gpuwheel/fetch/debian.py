@@ -10,11 +10,10 @@ from email.message import Message
 from functools import cache
 from pathlib import Path
 
-from filelock import FileLock
-
 from gpuwheel.catalog.lock import Package
 from gpuwheel.common.addresses import without_credentials
 from gpuwheel.common.errors import FetchError
+from gpuwheel.common.locks import locked
 from gpuwheel.common.paths import scratch_dir
 from gpuwheel.fetch import url
 from gpuwheel.fetch.network import Network
@@ -145,7 +144,7 @@ def read_records(source: str, names: list[str], cache: Path) -> list[Message]:
         "APT::Update::Error-Mode": "any",
     }.items():
         options += ["-o", f"{key}={value}"]
-    with FileLock(state / "lock"):
+    with locked(state / "lock"):
         (state / "sources.list").touch(mode=0o600)
         (state / "sources.list").write_text(source + "\n", encoding="utf-8")
         _run(["apt-get", *options, "update"])

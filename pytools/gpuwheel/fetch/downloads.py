@@ -9,13 +9,12 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
-from filelock import FileLock
-
 from gpuwheel.catalog.lock import Package
 from gpuwheel.common.addresses import without_credentials
 from gpuwheel.common.console import Report
 from gpuwheel.common.errors import FetchError
 from gpuwheel.common.files import sha256_of
+from gpuwheel.common.locks import locked
 from gpuwheel.common.paths import cache_dir
 from gpuwheel.fetch.network import Network
 
@@ -75,8 +74,7 @@ def _bytes_so_far(package: Package) -> int:
 def _download(package: Package, network: Network) -> str | None:
     """Returns the cause if it fails."""
     path = download_path(package)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_name("lock")):
+    with locked(path.with_name("lock")):
         for attempt in range(1, _ATTEMPTS + 1):
             try:
                 if not path.exists():

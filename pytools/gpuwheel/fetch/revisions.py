@@ -9,9 +9,10 @@ from pathlib import Path
 from gpuwheel.catalog.lock import Package
 from gpuwheel.catalog.recipe import Layout
 from gpuwheel.common.errors import FetchError
+from gpuwheel.common.extract import extract, files_below
 from gpuwheel.common.files import replacing, sha256_of
 from gpuwheel.common.paths import cache_dir, scratch_dir
-from gpuwheel.fetch import archives, debian
+from gpuwheel.fetch import debian
 from gpuwheel.fetch.downloads import download_once
 from gpuwheel.fetch.network import Network
 
@@ -19,10 +20,9 @@ from gpuwheel.fetch.network import Network
 def hash_used_files(archive: Path, layouts: Sequence[Layout]) -> str:
     """The sha256 of the names, modes, link targets and bytes of the files that the layouts keep."""
     with scratch_dir() as folder:
-        archives.extract(archive, folder, lambda path: any(each.keeps(path) for each in layouts))
+        extract(archive, folder, lambda path: any(each.keeps(path) for each in layouts))
         listing = sorted(
-            [path.relative_to(folder).as_posix(), *_describe(path)]
-            for path in archives.files_below(folder)
+            [path.relative_to(folder).as_posix(), *_describe(path)] for path in files_below(folder)
         )
     return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
 

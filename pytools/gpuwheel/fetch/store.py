@@ -7,6 +7,7 @@ from pathlib import Path
 from gpuwheel.catalog.catalog import Catalog, Sdk
 from gpuwheel.common.console import Report
 from gpuwheel.common.errors import FetchError
+from gpuwheel.common.locks import locked
 from gpuwheel.common.paths import cache_dir
 from gpuwheel.fetch.network import Network
 
@@ -40,13 +41,11 @@ class Store:
 
     def _install(self, sdk: Sdk, folder: Path) -> None:
         # These are slow to import, and a warm build never gets here.
-        from filelock import FileLock
 
         from gpuwheel.fetch.origins import fetch_archives
         from gpuwheel.fetch.unpack import unpack
 
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_name(f".{folder.name}.lock")):
+        with locked(folder.with_name(f".{folder.name}.lock")):
             if folder.is_dir():
                 return
             network = self.network.at(sdk.recipe.addresses)

@@ -8,7 +8,8 @@ from pathlib import Path
 from gpuwheel.catalog.lock import Package
 from gpuwheel.catalog.recipe import Layout
 from gpuwheel.common.errors import FetchError
-from gpuwheel.fetch import archives, stubs
+from gpuwheel.common.extract import extract, files_below
+from gpuwheel.fetch import stubs
 
 
 def unpack(
@@ -22,18 +23,18 @@ def unpack(
     wanted = layout.keeps
     for package, archive in downloads.items():
         if archive.suffix == ".conda":  # Whole, since a hard link to a skipped file is slow.
-            archives.extract(archive, root, lambda _: True)
+            extract(archive, root, lambda _: True)
         elif package.ecosystem == "pypi":
-            archives.extract(archive, root / "pypi", lambda path: wanted(f"pypi/{path}"))
+            extract(archive, root / "pypi", lambda path: wanted(f"pypi/{path}"))
         elif package.ecosystem == "github":
             origin, whole = layout.second_origins[package.name], root / "github" / package.name
-            archives.extract(archive, whole, lambda _: True)
+            extract(archive, whole, lambda _: True)
             _move(whole / origin["root"], root / origin["folder"])
         else:
-            archives.extract(archive, root, lambda path: wanted(path) or path.startswith("info/"))
+            extract(archive, root, lambda path: wanted(path) or path.startswith("info/"))
         if (root / "info/licenses").is_dir():
             _move(root / "info/licenses", root / "licences" / package.name)
-    for path in archives.files_below(root):
+    for path in files_below(root):
         if not wanted(path.relative_to(root).as_posix()):
             path.unlink()
     for pattern, destination in layout.move.items():
@@ -89,7 +90,7 @@ def _write(path: Path, text: str) -> None:
 def _prune(root: Path) -> None:
     """Remove empty folders, and links that dangle, loop or lead to the host's files."""
     real_root = root.resolve()
-    for link in list(filter(Path.is_symlink, archives.files_below(root))):
+    for link in list(filter(Path.is_symlink, files_below(root))):
         target = Path(os.path.realpath(link))
         inside = target.exists() and target.is_relative_to(real_root)
         if not inside or link.parent.resolve().is_relative_to(target):
@@ -97,6 +98,6 @@ def _prune(root: Path) -> None:
     for folder, _, _ in os.walk(root, topdown=False):
         if not os.listdir(folder):
             os.rmdir(folder)
-    for link in list(filter(Path.is_symlink, archives.files_below(root))):
+    for link in list(filter(Path.is_symlink, files_below(root))):
         if not link.exists():
             link.unlink()

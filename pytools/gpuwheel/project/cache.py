@@ -1,6 +1,5 @@
 """What the cache folder holds, and freeing it while no command uses it."""
 
-import fcntl
 import functools
 import os
 import re
@@ -14,8 +13,10 @@ from pathlib import Path
 
 from gpuwheel.bazel.servers import running_bazels
 from gpuwheel.common.errors import UsageError
+from gpuwheel.common.locks import acquire, locked
 from gpuwheel.common.paths import cache_dir
 
+_LOCK = ".gpuwheel.lock"
 _HEX = "[0-9a-f]"
 #: Each folder, what it holds, and the names that we give its entries. PYTOOLS_CACHE_DIR may well
 #: be a folder that holds other things too.
@@ -47,7 +48,7 @@ class Part:
 def use_cache(folder: Path) -> None:
     """Keep `pytools clean` away until this process ends."""
     try:
-        fcntl.flock(_open_lock(folder), fcntl.LOCK_SH)
+        acquire(folder / _LOCK, shared=True)
     except OSError as error:
         raise UsageError(
             f"cannot write to the cache, {folder}: {error.strerror}.\n"
@@ -57,19 +58,16 @@ def use_cache(folder: Path) -> None:
 
 @contextmanager
 def alone_in_cache() -> Iterator[None]:
-    busy = UsageError(f"a command is using {cache_dir()}. Let it end, and try again.")
-    descriptor = _open_lock(cache_dir())
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise busy from None
+    """Lock the cache, or refuse if another command is using it."""
+
+    def refuse() -> None:
+        raise UsageError(f"a command is using {cache_dir()}. Let it end, and try again.")
+
+    with locked(cache_dir() / _LOCK, on_wait=refuse):
         # `pytools bazel` holds no lock, since its server would inherit it.
         if not all(process.is_server for process in running_bazels()):
-            raise busy
+            refuse()
         yield
-    finally:
-        os.close(descriptor)
 
 
 def read_cache() -> list[Part]:
@@ -103,11 +101,6 @@ def remove(part: Part) -> None:
             shutil.rmtree(doomed, ignore_errors=True)
             path = path.rename(doomed)
         shutil.rmtree(path)
-
-
-def _open_lock(folder: Path) -> int:
-    folder.mkdir(parents=True, exist_ok=True)
-    return os.open(folder / ".gpuwheel.lock", os.O_RDWR | os.O_CREAT, 0o666)
 
 
 def _folders(top: Path) -> Iterator[str]:

@@ -11,7 +11,8 @@ from gpuwheel.actions.wheel.collect import collect_bundle
 from gpuwheel.actions.wheel.manifest import Bundle
 from gpuwheel.bazel.events import BuiltBundle, BuiltWheel
 from gpuwheel.common.errors import BuildError, UsageError
-from gpuwheel.common.files import copy_whole, locked_output_dir, replacing, sha256_of
+from gpuwheel.common.files import copy_whole, replacing, sha256_of
+from gpuwheel.common.locks import locked_output_dir
 
 
 @dataclass(frozen=True)

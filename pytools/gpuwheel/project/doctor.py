@@ -13,12 +13,11 @@ from gpuwheel.bazel.host import WEAK_SANDBOX, check_host, has_user_namespaces
 from gpuwheel.bazel.memory import action_megabytes
 from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.catalog.lock import Package
-from gpuwheel.common.addresses import without_credentials
 from gpuwheel.common.errors import GpuwheelError
 from gpuwheel.common.paths import cache_dir, scratch_dir
 from gpuwheel.common.words import counted, file_size
 from gpuwheel.fetch.debian import find_mirror
-from gpuwheel.fetch.downloads import download_once
+from gpuwheel.fetch.downloads import download_once, message_of
 from gpuwheel.fetch.network import Network
 from gpuwheel.project.cache import read_cache, use_cache
 from gpuwheel.project.settings import load_settings
@@ -146,7 +145,7 @@ def _try_download(package: Package, network: Network) -> str:
             download_once(package, path, network)
             problems.append("")
         except Exception as error:  # each client has exceptions of its own
-            problems.append(" ".join(without_credentials(str(error)).split()) or repr(error))
+            problems.append(" ".join(message_of(error).split()))
 
     with scratch_dir() as scratch:
         thread = threading.Thread(target=download, args=[scratch / "package"], daemon=True)

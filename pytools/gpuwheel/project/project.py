@@ -19,7 +19,7 @@ from gpuwheel.bazel.launch import Bazel
 from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.common.console import Report
-from gpuwheel.common.files import locked
+from gpuwheel.common.locks import locked
 from gpuwheel.common.paths import cache_dir
 from gpuwheel.fetch.store import Store
 from gpuwheel.project.axes import Axes, bazel_flags

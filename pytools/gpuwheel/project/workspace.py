@@ -8,11 +8,9 @@ from pathlib import Path
 from gpuwheel.actions.pep517.tree import ARCHIVES, PROJECT_FILES
 from gpuwheel.bazel.project_files import module_uses_gpuwheel, workspace_uses_gpuwheel
 from gpuwheel.common.errors import UsageError
-from gpuwheel.common.paths import cache_dir
-from gpuwheel.common.user_text import read_user_text
+from gpuwheel.common.project_folders import ignored_paths, walk_project
 
-# What marks a folder as an environment, or as another project.
-_FOREIGN = {"pyvenv.cfg", "conda-meta", "MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel"}
+_WORKSPACE_MARKS = ("MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel")
 
 
 def find_workspace(start: Path) -> Path:
@@ -95,19 +93,7 @@ def own_folders(top: Path, workspace: Path) -> Iterator[tuple[Path, list[str]]]:
     Bazel's `//...` would also load the BUILD files of a virtual environment, which may well hold
     gpuwheel itself, and those of vendored projects.
     """
-    ignore_file = workspace / ".bazelignore"
-    lines = read_user_text(ignore_file).splitlines() if ignore_file.exists() else []
-    ignored = {cache_dir(), *(workspace / line.strip() for line in lines)}
-    for name, subfolders, files in os.walk(top):
-        folder = Path(name)
-        foreign = (
-            folder in ignored or folder.name.startswith(".") or _FOREIGN & {*files, *subfolders}
-        )
-        if foreign and folder != top:
-            subfolders.clear()
-        else:
-            yield folder, files
-        subfolders.sort()
+    return walk_project(top, ignored_paths(workspace), _WORKSPACE_MARKS)
 
 
 def _is_label(argument: str) -> bool:

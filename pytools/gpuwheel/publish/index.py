@@ -6,7 +6,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from gpuwheel.common.errors import BuildError, UsageError, VerificationError
-from gpuwheel.common.files import locked_folder, replacing, sha256_of
+from gpuwheel.common.files import replacing, sha256_of
+from gpuwheel.common.locks import locked_folder
 from gpuwheel.publish.entries import IndexEntry, read_entry, version_of
 from gpuwheel.publish.front_page import GENERATOR, front_page
 from gpuwheel.publish.pages import read_page, simple_pages

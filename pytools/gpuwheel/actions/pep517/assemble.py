@@ -15,6 +15,7 @@ from gpuwheel.actions.wheel import bundle, core_metadata
 from gpuwheel.actions.wheel.archive import executable_bits, write_wheel
 from gpuwheel.actions.wheel.repack import add_licence, installed_name, payload_members, payload_name
 from gpuwheel.common.errors import BuildError
+from gpuwheel.common.extract import extract_wheel
 from gpuwheel.common.safe_archives import open_zip
 
 
@@ -65,8 +66,8 @@ def assemble(assembly: Assembly) -> None:
 
 def _unpack(wheel: Path, root: Path) -> tuple[Path, dict[str, bool]]:
     """Return the `.dist-info` folder, and whether each member of the payload is executable."""
+    extract_wheel(wheel, root)
     with open_zip(wheel) as archive:
-        archive.extractall(root)
         modes = executable_bits(archive)
     (dist_info,) = root.glob("*.dist-info")
     # pip takes any such folder for the wheel's data, and setuptools puts the build tag in its name.

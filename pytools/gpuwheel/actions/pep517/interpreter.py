@@ -10,7 +10,7 @@ from gpuwheel.actions.pep517.overlay import open_folder, overlay, write
 from gpuwheel.actions.pep517.request import BuildRequest
 from gpuwheel.actions.pep517.sandbox import Sandbox
 from gpuwheel.actions.pep517.torch_package import add_torch
-from gpuwheel.common.safe_archives import open_zip
+from gpuwheel.common.extract import extract_wheel
 
 #: What stands in a conda package for the folder that it will be installed into.
 CONDA_PREFIX = re.compile(r"/[\w./+-]*/_?h(ost)?_env_placehold\w*|/opt/anaconda1anaconda2anaconda3")
@@ -43,9 +43,7 @@ def set_up(sandbox: Sandbox, request: BuildRequest) -> None:
     write(site / "bytecode.pth", _NO_IMPORT_CACHE)
     for number, folder in enumerate(request.wheels):
         unpacked = sandbox.folder / f"wheels/{number}"
-        with open_zip(next(Path(folder).glob("*.whl"))) as wheel:
-            for member in wheel.infolist():
-                Path(wheel.extract(member, unpacked)).chmod(member.external_attr >> 16 & 0o777)
+        extract_wheel(next(Path(folder).glob("*.whl")), unpacked)
         install(sandbox, unpacked, site)
     if request.torch:
         add_torch(sandbox, request.torch, request.archs, site)

@@ -21,7 +21,7 @@ class SandboxLayout:
     layout: list[list[str]]
     #: Path below `{root}` -> the target of a link there.
     links: dict[str, str]
-    #: Name -> settings for actions/replay/wrapper.py, with the `folder` below `{root}` that it is in.
+    #: Name -> settings for actions/replay/wrapper.py, with its `folder` below `{root}`.
     compilers: dict[str, dict[str, Any]]
     variables: dict[str, str]
     #: The cell's torch as the catalog has it, with what the sandbox needs to know.

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from gpuwheel.actions.replay.unit import EPOCH
 from gpuwheel.common.errors import UsageError
-from gpuwheel.common.limits import Tally
-from gpuwheel.common.safe_archives import DAMAGE, open_tar, open_zip
+from gpuwheel.common.extract import extract_project
 
 PROJECT_FILES = ("pyproject.toml", "setup.py")
 ARCHIVES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".zip")
@@ -29,7 +28,7 @@ def copy_project(srcs: list[str], destination: Path) -> Path:
     if len(srcs) == 1 and os.path.isdir(srcs[0]):
         shutil.copytree(srcs[0], staging, ignore_dangling_symlinks=True, copy_function=_copy)
     elif len(others) == 1 and others[0].endswith(ARCHIVES):
-        _extract(others[0], staging)
+        extract_project(Path(others[0]), staging)
     else:
         for source in srcs:
             (staging / source).parent.mkdir(parents=True, exist_ok=True)
@@ -83,18 +82,3 @@ def _copy(source: str, destination: str) -> None:
     with open(destination, "rb") as stream:
         if stream.read(4).startswith((b"#!", b"\x7fELF")):
             os.chmod(destination, 0o755)
-
-
-def _extract(archive: str, destination: Path) -> None:
-    try:
-        if archive.endswith(".zip"):
-            with open_zip(archive) as zipped:
-                for member in zipped.infolist():
-                    path = zipped.extract(member, destination)
-                    if member.external_attr >> 16 & 0o100:
-                        os.chmod(path, 0o755)
-        else:
-            with open(archive, "rb") as stream, open_tar(stream, Tally(Path(archive).name)) as tar:
-                tar.extractall(destination, filter="data")
-    except DAMAGE as error:
-        raise UsageError(f"cannot unpack {archive}: {error}") from error

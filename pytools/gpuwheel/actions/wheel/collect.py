@@ -8,7 +8,8 @@ from pathlib import Path
 
 from gpuwheel.actions.wheel.manifest import Bundle, Collected, Member, env_file, make_manifest
 from gpuwheel.common.errors import UsageError
-from gpuwheel.common.files import copy_whole, locked_output_dir, replacing, sha256_of
+from gpuwheel.common.files import copy_whole, replacing, sha256_of
+from gpuwheel.common.locks import locked_output_dir
 
 _MANIFEST = "manifest.json"
 

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from email.message import Message
 from pathlib import Path, PurePosixPath
 
+from packaging.version import Version
+
 from gpuwheel.actions.wheel import core_metadata
 from gpuwheel.actions.wheel.archive import wheel_file, write_wheel
 from gpuwheel.actions.wheel.bundle import binaries_in, bundle
@@ -74,7 +76,7 @@ def repack(changes: Changes) -> None:
 def add_licence(source: Path, name: str, dist_info: Path, metadata: Message) -> None:
     _place(source, dist_info.parent, f"{dist_info.name}/licenses/{name}")
     # Only since this version do such fields name paths below `licenses/`.
-    if metadata["Metadata-Version"] >= "2.4":
+    if Version(metadata["Metadata-Version"]) >= Version("2.4"):
         metadata["License-File"] = name
 
 

@@ -9,7 +9,9 @@ from pathlib import Path
 
 from gpuwheel.actions.pep517.tree import PROJECT_FILES, project_in
 from gpuwheel.common.errors import UsageError
+from gpuwheel.common.extract import extract_project
 from gpuwheel.common.files import sha256_of, write_text
+from gpuwheel.common.locks import locked
 from gpuwheel.common.paths import cache_dir
 from gpuwheel.fetch.store import Store
 from gpuwheel.project.existing.listing import list_files
@@ -94,24 +96,16 @@ def home_of(given: Path) -> Path:
 
 
 def _unpack(archive: Path) -> Path:
-    from filelock import FileLock
-
-    from gpuwheel.common.limits import RefusedArchive
-    from gpuwheel.common.safe_archives import DAMAGE
-    from gpuwheel.fetch.archives import check_links, extract
-
     home, digest = home_of(archive), sha256_of(archive)
     folder, memo = home / "unpacked", home / "unpacked.id"
-    home.mkdir(parents=True, exist_ok=True)
-    with FileLock(home / "unpacked.lock"):
+    with locked(home / "unpacked.lock"):
         if not (memo.exists() and memo.read_text(encoding="ascii") == digest):
             memo.unlink(missing_ok=True)
             shutil.rmtree(folder, ignore_errors=True)
             try:
-                extract(archive, folder, lambda _: True)
-                check_links(archive, folder)
-            except (RefusedArchive, OSError, *DAMAGE) as error:
+                extract_project(archive, folder)
+            except UsageError:
                 shutil.rmtree(folder, ignore_errors=True)
-                raise UsageError(f"cannot unpack {archive}: {error}") from error
+                raise
             write_text(memo, digest)
     return project_in(folder)

@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from gpuwheel.common.limits import Tally
-from gpuwheel.common.safe_archives import escaping, open_tar, open_zip
-from gpuwheel.fetch.tarballs import tarballs
+from gpuwheel.common.errors import UsageError
+from gpuwheel.common.limits import RefusedArchive, Tally
+from gpuwheel.common.safe_archives import DAMAGE, escaping, open_tar, open_zip
+from gpuwheel.common.tarballs import tarballs
 
 Wanted = Callable[[str], bool]
 
@@ -19,23 +20,36 @@ _LONGEST_LINK = 4096
 
 
 def extract(archive: Path, root: Path, wanted: Wanted) -> None:
-    folder = _Folder(root.resolve(), archive.name)
+    """Extract some files of a package. The caller must prune links that lead outside."""
+    _extract(archive, _Folder(root.resolve(), archive.name), wanted)
+
+
+def extract_project(archive: Path, root: Path) -> None:
+    """Extract a project whole, with its empty folders. Refuse a link that leads outside."""
+    real_root = root.resolve()
+    try:
+        _extract(archive, _Folder(real_root, archive.name, keeps_empty=True), lambda _: True)
+        for link in filter(Path.is_symlink, files_below(root)):
+            if not Path(os.path.realpath(link)).is_relative_to(real_root):
+                raise escaping(archive.name, str(link.relative_to(root)))
+    except (RefusedArchive, OSError, *DAMAGE) as error:
+        raise UsageError(f"cannot unpack {archive}: {error}") from error
+
+
+def extract_wheel(wheel: Path, root: Path) -> None:
+    """Extract a wheel as installers do, which write a link as a plain file."""
+    _extract_zip(wheel, _Folder(root.resolve(), wheel.name), lambda _: True, has_links=False)
+
+
+def _extract(archive: Path, folder: "_Folder", wanted: Wanted) -> None:
     if archive.suffix in (".whl", ".zip"):
-        _extract_zip(archive, folder, wanted)
+        _extract_zip(archive, folder, wanted, has_links=True)
         return
     tally = Tally(archive.name)
     for stream, mode in tarballs(archive):
         with open_tar(stream, tally, mode) as tar:
             # conda's .pyc files hold the times of their sources.
             _extract_tar(tar, folder, wanted, tally, keep_times=archive.suffix == ".conda")
-
-
-def check_links(archive: Path, root: Path) -> None:
-    """For an archive whose links will be followed. An SDK's are pruned instead."""
-    real_root = root.resolve()
-    for link in filter(Path.is_symlink, files_below(root)):
-        if not Path(os.path.realpath(link)).is_relative_to(real_root):
-            raise escaping(archive.name, str(link.relative_to(root)))
 
 
 def files_below(root: Path) -> Iterator[Path]:
@@ -46,10 +60,14 @@ def files_below(root: Path) -> Iterator[Path]:
 
 
 class _Folder:
-    def __init__(self, root: Path, archive: str) -> None:
-        self._root, self._archive = root, archive
+    def __init__(self, root: Path, archive: str, keeps_empty: bool = False) -> None:
+        self._root, self._archive, self._keeps_empty = root, archive, keeps_empty
         #: Each folder that has been made -> where it really is. Resolving is slow.
         self._real: dict[str, Path] = {}
+
+    def add_folder(self, name: str) -> None:
+        if self._keeps_empty:
+            self._make_folder(name, name)
 
     def link(self, name: str, target: str) -> None:
         self._place(name).symlink_to(target)
@@ -61,15 +79,20 @@ class _Folder:
         path.chmod(0o755 if mode & stat.S_IXUSR else 0o644)
         return path
 
-    def _place(self, name: str) -> Path:
-        """Make room for a member. Resolving its folder catches escapes through links."""
-        parent, base = posixpath.split(name)
-        if not (real := self._real.get(parent)):
-            real = (self._root / parent).resolve()
+    def _make_folder(self, name: str, member: str) -> Path:
+        """Make a folder and return its real path, which shows any escape through a link."""
+        if not (real := self._real.get(name)):
+            real = (self._root / name).resolve()
             if not real.is_relative_to(self._root):
-                raise escaping(self._archive, name)
+                raise escaping(self._archive, member)
             real.mkdir(parents=True, exist_ok=True)
-            self._real[parent] = real
+            self._real[name] = real
+        return real
+
+    def _place(self, name: str) -> Path:
+        """Make room for a member, and return its path."""
+        parent, base = posixpath.split(name)
+        real = self._make_folder(parent, name)
         if base == "..":
             raise escaping(self._archive, name)
         path = real / base
@@ -79,13 +102,15 @@ class _Folder:
         return path
 
 
-def _extract_zip(archive: Path, folder: _Folder, wanted: Wanted) -> None:
+def _extract_zip(archive: Path, folder: _Folder, wanted: Wanted, has_links: bool) -> None:
     with open_zip(archive) as zipped:
         for member in zipped.infolist():
-            if not member.filename.endswith("/") and wanted(member.filename):
+            if member.is_dir():
+                folder.add_folder(member.filename)
+            elif wanted(member.filename):
                 with zipped.open(member) as contents:
                     mode = member.external_attr >> 16
-                    if stat.S_ISLNK(mode):
+                    if has_links and stat.S_ISLNK(mode):
                         folder.link(member.filename, os.fsdecode(contents.read(_LONGEST_LINK)))
                     else:
                         folder.write(member.filename, contents, mode)
@@ -97,9 +122,11 @@ def _extract_tar(
     written: dict[str, Path] = {}
     for member in tar:
         name = str(PurePosixPath(member.name))
-        if member.isdir() or not wanted(name):
+        if not wanted(name):
             continue
-        if member.issym():
+        if member.isdir():
+            folder.add_folder(name)
+        elif member.issym():
             folder.link(name, member.linkname)
         elif contents := _contents(tar, member, written):
             with contents:

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Literal, cast
 
-import zstandard
-
 from gpuwheel.common.errors import FetchError
 from gpuwheel.common.safe_archives import open_zip
 
@@ -70,6 +68,8 @@ class _Zstd(io.BufferedIOBase):
         self._rewind()
 
     def _rewind(self) -> None:
+        import zstandard  # Bazel's actions lack it, and unpack nothing that needs it.
+
         self._compressed.seek(0)
         self._reader = zstandard.ZstdDecompressor().stream_reader(
             self._compressed, read_across_frames=True, closefd=False
