@@ -3,7 +3,6 @@
 This runs on a bare interpreter, so it may import only the standard library.
 """
 
-import fcntl
 import hashlib
 import importlib.util
 import os

@@ -6,7 +6,7 @@ import re
 
 from gpuwheel import backend
 from gpuwheel.cli.main import pytools
-from gpuwheel.project.settings import KEYS
+from gpuwheel.project.settings.model import SETTINGS
 from support.docs import PAGES, long_options
 from support.sdks import ROOT
 
@@ -31,7 +31,7 @@ COMMANDS = {
     "test": f"{BUILD} test-command test-requires test-sources",
     "verify": "json provided",
 }
-SETTINGS = f"""
+SETTING_KEYS = f"""
     {AXES} {EXISTING} arch credential-helper debug jobs keep-going local-version manylinux
     mirrors.conda mirrors.debian mirrors.github mirrors.pypi offline out remote-cache
     remote-executor remote-read-only test-command test-requires test-sources version-tag
@@ -78,7 +78,7 @@ def test_commands_settings_and_the_backend():
         name: {option.removeprefix("--") for option in long_options(command)}
         for name, command in pytools.commands.items()
     } == words(COMMANDS)
-    assert set(KEYS) == set(SETTINGS.split())
+    assert set(SETTINGS) == set(SETTING_KEYS.split())
     assert backend.__all__ == ["build_editable", "build_sdist", "build_wheel"]
 
 

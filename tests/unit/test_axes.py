@@ -8,8 +8,8 @@ from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.common.errors import FetchError, UsageError
 from gpuwheel.project.archs import archs_for
 from gpuwheel.project.axes import Axes
-from gpuwheel.project.setting_values import split_words
-from gpuwheel.project.settings import Settings
+from gpuwheel.project.settings.model import Settings
+from gpuwheel.project.settings.values import split_words
 from support.sdks import ROOT
 
 CATALOG = Catalog.load(ROOT)

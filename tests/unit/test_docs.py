@@ -6,7 +6,7 @@ import pytest
 
 from gpuwheel.cli.main import pytools
 from gpuwheel.project.cache import FOLDERS
-from gpuwheel.project.settings import KEYS
+from gpuwheel.project.settings.model import SETTINGS
 from support.docs import PAGES, long_options
 from support.sdks import ROOT
 
@@ -23,7 +23,7 @@ def test_each_command_and_each_option_of_build_has_its_row():
 def test_every_other_option_setting_and_folder_of_the_cache_is_described():
     options = {name for command in pytools.commands.values() for name in long_options(command)}
     assert options - set(re.findall(r"--[\w-]+", EVERY_PAGE)) == set()
-    assert [key for key in KEYS if f"`{key.partition('.')[0]}`" not in COMMANDS_PAGE] == []
+    assert [key for key in SETTINGS if f"`{key.partition('.')[0]}`" not in COMMANDS_PAGE] == []
     assert [name for name in FOLDERS if f"`{name}/`" not in EVERY_PAGE] == []
 
 

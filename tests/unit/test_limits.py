@@ -21,7 +21,7 @@ from gpuwheel.fetch.torch import read_facts
 from gpuwheel.project.axes import Axes
 from gpuwheel.project.existing.source import ExistingProject
 from gpuwheel.project.plan import make_plan
-from gpuwheel.project.settings import Settings
+from gpuwheel.project.settings.model import Settings
 from gpuwheel.publish.index import add_to_index
 from gpuwheel.publish.verify import verify
 from support.made_wheels import make_wheel

@@ -13,8 +13,9 @@ from gpuwheel.common.errors import UsageError
 from gpuwheel.project import names
 from gpuwheel.project.archs import archs_for
 from gpuwheel.project.axes import Axes
-from gpuwheel.project.setting_values import split_words
-from gpuwheel.project.settings import KEYS, load_settings
+from gpuwheel.project.settings.load import load_settings
+from gpuwheel.project.settings.model import SETTINGS
+from gpuwheel.project.settings.values import split_words
 from support.sdks import ROOT
 
 CATALOG = Catalog.load(ROOT)
@@ -120,7 +121,7 @@ def as_toml(value):
 @example("~\0/")
 def test_any_value_of_any_setting_is_taken_or_refused_with_its_key_and_file(tmp_path, value):
     path = tmp_path / "pyproject.toml"
-    for key in KEYS:
+    for key in SETTINGS:
         path.write_text(f"[tool.pytools]\n{key} = {as_toml(value)}\n")
         try:
             loaded, message = load_settings(tmp_path, {}, {}), ""

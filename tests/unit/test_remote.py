@@ -2,7 +2,7 @@ import pytest
 
 from gpuwheel.bazel.remote import Remote, read_headers
 from gpuwheel.common.errors import UsageError
-from gpuwheel.project.settings import load_settings
+from gpuwheel.project.settings.load import load_settings
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from gpuwheel.catalog.lock import read_lock
 from gpuwheel.catalog.sources import read_sources
 from gpuwheel.common.errors import FetchError, UsageError
 from gpuwheel.fetch.condarc import Condarc
-from gpuwheel.project.settings import load_settings
+from gpuwheel.project.settings.load import load_settings
 from gpuwheel.project.workspace import own_folders
 
 AS_UTF8 = {

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from gpuwheel.common.errors import UsageError
-from gpuwheel.project.settings import load_settings
+from gpuwheel.project.settings.load import load_settings
 
 
 def load(folder, table, environment=None, **flags):

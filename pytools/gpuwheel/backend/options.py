@@ -3,15 +3,16 @@
 import os
 import re
 import sys
-import sysconfig
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from gpuwheel.bazel.project_files import workspace_uses_gpuwheel
 from gpuwheel.common.errors import UsageError, unknown
-from gpuwheel.common.files import read_toml
-from gpuwheel.project.settings import KEYS
+from gpuwheel.project.names import running_python
+from gpuwheel.project.settings.load import load_settings
+from gpuwheel.project.settings.model import SETTINGS, Settings, variable_name
 
 ConfigSettings = Mapping[str, str | list[str]] | None
 
@@ -20,7 +21,6 @@ _REFUSED = {
     "out": "the frontend says where the wheel goes, as with `pip wheel --wheel-dir`.",
 }
 _ONE_OF_A_LIST = ("config", "torch", "target")
-_MAY_BE_EMPTY = ("local-version", "version-tag", "remote-cache", "remote-executor")
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class Options:
 
     @classmethod
     def parse(cls, folder: Path, config_settings: ConfigSettings) -> "Options":
+        if sys.implementation.name != "cpython":
+            raise UsageError(f"gpuwheel builds for CPython, and this is {sys.implementation.name}.")
         given = {key: _value(key, value) for key, value in (config_settings or {}).items()}
         for workspace in (folder, *folder.parents):
             if (workspace / "MODULE.bazel").is_file() or workspace_uses_gpuwheel(workspace):
@@ -42,22 +44,20 @@ class Options:
         )
 
     def asked(self, key: str) -> str | None:
-        """What the user said for this run, as opposed to the project's default."""
-        return self.given.get(key, os.environ.get(_variable(key)) or None)
+        """Return the value that was given for this run, and not the project's default."""
+        return self.given.get(key, os.environ.get(variable_name(key)) or None)
 
-    def text(self, key: str) -> str:
-        if (asked := self.asked(key)) is not None:
-            return asked
-        pyproject = self.workspace / "pyproject.toml"
-        tools = read_toml(pyproject).get("tool", {}) if pyproject.is_file() else {}
-        return str(tools.get("pytools", {}).get(key, "")).strip()
+    @cached_property
+    def settings(self) -> Settings:
+        emptied = {key: value for key, value in self.given.items() if not value}
+        return load_settings(self.workspace, self.environment, emptied)
 
     @property
     def environment(self) -> dict[str, str]:
         """As variables, the settings reach every command, and keep passwords out of `ps`."""
-        settings = self.given | {"python": _running_python()}
+        settings = self.given | {"python": running_python()}
         settings.pop("target", None)
-        return os.environ | {_variable(key): value for key, value in settings.items()}
+        return os.environ | {variable_name(key): value for key, value in settings.items()}
 
     @property
     def flags(self) -> list[str]:
@@ -68,11 +68,13 @@ class Options:
 def _value(key: str, value: str | list[str]) -> str:
     if key in _REFUSED:
         raise UsageError(f"leave out `-C {key}`: {_REFUSED[key]}")
-    if key not in (*KEYS, "target"):
-        raise unknown("config setting", key, [k for k in (*KEYS, "target") if k not in _REFUSED])
+    if key not in (*SETTINGS, "target"):
+        raise unknown(
+            "config setting", key, [k for k in (*SETTINGS, "target") if k not in _REFUSED]
+        )
     values = [str(item).strip() for item in (value if isinstance(value, list) else [value])]
     text = ",".join(dict.fromkeys(values)) if key in (*_ONE_OF_A_LIST, "arch") else values[-1]
-    if not text and key not in _MAY_BE_EMPTY:
+    if not text and not (key in SETTINGS and SETTINGS[key].type.may_be_empty):
         raise UsageError(f"`-C {key}` needs a value. For a switch, that is true or false.")
     if key in _ONE_OF_A_LIST and re.search(r"[\s,;]", text):
         raise UsageError(
@@ -80,14 +82,3 @@ def _value(key: str, value: str | list[str]) -> str:
             "  Name one, or build them all with `pytools build`."
         )
     return text
-
-
-def _variable(key: str) -> str:
-    return "PYTOOLS_" + re.sub(r"\W", "_", key).upper()
-
-
-def _running_python() -> str:
-    if sys.implementation.name != "cpython":
-        raise UsageError(f"gpuwheel builds for CPython, and this is {sys.implementation.name}.")
-    threading = "t" if sysconfig.get_config_var("Py_GIL_DISABLED") else ""
-    return f"{sys.version_info.major}.{sys.version_info.minor}{threading}"

@@ -39,7 +39,7 @@ def write(folder: Path, target: Target, options: Options) -> str:
     # A wheel adds its torch and its config's runtime, and finds licences by their names.
     project.dynamic_metadata = ["Requires-Dist", "License-File"]
 
-    outputs = {root / "dist", root / "build", root / options.text("out"), folder.resolve()}
+    outputs = {root / "dist", root / "build", root / options.settings.out, folder.resolve()}
     left_out = outputs | ignored_paths(root)
     files = set(_walk(root, left_out | _git_ignores(root), f"{wheel_name(project.name)}-*.tar.gz"))
     # What the build reads is never litter, whatever its name and whoever ignores it.

@@ -26,8 +26,8 @@ def for_sdist(own: Version, options: Options) -> Version:
     """The tag, the commit and `dirty` count as in rules/version.bzl."""
     if released := of_unpacked_sdist(options.folder):
         return released
-    pattern = options.text("version-tag")
-    has_commit = "{git}" in options.text("local-version")
+    pattern = options.settings.version_tag
+    has_commit = "{git}" in options.settings.local_version
     if not (pattern or has_commit):
         return own
     git = read_git(options.workspace)

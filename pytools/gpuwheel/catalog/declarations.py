@@ -15,10 +15,10 @@ Declaration = dict[str, Any]
 #: Where an SDK can come from. A config has at most one of them.
 SOURCES = ("apt", "archive", "conda", "folder")
 
-_LISTS = ("archs", "conda", "default-archs", "packages")
+LIST_KEYS = ("archs", "conda", "default-archs", "packages")
 _ADDRESS = r"(https?|file)://\S+"
 #: Each other key -> its form, and an example.
-_TEXTS = {
+TEXT_KEYS = {
     "apt": (_ADDRESS + r" (\S+ \S+|\S*/)", "https://example.com/apt jammy main"),
     "archive": (
         r"(https?|file)://[^\s?]+\.(zip|tar|tgz|tar\.(gz|xz|bz2))(\?\S*)?",
@@ -94,13 +94,13 @@ def _check(name: str, fields: Any, where: str) -> None:
     if not isinstance(fields, dict):
         raise UsageError(f"{where} must be a table.")
     for key, value in fields.items():
-        if key in _LISTS:
+        if key in LIST_KEYS:
             if not (isinstance(value, list) and value and all(isinstance(v, str) for v in value)):
                 raise UsageError(f"`{key}` of {where} must be a list of strings.")
-        elif key not in _TEXTS:
+        elif key not in TEXT_KEYS:
             quote = ". Quote a name that has a dot" if isinstance(value, dict) else ""
-            raise unknown("key", key, sorted([*_LISTS, *_TEXTS]), f" (for {where}{quote})")
-        elif not (isinstance(value, str) and re.fullmatch(_TEXTS[key][0], value)):
-            raise UsageError(f'`{key}` of {where} must be a string like "{_TEXTS[key][1]}".')
+            raise unknown("key", key, sorted([*LIST_KEYS, *TEXT_KEYS]), f" (for {where}{quote})")
+        elif not (isinstance(value, str) and re.fullmatch(TEXT_KEYS[key][0], value)):
+            raise UsageError(f'`{key}` of {where} must be a string like "{TEXT_KEYS[key][1]}".')
     if len(sources := [key for key in SOURCES if key in fields]) > 1:
         raise UsageError(f"{where} has {' and '.join(sources)}. An SDK comes from one of them.")

@@ -60,9 +60,7 @@ def build(
 
 @click.command(cls=options.PassesFlagsToBazel)
 @options.build_options
-@click.option("--test-command", metavar="COMMAND", help="Runs the tests, such as `pytest tests`.")
-@click.option("--test-requires", multiple=True, metavar="SPEC", help="A package that they need.")
-@click.option("--test-sources", multiple=True, metavar="PATH", help="A file or folder of them.")
+@options.setting_options("test-command", "test-requires", "test-sources")
 def test(
     targets: tuple[str, ...],
     bazel_flags: tuple[str, ...],
@@ -129,10 +127,7 @@ def _build(
 
 @click.command(cls=options.PassesFlagsToBazel)
 @options.targets_argument
-@options.axis_options
-@options.arch_option
-@options.manylinux_option
-@options.existing_options
+@options.setting_options(*options.AXES, "arch", "manylinux", *options.OWN_BUILD)
 def fetch(targets: tuple[str, ...], bazel_flags: tuple[str, ...], **flags: object) -> None:
     """Download what a build needs, for `build --offline`."""
     from gpuwheel.cli import results

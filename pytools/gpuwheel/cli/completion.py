@@ -32,7 +32,7 @@ def path(_: click.Context, __: click.Parameter, typed: str) -> list[CompletionIt
 
 
 def way(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
-    from gpuwheel.project.setting_values import WAYS
+    from gpuwheel.project.settings.values import WAYS
 
     return [word for word in WAYS if word.startswith(typed)]
 

@@ -9,9 +9,7 @@ from gpuwheel.cli import options
 
 @click.command()
 @click.argument("path", default=".", type=click.Path(file_okay=False, path_type=Path))
-@options.axis_options
-@options.arch_option
-@options.existing_options
+@options.setting_options(*options.AXES, "arch", *options.OWN_BUILD)
 def init(path: Path, **flags: object) -> None:
     """Write MODULE.bazel, BUILD and [tool.pytools], overwriting nothing.
 

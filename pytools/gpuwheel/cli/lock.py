@@ -7,8 +7,7 @@ from gpuwheel.cli import options
 
 @click.command()
 @options.targets_argument
-@options.axis_options
-@options.existing_options
+@options.setting_options(*options.AXES, *options.OWN_BUILD)
 @click.option(
     "--upstream", multiple=True, metavar="NAME==VERSION", help="A release for repacked_wheel."
 )

@@ -1,17 +1,27 @@
 """What several commands share. Commands import the rest only when they run, to start fast."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any
 
 import click
 
 from gpuwheel.cli import completion
+from gpuwheel.project.settings import values
+from gpuwheel.project.settings.model import SETTINGS, default_text
 
-Function = TypeVar("Function", bound=Callable[..., object])
+Decorator = Callable[[Any], Any]
 
 JSON_FORMAT = 1
 #: For commands that make no wheel: a version that needs no git, and under which no cells collide.
 NO_WHEELS = {"local_version": "{config}.{torch}", "version_tag": ""}
+AXES = ("config", "python", "torch")
+#: The settings of a project's own build.
+OWN_BUILD = ("way", "env", "build-requires", "conda")
+_COMPLETIONS: dict[object, Any] = {
+    values.WORDS.parse: completion.list_value,
+    values.FOLDER.parse: completion.path,
+    values.WAY.parse: completion.way,
+}
 
 
 class PassesFlagsToBazel(click.Command):
@@ -27,98 +37,58 @@ class PassesFlagsToBazel(click.Command):
         return [*super().collect_usage_pieces(ctx), "[-- BAZEL_FLAGS...]"]
 
 
-def axis_options(function: Function) -> Function:
-    for name, text in reversed(
-        {
-            "--config": "Platforms, such as cpu, cu124, rocm6.1 or xpu.",
-            "--python": "CPython versions, such as 3.11, 3.10.12 or 3.14t.",
-            "--torch": "torch releases, such as 2.5.0.",
-        }.items()
-    ):
-        option = click.option(
-            name, multiple=True, metavar="LIST", help=text, shell_complete=completion.list_value
-        )
-        function = option(function)
-    return function
+def setting_options(*keys: str) -> Decorator:
+    """Add the option of each of these settings."""
+    return _in_order([_setting_option(key) for key in keys])
 
 
-def existing_options(function: Function) -> Function:
-    """For a project with no BUILD file."""
-    for name, metavar, text in [
-        ("--conda", "SPEC", "A program or library from conda-forge, for its build."),
-        ("--build-requires", "SPEC", "A build requirement that it does not declare."),
-        ("--env", "NAME=VALUE", "A variable for a project's own setup.py or backend."),
-    ]:
-        function = click.option(name, multiple=True, metavar=metavar, help=text)(function)
-    text = "general runs its build as one action, and records no compile.  [default: auto]"
-    return click.option("--way", metavar="WAY", help=text, shell_complete=completion.way)(function)
+def _setting_option(key: str) -> Decorator:
+    setting = SETTINGS[key]
+    names = [f"--{key}/--no-{key}" if setting.can_be_negated else f"--{key}", setting.short_option]
+    text = (
+        f"{setting.help}  [default: {default}]" if (default := default_text(key)) else setting.help
+    )
+    if setting.type is values.SWITCH:
+        return click.option(*filter(None, names), is_flag=True, default=None, help=text)
+    return click.option(
+        *filter(None, names),
+        multiple=setting.type.repeats,
+        metavar=setting.metavar or setting.type.metavar,
+        help=text,
+        shell_complete=_COMPLETIONS.get(setting.type.parse),
+    )
 
 
-arch_option = click.option(
-    "--arch",
-    multiple=True,
-    metavar="LIST",
-    help="GPU architectures, such as 8.0,9.0+PTX, gfx90a or pvc.",
-    shell_complete=completion.list_value,
-)
-manylinux_option = click.option(
-    "--manylinux", metavar="YEAR", help="2014 builds for glibc 2.17.  [default: 2_28]"
-)
+def _in_order(decorators: list[Decorator]) -> Decorator:
+    def decorate(function: Any) -> Any:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 targets_argument = click.argument(
     "targets", nargs=-1, metavar="[PATH or TARGET]...", shell_complete=completion.path
 )
-
-
-def build_options(function: Function) -> Function:
-    decorators = [
+build_options = _in_order(
+    [
         targets_argument,
-        axis_options,
-        arch_option,
-        manylinux_option,
-        existing_options,
-        click.option(
-            "--local-version", metavar="TEMPLATE", help="The label after '+'.  [default: {config}]"
-        ),
-        click.option(
-            "--version-tag",
-            metavar="PATTERN",
-            help="Git tags that set the version, such as v{version}.",
-        ),
-        click.option(
-            "--out",
-            metavar="DIR",
-            help="Where the wheels go.  [default: dist]",
-            shell_complete=completion.path,
-        ),
-        click.option("--debug/--no-debug", default=None, help="Keep symbols, and do not optimise."),
-        click.option("--jobs", "-j", metavar="N", help="How many actions run at once."),
-        click.option(
-            "--keep-going", "-k", is_flag=True, default=None, help="Deliver the wheels that build."
-        ),
+        setting_options(*(key for key in SETTINGS if not key.startswith(("mirrors.", "test-")))),
         click.option("--dry-run", is_flag=True, help="List the cells, and build nothing."),
-        click.option("--offline", is_flag=True, default=None, help="Fail if a download is needed."),
-        click.option("--remote-cache", metavar="URL", help="An HTTP or gRPC cache for Bazel."),
-        click.option("--remote-executor", metavar="URL", help="A Remote Execution API cluster."),
-        click.option(
-            "--remote-read-only/--no-remote-read-only",
-            default=None,
-            help="Write nothing to the remote cache.",
-        ),
-        click.option(
-            "--credential-helper", metavar="PROGRAM", help="Gives the remote servers' headers."
-        ),
         click.option(
             "--no-cache", is_flag=True, help="Run every action again. Downloads are kept."
         ),
         click.option(
-            "--verbose", "-v", is_flag=True, help="Show a project's own build as it runs."
+            "--verbose",
+            "-v",
+            is_flag=True,
+            help="Show Bazel's output, and the project's own build.",
         ),
         json_option,
     ]
-    for decorate in reversed(decorators):
-        function = decorate(function)
-    return function
+)
 
 
 def report(line: str) -> None:

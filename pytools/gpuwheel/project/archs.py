@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from gpuwheel.catalog.table import Config
 from gpuwheel.common.errors import UsageError, unknown
-from gpuwheel.project.setting_values import split_words
-from gpuwheel.project.settings import Settings
+from gpuwheel.project.settings.model import Settings
+from gpuwheel.project.settings.values import split_words
 
 
 def requested_words(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.catalog.python import Python
 from gpuwheel.project import archs, names
-from gpuwheel.project.settings import Settings
+from gpuwheel.project.settings.model import Settings
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from gpuwheel.project.axes import bazel_flags
 from gpuwheel.project.deliver import Delivered, DeliveredBundle, deliver, deliver_bundles
 from gpuwheel.project.existing.source import left_out_hints
 from gpuwheel.project.plan import Cell, Plan
-from gpuwheel.project.settings import Settings
+from gpuwheel.project.settings.model import Settings
 
 NO_CACHE_FLAGS = ("--disk_cache=", "--noremote_accept_cached")
 QUIET = ("--noshow_progress", "--ui_event_filters=-info")

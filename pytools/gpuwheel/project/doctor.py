@@ -20,7 +20,7 @@ from gpuwheel.fetch.debian import find_mirror
 from gpuwheel.fetch.downloads import download_once, message_of
 from gpuwheel.fetch.network import Network
 from gpuwheel.project.cache import read_cache, use_cache
-from gpuwheel.project.settings import load_settings
+from gpuwheel.project.settings.load import load_settings
 from gpuwheel.project.workspace import own_workspace
 
 # What one CUDA or HIP compile with torch's headers is taken to need.

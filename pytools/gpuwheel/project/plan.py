@@ -18,7 +18,7 @@ from gpuwheel.common.limits import check_cells
 from gpuwheel.project.archs import archs_for
 from gpuwheel.project.axes import Axes
 from gpuwheel.project.names import locked_torch
-from gpuwheel.project.settings import Settings
+from gpuwheel.project.settings.model import Settings
 
 
 @dataclass(frozen=True)

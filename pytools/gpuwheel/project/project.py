@@ -26,7 +26,8 @@ from gpuwheel.project.axes import Axes, bazel_flags
 from gpuwheel.project.cache import use_cache
 from gpuwheel.project.existing.source import ExistingProject
 from gpuwheel.project.plan import Plan, make_plan, supported_configs
-from gpuwheel.project.settings import Settings, load_settings
+from gpuwheel.project.settings.load import load_settings
+from gpuwheel.project.settings.model import Settings
 from gpuwheel.project.wheel_targets import find_wheels
 from gpuwheel.project.workspace import existing_project, find_targets, own_workspace
 

@@ -1,19 +1,31 @@
-"""Each setting's parser. It takes a value from any source, or says why not in a ValueError."""
+"""The types of settings. A parser takes a value from any source, or raises ValueError."""
 
 import os
 import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 
 from gpuwheel.bazel.remote import split_address
-from gpuwheel.catalog.lock import ECOSYSTEMS
 
 _PLACEHOLDERS = ("{config}", "{torch}", "{git}")
 WAYS = ("auto", "fast", "general")
+
+
+@dataclass(frozen=True)
+class ValueType:
+    parse: Callable[[object], Any]
+    #: The JSON schema of its value in pyproject.toml.
+    schema: Mapping[str, object]
+    metavar: str
+    #: Whether its option can be given several times.
+    repeats: bool = False
+    #: Whether an empty value means something, and so overrides the project's.
+    may_be_empty: bool = False
 
 
 def split_words(text: str) -> tuple[str, ...]:
@@ -90,13 +102,13 @@ def _address(value: object) -> str:
 
 
 def _program(value: object) -> str:
-    """As Bazel takes it: a name on PATH, or an absolute path."""
+    """Return a name on PATH or an absolute path, which are the forms that Bazel takes."""
     text = os.path.expanduser(_text(value))
     return os.path.abspath(text) if "/" in text else text
 
 
 def _variables(value: object) -> dict[str, str]:
-    """A table, a list of NAME=VALUE, or in a variable such words as a shell would split them."""
+    """Parse a table, a list of NAME=VALUE, or one string of them that is split as by a shell."""
     if isinstance(value, dict):
         if not all(type(item) in (str, int) for item in value.values()):
             raise ValueError("must have strings as its values; quote them")
@@ -109,7 +121,7 @@ def _variables(value: object) -> dict[str, str]:
 
 
 def _texts(value: object) -> tuple[str, ...]:
-    """Each may hold spaces and commas, so a variable needs quotes as in a shell."""
+    """Parse a list of strings. They may hold commas, so one string is split as by a shell."""
     items = shlex.split(value) if isinstance(value, str) else value
     if not isinstance(items, list | tuple):
         raise ValueError("must be a list of strings")
@@ -131,28 +143,31 @@ def _way(value: object) -> str:
     return _text(value).lower()
 
 
-PARSERS: dict[str, Callable[[object], Any]] = {
-    "config": _words,
-    "python": _words,
-    "torch": _words,
-    "arch": _words,
-    "local-version": _template,
-    "version-tag": _tag_pattern,
-    "manylinux": _manylinux,
-    "out": _path,
-    "debug": _switch,
-    "jobs": _count,
-    "keep-going": _switch,
-    "offline": _switch,
-    "remote-cache": _address,
-    "remote-executor": _address,
-    "remote-read-only": _switch,
-    "credential-helper": _program,
-    "env": _variables,
-    "build-requires": _requirements,
-    "conda": _texts,
-    "way": _way,
-    "test-command": _text,
-    "test-requires": _requirements,
-    "test-sources": _texts,
-} | {f"mirrors.{ecosystem}": _text for ecosystem in ECOSYSTEMS}
+_STRING = {"type": "string"}
+_STRINGS = {"type": ["string", "array"], "items": _STRING}
+
+WORDS = ValueType(_words, _STRINGS, "LIST", repeats=True)
+TEXT = ValueType(_text, _STRING, "TEXT")
+TEXTS = ValueType(_texts, _STRINGS, "TEXT", repeats=True)
+REQUIREMENTS = ValueType(_requirements, _STRINGS, "SPEC", repeats=True)
+FOLDER = ValueType(_path, _STRING, "DIR")
+PROGRAM = ValueType(_program, _STRING, "PROGRAM")
+ADDRESS = ValueType(_address, _STRING, "URL", may_be_empty=True)
+SWITCH = ValueType(_switch, {"type": "boolean"}, "")
+COUNT = ValueType(_count, {"type": "integer", "minimum": 1, "maximum": 9999}, "N")
+TEMPLATE = ValueType(_template, _STRING, "TEMPLATE", may_be_empty=True)
+TAG_PATTERN = ValueType(_tag_pattern, _STRING, "PATTERN", may_be_empty=True)
+MANYLINUX = ValueType(
+    _manylinux, {"type": ["string", "integer"], "examples": ["2014", "2_28"]}, "YEAR"
+)
+WAY = ValueType(_way, {"enum": list(WAYS)}, "WAY")
+VARIABLES = ValueType(
+    _variables,
+    _STRINGS
+    | {
+        "type": ["object", "array", "string"],
+        "additionalProperties": {"type": ["string", "integer"]},
+    },
+    "NAME=VALUE",
+    repeats=True,
+)

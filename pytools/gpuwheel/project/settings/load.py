@@ -1,0 +1,64 @@
+"""Read the settings: [tool.pytools], then PYTOOLS_* variables, then options, the later winning."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from gpuwheel.common.errors import UsageError, unknown
+from gpuwheel.common.files import read_toml
+from gpuwheel.project.settings.model import SETTINGS, Settings, variable_name
+
+
+def load_settings(
+    workspace: Path,
+    environment: Mapping[str, str],
+    flags: Mapping[str, object],
+    is_archive: bool = False,
+) -> Settings:
+    """Merge the three sources. `flags` has None or () for each option that was not given."""
+    settings = Settings()
+    pyproject = workspace / "pyproject.toml"
+    for key, value in _project_table(pyproject).items():
+        if is_archive and not (key in SETTINGS and SETTINGS[key].from_sdist):
+            continue
+        if key not in SETTINGS:
+            raise unknown("setting", key, SETTINGS, f" (in [tool.pytools] of {pyproject})")
+        if key == "credential-helper" and isinstance(value, str) and "/" in value:
+            path = value.strip()  # The parser refuses one that is not printable.
+            value = str(workspace / os.path.expanduser(path)) if path.isprintable() else value
+        settings = _set(settings, key, value, f"`{key}` in {pyproject}")
+        if key == "out":
+            settings = replace(settings, out=workspace / settings.out)
+    project_arch = settings.arch
+    for key in SETTINGS:
+        variable = variable_name(key)
+        if environment.get(variable):
+            settings = _set(settings, key, environment[variable], variable)
+    for name, value in flags.items():
+        if value is not None and value != ():
+            key = name.replace("_", "-")
+            settings = _set(settings, key, value, f"--{key}")
+    return replace(settings, arch_is_default=settings.arch is project_arch)
+
+
+def _project_table(pyproject: Path) -> dict[str, object]:
+    tools = read_toml(pyproject).get("tool", {}) if pyproject.is_file() else {}
+    table = tools.get("pytools", {}) if isinstance(tools, dict) else None
+    if not isinstance(table, dict) or not isinstance(table.get("mirrors", {}), dict):
+        raise UsageError(f"[tool.pytools] and its `mirrors` must be tables, in {pyproject}")
+    table.pop("configs", None)  # The catalog reads these.
+    mirrors = {f"mirrors.{name}": value for name, value in table.pop("mirrors", {}).items()}
+    return table | mirrors
+
+
+def _set(settings: Settings, key: str, value: object, source: str) -> Settings:
+    try:
+        parsed = SETTINGS[key].type.parse(value)
+    except ValueError as error:
+        raise UsageError(f"{source} {error}") from error
+    if key.startswith("mirrors."):
+        return replace(settings, mirrors=settings.mirrors | {key.partition(".")[2]: parsed})
+    if key == "env":
+        parsed = settings.env | parsed
+    return replace(settings, **{key.replace("-", "_"): parsed})
