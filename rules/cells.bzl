@@ -1,6 +1,7 @@
 """From the public list flags to single cells: config × Python × torch."""
 
 load("//toolchains:catalog.bzl", "CONFIGS", "PYTHONS", "TORCHES", "UPSTREAMS")
+load(":lookup.bzl", "archs_for", "fitting_torches", "known")
 
 visibility("private")
 
@@ -22,67 +23,8 @@ _LIBRARY_ARCHS = _setting("//toolchains:library_archs")
 _FLAGS = [_ARCH, _CONFIG, _PYTHON, _TORCH]
 _CELL = [_CELL_ARCHS, _CELL_CONFIG, _CELL_PYTHON, _CELL_STRING_ABI, _CELL_TORCH, _CELL_VENDOR]
 
-def _known(kind, names, table):
-    for name in names:
-        if name not in table:
-            fail("unknown {} '{}'. Available: {} (`pytools lock` adds Pythons and torch releases)".format(
-                kind,
-                name,
-                ", ".join(table.keys()),
-            ))
-    return {name: None for name in names}.keys()
-
-def archs_for(config, texts, need_all = True):
-    """Picks one vendor's architectures out of a list, as canonical names in canonical order.
-
-    Args:
-      config: from the catalog.
-      texts: architectures of any vendor, in any accepted spelling.
-      need_all: whether it is an error that the SDK lacks some of them, and not just all.
-
-    Returns:
-      A list, which is empty if none belongs to the config's vendor.
-    """
-    chosen, lacking = [], []
-    for word in " ".join(texts).lower().replace(";", " ").replace(",", " ").split(" "):
-        vendors = [other.vendor for other in CONFIGS.values() if word in other.spellings]
-        if word and not vendors:
-            fail("unknown architecture '{}'. See `pytools configs`.".format(word))
-        chosen += config.spellings.get(word, [])
-        if config.vendor in vendors and word not in config.spellings:
-            lacking.append(word)
-    if lacking and (need_all or not chosen):
-        fail("{} cannot compile for {}. See `pytools configs`.".format(config.name, ", ".join(lacking)))
-    return [arch for arch in config.archs if arch in chosen]
-
-def _torch_build(version, config):
-    return version + "+" + config if CONFIGS[config].torch_index and "+" not in version else version
-
-def torch_conflict(version, config, python):
-    """Says why a cell cannot exist.
-
-    Args:
-      version: a torch release, or a config's own build of one.
-      config: its name.
-      python: its name.
-
-    Returns:
-      The reason, or None.
-    """
-    torch = TORCHES.get(_torch_build(version, config))
-    if torch and PYTHONS[python].abi_tag not in torch.abi_tags:
-        return "torch {} has no wheel for Python {}".format(version, python)
-    return torch.conflicts[config] if torch else "torch {} is not locked for {}".format(version, config)
-
-def _torches(requested, config, python):
-    """The builds of the requested releases that fit, or with no request the newest that fits."""
-    releases = {build.partition("+")[0]: None for build in TORCHES}
-    candidates = [_torch_build(release, config) for release in _known("torch", requested, releases)]
-    fitting = [build for build in candidates or CONFIGS[config].default_torches if not torch_conflict(build, config, python)]
-    return fitting if requested else fitting[-1:]
-
 def _pythons(settings):
-    return _known("Python", settings[_PYTHON], PYTHONS) or fail("set --@gpuwheel//:python")
+    return known("Python", settings[_PYTHON], PYTHONS) or fail("set --@gpuwheel//:python")
 
 def _served(pythons, upstream):
     """Those of the Pythons that a repacked wheel's upstream has a wheel for."""
@@ -105,20 +47,24 @@ def _cell(settings, config, python, torch):
         _CELL_VENDOR: CONFIGS[config].vendor,
     }
 
+def _has_torch(config, python, build):
+    release, _, label = build.partition("+")
+    return label in ["", config] and bool(fitting_torches(config, python, [release]))
+
 def _same_cell(settings, supported):
     """For a wheel in another's `deps`, or in a bundle. If it cannot have the config, its default serves."""
     python, torch = settings[_CELL_PYTHON], settings[_CELL_TORCH]
     configs = [config for config in [settings[_CELL_CONFIG]] if config in supported] + supported[:1]
-    fitting = [config for config in configs if not torch or not torch_conflict(torch, config, python)]
+    fitting = [config for config in configs if not torch or _has_torch(config, python, torch)]
     cells = {"none": _cell(settings, configs[0], python, "")}
     return cells | ({torch: _cell(settings, (fitting or configs)[0], python, torch)} if torch else {})
 
 def _supported_configs(attr):
-    return _known("config", attr.configs, CONFIGS) or CONFIGS.keys()
+    return known("config", attr.configs, CONFIGS) or CONFIGS.keys()
 
 def _requested_configs(settings, attr):
     supported = _supported_configs(attr)
-    requested = _known("config", settings[_CONFIG], CONFIGS) or supported[:1]
+    requested = known("config", settings[_CONFIG], CONFIGS) or supported[:1]
     configs = [config for config in requested if config in supported]
     return configs or fail("'{}' supports {}, and not {}".format(attr.name, ", ".join(supported), ", ".join(requested)))
 
@@ -132,7 +78,7 @@ def _split_impl(settings, attr):
         "/".join([config, python, torch]): _cell(settings, config, python, torch)
         for config in _requested_configs(settings, attr)
         for python in _served(_pythons(settings), attr.upstream)
-        for torch in [""] + _torches(settings[_TORCH], config, python)
+        for torch in [""] + fitting_torches(config, python, settings[_TORCH])
     }
 
 split_into_cells = transition(implementation = _split_impl, inputs = _FLAGS + _CELL, outputs = _CELL)
@@ -143,8 +89,7 @@ def _bundle_split_impl(settings, attr):
         "/".join([config, python, torch]): _cell(settings, config, python, torch)
         for config in _requested_configs(settings, attr)
         for python in _pythons(settings)
-        # With no torch of its own, a config's bundle takes one for the CPU.
-        for torch in ([] if attr.torch else [""]) + _torches(requested, "cpu" if CONFIGS[config].lacks_torch else config, python)
+        for torch in ([] if attr.torch else [""]) + fitting_torches(CONFIGS[config].config_for_bundled_torch, python, requested)
     }
     return cells or fail("no cell of '{}' can have torch {}. See `pytools configs`.".format(attr.name, ", ".join(requested)))
 
@@ -152,10 +97,10 @@ split_into_bundles = transition(implementation = _bundle_split_impl, inputs = _F
 
 def _first_cell(settings, attr):
     """The cell of a library or extension that is built on its own, outside a wheel."""
-    config = (_known("config", settings[_CONFIG], CONFIGS) or CONFIGS.keys())[0]
+    config = (known("config", settings[_CONFIG], CONFIGS) or CONFIGS.keys())[0]
     python = _pythons(settings)[0]
     wants_torch = settings[_TORCH] or Label("//:torch") in getattr(attr, "deps", [])
-    torches = _torches(settings[_TORCH], config, python) if wants_torch else []
+    torches = fitting_torches(config, python, settings[_TORCH]) if wants_torch else []
     return _cell(settings, config, python, torches[0] if torches else "")
 
 def _plain(attr, name):
@@ -193,7 +138,7 @@ def _source_cell_impl(settings, attr):
     if not _plain(attr, "pure"):
         return {name: settings[name] for name in _CELL}
     python = _pythons(settings)[0]
-    torches = _torches(settings[_TORCH], "cpu", python) if settings[_CELL_TORCH] else []
+    torches = fitting_torches("cpu", python, settings[_TORCH]) if settings[_CELL_TORCH] else []
     return _cell(settings, "cpu", python, torches[0] if torches else "")
 
 def _recorded_cell_impl(settings, attr):

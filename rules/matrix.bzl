@@ -4,8 +4,9 @@ load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:catalog.bzl", "PYTHONS", "UPSTREAMS")
 load(":action_tool.bzl", "PACKAGING_TOOLCHAIN", "run_action_tool")
 load(":cell_info.bzl", "merged_groups")
-load(":cells.bzl", "archs_for", "split_into_cells", "torch_conflict")
+load(":cells.bzl", "split_into_cells")
 load(":finish.bzl", "FinishedInfo")
+load(":lookup.bzl", "archs_for", "cell_choices")
 
 visibility("private")
 
@@ -22,18 +23,21 @@ def _describe(cell):
     return "{}, Python {}{}".format(cell.config.name, cell.python.name, ", torch " + cell.torch if cell.torch else "")
 
 def _wanted(ctx):
-    """Of the analysed cells, picks those with torch or those without, as the wheel needs."""
-    analysed = [target[FinishedInfo] for target in ctx.split_attr.cell.values()]
-    wanted = [wheel for wheel in analysed if wheel.cell.uses_torch == bool(wheel.cell.torch)]
+    """Picks the analysed cells that can exist: those with torch or without, as the wheel needs."""
+    analysed = {key: target[FinishedInfo] for key, target in ctx.split_attr.cell.items()}
+    wanted = []
     upstream = ctx.attr.upstream
     lacking = [python for python in ctx.attr._python[BuildSettingInfo].value if upstream and python not in UPSTREAMS[upstream]]
     skipped = ["{} has no wheel for Python {}".format(upstream, python) for python in lacking]
-    for cell in [wheel.cell for wheel in analysed if wheel.cell.uses_torch and not wheel.cell.torch]:
-        config, python = cell.config.name, cell.python.name
-        reasons = [torch_conflict(version, config, python) for version in ctx.attr._torch[BuildSettingInfo].value]
-        if not reasons and not [w for w in wanted if (w.cell.config, w.cell.python) == (cell.config, cell.python)]:
-            reasons = ["no torch in the lock has a build for both"]
-        skipped += ["{}: {}".format(_describe(cell), reason) for reason in reasons if reason]
+    for key in [key for key in analysed if key.endswith("/")]:
+        config, python, _ = key.split("/")
+        cell = analysed[key].cell
+        manylinux = None if cell.pure else ctx.attr._manylinux[BuildSettingInfo].value
+        for choice in cell_choices(config, python, ctx.attr._torch[BuildSettingInfo].value, cell.uses_torch, manylinux):
+            if choice.conflict:
+                skipped.append("{}, Python {}: {}".format(config, python, choice.conflict))
+            else:
+                wanted.append(analysed[key + choice.torch])
     if not wanted:
         fail("no cell of {} can exist:\n  {}".format(ctx.label, "\n  ".join(skipped)))
     derived = {w.cell.config.name: None for w in wanted if w.cell.torch and w.cell.config.torch_from_cuda}
@@ -112,6 +116,7 @@ wheel_matrix = rule(
         "version_file": attr.label(allow_single_file = True),
         "_arch": attr.label(default = "//:arch"),
         "_config": attr.label(default = "//toolchains:cell_config"),
+        "_manylinux": attr.label(default = "//:manylinux"),
         "_python": attr.label(default = "//:python"),
         "_torch": attr.label(default = "//:torch"),
     },

@@ -14,7 +14,7 @@ _BundleInfo = provider(
     doc = "One cell of a bundle.",
     fields = {
         "files": "list of File: the request, and the wheels' folders and reports",
-        "is_wanted": "bool: it has a torch just if its wheels need one",
+        "is_wanted": "bool: it can exist, and has a torch just if its wheels need one",
         "request": "File",
         "rounds": "those of its wheels' CellInfo",
     },
@@ -41,7 +41,9 @@ def _member(target):
 def _bundle_cell_impl(ctx):
     config, python, torch = [axis[BuildSettingInfo].value for axis in ctx.attr._axes]
     members = [_member(target) for target in ctx.attr.torch + ctx.attr.wheels]
-    uses_torch = ctx.attr.torch or [dep for dep in ctx.attr.wheels if SameCellInfo in dep and dep[SameCellInfo].wheel.cell.uses_torch]
+    cells = [dep[SameCellInfo].wheel.cell for dep in ctx.attr.wheels if SameCellInfo in dep]
+    uses_torch = ctx.attr.torch or [cell for cell in cells if cell.uses_torch]
+    conflict = [cell for cell in cells if cell.extensions] and CONFIGS[config].manylinux_conflicts.get(ctx.attr._manylinux[BuildSettingInfo].value)
     request = ctx.actions.declare_file(ctx.label.name + ".bundle")
 
     # The fields of gpuwheel.actions.wheel.manifest.Bundle.
@@ -56,8 +58,8 @@ def _bundle_cell_impl(ctx):
         "vendor": CONFIGS[config].vendor,
     }))
     files = [request] + [file for _, own in members for file in own]
-    rounds = merged_groups([dep[SameCellInfo].wheel.cell.rounds for dep in ctx.attr.wheels if SameCellInfo in dep])
-    return [_BundleInfo(files = files, is_wanted = bool(uses_torch) == bool(torch), request = request, rounds = rounds)]
+    is_wanted = bool(uses_torch) == bool(torch) and not conflict
+    return [_BundleInfo(files = files, is_wanted = is_wanted, request = request, rounds = merged_groups([cell.rounds for cell in cells]))]
 
 _bundle_cell = rule(
     implementation = _bundle_cell_impl,
@@ -65,6 +67,7 @@ _bundle_cell = rule(
         "torch": attr.label_list(),
         "wheels": attr.label_list(allow_empty = False, providers = [[PrebuiltInfo], [SameCellInfo]]),
         "_axes": attr.label_list(default = ["//toolchains:cell_" + axis for axis in ["config", "python", "torch"]]),
+        "_manylinux": attr.label(default = "//:manylinux"),
         "_run": attr.label(default = "@gpuwheel_run//:state"),
     },
 )
@@ -72,7 +75,7 @@ _bundle_cell = rule(
 def _bundle_matrix_impl(ctx):
     cells = [target[_BundleInfo] for target in ctx.split_attr.cell.values() if target[_BundleInfo].is_wanted]
     if not cells:
-        fail("no cell of {} can have a torch. See `pytools configs`.".format(ctx.label))
+        fail("no cell of {} can exist, for its torch or its manylinux tag. See `pytools configs`.".format(ctx.label))
     files = [file for cell in cells for file in cell.files]
     folder = ctx.actions.declare_directory(ctx.label.name)
     run_action_tool(

@@ -9,10 +9,12 @@ def _structs(entries):
 
 BUILD_INPUTS = CATALOG["build_inputs"]
 CONFIGS = _structs(CATALOG["configs"])
+LIBRARIES = sorted({name: None for config in CONFIGS.values() for name in config.libraries})
 LOCKED_SDKS = CATALOG["sdks"]
 PACKAGES = CATALOG["packages"]
 PYTHONS = _structs(CATALOG["pythons"])
 TORCHES = _structs(CATALOG["torches"])
+TORCH_RELEASES = CATALOG["torch_releases"]
 UPSTREAMS = CATALOG["upstreams"]
 VENDORS = {config.vendor: None for config in CONFIGS.values()}.keys()
 

@@ -22,10 +22,11 @@ def vendor_toolchains(name, rule, **attrs):
     """Declares a toolchain for each config of a vendor.
 
     Args:
-      name: the vendor.
+      name: the vendor, which is the folder's name too.
       rule: its toolchain rule.
       **attrs: further attributes of that rule, or functions from a config to one.
     """
+    native.exports_files(["binaries.py"], visibility = ["//toolchains/packaging:__pkg__"])
     for config in CONFIGS.values():
         if config.vendor == name and not config.lacks_sdk:
             own = {key: value(config) if type(value) == "function" else value for key, value in attrs.items()}
@@ -74,6 +75,29 @@ def object_id(request, src):
     name = "{}:{}:{}".format(request.label.package, request.label.name, project_path(src))
     return "%x%x" % (hash(name) & 0xffffffff, hash(name[::-1]) & 0xffffffff)
 
+def compiler_flags(program, arguments = [], env = {}, always = [], arch = [], debug = [], object = [], source = []):
+    """Describes how a device compiler is run, whoever has written the rest of the command.
+
+    Args:
+      program: its path in the SDK.
+      arguments: those that come first.
+      env: its variables.
+      always: the flags for every compile and link.
+      arch: those that choose the architectures.
+      debug: those of a debug build, beyond the host's.
+      object: those that make an object reproducible. `{id}` stands for `object_id`.
+      source: those for a command that compiles any source.
+
+    Returns:
+      A struct of these.
+    """
+    return struct(program = program, arguments = arguments, env = env, always = always, arch = arch, debug = debug, object = object, source = source)
+
+def flags_for(accelerator, request):
+    """Returns the vendor's `compiler_flags` for one of our rules."""
+    paths = {name: file.path for name, file in accelerator.inputs.items()}
+    return accelerator.flags(paths, request.archs, accelerator.host.debug)
+
 def defines(host, request):
     context = request.context
     return depset(host.defines, transitive = [context.defines, context.local_defines]).to_list()
@@ -111,15 +135,17 @@ def add_clang_flags(args, host, request):
     args.add_all(request.context.system_includes, before_each = "-isystem")
     args.add_all(user_flags(host, request))
 
-def run_device_compiler(accelerator, request, src, output, program, args, inputs = [], **action):
-    """Registers one compile by a `program` in the SDK. `action` is for `run_compiler`."""
-    tools = accelerator.tools
+def run_device_compiler(accelerator, request, src, output, args, **action):
+    """Registers one compile, with the vendor's flags and then `args`. `action` is for `run_compiler`."""
+    flags, sdk = flags_for(accelerator, request), accelerator.inputs["sdk"]
+    for_object = [flag.replace("{id}", object_id(request, src)) for flag in flags.object]
     run_compiler(
         request,
         src,
         output,
-        command = [tools.sdk.path + "/" + program, args],
-        inputs = inputs + [tools.sdk, tools.stamp],
+        command = [sdk.path + "/" + flags.program] + flags.arguments + flags.always + flags.arch + flags.debug + for_object + flags.source + [args],
+        env = flags.env,
+        inputs = accelerator.inputs.values(),
         note = " for " + " ".join(request.archs),
         **action
     )

@@ -21,12 +21,14 @@ AcceleratorInfo = provider(
         "cc_info": "CcInfo: the runtime's headers and libraries, for host code too",
         "compile": "function(AcceleratorInfo, request) -> list of objects; see compile_action.bzl",
         "editor": "struct of clang's `language` and `flags` for clangd, and the `files` that they name",
+        "flags": "function(paths of `inputs`, archs, debug) -> `compiler_flags`, for the rules and the sandbox",
         "host": "HostInfo",
+        "inputs": "dict from a name to a File that its compiler reads: `sdk`, `stamp.h` and any others",
         "languages": "list of str: the first `<language>_srcs` that is given is compiled",
-        "machine": "struct: the SDK as a project's own build expects it; see source/sandbox.bzl",
         "prepare": "optional function(AcceleratorInfo, request, language, srcs) -> request, before any compile",
+        "sandbox": "struct: the SDK as a project's own build expects it; see source/sandbox.bzl",
         "sdks": "list of File: the folders of its compiler, for the SBOM",
-        "tools": "struct: whatever `compile` needs",
+        "tools": "optional struct: whatever else `compile` needs",
     },
 )
 

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from gpuwheel.actions.wheel.binaries import open_elf
 from gpuwheel.actions.wheel.device_code import architectures, compiled_by
 from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.catalog.cells import torch_conflict
 from gpuwheel.catalog.lock import ECOSYSTEMS, Package, Pins, TorchFacts, read_lock, write_lock
 from gpuwheel.common.errors import FetchError, UsageError, VerificationError
 from gpuwheel.fetch.downloads import download_path
@@ -103,7 +104,7 @@ def use_lock(folder, data):
     lock = read_lock(folder / "pytools.lock")
     catalog = Catalog(CATALOG.table, lock | {"python-3.11": Pins(())}, folder, (), {})
     for version in catalog.torches:
-        catalog.torch_conflict(version, catalog.configs["cu124"])
+        torch_conflict(catalog, catalog.configs["cu124"], version)
     assert "python-3.11" in catalog.locked_sdks
     return [download_path(package) for pins in lock.values() for package in sorted(pins.packages)]
 

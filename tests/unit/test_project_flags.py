@@ -5,6 +5,7 @@ import tarfile
 import pytest
 
 from gpuwheel.actions.replay.flags import split_archs, without_native
+from gpuwheel.catalog.table import load_table
 from gpuwheel.project.existing.libraries import mentioned_libraries
 
 
@@ -45,4 +46,4 @@ def test_every_library_that_a_project_names_is_found(tmp_path, name, text, label
     (tmp_path / name).write_text(text)
     with tarfile.open(tmp_path / "project.tar", "w") as archive:
         archive.add(tmp_path / name, f"project/{name}")
-    assert mentioned_libraries(tmp_path / "project.tar") == labels
+    assert mentioned_libraries(tmp_path / "project.tar", load_table().configs.values()) == labels

@@ -6,7 +6,7 @@ import pytest
 
 from gpuwheel.actions.wheel.metadata import read_metadata
 from gpuwheel.actions.wheel.project_table import read_project
-from gpuwheel.backend.sdist import _bazel_ignores
+from gpuwheel.common.project_folders import ignored_paths
 from gpuwheel.bazel.project_files import flag_values, pinned_version
 from gpuwheel.bazel.rc_files import readable_rc
 from gpuwheel.catalog.catalog import Catalog
@@ -111,7 +111,7 @@ def test_bazelignore(tmp_path, save):
         (tmp_path / name).mkdir()
     (tmp_path / ".bazelignore").write_bytes(save("first\n# café\nlast\n"))
     assert [path for path, _ in own_folders(tmp_path, tmp_path)] == [tmp_path, tmp_path / "kept"]
-    assert _bazel_ignores(tmp_path) >= {tmp_path / "first", tmp_path / "last"}
+    assert ignored_paths(tmp_path) >= {tmp_path / "first", tmp_path / "last"}
 
 
 def test_a_condarc_with_a_pasted_no_break_space_is_refused_by_name(tmp_path, monkeypatch):

@@ -6,24 +6,22 @@ load(
     "TOOLCHAIN_ATTRS",
     "defines",
     "editor_path",
+    "flags_for",
     "host_program",
-    "object_id",
     "run_device_compiler",
     "run_device_link_step",
     "sdk_cc_info",
     "user_flags",
 )
 load("//toolchains:providers.bzl", "AcceleratorInfo", "HostInfo")
+load(":flags.bzl", "nvcc_flags")
 load(":libraries.bzl", "TARGET")
-load(":machine.bzl", "cuda_machine")
 load(":options.bzl", "nvcc_options", "without_phase")
+load(":sandbox.bzl", "CUDA_SANDBOX")
 
 visibility("private")
 
 _MEMORY = struct(plain = 1024, torch = 3072)
-
-def _gencode(arch):
-    return "-gencode=arch={},code={}".format(arch.replace("sm_", "compute_"), arch)
 
 def _define(define):
     # nvcc splits a value at commas, and then hands it to a shell inside double quotes.
@@ -31,16 +29,11 @@ def _define(define):
         define = define.replace(special, "\\\\\\" + special)
     return "-D" + define.replace(",", "\\,")
 
-def _common_flags(host, archs):
+def _host_compiler_flags(host):
     flags = ["-ccbin", host_program(host, "g++")]
     for flag in host.flags + ["--sysroot=" + host.sysroot, "-no-canonical-prefixes"]:
         flags += ["-Xcompiler", flag]
-    flags += [_gencode(arch) for arch in archs] + ["-Wno-deprecated-gpu-targets"]
-    return flags + (["--device-debug"] if host.debug else [])
-
-def _environment(tools):
-    # cicc would take the host's libstdc++.
-    return {"LD_LIBRARY_PATH": tools.sdk.path + "/lib"}
+    return flags
 
 def _memory(request, threads):
     # One thread makes both sm_90 and compute_90.
@@ -49,21 +42,18 @@ def _memory(request, threads):
     return struct(plain = _MEMORY.plain * at_once, torch = _MEMORY.torch * at_once)
 
 def _compile_one(accelerator, request, src, options):
-    host, tools, context = accelerator.host, accelerator.tools, request.context
+    host, context = accelerator.host, request.context
     output = declare_object(request, src)
     args = request.actions.args()
-    args.add_all(_common_flags(host, request.archs))
+    args.add_all(_host_compiler_flags(host))
 
     # As in PyTorch's builds; its headers call constexpr host functions from kernels.
     args.add("--expt-relaxed-constexpr")
 
-    # These three keep the process id and absolute paths out of the object.
-    args.add("--objdir-as-tempdir")
+    # The source's absolute path would enter the object. In the build sandbox that path never varies.
     stable_name = "".join([c if c.isalnum() or c in "./-" else "_" for c in project_path(src).elems()])
     for stage in ["-Xcudafe", "-Xcicc"]:
         args.add(stage, "--orig_src_path_name=" + stable_name)
-    args.add("-DGPUWHEEL_OBJECT_ID=gpuwheel_object_" + object_id(request, src))
-    args.add("-include", tools.stamp)
 
     args.add_all(defines(host, request), map_each = _define)
     args.add_all(context.quote_includes, before_each = "-I")
@@ -71,31 +61,21 @@ def _compile_one(accelerator, request, src, options):
     args.add_all(context.system_includes, before_each = "-isystem")
     args.add_all(without_phase(user_flags(host, request)))
     args.add_all(["-x", "cu", "-c", src, "-o", output])
-    run_device_compiler(
-        accelerator,
-        request,
-        src,
-        output,
-        "bin/nvcc",
-        args,
-        env = _environment(tools),
-        memory = _memory(request, options.threads),
-        mnemonic = "CudaCompile",
-    )
+    run_device_compiler(accelerator, request, src, output, args, memory = _memory(request, options.threads), mnemonic = "CudaCompile")
     return output
 
 def _link_device_code(accelerator, request, objects, options):
     """Links one rule's kernels, with a copy of the device runtime that no other rule's clashes with."""
-    host, tools = accelerator.host, accelerator.tools
+    host, sdk, nvcc = accelerator.host, accelerator.inputs["sdk"], flags_for(accelerator, request)
 
     def step(name, program, args, objects, **action):
         return run_device_link_step(accelerator, request, name, program, args, objects, "CudaLink", **action)
 
-    flags = _common_flags(host, request.archs) + options.link_flags + ["--device-link"] + objects + ["-o"]
-    linked = step("device-link.o", tools.sdk.path + "/bin/nvcc", flags, objects, env = _environment(tools), memory = _MEMORY.plain)
+    flags = _host_compiler_flags(host) + nvcc.always + nvcc.arch + nvcc.debug + options.link_flags + ["--device-link"] + objects + ["-o"]
+    linked = step("device-link.o", sdk.path + "/" + nvcc.program, flags, objects, env = nvcc.env, memory = _MEMORY.plain)
 
     # Of several like groups the final link keeps one, and the others' local symbols would dangle.
-    flags = ["-r", "--force-group-allocation", linked, "{}/{}/lib/libcudadevrt.a".format(tools.sdk.path, TARGET), "-o"]
+    flags = ["-r", "--force-group-allocation", linked, "{}/{}/lib/libcudadevrt.a".format(sdk.path, TARGET), "-o"]
     whole = step("device-runtime.o", host_program(host, "ld"), flags, [linked])
     return step("device-image.o", host_program(host, "objcopy"), [
         "--wildcard",
@@ -134,11 +114,12 @@ def _nvcc_toolchain_impl(ctx):
         ),
         compile = _compile,
         editor = _editor(ctx),
+        flags = nvcc_flags,
         host = ctx.attr._host[HostInfo],
+        inputs = {"sdk": ctx.file.sdk, "stamp.h": ctx.file.stamp},
         languages = ["cuda"],
-        machine = cuda_machine(ctx),
+        sandbox = CUDA_SANDBOX,
         sdks = [ctx.file.sdk],
-        tools = struct(sdk = ctx.file.sdk, stamp = ctx.file.stamp),
     ))]
 
 nvcc_toolchain = rule(implementation = _nvcc_toolchain_impl, attrs = TOOLCHAIN_ATTRS)

@@ -1,10 +1,22 @@
-load(":library.bzl", "LIBRARIES")
+load("@bazel_skylib//rules:common_settings.bzl", "string_flag")
+load("//toolchains:catalog.bzl", "LIBRARIES")
 
-# A type for each library, so that a build fetches only those that it uses.
+package(default_visibility = ["//:__subpackages__"])
+
+toolchain_type(
+    name = "library_type",
+    visibility = ["//visibility:public"],
+)
+
+string_flag(
+    name = "name",
+    build_setting_default = "",
+)
+
 [
-    toolchain_type(
-        name = name + "_type",
-        visibility = ["//visibility:public"],
+    config_setting(
+        name = "is_" + library,
+        flag_values = {":name": library},
     )
-    for name in LIBRARIES
+    for library in LIBRARIES
 ]

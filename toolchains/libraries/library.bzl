@@ -2,16 +2,13 @@
 
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
-load("//toolchains:catalog.bzl", "CONFIGS", "LINUX_X86_64")
+load("//toolchains:catalog.bzl", "CONFIGS", "LIBRARIES", "LINUX_X86_64")
 
 visibility("//...")
 
-LIBRARIES = ["cublas", "cuda_driver", "curand", "cusparse", "nvrtc"]
-
 _ACCELERATOR = Label("//toolchains:accelerator_type")
-
-def _type(library):
-    return Label("//toolchains/libraries:{}_type".format(library))
+_NAME = str(Label(":name"))
+_TYPE = Label(":library_type")
 
 def _missing_library_impl(ctx):
     fail(ctx.attr.problem)
@@ -43,13 +40,13 @@ def library_toolchains(vendor, macro):
                 name = each + ".toolchain",
                 exec_compatible_with = LINUX_X86_64,
                 target_compatible_with = LINUX_X86_64,
-                target_settings = [config.name + ".selected"],
+                target_settings = [config.name + ".selected", Label(":is_" + library)],
                 toolchain = each,
-                toolchain_type = _type(library),
+                toolchain_type = _TYPE,
             )
 
 def _current_library_impl(ctx):
-    library = ctx.toolchains[_type(ctx.label.name)]
+    library = ctx.toolchains[_TYPE]
     if not library:
         return [CcInfo()]
 
@@ -57,20 +54,14 @@ def _current_library_impl(ctx):
     runtime = CcInfo(compilation_context = ctx.toolchains[_ACCELERATOR].accelerator.cc_info.compilation_context)
     return [cc_common.merge_cc_infos(cc_infos = [library.cc_info, runtime]), library.info]
 
-def _current_library_rule(library):
-    return rule(
-        implementation = _current_library_impl,
-        doc = "The library of the cell's config, or nothing.",
-        provides = [CcInfo],
-        toolchains = [config_common.toolchain_type(each, mandatory = False) for each in [_ACCELERATOR, _type(library)]],
-    )
+def _choose_library_impl(_settings, attr):
+    return {_NAME: attr.name}
 
-# A rule's toolchains are fixed, and Bazel takes only a rule that has a top-level name.
-_cublas = _current_library_rule("cublas")
-_cuda_driver = _current_library_rule("cuda_driver")
-_curand = _current_library_rule("curand")
-_cusparse = _current_library_rule("cusparse")
-_nvrtc = _current_library_rule("nvrtc")
-
-def current_library(name):
-    dict(zip(LIBRARIES, [_cublas, _cuda_driver, _curand, _cusparse, _nvrtc]))[name](name = name)
+current_library = rule(
+    implementation = _current_library_impl,
+    doc = "The library of this name for the cell's config, or nothing.",
+    # Toolchain resolution then fetches only this one.
+    cfg = transition(implementation = _choose_library_impl, inputs = [], outputs = [_NAME]),
+    provides = [CcInfo],
+    toolchains = [config_common.toolchain_type(each, mandatory = False) for each in [_ACCELERATOR, _TYPE]],
+)

@@ -1,9 +1,9 @@
-load("//toolchains:catalog.bzl", "LINUX_X86_64", "sdk")
+load("//toolchains:catalog.bzl", "LINUX_X86_64", "VENDORS", "sdk")
 load(":toolchain.bzl", "packaging_toolchain")
 
 packaging_toolchain(
     name = "packaging",
-    srcs = ["//pytools:action_sources"],
+    srcs = ["//pytools:action_sources"] + ["//toolchains/{}:binaries.py".format(vendor) for vendor in VENDORS if vendor != "cpu"],
     compile_main = "//pytools:compile.py",
     compile_srcs = ["//pytools:compile_sources"],
     main = "//pytools:action.py",

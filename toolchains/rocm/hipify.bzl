@@ -28,7 +28,7 @@ def with_amds_translator(translator, sdk, perl, request):
     for file, translation in mirrored.translated.items():
         request.actions.run(
             arguments = translator.command[1:] + ["amd", perl.path + "/" + PERL, sdk.path + "/bin/hipify-perl", file.path, translation.path],
-            env = perl_environment(perl),
+            env = perl_environment(perl.path),
             executable = translator.command[0],
             inputs = [file, perl, sdk] + translator.files,
             mnemonic = "Hipify",

@@ -74,14 +74,14 @@ def rocm_library(name, config, library, **common):
       **common: attributes of every rule.
     """
     entry = config.libraries[library]
-    if "link" in entry:
+    if "links" in entry:
         own_headers = not (config.vendor_layout or entry["header"].startswith("hip/"))
         _rocm_library(
             name = name,
             header = entry["header"],
             own_headers = own_headers,
             sdk = sdk("rocm-library-headers" if own_headers else config.name),
-            soname = "lib{}.so.{}".format(entry["link"], entry["abi"]),
+            soname = "lib{}.so.{}".format(entry["links"][0], entry["abi"]),
             **common
         )
     else:

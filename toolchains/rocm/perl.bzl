@@ -6,4 +6,4 @@ PERL = "bin/perl"
 
 def perl_environment(sdk):
     # This Perl has been moved from where it was built, so it cannot find its own modules.
-    return {"PERL5LIB": "{0}/lib/perl5/5.44/core_perl:{0}/lib/perl5/core_perl".format(sdk.path)}
+    return {"PERL5LIB": "{0}/lib/perl5/5.44/core_perl:{0}/lib/perl5/core_perl".format(sdk)}

@@ -7,6 +7,7 @@ load(
     "TOOLCHAIN_ATTRS",
     "add_clang_flags",
     "editor_path",
+    "flags_for",
     "host_program",
     "object_id",
     "run_device_compiler",
@@ -15,9 +16,9 @@ load(
     "user_flags",
 )
 load("//toolchains:providers.bzl", "AcceleratorInfo", "HostInfo")
+load(":flags.bzl", "amds_clang_flags", "hipcc_flags")
 load(":hipify.bzl", "with_amds_translator", "with_torchs_translator")
-load(":machine.bzl", "rocm_machine")
-load(":perl.bzl", "PERL", "perl_environment")
+load(":sandbox.bzl", "rocm_sandbox")
 load(":torch.bzl", "PACKAGING", "TRANSLATOR_ATTRS", "translator_script")
 
 visibility("private")
@@ -27,63 +28,24 @@ _MEMORY = struct(plain = 1024, torch = 3072)
 def perl_of(config):
     return sdk("perl" if config.vendor_layout else config.name)
 
-def _hipcc(root):
-    return struct(program = PERL, arguments = [root.path + "/bin/hipcc.pl"], env = perl_environment(root) | {
-        "DEVICE_LIB_PATH": root.path + "/amdgcn/bitcode",
-        "HIP_CLANG_PATH": root.path + "/bin",
-        "HIP_PATH": root.path,
-        "HIP_PLATFORM": "amd",
-        "PATH": root.path + "/bin",
-        "ROCM_PATH": root.path,
-    })
-
-def _amds_clang(root):
-    """With the flags of hipcc, which is a Perl script in some releases and a program in others."""
-    return struct(program = "llvm/bin/clang", env = {"PATH": root.path + "/llvm/bin"}, arguments = [
-        "--driver-mode=g++",
-        "--hip-path=" + root.path,
-        "--hip-device-lib-path={}/amdgcn/bitcode".format(root.path),
-    ] + "-mllvm -amdgpu-early-inline-all=true -mllvm -amdgpu-function-calls=false".split(" "))
-
 def _compile_one(accelerator, request, src):
-    tools = accelerator.tools
     output = declare_object(request, src)
     args = request.actions.args()
-    args.add_all(tools.driver.arguments)
-    args.add("--no-default-config")
-    args.add("--rocm-path=" + tools.sdk.path)
-    args.add_all(request.archs, format_each = "--offload-arch=%s")
-
-    # clang would derive this id from the absolute path.
-    args.add("-cuid=" + object_id(request, src))
 
     # nvcc includes its runtime's header unasked, and CUDA sources rely on that.
     args.add("-include", "hip/hip_runtime.h")
-    args.add("-include", tools.half_shuffles)
-    args.add("-include", tools.stamp)
     add_clang_flags(args, accelerator.host, request)
     args.add_all(["-x", "hip", "-c", request.translated.get(src, src), "-o", output])
-    run_device_compiler(
-        accelerator,
-        request,
-        src,
-        output,
-        tools.driver.program,
-        args,
-        env = tools.driver.env,
-        inputs = [tools.half_shuffles],
-        memory = _MEMORY,
-        mnemonic = "HipCompile",
-    )
+    run_device_compiler(accelerator, request, src, output, args, memory = _MEMORY, mnemonic = "HipCompile")
     return output
 
 def _link_device_code(accelerator, request, objects):
     """Links one rule's kernels, and returns one object that has the host code too."""
-    host, tools = accelerator.host, accelerator.tools
-    clang = tools.sdk.path + "/" + tools.clang
-    flags = ["--no-default-config", "--rocm-path=" + tools.sdk.path, "-no-canonical-prefixes"]
+    host, sdk = accelerator.host, accelerator.inputs["sdk"]
+    clang = sdk.path + "/" + accelerator.tools.clang
+    flags = ["--no-default-config", "--rocm-path=" + sdk.path, "-no-canonical-prefixes"]
     flags += ["--target=" + host.triple, "--ld-path=" + host_program(host, "ld")]
-    flags += ["--offload-arch=" + arch for arch in request.archs]
+    flags += flags_for(accelerator, request).arch
 
     # The machine code is made only now. lld 17 crashes at -O0, whose functions are marked to stay as they are.
     flags += [flag for flag in host.flags + user_flags(host, request) if flag.startswith("-O") and flag != "-O0"]
@@ -114,7 +76,7 @@ def _prepare(accelerator, request, language, srcs):
 
 def _compile(accelerator, request):
     if request.language == "cuda" and not request.translated:
-        request = with_amds_translator(accelerator.tools.translator, accelerator.tools.sdk, accelerator.tools.perl, request)
+        request = with_amds_translator(accelerator.tools.translator, accelerator.inputs["sdk"], accelerator.tools.perl, request)
     objects = [_compile_one(accelerator, request, src) for src in request.srcs]
     relocatable = [flag for flag in request.copts if flag in ["-fgpu-rdc", "-fno-gpu-rdc"]][-1:] == ["-fgpu-rdc"]
     return [_link_device_code(accelerator, request, objects)] if relocatable else objects
@@ -135,18 +97,16 @@ def _hipcc_toolchain_impl(ctx):
             "-nogpulib",
             "-includehip/hip_runtime.h",
         ]),
+        flags = amds_clang_flags if from_amd else hipcc_flags,
         host = ctx.attr._host[HostInfo],
+        inputs = {"half_shuffles.h": ctx.file._half_shuffles, "sdk": ctx.file.sdk, "stamp.h": ctx.file.stamp},
         languages = ["hip", "cuda"],
-        machine = rocm_machine(ctx, _amds_clang if from_amd else _hipcc),
+        sandbox = rocm_sandbox(CONFIGS[ctx.label.name]),
         prepare = _prepare,
         sdks = [ctx.file.sdk] + ctx.files.perl,
         tools = struct(
             clang = "llvm/bin/clang" if from_amd else "bin/clang-17",
-            driver = (_amds_clang if from_amd else _hipcc)(ctx.file.sdk),
-            half_shuffles = ctx.file._half_shuffles,
             perl = ctx.file.perl,
-            sdk = ctx.file.sdk,
-            stamp = ctx.file.stamp,
             translator = translator_script(ctx),
         ),
     ))]

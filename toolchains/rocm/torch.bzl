@@ -9,7 +9,7 @@ visibility("//toolchains/...")
 PACKAGING = Label("//toolchains:packaging_type")
 
 # Older translators write <hipblas.h>, with no folder.
-_LIBRARY_FOLDERS = ["", "/hipblas", "/hiprand", "/hipsolver", "/hipsparse"]
+LIBRARY_FOLDERS = ["", "/hipblas", "/hiprand", "/hipsolver", "/hipsparse"]
 
 def translator_script(ctx):
     """Returns the `command` and `files` of translate.py, in a rule with TRANSLATOR_ATTRS and PACKAGING."""
@@ -43,13 +43,14 @@ def _empty_library(ctx, name):
     )
     return library
 
-def derived_rocm_torch(ctx, torch, library_headers):
+def derived_rocm_torch(ctx, torch, library_headers, names):
     """Derives what a ROCm build has beyond the CUDA build.
 
     Args:
       ctx: of a rule with TRANSLATOR_ATTRS, `_host` and PACKAGING.
       torch: the folder of the CUDA build.
       library_headers: the folder of rocThrust's headers, hipBLAS's and the like.
+      names: those of the libraries that only a ROCm build has.
 
     Returns:
       A struct of `cc_info`, the folder of the translated `headers`, and the stand-in `libraries`.
@@ -64,11 +65,11 @@ def derived_rocm_torch(ctx, torch, library_headers):
         outputs = [headers],
         progress_message = "Translating the headers of torch {} to HIP".format(ctx.label.name),
     )
-    libraries = [_empty_library(ctx, name) for name in ["c10_hip", "torch_hip"]]
+    libraries = [_empty_library(ctx, name) for name in names]
     cc_info = CcInfo(
         compilation_context = cc_common.create_compilation_context(
             headers = depset([headers, library_headers]),
-            system_includes = depset([headers.path] + [library_headers.path + "/include" + folder for folder in _LIBRARY_FOLDERS]),
+            system_includes = depset([headers.path] + [library_headers.path + "/include" + folder for folder in LIBRARY_FOLDERS]),
         ),
         linking_context = cc_common.create_linking_context(linker_inputs = depset([cc_common.create_linker_input(
             owner = ctx.label,

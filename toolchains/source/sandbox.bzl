@@ -1,12 +1,11 @@
 """Describes the sandbox in which a project's own build runs, for pytools/gpuwheel/actions/pep517.
 
 `{root}` stands for the sandbox's folder. The vendor's SDK is `{root}/inputs/sdk`, and the project
-sees it as `{root}/toolkit`. The `machine` of an AcceleratorInfo has:
-  compiler: function(host, archs) -> its compiler's settings, for actions/replay/wrapper.py.
+sees it as `{root}/toolkit`. The `sandbox` of an AcceleratorInfo has:
+  compiler: function(host, flags, archs) -> the settings for actions/replay/wrapper.py that differ from its `flags`.
   folders: where below `{root}` a library's "include" and "lib" go.
   layout, links: as in actions/pep517/request.py.
   more_inputs: further files and folders, by their name below `{root}/inputs`.
-  torch_libraries, torch_reports: what the vendor's torch has, and its `torch.version` says.
   variables: function(archs) -> dict.
 """
 
@@ -47,6 +46,20 @@ def _host_compilers(host, settings):
         for name, program in {"c++": "g++", "cc": "gcc"}.items()
     }
 
+def _device_compiler(accelerator, settings, archs):
+    paths = {name: "{root}/inputs/" + name for name in accelerator.inputs}
+    flags = accelerator.flags(paths, archs, settings.debug)
+    return {
+        "arch_flags": flags.arch,
+        "command": [paths["sdk"] + "/" + flags.program] + flags.arguments,
+        "debug_flags": flags.debug,
+        "env": flags.env,
+        "flags": flags.always,
+        "link_flags": [],
+        "object_flags": flags.object,
+        "source_flags": flags.source,
+    } | accelerator.sandbox.compiler(settings, flags, archs)
+
 def _torch_parts(torch):
     """Returns its inputs, and their layout."""
     inputs = {"torch": torch.sdk}
@@ -75,13 +88,13 @@ def describe_sandbox(cell, sdks, host, accelerator, torch, libraries, archs, arc
       Fields of actions/pep517/request.py, and the list of their files.
     """
     settings = _host_settings(host, has_conda)
-    vendor = accelerator.machine if accelerator else None
+    vendor = accelerator.sandbox if accelerator else None
     inputs, layout = _torch_parts(torch) if torch else ({}, [])
     inputs |= sdks | {"gcc": host.sdk}
     compilers = _host_compilers(host, settings)
     prefixes = ["{root}/conda", "{root}/toolkit", "{}/{}/sysroot/usr".format(_GCC, host.triple)]
     variables = {"CMAKE_PREFIX_PATH": ":".join(prefixes)}
-    vendor_inputs = vendor.more_inputs | {"sdk": accelerator.tools.sdk, "stamp.h": accelerator.tools.stamp} if vendor else {}
+    vendor_inputs = vendor.more_inputs | accelerator.inputs if vendor else {}
     if vendor:
         inputs |= vendor_inputs
         layout += vendor.layout
@@ -93,7 +106,7 @@ def describe_sandbox(cell, sdks, host, accelerator, torch, libraries, archs, arc
 
         # Intel's compiler has other names for them, and a request replaces the project's own.
         own["known_archs"] = [] if archs_are_requested or cell.config.vendor == "sycl" else cell.config.archs
-        compilers[cell.config.compiler] = _NO_FLAGS | own | vendor.compiler(settings, archs)
+        compilers[cell.config.compiler] = own | _device_compiler(accelerator, settings, archs)
         variables |= vendor.variables(archs)
     return {
         "compiler_inputs": ["gcc", "rootfs"] + vendor_inputs.keys(),
@@ -104,10 +117,9 @@ def describe_sandbox(cell, sdks, host, accelerator, torch, libraries, archs, arc
         "links": vendor.links if vendor else {},
         "mounted": {name: file.path for name, file in inputs.items() if file.is_source and not file.extension},
         "torch": structs.to_dict(TORCHES[cell.torch]) | {
-            "conflicts": None,
             "label": cell.config.name,
-            "libraries": vendor.torch_libraries if vendor else [],
-            "reports": vendor.torch_reports if vendor else {},
+            "libraries": cell.config.torch_libraries,
+            "reports": cell.config.torch_reports,
         } if torch else None,
         "variables": variables,
     }, inputs.values()

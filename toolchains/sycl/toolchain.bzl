@@ -6,13 +6,14 @@ load(
     "TOOLCHAIN_ATTRS",
     "add_clang_flags",
     "editor_path",
-    "object_id",
+    "flags_for",
     "run_device_compiler",
     "run_device_link_step",
     "sdk_cc_info",
 )
 load("//toolchains:providers.bzl", "AcceleratorInfo", "HostInfo")
-load(":machine.bzl", "sycl_machine")
+load(":flags.bzl", "icpx_flags")
+load(":sandbox.bzl", "sycl_sandbox")
 
 visibility("private")
 
@@ -20,48 +21,33 @@ _HEADER_FOLDERS = ["include/sycl/stl_wrappers", "include", "opt/compiler/include
 
 _MEMORY = struct(plain = 1024, torch = 3072)
 
-def _target(arch):
-    return arch if arch == "spir64" else "intel_gpu_" + arch
-
-def _sycl_flags(request):
-    return [
-        "-fsycl",
-        "-fsycl-targets=" + ",".join([_target(arch) for arch in request.archs]),
-        # Host code then needs only libsycl, so gcc can link it.
-        "-no-intel-lib",
-        # icpx defaults to fast maths, unlike every other compiler here.
-        "-fp-model=precise",
-    ]
+# icpx defaults to fast maths, unlike every other compiler here. A project's own build keeps that.
+_RULES_FLAGS = ["-fsycl", "-fp-model=precise"]
 
 def _compile_one(accelerator, request, src):
-    tools = accelerator.tools
     output = declare_object(request, src)
-    args = request.actions.args().add_all(_sycl_flags(request))
-
-    # icpx would make up a random one.
-    args.add("-Xclang", "-fsycl-unique-prefix=uid" + object_id(request, src))
-    args.add("-include", tools.stamp)
+    args = request.actions.args().add_all(_RULES_FLAGS)
 
     # icpx would find these by their absolute paths, which then enter __FILE__.
-    args.add_all(_HEADER_FOLDERS, before_each = "-isystem", format_each = tools.sdk.path + "/%s")
+    args.add_all(_HEADER_FOLDERS, before_each = "-isystem", format_each = accelerator.inputs["sdk"].path + "/%s")
     add_clang_flags(args, accelerator.host, request)
     args.add_all(["-c", src, "-o", output])
-    run_device_compiler(accelerator, request, src, output, "bin/icpx", args, memory = _MEMORY, mnemonic = "SyclCompile")
+    run_device_compiler(accelerator, request, src, output, args, memory = _MEMORY, mnemonic = "SyclCompile")
     return output
 
 def _link_device_image(accelerator, request, objects):
     """Links one library's kernels, so that no later link can lose them or need repeat this."""
-    host, tools = accelerator.host, accelerator.tools
-    flags = _sycl_flags(request) + ["-fsycl-link", "--target=" + host.triple, "-Wno-unused-command-line-argument"]
+    host, sdk, icpx = accelerator.host, accelerator.inputs["sdk"], flags_for(accelerator, request)
+    flags = _RULES_FLAGS + icpx.always + icpx.arch + ["-fsycl-link", "--target=" + host.triple, "-Wno-unused-command-line-argument"]
     return run_device_link_step(
         accelerator,
         request,
         "device-image.o",
-        tools.sdk.path + "/bin/icpx",
+        sdk.path + "/" + icpx.program,
         flags + host.flags + request.copts + objects + ["-o"],
         objects,
         "SyclLink",
-        env = {"PATH": ":".join([sdk.path + "/bin" for sdk in tools.ocloc + [tools.sdk]])},
+        env = {"PATH": ":".join([each.path + "/bin" for each in accelerator.tools.ocloc + [sdk]])},
         memory = _MEMORY.plain,
     )
 
@@ -78,11 +64,13 @@ def _icpx_toolchain_impl(ctx):
             "-DSYCL_DISABLE_FSYCL_SYCLHPP_WARNING",
             "-isystem" + editor_path(ctx.file.sdk.path + "/include"),
         ]),
+        flags = icpx_flags,
         host = ctx.attr._host[HostInfo],
+        inputs = {"sdk": ctx.file.sdk, "stamp.h": ctx.file.stamp},
         languages = ["sycl"],
-        machine = sycl_machine(ctx),
+        sandbox = sycl_sandbox(ctx),
         sdks = [ctx.file.sdk] + ctx.files.ocloc,
-        tools = struct(sdk = ctx.file.sdk, stamp = ctx.file.stamp, ocloc = ctx.files.ocloc),
+        tools = struct(ocloc = ctx.files.ocloc),
     ))]
 
 icpx_toolchain = rule(

@@ -3,7 +3,7 @@
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
-load("//toolchains:catalog.bzl", "TORCHES")
+load("//toolchains:catalog.bzl", "CONFIGS", "TORCHES")
 load("//toolchains:device.bzl", "sdk_cc_info")
 load("//toolchains:providers.bzl", "NeedsInfo")
 load("//toolchains/cc:host.bzl", "string_abi_define")
@@ -13,38 +13,20 @@ visibility("//...")
 
 _TYPE = Label("//toolchains:torch_type")
 
-# What torch.utils.cpp_extension adds for each vendor.
-_LIBRARIES = {"cuda": ["c10_cuda", "torch_cuda"], "rocm": ["c10_hip", "torch_hip"], "sycl": ["c10_xpu", "torch_xpu"]}
-_DEFINES = {
-    "cuda": [
-        "__CUDA_NO_BFLOAT16_CONVERSIONS__",
-        "__CUDA_NO_HALF2_OPERATORS__",
-        "__CUDA_NO_HALF_CONVERSIONS__",
-        "__CUDA_NO_HALF_OPERATORS__",
-    ],
-    "rocm": [
-        "CUDA_HAS_FP16",
-        "HIPBLAS_V2",
-        "USE_ROCM",
-        "__HIP_NO_HALF_CONVERSIONS__",
-        "__HIP_NO_HALF_OPERATORS__",
-    ],
-}
-
 def _torch_toolchain_impl(ctx):
     torch = TORCHES[ctx.label.name]
-    vendor = ctx.attr._vendor[BuildSettingInfo].value
+    config = CONFIGS[ctx.attr._config[BuildSettingInfo].value]
     is_derived = ctx.file.rocm_headers != None
     own = sdk_cc_info(
         ctx,
-        defines = [string_abi_define(torch.cxx11_abi)] + torch.pybind11_defines + _DEFINES.get(vendor, []),
+        defines = [string_abi_define(torch.cxx11_abi)] + torch.pybind11_defines + config.torch_defines,
         includes = ["include", "include/torch/csrc/api/include"],
         # The link keeps only those that are used.
-        libraries = ("lib", ["c10", "torch_cpu"] + ([] if is_derived else _LIBRARIES.get(vendor, [])) + ["torch_python"]),
+        libraries = ("lib", ["c10", "torch_cpu"] + ([] if is_derived else config.torch_libraries) + ["torch_python"]),
         # Tensors pass through pybind11 only if it is torch's own, even beside //:pybind11.
         preferred_includes = ["pybind11"],
     )
-    derived = derived_rocm_torch(ctx, ctx.file.sdk, ctx.file.rocm_headers) if is_derived else None
+    derived = derived_rocm_torch(ctx, ctx.file.sdk, ctx.file.rocm_headers, config.torch_libraries) if is_derived else None
     return [platform_common.ToolchainInfo(
         cc_info = cc_common.merge_cc_infos(cc_infos = ([derived.cc_info] if derived else []) + [own]),
         derived = derived,
@@ -57,8 +39,8 @@ torch_toolchain = rule(
     attrs = TRANSLATOR_ATTRS | {
         "rocm_headers": attr.label(allow_single_file = True),
         "sdk": attr.label(allow_single_file = True, mandatory = True),
+        "_config": attr.label(default = "//toolchains:cell_config"),
         "_host": attr.label(default = "//toolchains/cc:host"),
-        "_vendor": attr.label(default = "//toolchains:cell_vendor"),
     },
     toolchains = [PACKAGING],
 )

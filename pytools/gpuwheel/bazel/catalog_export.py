@@ -1,4 +1,4 @@
-"""The catalog as Starlark reads it. toolchains/catalog.bzl hands it to the rules."""
+"""Export the catalog as JSON. toolchains/catalog.bzl hands it to the rules."""
 
 import json
 from dataclasses import asdict
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gpuwheel.bazel.stored import stored_file
-from gpuwheel.catalog import build_inputs
+from gpuwheel.catalog import build_inputs, cells
 from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.catalog.lock import Package
 from gpuwheel.catalog.table import Config
@@ -28,7 +28,8 @@ def catalog_json(catalog: Catalog) -> str:
             name: {"name": name, "tag": python.tag, "abi_tag": python.abi_tag, "abi3": python.abi3}
             for name, python in catalog.pythons.items()
         },
-        "torches": {version: _torch(version, catalog) for version in catalog.torches},
+        "torches": {name: asdict(t) | {"version": name} for name, t in catalog.torches.items()},
+        "torch_releases": catalog.torch_releases,
         "upstreams": {
             release: {python: wheel.for_starlark() for python, wheel in wheels.items()}
             for release, wheels in catalog.upstreams.items()
@@ -59,15 +60,21 @@ def _config(config: Config, catalog: Catalog) -> dict[str, Any]:
     folder = Path(config.folder)
     parts = sorted(path for glob in config.folder_parts for path in folder.glob(glob))
     return vars(config) | {
-        "default_torches": catalog.default_torches(config),
+        "arch_conflicts": cells.arch_conflicts(config),
+        "config_for_bundled_torch": cells.config_for_bundled_torch(config),
+        "manylinux_conflicts": cells.manylinux_conflicts(config),
+        "torch_choices": _torch_choices(config, catalog),
         "lacks_sdk": catalog.lacks_sdk(config),
-        "lacks_torch": config.lacks_torch,
         "folder_parts": {str(part.relative_to(folder)): str(part) for part in parts},
         # An address may hold a password.
         "torch_index": bool(config.torch_index),
     }
 
 
-def _torch(version: str, catalog: Catalog) -> dict[str, Any]:
-    conflicts = {name: catalog.torch_conflict(version, c) for name, c in catalog.configs.items()}
-    return asdict(catalog.torches[version]) | {"version": version, "conflicts": conflicts}
+def _torch_choices(config: Config, catalog: Catalog) -> dict[str, Any]:
+    """Return a table from Python and release to the fields of a TorchChoice."""
+    releases = [cells.DEFAULT_TORCH, *catalog.torch_releases]
+    return {
+        name: {each: vars(cells.choose_torch(catalog, config, python, each)) for each in releases}
+        for name, python in catalog.pythons.items()
+    }

@@ -95,7 +95,7 @@ class Bazel:
         command = (*self.command, *(f"--bazelrc={path}" for path in rc_files))
         variables = {
             "GPUWHEEL_CATALOG": str(stored_file(text, ".json")),
-            "GPUWHEEL_CACHED_LOCK": "".join(map(str, catalog.locks[1:-1])),
+            "GPUWHEEL_CACHED_LOCK": str(catalog.cached_lock or ""),
             "GPUWHEEL_PROJECT": str(catalog.project),
         }
         return replace(self, command=command, environment=self.environment | variables)

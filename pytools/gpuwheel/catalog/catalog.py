@@ -52,8 +52,8 @@ class Catalog:
     table: Table
     lock: Lock
     project: Path
-    #: gpuwheel's lock, the cache's for a project with no BUILD file, and the project's, which wins.
-    locks: tuple[Path, ...]
+    #: For a project with no BUILD file: a lock in the cache, over which the project's own wins.
+    cached_lock: Path | None
     sources: dict[str, sources.DeclaredSource]
 
     @classmethod
@@ -69,7 +69,11 @@ class Catalog:
         declared, recipes = sources.read_sources(project)
         table.recipes.update(recipes)
         own = table.own_sources if project == module_root() else {}
-        return cls(table, lock, project, locks, own | declared)
+        return cls(table, lock, project, cached_lock, own | declared)
+
+    @property
+    def project_lock(self) -> Path:
+        return lock_path(self.project)
 
     @property
     def configs(self) -> dict[str, Config]:
@@ -139,28 +143,6 @@ class Catalog:
         """The address for one like torch==2.6.0+xpu, which is that config's own build."""
         config = self.configs.get(release.partition("+")[2])
         return {"pypi": config.torch_index} if config and config.torch_index else {}
-
-    def torch_conflict(self, version: str, config: Config) -> str | None:
-        """Why that torch cannot be built against under `config`, if it cannot."""
-        cuda, label = self.torches[version].cuda, version.partition("+")[2]
-        if label != (config.name if config.torch_index else ""):
-            return f"torch {version} is not for {config.name}"
-        if label and not cuda and config.vendor != "cuda":
-            return None
-        if config.vendor == "cpu" or (config.torch_from_cuda and cuda):
-            return None
-        if config.vendor != "cuda" or cuda is None:
-            return f"the locked torch {version} is not a {config.vendor} build"
-        if Version(cuda).major != Version(config.version).major:
-            return (
-                f"torch {version} is built for CUDA {cuda}, a major version unlike {config.name}'s"
-            )
-        return None
-
-    def default_torches(self, config: Config) -> list[str]:
-        """The releases of which a cell with no request takes the last that fits."""
-        newest = Version(config.newest_torch or "9999").release
-        return [version for version in self.torches if Version(version).release[:2] <= newest]
 
     def recipe(self, name: str) -> Recipe:
         if name in self.table.recipes:

@@ -43,6 +43,10 @@ class Config:
     test_variables: dict[str, str]
     #: The oldest glibc that the runtime loads on, and so the oldest tag a wheel may claim.
     glibc: str
+    #: From [vendor.torch].
+    torch_libraries: list[str]
+    torch_defines: list[str]
+    torch_reports: dict[str, str]
     #: Whether its toolchain derives what it needs of torch from torch's CUDA build.
     torch_from_cuda: bool
     #: The last minor release that PyTorch built for it with PyPI's string ABI.
@@ -140,7 +144,7 @@ def load_table() -> Table:
 def _parse_config(name: str, entry: dict[str, Any]) -> Config:
     spellings = _spellings(entry)
     archs = list(dict.fromkeys(arch for meant in spellings.values() for arch in meant))
-    declaration = entry.get("declaration", {})
+    declaration, torch = entry.get("declaration", {}), entry.get("torch", {})
     torch_index = declaration.get("torch-index", "")
     for word in declaration.get("default-archs", []):
         if word not in spellings:
@@ -162,6 +166,11 @@ def _parse_config(name: str, entry: dict[str, Any]) -> Config:
         test_requires=entry.get("test-requires", []),
         test_variables=entry.get("test-variables", {}),
         glibc=entry.get("glibc", "2.17"),
+        torch_libraries=torch.get("libraries", []),
+        torch_defines=torch.get("defines", []),
+        torch_reports={
+            k: v.format(version=entry["version"]) for k, v in torch.get("reports", {}).items()
+        },
         torch_from_cuda=entry.get("torch-from-cuda", False) and not torch_index,
         newest_torch="" if torch_index else entry.get("newest-torch", ""),
         torch_index=torch_index,

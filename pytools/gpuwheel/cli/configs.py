@@ -24,6 +24,7 @@ def configs(path: Path, as_json: bool) -> None:
 
 def _offer(path: Path) -> dict[str, Any]:
     from gpuwheel.catalog.catalog import Catalog
+    from gpuwheel.catalog.cells import torch_conflict
     from gpuwheel.common.errors import UsageError
     from gpuwheel.project.archs import base_archs
     from gpuwheel.project.workspace import find_workspace
@@ -48,7 +49,7 @@ def _offer(path: Path) -> dict[str, Any]:
             {
                 "version": version,
                 "configs": [
-                    n for n, c in catalog.configs.items() if not catalog.torch_conflict(version, c)
+                    n for n, c in catalog.configs.items() if not torch_conflict(catalog, c, version)
                 ],
                 "pythons": [n for n, p in catalog.pythons.items() if p.abi_tag in facts.abi_tags],
             }

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from gpuwheel.catalog.cells import known_to_fit
 from gpuwheel.cli import summary
 from gpuwheel.cli.options import JSON_FORMAT, report
 from gpuwheel.project.build import Outcome
@@ -33,7 +34,7 @@ def report_plan(plan: Plan, project: Project, is_a_guess: bool = False) -> None:
                 f"note: torch's headers for {config.name} are translated from its CUDA build. "
                 f"These wheels have not been loaded against a {config.name} torch."
             )
-        for torch in sorted(torches - set(project.catalog.default_torches(config))):
+        for torch in sorted(torches - set(known_to_fit(project.catalog, config))):
             report(
                 f"warning: PyTorch's torch {torch} for {config.name} may not exist, or may have "
                 f"another string ABI. {config.newest_torch} is the last that is known to fit."

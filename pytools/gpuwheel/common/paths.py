@@ -9,6 +9,7 @@ from pathlib import Path
 
 def module_root() -> Path:
     """The Bazel module: a copy inside an installed package, or else the checkout."""
+    # In an action each file is a link, and only declared files lie beside it.
     package = Path(__file__).parents[1].resolve()
     installed = package / "_module"
     return installed if installed.is_dir() else package.parents[1]

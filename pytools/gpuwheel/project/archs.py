@@ -1,7 +1,9 @@
 """Architecture lists. Each word goes to the cells of its own vendor."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
 
+from gpuwheel.catalog.cells import arch_conflicts
 from gpuwheel.catalog.table import Config
 from gpuwheel.common.errors import UsageError, unknown
 from gpuwheel.project.settings.model import Settings
@@ -49,7 +51,13 @@ def archs_for(config: Config, words: Sequence[str], every: Sequence[Config]) -> 
                 f"  {config.name} has: {', '.join(base_archs(config))}"
             )
     archs = [arch for arch in config.archs if arch in chosen]
-    _check_features(archs)
+    conflicts = arch_conflicts(config)
+    for first, second in combinations(archs, 2):
+        if second in conflicts.get(first, []):
+            raise UsageError(
+                f"'{first}' and '{second}' cannot be in one wheel, since both match the same GPU. "
+                "Keep one of them."
+            )
     return archs or config.default_archs
 
 
@@ -72,17 +80,3 @@ def _vendor(
     likely = [config for config in building if config.archs and config in candidates] or candidates
     valid = dict.fromkeys(arch for config in likely for arch in base_archs(config))
     raise unknown("architecture", word, valid, f" (from {source})")
-
-
-def _check_features(archs: Sequence[str]) -> None:
-    """Code for one chip must name a feature, like xnack, either always or never."""
-    seen: dict[str, tuple[str, set[str]]] = {}
-    for arch in archs:
-        chip, *features = arch.split(":")
-        named = {feature.rstrip("+-") for feature in features}
-        first, first_named = seen.setdefault(chip, (arch, named))
-        if named != first_named:
-            raise UsageError(
-                f"'{first}' and '{arch}' cannot be in one wheel, since both match the same GPU. "
-                "Keep one of them."
-            )

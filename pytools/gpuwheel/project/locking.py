@@ -35,7 +35,7 @@ def lock_project(
         return sdks
     before = read_lock(project.own_lock)
     # Those in the cache would otherwise stand in for the project's own.
-    paths = project.catalog.locks[1:] if project.source else [project.own_lock]
+    paths = [project.catalog.project_lock, *([project.cached_lock] if project.source else [])]
     old = {path: read_lock(path) for path in paths if path.exists()}
     try:
         for path, lock in old.items():

@@ -1,7 +1,7 @@
-"""The cells that a build will have.
+"""Plan the cells of a build, from the catalog's answers.
 
-rules/cells.bzl makes the real matrix. This foresees it, so that mistakes are refused before any
-download, and so that `--dry-run` and a failed build can name their cells.
+rules/matrix.bzl looks up the same answers. Planning ahead lets `pytools` refuse mistakes before any
+download, and name the cells of `--dry-run` and of a failed build.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,6 +11,12 @@ from gpuwheel.actions.wheel.manifest import Bundle
 from gpuwheel.actions.wheel.project_table import check_installable, read_project
 from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.catalog.cells import (
+    DEFAULT_TORCH,
+    choose_torch,
+    config_for_bundled_torch,
+    manylinux_conflicts,
+)
 from gpuwheel.catalog.python import Python
 from gpuwheel.catalog.upstream import UpstreamWheel
 from gpuwheel.common.errors import FetchError, UsageError, unknown
@@ -85,9 +91,9 @@ def make_plan(
 ) -> Plan:
     candidates = dict(pair for target in targets for pair in _candidates(target, axes, catalog))
     for cell, conflict in candidates.items():
-        glibc = catalog.configs[cell.config].glibc
-        if settings.manylinux == "2014" and glibc != "2.17" and not (conflict or cell.pure):
-            candidates[cell] = f"its runtime needs glibc {glibc}, so it cannot be manylinux2014"
+        if not (conflict or cell.pure):
+            conflicts = manylinux_conflicts(catalog.configs[cell.config])
+            candidates[cell] = conflicts.get(settings.manylinux)
     cells = [cell for cell, conflict in candidates.items() if not conflict]
     skipped = {cell: conflict for cell, conflict in candidates.items() if conflict}
     if not cells:
@@ -141,7 +147,7 @@ def _bundle_with_torch(
 ) -> Iterator[tuple[Cell, str | None]]:
     own = cell.target.torch
     releases = requested or ([locked_torch(own, catalog)] if own else [])
-    fitted = "cpu" if catalog.configs[cell.config].lacks_torch else cell.config
+    fitted = config_for_bundled_torch(catalog.configs[cell.config])
     for each, conflict in _with_torch(replace(cell, config=fitted), releases, catalog):
         if own and not conflict and f"torch=={each.torch}" not in catalog.upstreams:
             raise FetchError(
@@ -160,26 +166,17 @@ def _upstream_wheels(release: str | None, catalog: Catalog) -> dict[str, Upstrea
 def _with_torch(
     cell: Cell, requested: Sequence[str], catalog: Catalog
 ) -> list[tuple[Cell, str | None]]:
-    def conflict(version: str) -> str | None:
-        if version not in catalog.torches:
-            return f"torch {version} is not locked"
-        if cell.python.abi_tag not in catalog.torches[version].abi_tags:
-            return f"torch {version} has no wheel for Python {cell.python.name}"
-        return catalog.torch_conflict(version, catalog.configs[cell.config])
-
     config = catalog.configs[cell.config]
-    locked = [v for v in catalog.default_torches(config) if not catalog.torch_conflict(v, config)]
-    versions = [config.torch_build(release) for release in requested]
-    if config.torch_index and not set(versions or locked) & set(catalog.torches):
-        option = f"--config={config.name} --torch={','.join(requested) or 'RELEASE'}"
-        raise FetchError(
-            f"that torch is not locked for {config.name}. Run `pytools lock {option}`."
-        )
-    versions = versions or [version for version in locked if not conflict(version)][-1:]
-    cells = [(replace(cell, torch=version), conflict(version)) for version in versions]
-    return cells or [
-        (cell, f"no torch in the lock has a build for both {cell.config} and this Python")
-    ]
+    if config.torch_index:
+        builds = list(map(config.torch_build, requested)) or catalog.torches
+        if not any(b in catalog.torches and b.endswith(f"+{config.name}") for b in builds):
+            option = f"--config={config.name} --torch={','.join(requested) or 'RELEASE'}"
+            raise FetchError(
+                f"that torch is not locked for {config.name}. Run `pytools lock {option}`."
+            )
+    releases = requested or [DEFAULT_TORCH]
+    choices = [choose_torch(catalog, config, cell.python, release) for release in releases]
+    return [(replace(cell, torch=choice.build), choice.conflict) for choice in choices]
 
 
 def _nothing_to_build(targets: Sequence[WheelTarget], skipped: dict[Cell, str], axes: Axes) -> str:

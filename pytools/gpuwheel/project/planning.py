@@ -58,7 +58,7 @@ def plan_and_build(
 
 def _prepare(runs: Runs, group: str) -> prepare.Prepared:
     # Nothing is written into the project, so its build requirements are locked in the cache.
-    return prepare.prepare(runs, group, lock=runs.project.catalog.locks[-2])
+    return prepare.prepare(runs, group, lock=runs.project.cached_lock)
 
 
 @contextmanager

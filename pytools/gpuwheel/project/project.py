@@ -85,11 +85,18 @@ class Project:
     @property
     def own_lock(self) -> Path:
         """Where `pytools lock` writes. An sdist has no place for one but the cache."""
-        return self.catalog.locks[-2 if self.source and self.source.is_archive else -1]
+        is_sdist = self.source and self.source.is_archive
+        return self.cached_lock if is_sdist else self.catalog.project_lock
+
+    @property
+    def cached_lock(self) -> Path:
+        """Where a build of a project with no BUILD file locks its build requirements."""
+        assert self.catalog.cached_lock
+        return self.catalog.cached_lock
 
     def reloaded(self) -> "Project":
         """After a lock has changed."""
-        catalog = Catalog.load(self.catalog.project, *self.catalog.locks[1:-1])
+        catalog = Catalog.load(self.catalog.project, self.catalog.cached_lock)
         return replace(self, store=replace(self.store, catalog=catalog))
 
     def lock(self) -> AbstractContextManager[None]:

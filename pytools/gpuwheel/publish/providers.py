@@ -2,28 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterable
 from email.message import Message
 
 from packaging.utils import canonicalize_name
 
 from gpuwheel.actions.wheel.binaries import TORCH_LIBRARIES
+from gpuwheel.actions.wheel.vendors import vendors
 
 # Not Requirement, since old wheels have some that no longer parse.
 _NAME_AND_EXTRAS = re.compile(r"([\w.-]*)\s*(\[[^]]*)?")
-# Where the library's name is not in the requirement's.
-_BY_REQUIREMENT = {
-    # It requires CUDA's libraries in turn, and has loaded them before any extension.
-    "torch": [
-        *TORCH_LIBRARIES,
-        *(
-            f"libcu{name}*"
-            for name in ["blas", "dart", "dnn", "fft", "file", "pti", "rand", "solver", "sparse"]
-        ),
-        *("libnv*", "libnccl*", "libgomp*", "libshm.so"),
-    ],
-    "intel-sycl-rt": ["libsycl.so.*", "libimf.so", "libintlc.so*", "libirng.so", "libsvml.so"],
-}
+_FROM_TORCH = [*TORCH_LIBRARIES, "libgomp*", "libshm.so"]
 
 
 def required_names(metadata: Message) -> list[str]:
@@ -38,18 +26,10 @@ def required_names(metadata: Message) -> list[str]:
     return names
 
 
-def from_requirements(required: Iterable[str]) -> list[str]:
-    """Globs. nvidia-cublas-cu12 is taken to give libcublas* and so libcublasLt.so.12."""
-    globs = []
-    for requirement in required:
-        name = re.sub(r"-cu\d+$", "", requirement)
-        globs += _BY_REQUIREMENT.get(name, [])
-        if name == "nvidia-cuda-runtime":
-            globs.append(f"libcudart.so.{requirement.removeprefix(name).removeprefix('-cu')}*")
-        if name.startswith("nvidia-"):
-            letters = name.rpartition("-")[2]
-            globs.append("lib" + "".join(f"[{c}{c.upper()}]" for c in letters) + "*")
-    return globs
+def from_requirements(required: list[str]) -> list[str]:
+    """Return globs for the libraries that these requirements install."""
+    globs = [g for each in vendors().values() for name in required for g in each.installed_by(name)]
+    return globs + (_FROM_TORCH if "torch" in required else [])
 
 
 def searched_folders(binary: str, runpath: list[str]) -> set[str]:

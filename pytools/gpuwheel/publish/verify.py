@@ -16,6 +16,7 @@ from gpuwheel.actions.wheel.binaries import Binary
 from gpuwheel.actions.wheel.core_metadata import parse_metadata, required_python, requirement_faults
 from gpuwheel.actions.wheel.modules import module_faults
 from gpuwheel.actions.wheel.own_symbols import undefined_symbol_faults
+from gpuwheel.actions.wheel.vendors import drivers, vendors
 from gpuwheel.catalog.table import Config
 from gpuwheel.common.errors import VerificationError
 from gpuwheel.common.limits import RefusedArchive
@@ -101,7 +102,7 @@ def _check(
     )
     required = providers.required_names(metadata)
     rocm = next(config for config in configs.values() if config.vendor == "rocm")
-    globs = [*provided, *binaries.DRIVERS, *rocm.system_libraries * is_rocm]
+    globs = [*provided, *drivers(), *(rocm.system_libraries if is_rocm else [])]
     faults += _link_faults(found, required, globs + providers.from_requirements(required))
     if is_rocm:
         faults += [Fault("library", message) for message in undefined_symbol_faults(found)]
@@ -172,7 +173,7 @@ def _label_faults(
     config = configs.get(label) or next(iter(alike), None)
     if not (config and config.archs):
         return
-    families = set(map(_family, config.archs)) | ({"intel"} if config.vendor == "sycl" else set())
+    families = vendors()[config.vendor].arch_families
     archs = {arch for binary in found for arch in binary.archs if _family(arch) in families}
     if not (archs or any(config.vendor in binary.vendors for binary in found)):
         yield Fault("label", f"it is labelled {label}, and has no device code or runtime for that")

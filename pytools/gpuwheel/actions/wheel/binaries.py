@@ -14,11 +14,10 @@ from elftools.elf.gnuversions import GNUVerNeedSection
 from gpuwheel.actions.wheel import linking
 from gpuwheel.actions.wheel.device_code import architectures, compiled_by
 from gpuwheel.actions.wheel.vendor_use import vendors_used
+from gpuwheel.actions.wheel.vendors import drivers
 from gpuwheel.common.errors import VerificationError
 
 TORCH_LIBRARIES = ["libc10*.so", "libtorch*.so"]
-#: Each must match the kernel's driver, so it can only be the host's own.
-DRIVERS = ["libcuda.so*", "libcuda-*.so*", "libnvidia-ml*.so*", "libnvidia-ptxjitcompiler*.so*"]
 #: The end of the name of an extension module.
 ABI_SUFFIX = r"\.(?:cpython-[^/]*|abi3)\.so"
 _VERSION_ENTRY_SIZE = 16
@@ -65,7 +64,7 @@ class Binary:
 
     @property
     def is_driver(self) -> bool:
-        return matches(self.soname, DRIVERS) or matches(PurePosixPath(self.name).name, DRIVERS)
+        return matches(self.soname, drivers()) or matches(PurePosixPath(self.name).name, drivers())
 
     @property
     def suffix(self) -> str:

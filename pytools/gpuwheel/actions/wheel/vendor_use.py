@@ -2,43 +2,13 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from elftools.elf.elffile import ELFFile
 
 from gpuwheel.actions.wheel.device_code import section_contents
 from gpuwheel.actions.wheel.linking import needed_libraries, soname
+from gpuwheel.actions.wheel.vendors import Vendor, vendors
 
-
-@dataclass(frozen=True)
-class _Vendor:
-    """Regular expressions. Those for libraries match what stands between `lib` and `.so`."""
-
-    #: Its runtime, driver and run-time compiler.
-    runtimes: str
-    #: Its libraries that compute on the device.
-    libraries: str
-    #: The start of the names of their functions, and of those of torch's layer over them.
-    functions: str
-
-
-_VENDORS = {
-    "cuda": _Vendor(
-        runtimes="cudart|cuda|nvrtc",
-        libraries="cublas|cublasLt|cudnn|cufft|curand|cusolver|cusparse",
-        functions=r"(cu(da|blas|dnn|fft|rand|solver|sparse)?|nvrtc)[A-Z]|_ZNK?(2at|3c10)4cuda",
-    ),
-    "rocm": _Vendor(
-        runtimes="amdhip64|hsa-runtime64|hiprtc",
-        libraries="(hip|roc)(blas|blaslt|fft|rand|solver|sparse)",
-        functions=r"hip(rtc)?[A-Z]|hsa_|(hip|roc)(blas|fft|rand|solver|sparse)|_ZNK?(2at|3c10)3hip",
-    ),
-    "sycl": _Vendor(
-        runtimes="sycl|ze_loader",
-        libraries=r"mkl_sycl\w*",
-        functions=r"_ZNK?(4sycl|6oneapi)|ze[A-Z]",
-    ),
-}
 _OPENERS = ("dlopen", "dlmopen")
 _STRING_SECTIONS = (".rodata", ".data")
 
@@ -51,7 +21,7 @@ def vendors_used(elf: ELFFile, imported: Collection[str]) -> set[str]:
     can_open = any(name in imported for name in _OPENERS)
     return {
         name
-        for name, vendor in _VENDORS.items()
+        for name, vendor in vendors().items()
         if _is_library(soname(elf), vendor.runtimes)
         or _calls(elf, imported, vendor)
         or (can_open and _names_runtime(elf, vendor))
@@ -63,13 +33,13 @@ def _is_library(file_name: str, names: str) -> bool:
     return bool(re.fullmatch(rf"lib({names})(-[0-9a-f]{{8}})?\.so[.\d]*", file_name))
 
 
-def _calls(elf: ELFFile, imported: Collection[str], vendor: _Vendor) -> bool:
+def _calls(elf: ELFFile, imported: Collection[str], vendor: Vendor) -> bool:
     names = f"{vendor.runtimes}|{vendor.libraries}"
     is_linked = any(_is_library(library, names) for library in needed_libraries(elf))
     return is_linked and any(re.match(vendor.functions, symbol) for symbol in imported)
 
 
-def _names_runtime(elf: ELFFile, vendor: _Vendor) -> bool:
+def _names_runtime(elf: ELFFile, vendor: Vendor) -> bool:
     """Whether a string ends in the library's name, whose version may be a format's field."""
     # Only the end can be told, since the linker stores a string as the tail of a longer one.
     name = re.compile(rf"lib({vendor.runtimes})\.so[\w.%{{}}]*\0".encode())

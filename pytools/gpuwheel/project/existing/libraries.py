@@ -2,48 +2,54 @@
 
 import re
 import tarfile
+import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
+from gpuwheel.catalog.table import Config
 from gpuwheel.common.files import write_text
 
-#: Label -> what follows `-l`.
-_LINK_NAMES = {
-    "cublas": ("cublas", "hipblas"),
-    "cuda_driver": ("cuda",),
-    "curand": ("curand", "hiprand"),
-    "cusparse": ("cusparse", "hipsparse"),
-    "nvrtc": ("nvrtc", "hiprtc"),
-}
 _BUILD_FILE = re.compile(
     r"\.(c|cc|cpp|cxx|cu|cuh|h|hip|hpp|cmake|build|mk)$|/(CMakeLists\.txt|Makefile|setup\.(py|cfg))$"
 )
-_NAME = (
-    rb"(cublas|curand|cusparse|nvrtc|hipblas|hiprand|hipsparse|hiprtc|cuda(?=\.h|_driver|[\s\"']))"
-)
-# Apart, since a pattern that starts with plain text is found much faster.
-_MENTIONS = [re.compile(start + _NAME) for start in (rb'include\s*[<"](?:\w+/)?', b"CUDA::", b"-l")]
+_MENTION_STARTS = (rb'include\s*[<"](?:\w+/)?', b"CUDA::", b"-l")
 # As in setup.py's `libraries=[...]`, and CMake's target_link_libraries(...).
 _LINK_LIST = re.compile(rb"libraries\W[^)]*")
 
 
-def mentioned_libraries(archive: Path) -> list[str]:
+def mentioned_libraries(archive: Path, configs: Iterable[Config]) -> list[str]:
     """Return labels of gpuwheel. The answer is kept for as long as the archive is untouched."""
-    memo, state = archive.with_suffix(".libraries"), str(archive.stat().st_ctime_ns)
+    patterns = _patterns(configs)
+    memo = archive.with_suffix(".libraries")
+    state = f"{archive.stat().st_ctime_ns}-{zlib.crc32(repr(patterns).encode())}"
     known, *labels = memo.read_text(encoding="ascii").split() if memo.exists() else [""]
     if known != state:
-        names = _mentioned_names(archive)
-        labels = [label for label, each in _LINK_NAMES.items() if names.intersection(each)]
+        labels = _mentioned_labels(archive, patterns)
         write_text(memo, " ".join([state, *labels]))
     return labels
 
 
-def _mentioned_names(archive: Path) -> set[str]:
-    names: set[bytes] = set()
+def _patterns(configs: Iterable[Config]) -> dict[str, str]:
+    """Return for each label how a header or a link name of it starts, under any vendor."""
+    starts: dict[str, set[str]] = {}
+    for config in configs:
+        for label, library in config.libraries.items():
+            own = [library["mention"]] if "mention" in library else library.get("links", [])
+            starts.setdefault(label, set()).update(own)
+    return {label: "|".join(sorted(each)) for label, each in sorted(starts.items()) if each}
+
+
+def _mentioned_labels(archive: Path, patterns: dict[str, str]) -> list[str]:
+    name = f"(?:{'|'.join(f'(?P<{label}>{each})' for label, each in patterns.items())})".encode()
+    # Apart, since a pattern that starts with plain text is found much faster.
+    mentions = [re.compile(start + name) for start in _MENTION_STARTS]
+    found: set[str | None] = set()
     with tarfile.open(archive) as tar:
         for member in tar:
             if member.isfile() and _BUILD_FILE.search(member.name):
                 contents = tar.extractfile(member)
                 text = contents.read() if contents else b""
-                names.update(name for pattern in _MENTIONS for name in pattern.findall(text))
-                names.update(re.findall(rb"\W" + _NAME, b" ".join(_LINK_LIST.findall(text)) + b" "))
-    return {name.decode() for name in names}
+                matches = [match for pattern in mentions for match in pattern.finditer(text)]
+                matches += re.finditer(rb"\W" + name, b" ".join(_LINK_LIST.findall(text)) + b" ")
+                found.update(match.lastgroup for match in matches)
+    return [label for label in patterns if label in found]

@@ -58,7 +58,8 @@ def prepare(runs: Runs, group: str, lock: Path) -> Prepared:
     plan_for(project, wheel)  # Refuse mistakes before any work.
     source.snapshot(settings.out, project.store)
     report(f"{source.given.name}: reading the project")
-    wheel = replace(wheel, labels=wheel.labels + mentioned_libraries(project.workspace / SNAPSHOT))
+    libraries = mentioned_libraries(project.workspace / SNAPSHOT, project.catalog.configs.values())
+    wheel = replace(wheel, labels=wheel.labels + libraries)
     locker = Locker(runs, lock)
     while True:
         generate.write_workspace(project.workspace, wheel)

@@ -38,7 +38,7 @@ def _for_existing(folder: Path, flags: Mapping[str, object], report: Report) -> 
     if not project.settings.config and any(name.endswith(".cu") for name in names):
         report("The project has CUDA sources, so it is read for cu124. --config names others.")
         project = Project.open_existing(source, {**flags, "config": "cu124"}, report)
-    cached_lock = project.catalog.locks[-2]
+    cached_lock = project.cached_lock
     with project.lock():
         prepared = prepare(Runs(project, project.bazel(), ()), INSPECTIONS, cached_lock)
     configs = list(prepared.plan.archs)

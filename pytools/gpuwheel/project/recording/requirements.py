@@ -53,7 +53,7 @@ class Locker:
         return bool(new)
 
     def _check(self, new: dict[str, list[str]]) -> None:
-        own = self.runs.project.catalog.locks[-1]
+        own = self.runs.project.catalog.project_lock
         for entry, texts in new.items():
             if own != self.lock and entry in read_lock(own):
                 raise FetchError(

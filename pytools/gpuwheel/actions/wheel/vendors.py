@@ -1,0 +1,44 @@
+"""Load what each vendor's folder says of its binaries, from `toolchains/<vendor>/binaries.py`."""
+
+import runpy
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+
+from gpuwheel.common.paths import module_root
+
+
+@dataclass(frozen=True)
+class Vendor:
+    #: An ELF section's name -> a function from its bytes to the architectures of the code in it.
+    #: That raises EOFError or struct.error if the bytes are cut short.
+    readers: Mapping[str, Callable[[bytes], Iterable[str]]]
+    #: The letters with which the names of those architectures start.
+    arch_families: tuple[str, ...]
+    #: Regular expressions for what stands between `lib` and `.so`: first in its runtime, driver
+    #: and run-time compiler, and then in its libraries that compute on the device.
+    runtimes: str
+    libraries: str
+    #: A regular expression for the start of their functions' names, and of torch's over them.
+    functions: str
+    #: Globs for the libraries that must match the kernel's driver, which no wheel may hold.
+    drivers: tuple[str, ...] = ()
+    #: Gives globs for the libraries that a requirement installs, from its canonical name.
+    installed_by: Callable[[str], list[str]] = lambda _: []
+
+
+@cache
+def vendors() -> dict[str, Vendor]:
+    paths = sorted(module_root().glob("toolchains/*/binaries.py"))
+    # With none, every wheel would seem to have no device code.
+    assert paths, f"{module_root()} lacks the vendors' folders"
+    return {path.parent.name: runpy.run_path(str(path))["VENDOR"] for path in paths}
+
+
+def drivers() -> list[str]:
+    return [glob for vendor in vendors().values() for glob in vendor.drivers]
+
+
+def check_holds(data: bytes, end: int) -> None:
+    if end > len(data):
+        raise EOFError

@@ -1,0 +1,77 @@
+"""Looks a request up in the catalog, whose answers come from pytools/gpuwheel/catalog/cells.py."""
+
+load("//toolchains:catalog.bzl", "CONFIGS", "TORCH_RELEASES")
+
+visibility("private")
+
+def known(kind, names, table):
+    """Returns the names without repeats, and fails on one that the table lacks.
+
+    Args:
+      kind: what they are, for the error.
+      names: list of str.
+      table: the valid names, as a list or a dict.
+
+    Returns:
+      A list.
+    """
+    for name in names:
+        if name not in table:
+            fail("unknown {} '{}'. Available: {} (`pytools lock` adds Pythons and torch releases)".format(
+                kind,
+                name,
+                ", ".join(list(table)),
+            ))
+    return {name: None for name in names}.keys()
+
+def archs_for(config, texts, need_all = True):
+    """Picks one vendor's architectures out of a list, as canonical names in canonical order.
+
+    Args:
+      config: from the catalog.
+      texts: architectures of any vendor, in any accepted spelling.
+      need_all: whether it is an error that the SDK lacks some of them, and not just all.
+
+    Returns:
+      A list, which is empty if none belongs to the config's vendor.
+    """
+    chosen, lacking = [], []
+    for word in " ".join(texts).lower().replace(";", " ").replace(",", " ").split(" "):
+        vendors = [other.vendor for other in CONFIGS.values() if word in other.spellings]
+        if word and not vendors:
+            fail("unknown architecture '{}'. See `pytools configs`.".format(word))
+        chosen += config.spellings.get(word, [])
+        if config.vendor in vendors and word not in config.spellings:
+            lacking.append(word)
+    if lacking and (need_all or not chosen):
+        fail("{} cannot compile for {}. See `pytools configs`.".format(config.name, ", ".join(lacking)))
+    archs = [arch for arch in config.archs if arch in chosen]
+    for arch in archs:
+        for other in [other for other in config.arch_conflicts.get(arch, []) if other in archs]:
+            fail("'{}' and '{}' cannot be in one wheel, since both match the same GPU. Keep one of them.".format(arch, other))
+    return archs
+
+def cell_choices(config, python, releases, uses_torch = True, manylinux = None):
+    """Lists the cells of one config and Python.
+
+    Args:
+      config: its name.
+      python: its name.
+      releases: the requested releases of torch. With none, the default is taken.
+      uses_torch: whether the wheel does. Otherwise there is one cell, without torch.
+      manylinux: the setting, unless the wheel is pure.
+
+    Returns:
+      A struct for each: the build of `torch`, which is empty for none, and the `conflict` that
+      keeps the cell from existing, or None.
+    """
+    table = CONFIGS[config].torch_choices[python]
+    choices = [table[release] for release in known("torch", releases, TORCH_RELEASES) or [""]]
+    return [
+        struct(torch = each["build"] or "", conflict = each["conflict"] or CONFIGS[config].manylinux_conflicts.get(manylinux))
+        for each in (choices if uses_torch else [{"build": None, "conflict": None}])
+    ]
+
+def fitting_torches(config, python, releases):
+    """Returns the builds of torch that a cell can have, of those that `cell_choices` lists."""
+    return [choice.torch for choice in cell_choices(config, python, releases) if not choice.conflict]

@@ -1,0 +1,18 @@
+"""How nvcc is run, by our rules and in a project's own build."""
+
+load("//toolchains:device.bzl", "compiler_flags")
+
+visibility("private")
+
+def nvcc_flags(paths, archs, debug):
+    return compiler_flags(
+        program = "bin/nvcc",
+        # cicc would take the host's libstdc++.
+        env = {"LD_LIBRARY_PATH": paths["sdk"] + "/lib"},
+        always = ["-Wno-deprecated-gpu-targets"],
+        arch = ["-gencode=arch={},code={}".format(arch.replace("sm_", "compute_"), arch) for arch in archs],
+        debug = ["--device-debug"] if debug else [],
+        # These keep the process id out of the object.
+        object = ["--objdir-as-tempdir", "-DGPUWHEEL_OBJECT_ID=gpuwheel_object_{id}"],
+        source = ["-include", paths["stamp.h"]],
+    )

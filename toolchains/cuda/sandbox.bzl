@@ -1,0 +1,46 @@
+"""The SDK as a project's own build expects it. toolchains/source/sandbox.bzl has the fields."""
+
+load(":libraries.bzl", "TARGET")
+
+visibility("private")
+
+_HOME = "{root}/toolkit"
+_TARGET = "toolkit/" + TARGET
+
+def _torch_spelling(archs):
+    numbers = depset([arch.partition("_")[2] for arch in archs]).to_list()
+    return ";".join([
+        "{}.{}{}".format(number.rstrip("af")[:-1], number[len(number.rstrip("af")) - 1:], "+PTX" if "compute_" + number in archs else "")
+        for number in numbers
+    ])
+
+def _variables(archs):
+    return {name: _HOME for name in ["CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"]} | {
+        "CUDAARCHS": ";".join([arch.partition("_")[2] + ("-real" if arch.startswith("sm_") else "-virtual") for arch in archs]),
+        "CUDACXX": _HOME + "/bin/nvcc",
+        "FORCE_CUDA": "1",
+        "TORCH_CUDA_ARCH_LIST": _torch_spelling(archs),
+    }
+
+def _compiler(*_):
+    # nvcc looks for headers and libraries from where it is started, and takes the host's flags from
+    # the gcc on PATH.
+    return {"command": [_HOME + "/libexec/nvcc"]}
+
+CUDA_SANDBOX = struct(
+    compiler = _compiler,
+    folders = {"include": _TARGET + "/include", "lib": _TARGET + "/lib"},
+    layout = [["toolkit/" + part, "sdk/" + part] for part in ["bin", "nvvm", "targets"]] + [
+        # The first makes libexec a real folder. Were it a link, nvcc's `libexec/..` would be
+        # the SDK, which lacks the fetched libraries.
+        ["toolkit/libexec/nvcc", "sdk/bin/nvcc"],
+        ["toolkit/libexec", "sdk/bin"],
+    ],
+    links = {
+        "toolkit/include": _TARGET + "/include",
+        "toolkit/lib": _TARGET + "/lib",
+        "toolkit/lib64": _TARGET + "/lib",
+    },
+    more_inputs = {},
+    variables = _variables,
+)

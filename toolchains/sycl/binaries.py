@@ -1,0 +1,39 @@
+"""Recognise SYCL's device code and libraries in a binary, with no SDK."""
+
+import re
+import struct
+from collections.abc import Iterator
+
+from gpuwheel.actions.wheel.vendors import Vendor
+
+# The ELF note that names the chip of an Intel device binary, and the chips by (major, minor).
+_INTEL_CHIP_NOTE = re.compile(
+    re.escape(struct.pack("<III", 8, 4, 6) + b"IntelGT\0") + b"(....)", re.S
+)
+_INTEL_CHIPS = {(12, 60): "pvc"}
+_RUNTIME = ["libsycl.so.*", "libimf.so", "libintlc.so*", "libirng.so", "libsvml.so"]
+
+
+def _spirv(data: bytes) -> Iterator[str]:
+    if data:
+        yield "spir64"
+
+
+def _intel_binaries(data: bytes) -> Iterator[str]:
+    for note in _INTEL_CHIP_NOTE.finditer(data):
+        chip = int.from_bytes(note[1], "little")
+        major, minor = chip >> 22, (chip >> 14) & 0xFF
+        yield _INTEL_CHIPS.get((major, minor), f"intel_gpu_{major}_{minor}")
+
+
+VENDOR = Vendor(
+    readers={
+        "__CLANG_OFFLOAD_BUNDLE__sycl-spir64": _spirv,
+        "__CLANG_OFFLOAD_BUNDLE__sycl-spir64_gen": _intel_binaries,
+    },
+    arch_families=("spir", "pvc", "intel"),
+    runtimes="sycl|ze_loader",
+    libraries=r"mkl_sycl\w*",
+    functions=r"_ZNK?(4sycl|6oneapi)|ze[A-Z]",
+    installed_by=lambda requirement: _RUNTIME if requirement == "intel-sycl-rt" else [],
+)
