@@ -6,13 +6,13 @@ import pytest
 
 from gpuwheel.actions.wheel.metadata import read_metadata
 from gpuwheel.actions.wheel.project_table import read_project
-from gpuwheel.common.project_folders import ignored_paths
 from gpuwheel.bazel.project_files import flag_values, pinned_version
 from gpuwheel.bazel.rc_files import readable_rc
 from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.catalog.lock import read_lock
 from gpuwheel.catalog.sources import read_sources
 from gpuwheel.common.errors import FetchError, UsageError
+from gpuwheel.common.project_folders import ignored_paths
 from gpuwheel.fetch.condarc import Condarc
 from gpuwheel.project.settings.load import load_settings
 from gpuwheel.project.workspace import own_folders

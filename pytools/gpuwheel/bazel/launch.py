@@ -1,12 +1,11 @@
 """Start the pinned Bazel, handing it the module, the locks and the fetcher."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +14,7 @@ from gpuwheel.bazel import bazel7
 from gpuwheel.bazel.catalog_export import catalog_json
 from gpuwheel.bazel.host import interrupted_when_we_die
 from gpuwheel.bazel.modules import other_modules
+from gpuwheel.bazel.output import QuietOutput
 from gpuwheel.bazel.project_files import goes_without_bzlmod
 from gpuwheel.bazel.rc_files import defaults_rc, readable_rc, workspace_rc
 from gpuwheel.bazel.remote import SECRET_VARIABLES, Remote
@@ -25,6 +25,7 @@ from gpuwheel.bazel.trust_store import trust_store_flags
 from gpuwheel.bazel.version import BAZEL_7, SDK_NAMES, choose_version
 from gpuwheel.bazel.watchdog import start_watchdog
 from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.common.console import PROGRESS, Report
 from gpuwheel.common.errors import FetchError, UsageError
 from gpuwheel.common.paths import cache_dir, module_root, scratch_dir
 from gpuwheel.fetch.store import Store, store_dir
@@ -33,6 +34,7 @@ _YEAR_SECONDS = 365 * 24 * 3600
 # Most actions then only wait for the server. Cores and memory still bound those that run here.
 _REMOTE_JOBS = "--jobs=64"
 
+_PLAIN_OUTPUT = ("--curses=no", "--color=no")
 _EXIT_BAD_COMMAND_LINE = 2
 _EXIT_INTERRUPTED = 8
 _EXIT_SERVER_UNREACHABLE = 32
@@ -44,6 +46,9 @@ class Bazel:
     command: tuple[str, ...]
     environment: dict[str, str]
     workspace: Path
+    report: Report
+    #: None shows all that Bazel prints.
+    quiet: QuietOutput | None
 
     @classmethod
     def set_up(
@@ -85,7 +90,8 @@ class Bazel:
         if version == BAZEL_7:
             environment |= bazel7.locale_environment(workspace)
         start_watchdog(workspace, store.catalog.project)
-        return cls(command, environment, workspace).with_catalog(store.catalog)
+        bazel = cls(command, environment, workspace, store.report, QuietOutput(str(workspace)))
+        return bazel.with_catalog(store.catalog)
 
     def with_catalog(self, catalog: Catalog) -> "Bazel":
         text = catalog_json(catalog)
@@ -103,33 +109,42 @@ class Bazel:
     def run(
         self, *arguments: str, capture: bool = False, trouble: RemoteTrouble | None = None
     ) -> tuple[int, str]:
-        """Return the exit code, and stdout if it is captured. All else goes to our stderr."""
-        if trouble:
-            arguments = (arguments[0], *_terminal_flags(), *arguments[1:])
+        """Return the exit code, and stdout if it is captured. All else is reported."""
+        arguments = (arguments[0], *_PLAIN_OUTPUT, *arguments[1:])
         with scratch_dir() as scratch:
-            errors = scratch / "fetch-errors"
-            with subprocess.Popen(
-                [*self.command, *arguments],
-                cwd=self.workspace,
-                env=self.environment | {"GPUWHEEL_FETCH_ERRORS": str(errors)},
-                # Bazel draws its live progress only if stdout is a terminal too.
-                stdout=subprocess.PIPE if capture else sys.stderr,
-                stderr=subprocess.PIPE if trouble else None,
-                preexec_fn=interrupted_when_we_die(),
-            ) as process:
+            errors, stdout = scratch / "fetch-errors", scratch / "stdout"
+            with (
+                stdout.open("wb") as output,
+                subprocess.Popen(
+                    [*self.command, *arguments],
+                    cwd=self.workspace,
+                    env=self.environment | {"GPUWHEEL_FETCH_ERRORS": str(errors)},
+                    stdout=output if capture else subprocess.PIPE,
+                    stderr=subprocess.PIPE if capture else subprocess.STDOUT,
+                    encoding="utf-8",
+                    errors="replace",
+                    preexec_fn=interrupted_when_we_die(),
+                ) as process,
+            ):
                 try:
-                    if trouble and process.stderr:
-                        trouble.relay(process.stderr)
-                    output, _ = process.communicate()
+                    self._relay(process.stderr or process.stdout or (), trouble)
+                    process.wait()
                 except KeyboardInterrupt:
                     # Let Bazel stop its compilers.
                     process.send_signal(signal.SIGINT)
                     process.communicate()
                     raise
             _raise_for(process.returncode, errors)
-        if process.returncode == _EXIT_SERVER_UNREACHABLE and not (trouble and trouble.seen):
-            _blame_the_registry(self.workspace)
-        return process.returncode, (output or b"").decode(errors="replace")
+            if process.returncode == _EXIT_SERVER_UNREACHABLE and not (trouble and trouble.seen):
+                _blame_the_registry(self.workspace)
+            return process.returncode, stdout.read_text(encoding="utf-8", errors="replace")
+
+    def _relay(self, stream: Iterable[str], trouble: RemoteTrouble | None) -> None:
+        lines: Iterable[str] = (line.rstrip("\n") for line in stream)
+        lines = trouble.filtered(lines) if trouble else lines
+        for message in self.quiet.messages(lines) if self.quiet else lines:
+            self.report(message)
+        self.report(PROGRESS)
 
     @contextmanager
     def throwaway(self) -> Iterator["Bazel"]:
@@ -139,7 +154,7 @@ class Bazel:
             try:
                 yield bazel
             finally:
-                bazel.run("clean", "--expunge", "--ui_event_filters=-info")
+                bazel.run("clean", "--expunge")
 
 
 def _install_base(sdk: Path) -> Path:
@@ -151,15 +166,6 @@ def _install_base(sdk: Path) -> Path:
         for path in [*(p for p in folder.rglob("*") if p.is_file() and p != last), last]:
             os.utime(path, (date, date))
     return folder
-
-
-def _terminal_flags() -> list[str]:
-    """Behind a pipe, Bazel cannot see the terminal."""
-    if not sys.stderr.isatty() or os.environ.get("TERM", "dumb") == "dumb":
-        return []
-    colour = "no" if os.environ.get("NO_COLOR") else "yes"
-    columns = shutil.get_terminal_size().columns
-    return ["--curses=yes", f"--color={colour}", f"--terminal_columns={columns}"]
 
 
 def _raise_for(code: int, fetch_errors: Path) -> None:

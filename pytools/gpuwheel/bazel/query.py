@@ -65,8 +65,6 @@ def query_wheels(bazel: Bazel, patterns: Sequence[str]) -> str:
         "--noimplicit_deps",
         "--output=streamed_jsonproto",
         f"--proto:output_rule_attrs={_ATTRIBUTES}",
-        "--noshow_progress",
-        "--ui_event_filters=-info",
         capture=True,
     )
     if code:

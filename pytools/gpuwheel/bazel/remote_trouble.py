@@ -2,9 +2,9 @@
 
 import re
 import socket
-import sys
-from typing import IO
+from collections.abc import Iterable, Iterator
 
+from gpuwheel.bazel.output import is_new_message
 from gpuwheel.bazel.remote import Remote
 from gpuwheel.common.addresses import without_credentials
 from gpuwheel.common.console import Report
@@ -15,19 +15,9 @@ _EXIT_BUILD_FAILED = 1
 _EXITS_OF_REMOTE_FAILURES = (34, 39)
 _PORTS = {"http": 80, "grpc": 80}
 
-# Before a message, Bazel erases its progress bar.
-_ERASURE = re.compile(rb"(\r|\x1b\[1A|\x1b\[K)*")
-_COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 _TROUBLE = re.compile(
-    rb"(WARNING|ERROR): .*?(Remote Cache: |Failed to query remote execution capabilities: "
-    rb"|\(Exit 34\): |Failed to fetch blobs because )(?P<cause>.*)"
-)
-# Another attempt may follow, and `pytools` has the last word in any case.
-_VERDICT = re.compile(
-    rb"ERROR: Build did NOT complete|FAILED: |Target .* failed to build|Use --verb"
-)
-_NEW_MESSAGE = re.compile(
-    rb"(INFO|WARNING|ERROR|FAILED|DEBUG|Analyzing|Loading): |\[[0-9,]+ / |Target |Use --"
+    r"(WARNING|ERROR): .*?(Remote Cache: |Failed to query remote execution capabilities: "
+    r"|\(Exit 34\): |Failed to fetch blobs because )(?P<cause>.*)"
 )
 
 
@@ -44,19 +34,19 @@ class RemoteTrouble:
             )
         self.seen = True
 
-    def relay(self, stream: IO[bytes]) -> None:
-        """Print Bazel's output, less its many messages about the trouble."""
+    def filtered(self, lines: Iterable[str]) -> Iterator[str]:
+        """Yield Bazel's lines, less its many messages about the trouble."""
         inside_message = cause_follows = False
-        for line in stream:
-            erasure = match[0] if (match := _ERASURE.match(line)) else b""
-            text = _COLOUR.sub(b"", line[len(erasure) :])
-            trouble = _TROUBLE.match(text)
-            if trouble or erasure or _NEW_MESSAGE.match(text):
-                inside_message = bool(trouble or (self.seen and _VERDICT.match(text)))
-            sys.stderr.buffer.write(erasure if inside_message else line)
-            sys.stderr.flush()
+        for line in lines:
+            trouble = _TROUBLE.match(line)
+            if is_new_message(line):
+                # Another attempt may follow, and `pytools` has the last word in any case.
+                is_verdict = self.seen and line.startswith("ERROR: Build did NOT complete")
+                inside_message = bool(trouble or is_verdict)
+            if not inside_message:
+                yield line
             if trouble or cause_follows:
-                cause = (trouble["cause"] if trouble else text).decode(errors="replace").strip()
+                cause = (trouble["cause"] if trouble else line).strip()
                 # As in "3 errors during bulk transfer:".
                 if not (cause_follows := cause.endswith(":") and not cause_follows):
                     self.warn(cause)

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -111,17 +112,17 @@ def _build(
 
     check_destination(project.settings.out)
     building.check_extra_flags(flags, project.catalog)
-    usual = project.bazel()
+    usual = replace(project.bazel(), quiet=None) if verbose else project.bazel()
     if not dry_run:
         options.warn_of_a_weak_sandbox()
     extra_flags = (*(building.NO_CACHE_FLAGS if no_cache else ()), *flags)
     with project.lock(), usual.throwaway() if no_cache else nullcontext(usual) as bazel:
         runs = Runs(project, bazel, extra_flags)
-        announce = partial(results.report_plan, project=project)
         if dry_run:
             plan = planning.foresee(runs, patterns)
-            announce(plan, is_a_guess=bool(project.source))
+            results.report_plan(plan, project, is_a_guess=bool(project.source))
             return plan, None
+        announce = partial(results.report_start, project=project)
         return planning.plan_and_build(runs, patterns, announce, verbose, compile_commands)
 
 

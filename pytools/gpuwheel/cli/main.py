@@ -13,6 +13,7 @@ from gpuwheel.cli.configs import configs
 from gpuwheel.cli.host import clean, doctor
 from gpuwheel.cli.init import init
 from gpuwheel.cli.lock import lock
+from gpuwheel.cli.options import console
 from gpuwheel.cli.publish import index, publish, verify
 from gpuwheel.common.errors import GpuwheelError
 
@@ -47,13 +48,12 @@ def _run() -> int:
         error.show()
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
-        click.echo("interrupted", err=True)
+        console.report("interrupted")
         return _EXIT_INTERRUPTED
     except (GpuwheelError, OSError) as error:
         from gpuwheel.bazel.host import full_disk_hint
 
-        label = click.style("error:", fg="red", bold=True)
-        click.echo(f"{label} {error}{full_disk_hint()}", err=True)
+        console.report(f"error: {error}{full_disk_hint()}")
         return getattr(error, "exit_code", 1)
 
 

@@ -1,15 +1,20 @@
 """What several commands share. Commands import the rest only when they run, to start fast."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import click
 
 from gpuwheel.cli import completion
+from gpuwheel.common.console import Console
 from gpuwheel.project.settings import values
 from gpuwheel.project.settings.model import SETTINGS, default_text
 
 Decorator = Callable[[Any], Any]
+
+console = Console(sys.stderr)
+report = console.report
 
 JSON_FORMAT = 1
 #: For commands that make no wheel: a version that needs no git, and under which no cells collide.
@@ -89,10 +94,6 @@ build_options = _in_order(
         json_option,
     ]
 )
-
-
-def report(line: str) -> None:
-    click.echo(line, err=True)
 
 
 def warn_of_a_weak_sandbox() -> None:

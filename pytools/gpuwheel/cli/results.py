@@ -8,6 +8,7 @@ import click
 from gpuwheel.catalog.cells import known_to_fit
 from gpuwheel.cli import summary
 from gpuwheel.cli.options import JSON_FORMAT, report
+from gpuwheel.common.words import counted
 from gpuwheel.project.build import Outcome
 from gpuwheel.project.plan import Cell, Plan
 from gpuwheel.project.project import Project
@@ -47,7 +48,13 @@ def report_plan(plan: Plan, project: Project, is_a_guess: bool = False) -> None:
     elif settings.torch and not any(
         cell.target.uses_torch for cell in [*plan.cells, *plan.skipped]
     ):
-        report("warning: --torch has no effect, since no wheel depends on @gpuwheel//:torch.")
+        report("warning: --torch has no effect, since no wheel of this build uses torch.")
+
+
+def report_start(plan: Plan, project: Project) -> None:
+    report_plan(plan, project)
+    first, *others = plan.cells
+    report(f"building {first}" + (f" and {counted(len(others), 'more cell')}" if others else ""))
 
 
 def print_table(plan: Plan, outcome: Outcome | None, seconds: float, as_json: bool) -> None:

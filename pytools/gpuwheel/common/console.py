@@ -10,7 +10,8 @@ from typing import TextIO
 #: Takes one message for the user.
 Report = Callable[[str], None]
 #: A message that ends in this is progress. As text, that survives the way through Bazel's output.
-PROGRESS = "..."
+#: Alone, it erases the progress line.
+PROGRESS = "\N{HORIZONTAL ELLIPSIS}"
 _SECONDS_BETWEEN_LOGGED_PROGRESS = 20
 _ERASE_LINE = "\r\x1b[K"
 _COLOURS = {"error:": "1;31", "warning:": "1;33", "note:": "1;36"}
@@ -28,15 +29,9 @@ class Console:
         with self._lock:
             if self._is_terminal:
                 self._stream.write(_ERASE_LINE + self._for_terminal(message))
-            elif not _is_progress(message) or self._is_overdue():
+            elif not _is_progress(message) or (message != PROGRESS and self._is_overdue()):
                 self._last_line = time.monotonic()
-                self._stream.write(message + "\n")
-            self._stream.flush()
-
-    def clear_progress(self) -> None:
-        """Erase the progress line, before anything else writes to the terminal."""
-        if self._is_terminal:
-            self._stream.write(_ERASE_LINE)
+                self._stream.write(message.removesuffix(PROGRESS) + "\n")
             self._stream.flush()
 
     def _is_overdue(self) -> bool:

@@ -18,11 +18,12 @@ def main(name: str) -> int:
         catalog = Catalog.load(project, Path(cached_lock) if cached_lock else None)
         folder = Store(catalog, Network.from_environment(), print_line).fetch(name)
     except GpuwheelError as error:
-        # Bazel would bury the message under a Starlark traceback, so `pytools` repeats it.
+        # `pytools` shows the failures of all fetchers together, after Bazel has stopped.
         if log := os.environ.get("GPUWHEEL_FETCH_ERRORS"):
             with open(log, "a", encoding="utf-8") as stream:
                 print(error, file=stream)
-        print_line(f"error: {error}")
+        else:
+            print_line(f"error: {error}")
         return error.exit_code
     # Bazel would show this line, and knows the folder already.
     if "GPUWHEEL_STORE" not in os.environ:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from gpuwheel.catalog.lock import Package
 from gpuwheel.common.addresses import without_credentials
-from gpuwheel.common.console import Report
+from gpuwheel.common.console import PROGRESS, Report
 from gpuwheel.common.errors import FetchError
 from gpuwheel.common.files import sha256_of
 from gpuwheel.common.locks import locked
@@ -19,7 +19,7 @@ from gpuwheel.common.paths import cache_dir
 from gpuwheel.fetch.network import Network
 
 _ATTEMPTS = 3
-_SECONDS_BETWEEN_REPORTS = 3
+_SECONDS_BETWEEN_REPORTS = 1
 # How each client words a file that the mirror lacks.
 _LOST = re.compile(r"\b(404|410)\b|File not found|No such file")
 
@@ -54,7 +54,8 @@ def try_downloads(
         try:
             while wait(jobs.values(), _SECONDS_BETWEEN_REPORTS).not_done:
                 if done := round(sum(map(_bytes_so_far, missing)) / 1e6):
-                    report(f"{name}: {done}{f' of {total / 1e6:.0f}' if total else ''} MB")
+                    of_total = f" of {total / 1e6:.0f}" if total else ""
+                    report(f"{name}: {done}{of_total} MB{PROGRESS}")
         finally:
             pool.shutdown(cancel_futures=True)
     return {package: message for package, job in jobs.items() if (message := job.result())}

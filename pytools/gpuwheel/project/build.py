@@ -26,7 +26,6 @@ from gpuwheel.project.plan import Cell, Plan
 from gpuwheel.project.settings.model import Settings
 
 NO_CACHE_FLAGS = ("--disk_cache=", "--noremote_accept_cached")
-QUIET = ("--noshow_progress", "--ui_event_filters=-info")
 
 
 @dataclass(frozen=True)
@@ -117,7 +116,7 @@ def _build_once(
             # Bazel has stopped at the first that is missing. This raises an error that lists all.
             if settings.offline and not settings.keep_going:
                 silent = ["--ui_event_filters=-error,-warning,-stderr", "--nobuild", "--keep_going"]
-                _run(bazel, plan, settings, *flags, *QUIET, *silent)
+                _run(bazel, plan, settings, *flags, *silent)
             raise
         return code, read_events(scratch / "events"), count_actions(scratch / "log")
 
@@ -131,6 +130,8 @@ def _run(
         # Write nothing into the project but its wheels.
         "--experimental_convenience_symlinks=ignore",
         "--show_result=0",
+        # Our progress line follows Bazel's, which would otherwise come every ten seconds.
+        f"--progress_report_interval={1 if bazel.quiet else 10}",
         # The rules print the cells that they skip, and `pytools` has done so already.
         "--ui_event_filters=-debug",
         *flags,
@@ -171,4 +172,6 @@ def error_for(failures: set[int]) -> GpuwheelError:
         )
     if FetchError.exit_code in failures:
         return FetchError("something is not locked, as it says above.")
-    return BuildError("the build failed, for the reason above.")
+    # Our own steps have given their hint.
+    hint = "" if failures else "\n  --verbose shows all of Bazel's output."
+    return BuildError(f"the build failed, for the reason above.{hint}")

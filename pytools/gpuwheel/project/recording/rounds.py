@@ -27,7 +27,10 @@ def record(runs: Runs, plan: Plan, recordings: Recordings, first: list[RoundOutp
             last += [each for each in ready if not each.log.deferred]
             if not any(each.log.deferred for each in ready):
                 break
-            found = runs.build(plan, round_group(depth, number + 1), shows_progress=True)
+            sources = {unit.name for each in ready for unit in each.units}
+            if sources:
+                runs.project.store.report(f"building {counted(len(sources), 'source file')}")
+            found = runs.build(plan, round_group(depth, number + 1))
     recordings.finish()
     _report(last, runs.project.store.report)
 

@@ -8,7 +8,7 @@ from gpuwheel.actions.pep517.round import Round
 from gpuwheel.bazel.events import Events
 from gpuwheel.bazel.execution_log import Counts
 from gpuwheel.bazel.launch import Bazel
-from gpuwheel.project.build import QUIET, build_group, error_for
+from gpuwheel.project.build import build_group, error_for
 from gpuwheel.project.plan import Plan
 from gpuwheel.project.project import Project
 
@@ -30,14 +30,13 @@ class Runs:
     #: The plan whose build has failed, if one has.
     failed: Plan | None = None
 
-    def build(self, plan: Plan, group: str, shows_progress: bool = False) -> list[RoundOutput]:
-        files = dict.fromkeys(file for _, file in self.events(plan, group, shows_progress).reports)
+    def build(self, plan: Plan, group: str) -> list[RoundOutput]:
+        files = dict.fromkeys(file for _, file in self.events(plan, group).reports)
         return [RoundOutput(Round.read(file), file.with_suffix(".tar")) for file in files]
 
-    def events(self, plan: Plan, group: str, shows_progress: bool = False) -> Events:
+    def events(self, plan: Plan, group: str) -> Events:
         settings, report = self.project.settings, self.project.store.report
-        flags = [*(() if shows_progress else QUIET), *self.flags]
-        code, events, counts = build_group(self.bazel, plan, settings, group, flags, report)
+        code, events, counts = build_group(self.bazel, plan, settings, group, self.flags, report)
         self.counts += counts
         # With `keep_going`, the cells that failed here fail again, and are then reported.
         if code and not (settings.keep_going and (events.reports or not self.project.source)):

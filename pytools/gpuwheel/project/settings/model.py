@@ -50,7 +50,8 @@ class Settings:
         str, Setting(values.MANYLINUX, "2014 builds for glibc 2.17.", from_sdist=True)
     ] = "2_28"
     way: Annotated[
-        str, Setting(values.WAY, "general runs a project's own build as one action.")
+        str,
+        Setting(values.WAY, "general runs a project's own build as one action.", from_sdist=True),
     ] = "auto"
     env: Annotated[
         dict[str, str],
