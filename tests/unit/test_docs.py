@@ -7,7 +7,7 @@ import pytest
 from gpuwheel.cli.main import pytools
 from gpuwheel.project.cache import FOLDERS
 from gpuwheel.project.settings import KEYS
-from support.docs import PAGES, long_options
+from support.docs import MANUAL, PAGES, long_options
 from support.sdks import ROOT
 
 COMMANDS_PAGE = (ROOT / "docs/commands.md").read_text()
@@ -47,5 +47,5 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_each_page():
-    listed = re.findall(r"^\| \[.*?\]\(docs/(.*?)\)", (ROOT / "README.md").read_text(), re.M)
-    assert sorted(listed) == sorted(page.name for page in ROOT.glob("docs/*.md"))
+    listed = re.findall(r"^\| \[.*?\]\((docs/.*?)\)", (ROOT / "README.md").read_text(), re.M)
+    assert sorted(listed) == sorted(str(page.relative_to(ROOT)) for page in MANUAL)
