@@ -5,7 +5,7 @@ load("//toolchains/python:toolchain.bzl", "current_pybind11")
 load("//toolchains/torch:toolchain.bzl", "current_torch")
 load("//toolchains/xla:toolchain.bzl", "current_xla_ffi")
 
-# Everything here is public. docs/rules.md and docs/libraries.md describe it.
+# Everything here is public. docs/reference/rules.md and docs/reference/configs.md describe it.
 package(default_visibility = ["//visibility:public"])
 
 [

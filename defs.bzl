@@ -1,4 +1,4 @@
-"""gpuwheel's public rules. docs/rules.md describes them."""
+"""gpuwheel's public rules. docs/reference/rules.md describes them."""
 
 load("//rules:gpu_library.bzl", _gpu_library = "gpu_library")
 load("//rules:gpu_wheel.bzl", _gpu_wheel = "gpu_wheel")

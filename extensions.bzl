@@ -10,7 +10,7 @@ def _sdks_impl(module_ctx):
 
 # `pytools` reads these from the root's MODULE.bazel, and hands them back in the catalog.
 _config = tag_class(
-    doc = "A config of the project's own. docs/own-sdks.md describes the attributes.",
+    doc = "A config of the project's own. docs/reference/configs.md describes the attributes.",
     attrs = {"name": attr.string(mandatory = True)} | {
         name: attr.string()
         for name in ["apt", "archive", "folder", "like", "root", "sha256", "torch_index", "version"]
@@ -21,7 +21,7 @@ _config = tag_class(
 )
 
 _source = tag_class(
-    doc = "A project or a prebuilt wheel, as `@name`. docs/source-wheel.md describes the attributes.",
+    doc = "A project or a prebuilt wheel, as `@name`. docs/reference/rules.md describes the attributes.",
     attrs = {"name": attr.string(mandatory = True)} | {name: attr.string() for name in ["git", "pin", "ref", "sdist", "wheel"]},
 )
 

@@ -1,4 +1,4 @@
-"""gpuwheel for a project that uses WORKSPACE. docs/bazel.md describes it."""
+"""gpuwheel for a project that uses WORKSPACE. docs/reference/rules.md describes it."""
 
 load("@gpuwheel_handover//:catalog.bzl", "CATALOG_JSON")
 load("//toolchains:repositories.bzl", "declare_repositories", "module_repository")

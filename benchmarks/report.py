@@ -1,4 +1,4 @@
-"""The results, as the Markdown tables of docs/performance.md."""
+"""The results, as the Markdown tables of docs/explanation/performance.md."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-# Builds a project's wheels. docs/ci.md shows how to call it.
+# Builds a project's wheels. docs/how-to/release.md shows how to call it.
 name: wheels
 
 on:

@@ -1,4 +1,4 @@
-"""The largest matrix and archive that we take. docs/limits.md states these numbers."""
+"""The largest matrix and archive that we take. docs/reference/status.md states them."""
 
 from dataclasses import dataclass
 

@@ -42,7 +42,7 @@ version = "1.0"
 
 @pytest.fixture(scope="module")
 def wheelhouse(tmp_path_factory):
-    """gpuwheel and its requirements, made as docs/pip.md says."""
+    """gpuwheel and its requirements, made as docs/how-to/develop.md says."""
     folder = tmp_path_factory.mktemp("wheelhouse")
     checkout = copy_checkout(folder / "checkout")
     pip = (sys.executable, "-m", "pip")

@@ -37,17 +37,18 @@ def names(folder):
 
 
 def test_the_readme(home):
-    in_a_clone, installed = shell_blocks("README.md")
+    installed, in_a_clone = shell_blocks("README.md")
     clone = home / "gpuwheel"
+    Project(home / "my_project").write(ATTENTION)
+    follow(installed, home, clone)
+    assert names(clone / "dist") == ["attention-1.0+cu124"] * 3
+    assert (home / "new_project/BUILD").exists()
+    shutil.rmtree(clone / "dist")
     # Its last line is running already.
     printed = follow(in_a_clone.removesuffix("tools/test\n"), home, clone)
     assert "passed" in printed.splitlines()[-1]
     labels = ["cpu", "cu124", "rocm6.1", "xpu"]
     assert set(names(clone / "dist")) == {f"gpu_softmax-0.1.0+{label}" for label in labels}
-    Project(home / "my_project").write(ATTENTION)
-    follow(installed, home, clone)
-    assert names(clone / "dist").count("attention-1.0+cu124") == 3
-    assert (home / "new_project/BUILD").exists()
 
 
 def test_the_tutorial(home):

@@ -116,8 +116,8 @@ def test_a_revision_with_other_files_is_refused_with_both_ways_out(fetcher, debi
 
 
 @pytest.mark.slow
-def test_the_readmes_first_command_needs_no_apt_and_no_cache(projects, github, tmp_path):
-    _, *arguments = shlex.split(shell_blocks("README.md")[0].splitlines()[0], comments=True)
+def test_the_readmes_first_example_needs_no_apt_and_no_cache(projects, github, tmp_path):
+    _, *arguments = shlex.split(shell_blocks("README.md")[1].splitlines()[0], comments=True)
     clone = projects.checkout()
     clone.run(*arguments, "--out=on-debian")
     Project(clone.folder / "examples/softmax").run("bazel", "clean", "--expunge")

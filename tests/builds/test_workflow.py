@@ -141,7 +141,8 @@ def test_the_wheels_to_publish_are_kept_apart_from_the_checkout():
 
 
 def test_no_action_runs_on_node_20():
-    texts = [path.read_text() for path in [*ROOT.glob(".github/workflows/*"), ROOT / "docs/ci.md"]]
+    paths = [*ROOT.glob(".github/workflows/*"), ROOT / "docs/how-to/release.md"]
+    texts = [path.read_text() for path in paths]
     used = re.findall(r"uses: actions/([\w-]+)[/\w]*@v(\d+)", "".join(texts))
     assert {name for name, _ in used} == set(NODE_24)
     assert [(name, major) for name, major in used if int(major) < NODE_24[name]] == []
@@ -159,7 +160,8 @@ def test_each_job_that_needs_debians_packages_is_given_a_mirror():
 def test_the_callers_in_the_docs_fit_the_workflow(tmp_path):
     folder = shutil.copytree(ROOT / ".github/workflows", tmp_path / ".github/workflows")
     (tmp_path / ".git").mkdir()  # actionlint finds a called workflow only in a repository.
-    blocks = re.findall(r"^```yaml\n(.*?)^```", (ROOT / "docs/ci.md").read_text(), re.M | re.S)
+    page = (ROOT / "docs/how-to/release.md").read_text()
+    blocks = re.findall(r"^```yaml\n(.*?)^```", page, re.M | re.S)
     assert any("id-token: write" in block for block in blocks)
     for block in blocks:
         caller = re.sub(r"uses: OWNER/gpuwheel/(\S+)@COMMIT", r"uses: ./\1", block)

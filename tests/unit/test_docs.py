@@ -10,7 +10,8 @@ from gpuwheel.project.settings import KEYS
 from support.docs import MANUAL, PAGES, long_options
 from support.sdks import ROOT
 
-COMMANDS_PAGE = (ROOT / "docs/commands.md").read_text()
+COMMANDS_PAGE = (ROOT / "docs/reference/commands.md").read_text()
+SETTINGS_PAGE = (ROOT / "docs/reference/settings.md").read_text()
 EVERY_PAGE = "\n".join(page.read_text() for page in PAGES)
 
 
@@ -23,7 +24,7 @@ def test_each_command_and_each_option_of_build_has_its_row():
 def test_every_other_option_setting_and_folder_of_the_cache_is_described():
     options = {name for command in pytools.commands.values() for name in long_options(command)}
     assert options - set(re.findall(r"--[\w-]+", EVERY_PAGE)) == set()
-    assert [key for key in KEYS if f"`{key.partition('.')[0]}`" not in COMMANDS_PAGE] == []
+    assert [key for key in KEYS if f"`{key.partition('.')[0]}`" not in SETTINGS_PAGE] == []
     assert [name for name in FOLDERS if f"`{name}/`" not in EVERY_PAGE] == []
 
 

@@ -107,7 +107,8 @@ def peak_memory():
 
 
 def test_the_docs_state_the_limits():
-    section = (ROOT / "docs/limits.md").read_text().split("## Sizes\n")[1].split("\n## ")[0]
+    page = (ROOT / "docs/reference/status.md").read_text()
+    section = page.split("## Sizes\n")[1].split("\n## ")[0]
     units = {"": 1, " MB": 10**6, " GB": 10**9}
     rows = re.findall(r"^\| (\w+) .*\| ([\d,]+)( [MG]B)? \|$", section, re.MULTILINE)
     assert {what: int(number.replace(",", "")) * units[unit] for what, number, unit in rows} == {

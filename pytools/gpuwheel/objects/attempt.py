@@ -1,7 +1,8 @@
 """Compile a source of a gpu_library once, and check whether that object serves every Python.
 
 An attempt uses the shared Python's headers, and never fails for their sake: reuse.py compiles the
-source again for each Python that the object does not serve. docs/sharing.md states the check.
+source again for each Python that the object does not serve.
+docs/explanation/sharing.md states the check.
 """
 
 import os

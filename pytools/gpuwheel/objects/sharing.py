@@ -1,7 +1,7 @@
 """Check on an object that it can be shared between Pythons, or between torch releases.
 
-Each check returns the problem, as words that follow the source's name. docs/sharing.md has the
-reasoning and the limits.
+Each check returns the problem, as words that follow the source's name.
+docs/explanation/sharing.md has the reasoning and the limits.
 """
 
 import os

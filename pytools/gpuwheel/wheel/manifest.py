@@ -1,4 +1,4 @@
-"""A bundle's manifest.json and .env. docs/bundles.md describes both formats."""
+"""A bundle's manifest.json and .env. docs/reference/wheels.md describes both formats."""
 
 import json
 import re
