@@ -1,4 +1,4 @@
-"""The commands of the README and of the tutorial, as they are written."""
+"""The commands of the README, the tutorial and the CMake example, as they are written."""
 
 import json
 import os
@@ -7,10 +7,12 @@ import sys
 
 import pytest
 
-from support.docs import shell_blocks
+from support.docs import cmake_example, shell_blocks
 from support.project import Project, copy_checkout
+from support.recordings import recorded_units
 from support.sdks import run
 from support.setup_projects import ATTENTION
+from support.wheels import Wheel
 
 pytestmark = pytest.mark.slow
 
@@ -60,3 +62,22 @@ def test_the_tutorial(home):
     assert len(json.loads((project / "compile_commands.json").read_text())) == 3
     variants = sorted(path.parent.name for path in project.glob("site/*/scaler"))
     assert variants == ["cpu", "cu124", "rocm6.1", "xpu"]
+
+
+def test_the_cmake_example(home, projects):
+    follow("pip install .", home, home / "gpuwheel")
+    files, commands = cmake_example()
+    project = projects.existing()
+    project.write(files)
+    printed = follow(commands, home, project.folder)
+    assert printed.count(" passed: it imports") == 2
+    assert names(project.folder / "dist") == ["gpu_scale-1.0+cu124"] * 2
+    for python in ("311", "312"):
+        (path,) = project.folder.glob(f"dist/*-cp{python}-cp{python}-*.whl")
+        wheel = Wheel(path, {"config": "cu124"})
+        module = f"gpu_scale/_native.cpython-{python}-x86_64-linux-gnu.so"
+        assert wheel.payload == ["gpu_scale/__init__.py", module]
+        assert wheel.vendor_archs() == {"sm_80", "sm_90", "compute_90"}
+    kernels = [unit for unit in recorded_units(project.folder) if unit.name == "scale.cu"]
+    assert len({unit.attempt or unit.key for unit in kernels}) == 1
+    assert "nanobind" in (project.folder / "pytools.lock").read_text()

@@ -7,7 +7,7 @@ import pytest
 from gpuwheel.cli.main import pytools
 from gpuwheel.project.cache import FOLDERS
 from gpuwheel.project.settings import KEYS
-from support.docs import MANUAL, PAGES, long_options
+from support.docs import MANUAL, PAGES, cmake_example, long_options
 from support.sdks import ROOT
 
 COMMANDS_PAGE = (ROOT / "docs/reference/commands.md").read_text()
@@ -50,3 +50,10 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_each_page():
     listed = re.findall(r"^\| \[.*?\]\((docs/.*?)\)", (ROOT / "README.md").read_text(), re.M)
     assert sorted(listed) == sorted(str(page.relative_to(ROOT)) for page in MANUAL)
+
+
+def test_the_slow_test_finds_every_file_and_command_of_the_cmake_example():
+    files, commands = cmake_example()
+    sources = {"CMakeLists.txt", "bindings.cpp", "scale.cu", "gpu_scale/__init__.py"}
+    assert set(files) == {"pyproject.toml", *sources}
+    assert re.findall(r"^pytools (\w+)", commands, re.M) == ["build", "test", "lock"]
