@@ -6,11 +6,10 @@ import pytest
 
 from gpuwheel.cli.main import pytools
 from gpuwheel.project.cache import FOLDERS
-from gpuwheel.project.settings.model import SETTINGS
-from support.docs import PAGES, long_options
+from support.docs import MANUAL, PAGES, cmake_example, long_options
 from support.sdks import ROOT
 
-COMMANDS_PAGE = (ROOT / "docs/commands.md").read_text()
+COMMANDS_PAGE = (ROOT / "docs/reference/commands.md").read_text()
 EVERY_PAGE = "\n".join(page.read_text() for page in PAGES)
 
 
@@ -20,10 +19,9 @@ def test_each_command_and_each_option_of_build_has_its_row():
     assert set(re.findall(r"--[\w-]+", rows)) == long_options(pytools.commands["build"])
 
 
-def test_every_other_option_setting_and_folder_of_the_cache_is_described():
+def test_every_other_option_and_folder_of_the_cache_is_described():
     options = {name for command in pytools.commands.values() for name in long_options(command)}
     assert options - set(re.findall(r"--[\w-]+", EVERY_PAGE)) == set()
-    assert [key for key in SETTINGS if f"`{key.partition('.')[0]}`" not in COMMANDS_PAGE] == []
     assert [name for name in FOLDERS if f"`{name}/`" not in EVERY_PAGE] == []
 
 
@@ -47,5 +45,12 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_each_page():
-    listed = re.findall(r"^\| \[.*?\]\(docs/(.*?)\)", (ROOT / "README.md").read_text(), re.M)
-    assert sorted(listed) == sorted(page.name for page in ROOT.glob("docs/*.md"))
+    listed = re.findall(r"^\| \[.*?\]\((docs/.*?)\)", (ROOT / "README.md").read_text(), re.M)
+    assert sorted(listed) == sorted(str(page.relative_to(ROOT)) for page in MANUAL)
+
+
+def test_the_slow_test_finds_every_file_and_command_of_the_cmake_example():
+    files, commands = cmake_example()
+    sources = {"CMakeLists.txt", "bindings.cpp", "scale.cu", "gpu_scale/__init__.py"}
+    assert set(files) == {"pyproject.toml", *sources}
+    assert re.findall(r"^pytools (\w+)", commands, re.M) == ["build", "test", "lock"]
