@@ -89,7 +89,9 @@ def write_torch_index(folder, scratch):
         archive.writestr("torch/share/cmake/Torch/TorchConfig.cmake", "")
         files = {str(p.relative_to(root)): p for root in (cuda, added) for p in root.rglob("*")}
         for name, path in files.items():
-            if path.is_file() and not name.endswith("_cuda.so"):
+            if name == "METADATA":
+                archive.write(path, "torch-2.5.0+rocm5.6.dist-info/METADATA")
+            elif path.is_file() and not name.endswith("_cuda.so"):
                 archive.write(path, "torch/" + re.sub("^pybind11/", "include/", name))
     link = f"{wheel.name.replace('+', '%2B')}#sha256={sha256(wheel)}"
     (wheel.parent / "index.html").write_text(f'<a href="{link}">{wheel.name}</a>')

@@ -25,7 +25,7 @@ class Environment:
         return self
 
     def install_wheel(self, wheel, *others):
-        """Also stands in for a machine with that wheel's system runtime, if it needs one."""
+        """Also stands in for a host with that wheel's system runtime, if it needs one."""
         self.install("--reinstall-package", wheel.metadata["Name"], wheel.path, *others)
         config = wheel.entry["config"] or ""
         if config.startswith("rocm"):

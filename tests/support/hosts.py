@@ -1,4 +1,4 @@
-"""Other machines, made of this one with bubblewrap."""
+"""Other hosts, made of this one with bubblewrap."""
 
 import os
 from pathlib import Path

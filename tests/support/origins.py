@@ -46,7 +46,7 @@ def add_revision(folder, name, changed_file):
 
 
 def write_releases(folder, lock):
-    """Archives laid out like the vendors', whose own are out of reach. `lock` gets their hashes."""
+    """Archives laid out like upstream's, whose own are out of reach. `lock` gets their hashes."""
     packages = list(DEBS.values())
     for name, package in RELEASES.items():
         origin = _SDK.recipe.layout.second_origins[name]
@@ -54,7 +54,7 @@ def write_releases(folder, lock):
         unpacked.mkdir(parents=True)
         run("dpkg-deb", "--extract", _deb(origin["replaces"]), unpacked)
         tree = unpacked / origin["folder"]
-        # The vendors' archives have these too, and a build must use neither.
+        # Upstream's archives have these too, and a build must use neither.
         (tree / "MODULE.bazel").write_text('fail("the vendor\'s MODULE.bazel")')
         if name == "rules_python":
             (tree / "tools").mkdir(exist_ok=True)

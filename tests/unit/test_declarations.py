@@ -67,7 +67,7 @@ def test_a_name_like_a_shipped_one_means_the_projects(tmp_path):
         ('[tool.pytools.configs.gcc]\nlike = "cu124"', "cannot be named gcc"),
     ],
 )
-def test_a_mistake_names_its_mend(tmp_path, settings, message):
+def test_a_mistake_names_its_fix(tmp_path, settings, message):
     with pytest.raises(UsageError) as raised:
         load(tmp_path, settings)
     assert message in str(raised.value)

@@ -116,7 +116,7 @@ def use_lock(folder, data):
 @example(lock_text(PACKAGE | {"build": "any"}).encode())
 @example(lock_text(PACKAGE | {"file": "pool/.."}).encode())
 @example(lock_text(PACKAGE | {"file": "a\0.whl"}).encode())
-def test_any_bytes_are_a_usable_lock_or_are_refused_with_the_mend(tmp_path, data):
+def test_any_bytes_are_a_usable_lock_or_are_refused_with_the_fix(tmp_path, data):
     found = outcome(FetchError, use_lock, tmp_path, data)
     if isinstance(found, FetchError):
         assert "pytools lock" in str(found) or "Upgrade gpuwheel" in str(found)

@@ -164,7 +164,7 @@ def test_no_member_is_written_through_a_link_that_was_turned_outwards(tmp_path, 
     assert not (tmp_path / "escaped").exists()
 
 
-def test_an_sdist_cannot_take_in_files_of_this_machine_by_a_link(tmp_path):
+def test_an_sdist_cannot_take_in_files_of_this_host_by_a_link(tmp_path):
     own = file("a/setup.py", b"pass") + header("a/own", tarfile.SYMTYPE, target="setup.py")
     assert (as_sdist(packed(tmp_path / "a.tar.gz", own)) / "own").read_text() == "pass"
     foreign = own + header("a/foreign", tarfile.SYMTYPE, target=str(tmp_path))

@@ -78,7 +78,7 @@ def test_debian_follows_apts_sources_and_passes_over_other_vendors(server, tmp_p
     assert "pytools lock --refresh=torch-scatter-tests" in error
 
 
-def test_a_machine_with_no_debian_mirror_is_told_to_set_one(server, tmp_path):
+def test_a_host_with_no_debian_mirror_is_told_to_set_one(server, tmp_path):
     sources = apt_sources(tmp_path, f"deb {server.address}/ubuntu noble main\n")
     assert "`mirrors.debian`" in fail_to_fetch("torch-scatter-tests", tmp_path, APT_CONFIG=sources)
     assert server.paths == []

@@ -59,7 +59,7 @@ def test_a_byte_order_mark_and_crlf_change_nothing(tmp_path):
         ("[tool.pytools]".encode("utf-16"), "Save it as UTF-8"),
     ],
 )
-def test_mistakes_name_the_file_and_the_mend(tmp_path, table, message):
+def test_mistakes_name_the_file_and_the_fix(tmp_path, table, message):
     with pytest.raises(UsageError) as raised:
         load(tmp_path, table)
     assert message in str(raised.value)

@@ -25,7 +25,7 @@ from gpuwheel.bazel.trust_store import trust_store_flags
 from gpuwheel.bazel.version import BAZEL_7, SDK_NAMES, choose_version
 from gpuwheel.bazel.watchdog import start_watchdog
 from gpuwheel.catalog.catalog import Catalog
-from gpuwheel.common.console import PROGRESS, Report
+from gpuwheel.common.console import PROGRESS, Report, print_line
 from gpuwheel.common.errors import FetchError, UsageError
 from gpuwheel.common.paths import cache_dir, module_root, scratch_dir
 from gpuwheel.fetch.store import Store, store_dir
@@ -142,7 +142,11 @@ class Bazel:
     def _relay(self, stream: Iterable[str], trouble: RemoteTrouble | None) -> None:
         lines: Iterable[str] = (line.rstrip("\n") for line in stream)
         lines = trouble.filtered(lines) if trouble else lines
-        for message in self.quiet.messages(lines) if self.quiet else lines:
+        if not self.quiet:
+            for line in lines:
+                print_line(line)
+            return
+        for message in self.quiet.messages(lines):
             self.report(message)
         self.report(PROGRESS)
 

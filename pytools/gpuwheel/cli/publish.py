@@ -87,7 +87,7 @@ def publish(
     from gpuwheel.publish import upload
 
     wheels = _wheels(paths)
-    chosen = upload.Repository.choose(repository, index_url)
+    chosen = upload.UploadTarget.choose(repository, index_url)
     verifications = _verifications(wheels, provided)
     _print_verifications(verifications, to_stderr=True)
     _refuse_faults(verifications)

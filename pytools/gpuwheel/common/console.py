@@ -11,7 +11,7 @@ from typing import TextIO
 Report = Callable[[str], None]
 #: A message that ends in this is progress. As text, that survives the way through Bazel's output.
 #: Alone, it erases the progress line.
-PROGRESS = "\N{HORIZONTAL ELLIPSIS}"
+PROGRESS = " ..."
 _SECONDS_BETWEEN_LOGGED_PROGRESS = 20
 _ERASE_LINE = "\r\x1b[K"
 _COLOURS = {"error:": "1;31", "warning:": "1;33", "note:": "1;36"}
@@ -55,5 +55,5 @@ def _is_progress(message: str) -> bool:
 
 
 def print_line(message: str) -> None:
-    """Report from a process whose output `pytools` or a frontend relays."""
+    """Print a message as it is, as for `pytools` or a frontend to relay."""
     print(message, file=sys.stderr, flush=True)

@@ -13,7 +13,7 @@ import rattler
 from gpuwheel.common.errors import FetchError
 from gpuwheel.common.paths import scratch_dir
 from gpuwheel.fetch.certificates import load_bundle, read_certificates, system_bundle
-from gpuwheel.fetch.condarc import Condarc, Setting
+from gpuwheel.fetch.condarc import Condarc, CondaSetting
 
 # Downloads run in threads, which share the process's variables.
 _VARIABLES_LOCK = threading.Lock()
@@ -51,7 +51,7 @@ def _to_config(condarc: Condarc) -> rattler.Config:
 
 
 @contextmanager
-def _also_trusting(setting: Setting) -> Iterator[None]:
+def _also_trusting(setting: CondaSetting) -> Iterator[None]:
     """Add a bundle to what a new client trusts. rattler takes one only from SSL_CERT_FILE."""
     named = Path(os.path.expanduser(setting.text()))
     load_bundle(str(named), setting.origin)

@@ -32,7 +32,7 @@ _VERIFY_ON = ("true", "yes", "y", "on", "1", "truststore", "<system>")
 
 
 @dataclass(frozen=True)
-class Setting:
+class CondaSetting:
     value: Any
     #: Where it was set, for errors.
     origin: str
@@ -51,18 +51,18 @@ class Setting:
 @dataclass(frozen=True, repr=False)
 class Condarc:
     #: An entry of a mapping is named like `proxy_servers.https`.
-    settings: dict[str, Setting]
+    settings: dict[str, CondaSetting]
 
     @classmethod
     def load(cls) -> "Condarc":
         """Merge the files, the later winning, and then the variables."""
-        settings: dict[str, Setting] = {}
+        settings: dict[str, CondaSetting] = {}
         for path in _search_path():
             settings |= _read_file(path)
         for key in _KEYS_WITH_VARIABLES:
             for name in (f"MAMBA_{key.upper()}", f"CONDA_{key.upper()}"):
                 if value := os.environ.get(name):
-                    settings[key] = Setting(value, name)
+                    settings[key] = CondaSetting(value, name)
         return cls(settings)
 
     def channel_address(self) -> str | None:
@@ -70,13 +70,13 @@ class Condarc:
         if mirrors := self.settings.get(f"mirrored_channels.{CHANNEL}"):
             if not isinstance(mirrors.value, list):
                 raise FetchError(f"{mirrors.origin} must be a list of addresses.")
-            return Setting(mirrors.value[0], mirrors.origin).text().rstrip("/")
+            return CondaSetting(mirrors.value[0], mirrors.origin).text().rstrip("/")
         for key in (f"custom_channels.{CHANNEL}", "channel_alias"):
             if parent := self.settings.get(key):
                 return f"{parent.text().rstrip('/')}/{CHANNEL}"
         return None
 
-    def proxies(self) -> dict[str, Setting]:
+    def proxies(self) -> dict[str, CondaSetting]:
         """Return the proxy for `http`, for `https`, or for both."""
         keys = {scheme: f"proxy_servers.{scheme}" for scheme in ("http", "https")}
         return {scheme: self.settings[key] for scheme, key in keys.items() if key in self.settings}
@@ -86,7 +86,7 @@ class Condarc:
         setting = self.settings.get("ssl_verify")
         return not setting or str(setting.value).lower() not in _VERIFY_OFF
 
-    def bundle(self) -> Setting | None:
+    def bundle(self) -> CondaSetting | None:
         """Return `ssl_verify` if it names a file or folder of certificates."""
         setting = self.settings.get("ssl_verify")
         is_path = setting and str(setting.value).lower() not in (*_VERIFY_OFF, *_VERIFY_ON)
@@ -130,7 +130,7 @@ def _conda_root() -> str | Path | None:
     return Path(program).resolve().parent.parent if program else None
 
 
-def _read_file(path: Path) -> dict[str, Setting]:
+def _read_file(path: Path) -> dict[str, CondaSetting]:
     try:
         found = yaml.safe_load(path.read_bytes()) or {}
     except OSError as error:
@@ -142,7 +142,7 @@ def _read_file(path: Path) -> dict[str, Setting]:
         raise FetchError(f"{path} is not a valid conda settings file. Correct {place}.") from None
     if not isinstance(found, dict):
         raise FetchError(f"{path} is not a valid conda settings file. It must be {_MAPPING}.")
-    settings: dict[str, Setting] = {}
+    settings: dict[str, CondaSetting] = {}
     for key, (kind, form) in _KEYS.items():
         value = found.get(key)
         if not value and (key, value) != ("ssl_verify", False):
@@ -153,5 +153,7 @@ def _read_file(path: Path) -> dict[str, Setting]:
             entries = {f"{key}.{name}": entry for name, entry in value.items() if entry}
         else:
             entries = {key: value}
-        settings |= {name: Setting(each, f"`{name}` in {path}") for name, each in entries.items()}
+        settings |= {
+            name: CondaSetting(each, f"`{name}` in {path}") for name, each in entries.items()
+        }
     return settings

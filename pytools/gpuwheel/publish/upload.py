@@ -28,7 +28,7 @@ _TWINE = (
 
 
 @dataclass(frozen=True)
-class Repository:
+class UploadTarget:
     #: What selects it for twine, which then finds its credentials.
     variables: dict[str, str]
     #: The simple index that shows what it has.
@@ -36,7 +36,7 @@ class Repository:
     is_pypi: bool
 
     @classmethod
-    def choose(cls, given: str | None, index: str | None) -> "Repository":
+    def choose(cls, given: str | None, index: str | None) -> "UploadTarget":
         """`given` is an address, or a name from .pypirc."""
         variables = os.environ
         given = given or variables.get("TWINE_REPOSITORY_URL") or variables.get("TWINE_REPOSITORY")
@@ -85,7 +85,7 @@ def check_for_pypi(wheels: Sequence[Path], any_size: bool) -> None:
             )
 
 
-def upload(wheels: Sequence[Path], repository: Repository, report: Report) -> list[Path]:
+def upload(wheels: Sequence[Path], repository: UploadTarget, report: Report) -> list[Path]:
     """Returns those that were uploaded, and were not there already."""
     by_name: dict[str, Path] = {}
     for wheel in wheels:
@@ -119,7 +119,7 @@ def _upload_hint(code: int, wheel: Path) -> str:
     )
 
 
-def _is_there(wheel: Path, repository: Repository, report: Report) -> bool:
+def _is_there(wheel: Path, repository: UploadTarget, report: Report) -> bool:
     published = pypi.published_sha256(wheel.name, repository.index)
     if published and published != sha256_of(wheel):
         raise UsageError(
@@ -131,7 +131,7 @@ def _is_there(wheel: Path, repository: Repository, report: Report) -> bool:
     return bool(published)
 
 
-def _twine(repository: Repository, command: str, *wheels: Path) -> int:
+def _twine(repository: UploadTarget, command: str, *wheels: Path) -> int:
     """The address goes through a variable, since it may hold a password."""
     interactive = {} if sys.stdin.isatty() else {"TWINE_NON_INTERACTIVE": "1"}
     variables = os.environ | interactive | repository.variables

@@ -108,7 +108,7 @@ def test_plain_bazel_gives_the_same_bytes(project, reference, config):
     assert (built.name, built.read_bytes()) == (expected.name, expected.bytes)
 
 
-def test_no_wheel_names_a_folder_of_this_machine(project, reference):
+def test_no_wheel_names_a_folder_of_this_host(project, reference):
     paths = re.compile(
         f"{re.escape(str(cache_dir()))}|{re.escape(str(project.folder))}|/tmp/".encode()
     )

@@ -112,7 +112,7 @@ def test_a_full_output_folder_is_left_as_it_was(project, big, tmp_path):
 
 @pytest.fixture
 def small_disk(tmp_path):
-    """A command that enters a machine whose `tmp_path` holds 100 MB, and that folder from here."""
+    """A command that enters a host whose `tmp_path` holds 100 MB, and that folder from here."""
     script = 'mount -t tmpfs -o size=100M none "$0" && echo && exec cat'
     command = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", script, tmp_path]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:

@@ -298,7 +298,7 @@ def test_host_sources_of_every_kind_get_bazels_own_flags(project, environment):
     assert environment.install_wheel(wheel).evaluate(PRINT_ANSWER) == "1234"
 
 
-def test_a_header_of_this_machine_is_refused(project, tmp_path):
+def test_a_header_of_this_host_is_refused(project, tmp_path):
     (tmp_path / "host.h").write_text("int answer;")
     target = add_wheel(project, files={"answer.c": f'#include "{tmp_path}/host.h"'})
     assert "host.h, a file of this host" in project.build(target, expect=1).stderr

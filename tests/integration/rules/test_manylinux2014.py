@@ -57,6 +57,17 @@ def test_a_config_whose_runtime_needs_more_is_skipped(project):
     assert (skipped["config"], "needs glibc 2.28" in skipped["reason"]) == ("xpu", True)
 
 
+def test_it_is_skipped_beside_a_pure_wheel_that_keeps_the_config_in_the_request(project):
+    wheel = WHEEL.replace('":native"', '"pure.py"')
+    pure = add_wheel(project, "", "", wheel, {"pure.py": ""})
+    built = project.build(pure, add_wheel(project), "--manylinux=2014", "--config=cpu,xpu")
+    assert sorted(each.name for each in built.wheels) == [
+        f"small-1.0+cpu-cp311-cp311-{TAG}",
+        "small-1.0-py3-none-any.whl",
+    ]
+    assert [each["config"] for each in built.json["skipped"]] == ["xpu"]
+
+
 @pytest.mark.slow
 def test_twelve_cells_in_one_command(projects, torch_environment):
     pythons, torches, configs = ["3.10", "3.11", "3.12"], ["2.4", "2.5"], ["cu121", "cu124"]

@@ -1,4 +1,4 @@
-"""Bazel's modules from Debian or from their vendors, and hosts that have no Debian mirror."""
+"""Bazel's modules from Debian or from upstream, and hosts that have no Debian mirror."""
 
 import os
 import shlex

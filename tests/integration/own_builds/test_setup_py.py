@@ -229,7 +229,7 @@ def test_a_failing_setup_py_shows_its_own_output(plain, out):
     assert "  | looking for a widget\n  | no widget\n" in error
 
 
-def test_setup_py_finds_neither_a_network_nor_this_machine(plain, out):
+def test_setup_py_finds_neither_a_network_nor_this_host(plain, out):
     head = """
 import os, shutil, socket, urllib.request
 print([name for _, name in socket.if_nameindex()], os.path.exists("/usr/include/stdio.h"))

@@ -334,7 +334,7 @@ def test_of_several_wheels_it_takes_its_own_or_the_named_one(pure, tmp_path):
         ("jobs=many", "must be a whole number"),
     ],
 )
-def test_a_bad_setting_is_refused_with_its_mend(tmp_path, setting, message):
+def test_a_bad_setting_is_refused_with_its_fix(tmp_path, setting, message):
     project = Project(tmp_path)
     project.write({"MODULE.bazel": "", "pyproject.toml": PURE_PYPROJECT})
     assert message in build(project, tmp_path, "--wheel", f"-C{setting}", expect=1)

@@ -1,4 +1,4 @@
-"""`pytools doctor` and `pytools clean`, and machines that lack something."""
+"""`pytools doctor` and `pytools clean`, and hosts that lack something."""
 
 import os
 import re

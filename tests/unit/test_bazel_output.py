@@ -1,0 +1,71 @@
+"""The filter of Bazel's output, on lines in the forms that Bazel 8 prints."""
+
+import io
+import textwrap
+
+from gpuwheel.bazel.output import QuietOutput
+from gpuwheel.common.console import PROGRESS, Console
+
+ADVICE = "\nUse --sandbox_debug to see verbose messages from the sandbox\n"
+
+
+def shown(text):
+    lines = textwrap.dedent(text).strip("\n").split("\n")
+    return list(QuietOutput("/project").messages(lines))
+
+
+def test_progress_loses_its_times_and_strategies():
+    assert shown("""
+        INFO: Invocation ID: 63efa3a0
+        [1 / 1] no actions running
+        [20 / 1,038] [Prepa] Compiling a.cc ... (2 actions, 0 running)
+        [23 / 1,038] Compiling b; c.cu; 16s disk-cache, linux-sandbox ... (2 actions running)
+    """) == [f"[20/1,038] Compiling a.cc{PROGRESS}", f"[23/1,038] Compiling b; c.cu{PROGRESS}"]
+
+
+def test_a_failed_action_with_no_error_of_its_own_is_named():
+    header = "ERROR: /project/BUILD:4:12: Compiling a.cu failed: (Killed): python failed: "
+    printed = shown(f"{header}error executing CudaCompile command{ADVICE}FAILED: ")
+    assert printed == ["error: Compiling a.cu failed: (Killed)"]
+
+
+def test_unknown_lines_and_errors_are_kept():
+    assert shown("""
+        gcc: downloading 90.1 MB
+        WARNING: Option 'x' is deprecated
+        ERROR: /project/BUILD:3:8: no such target '//:lib'
+        ERROR: Analysis of target '//:wheel' failed; build aborted: Analysis failed
+        ERROR: Build did NOT complete successfully
+    """) == [
+        "gcc: downloading 90.1 MB",
+        "warning: Option 'x' is deprecated",
+        "error: BUILD:3:8: no such target '//:lib'",
+    ]
+
+
+def test_a_consequence_is_shown_if_no_cause_was():
+    line = "Analysis of target '//:wheel' failed; build aborted"
+    assert shown(f"ERROR: {line}") == [f"error: {line}"]
+
+
+def test_a_failed_fetch_leaves_the_cause_to_the_fetcher():
+    assert shown("""
+        INFO: Repository gpuwheel.gcc instantiated at:
+          <builtin>: in <toplevel>
+        Repository rule _sdk_repository defined at:
+          /module/toolchains/repositories.bzl:39:34: in <toplevel>
+        ERROR: /module/toolchains/repositories.bzl:29:17: An error occurred during the fetch:
+           Traceback (most recent call last):
+        Error in fail: cannot fetch gcc; the cause is printed above
+        ERROR: Analysis of target '//:wheel' failed; build aborted: Analysis failed
+    """) == []  # fmt: skip
+
+
+def test_a_log_gets_progress_only_after_a_silence(monkeypatch):
+    clock, log = [0], io.StringIO()
+    monkeypatch.setattr("time.monotonic", lambda: clock[0])
+    console = Console(log)
+    for clock[0] in range(50):
+        console.report(f"second {clock[0]}{PROGRESS}")
+    console.report("done")
+    assert log.getvalue() == "second 21\nsecond 42\ndone\n"
