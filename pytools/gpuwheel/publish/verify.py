@@ -13,9 +13,8 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from gpuwheel.actions.wheel import binaries, manylinux
 from gpuwheel.actions.wheel.archive import write_wheel
 from gpuwheel.actions.wheel.binaries import Binary
+from gpuwheel.actions.wheel.checks import Fault, binary_faults
 from gpuwheel.actions.wheel.core_metadata import parse_metadata, required_python, requirement_faults
-from gpuwheel.actions.wheel.modules import module_faults
-from gpuwheel.actions.wheel.own_symbols import undefined_symbol_faults
 from gpuwheel.actions.wheel.vendors import drivers, vendors
 from gpuwheel.catalog.table import Config
 from gpuwheel.common.errors import VerificationError
@@ -24,13 +23,6 @@ from gpuwheel.common.safe_archives import DAMAGE, open_zip
 from gpuwheel.common.words import listed, naturally
 from gpuwheel.publish import consistency, providers
 from gpuwheel.publish.variants import config_of
-
-
-@dataclass(frozen=True)
-class Fault:
-    #: One of archive, name, record, tag, runpath, library, driver and label.
-    kind: str
-    message: str
 
 
 @dataclass
@@ -45,7 +37,7 @@ class Verification:
 
 
 def verify(wheel: Path, configs: Mapping[str, Config], provided: Sequence[str]) -> Verification:
-    """`provided` are globs for further libraries that users are known to have."""
+    """Find a wheel's faults. `provided` are globs for libraries that users are known to have."""
     verification = Verification(wheel)
     try:
         _check(verification, configs, provided)
@@ -91,8 +83,6 @@ def _check(
     modules = {name for name in names if re.search(binaries.ABI_SUFFIX + "$", name)}
     if foreign := sorted(modules - {binary.name for binary in found}):
         faults.append(Fault("tag", f"it holds {listed(foreign)}, which x86-64 cannot load"))
-    python = required_python(metadata)
-    faults += [Fault("tag", message) for message in module_faults(found, tags, python)]
     verification.archs = sorted({arch for binary in found for arch in binary.archs}, key=naturally)
     label = config_of(version.local or "", configs)
     is_rocm = (
@@ -104,13 +94,12 @@ def _check(
     rocm = next(config for config in configs.values() if config.vendor == "rocm")
     globs = [*provided, *drivers(), *(rocm.system_libraries if is_rocm else [])]
     faults += _link_faults(found, required, globs + providers.from_requirements(required))
-    if is_rocm:
-        faults += [Fault("library", message) for message in undefined_symbol_faults(found)]
+    faults += binary_faults(found, tags, required_python(metadata), is_rocm)
     faults += _label_faults(label, configs, found)
 
 
 def _reading(wheel: Path, found: list[Binary]) -> Iterator[tuple[str, bytes]]:
-    """Notes each binary as it goes by, so that only one is in memory."""
+    """Yield each binary and add it to `found`, so that only one is in memory at a time."""
     for name, data in binaries.binary_members(wheel):
         is_new = name not in [binary.name for binary in found]
         found.append(Binary.read(name, data))
@@ -149,11 +138,6 @@ def _link_faults(found: list[Binary], required: list[str], globs: list[str]) -> 
     globs = [*globs, *manylinux.system_libraries(), "ld-linux*"]
     lacking: dict[str, list[str]] = {}
     for binary in found:
-        if folders := binary.foreign_runpaths:
-            named = ", ".join(f"'{folder}'" for folder in folders)
-            yield Fault("runpath", f"{binary.name} looks for libraries in {named}")
-        if binary.is_driver:
-            yield Fault("driver", f"{binary.name} is a driver, and only the host's own can work")
         in_reach = {*searched, str(Path(binary.name).parent)}
         own = {path.name for path in paths if str(path.parent) in in_reach}
         if not providers.reaches_a_requirement(binary.name, binary.runpath, required):

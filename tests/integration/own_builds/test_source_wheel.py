@@ -10,10 +10,17 @@ import pytest
 from support.git import commit_all, git, git_variables
 from support.hosts import bubblewrap
 from support.project import Project
+from support.sdks import sdk
 from support.setup_projects import CMAKE, FLIT, module
 from support.wheels import Wheel
 
 LOAD = 'load("@gpuwheel//:defs.bzl", "source_wheel")\n'
+
+
+def gomp_name():
+    """With a hash, so that another wheel's copy of the library cannot take its place."""
+    digest = hashlib.sha256((sdk("build-machine") / "lib/libgomp.so.1").read_bytes()).hexdigest()
+    return f"made.libs/libgomp-{digest[:8]}.so.1"
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +36,7 @@ def test_cmake_builds_with_our_compilers_and_openmp_is_bundled(made, environment
     assert "warning: left out -march=native" in built.stderr
     wheel = built.wheel()
     assert wheel.payload == [
-        "made.libs/libgomp.so.1",
+        gomp_name(),
         "made/__init__.py",
         "made/native.cpython-311-x86_64-linux-gnu.so",
     ]
@@ -38,8 +45,8 @@ def test_cmake_builds_with_our_compilers_and_openmp_is_bundled(made, environment
     )
     assert "(conda-forge gcc 12.4" in wheel.readelf("--string-dump=.comment", r"native.*\.so")
     wheel.check_record()
-    gomp = hashlib.sha256(wheel.members["made.libs/libgomp.so.1"]).hexdigest()
-    assert wheel.sbom("bundled") == {"made.libs/libgomp.so.1": gomp}
+    gomp = hashlib.sha256(wheel.members[gomp_name()]).hexdigest()
+    assert wheel.sbom("bundled") == {gomp_name(): gomp}
     assert {"gxx_impl_linux-64", "cmake", "setuptools", "libgomp"} <= set(wheel.sbom("build"))
     assert list(wheel.sbom("source")) == ["project"]
     code = "import made.native; print(made.native.answer())"
@@ -254,7 +261,7 @@ def test_conda_gives_programs_and_libraries(projects, environment):
     settings = '[tool.pytools]\nconda = ["libpng 1.6.*", "libstdcxx", "zlib"]\n'
     project.write({"setup.py": setup, "png.cc": source, "pyproject.toml": settings})
     wheel = project.build().wheel()
-    assert "png.libs/libpng16.so.16" in wheel.payload
+    assert any(re.fullmatch(r"png.libs/libpng16-\w{8}.so.16", name) for name in wheel.payload)
     assert int(re.search(r"manylinux_2_(\d+)", wheel.name)[1]) <= 28
     assert "PNG Reference Library License" in wheel.dist_info("licenses/bundled/libpng/LICENSE")
     assert environment.install_wheel(wheel).evaluate("import png; print(png.answer())") == "106"

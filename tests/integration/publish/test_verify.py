@@ -125,7 +125,7 @@ def test_runpaths_libraries_drivers_and_labels(tmp_path, verify, library):
     needs = ["-Wl,--no-as-needed", "-l:libcublasLt.so.12", "-lown", "-l:libcuda.so.1"]
     files["a.so"] = library("a.so", *needs, "-Wl,-rpath,$ORIGIN:/opt/build")
     assert verify(make_wheel(tmp_path, "a", "1+rocm6.2", platform=TAG, files=files)) == [
-        "driver: libcuda.so.1 is a driver, and only the host's own can work",
+        "driver: libcuda.so.1 is a driver or its stub, and only the host's own can work",
         "runpath: a.so looks for libraries in '/opt/build'",
         "library: nothing provides libcublasLt.so.12, which is needed by a.so",
         "library: nothing provides libown.so, which is needed by a.so",

@@ -57,7 +57,7 @@ def assemble(assembly: Assembly) -> None:
         folder = root / f"{core_metadata.wheel_name(metadata['Name'])}.libs"
         for name, licence in _bundle(root, folder, assembly).items():
             add_licence(licence, name, dist_info, metadata)
-        for requirement in _reach_runtimes(root, assembly):
+        for requirement in _link_to_runtimes(root, assembly):
             metadata["Requires-Dist"] = requirement
         wheel_file = (dist_info / "WHEEL").read_bytes()
         members = payload_members(root, dist_info.stem, metadata, wheel_file)
@@ -90,7 +90,7 @@ def _merge(folder: Path, destination: Path) -> None:
 
 
 def _bundle(root: Path, folder: Path, assembly: Assembly) -> dict[str, Path]:
-    """Return the licences of what was bundled."""
+    """Bundle the libraries of gcc and conda that the wheel needs, and return their licences."""
     rootfs = Path(assembly.rootfs)
     offers = {rootfs: [rootfs / "lib/libgomp.so.1"]}
     if assembly.conda:
@@ -102,8 +102,9 @@ def _bundle(root: Path, folder: Path, assembly: Assembly) -> dict[str, Path]:
         for library in libraries
         if not any(fnmatch.fnmatch(library.name, glob) for glob in globs)
     ]
-    bundle.bundle(root, folder, offered, rootfs.absolute() / "bin/patchelf")
-    taken = {library.name: library for library in offered if (folder / library.name).exists()}
+    patchelf, by_name = rootfs.absolute() / "bin/patchelf", {each.name: each for each in offered}
+    taken = {copy: by_name[copy.name] for copy in bundle.bundle(root, folder, offered, patchelf)}
+    bundle.give_unique_names(root, taken, patchelf)
     return {
         f"bundled/{path.relative_to(sdk / 'licences')}": path
         for sdk, libraries in offers.items()
@@ -113,7 +114,7 @@ def _bundle(root: Path, folder: Path, assembly: Assembly) -> dict[str, Path]:
     }
 
 
-def _reach_runtimes(root: Path, assembly: Assembly) -> list[str]:
+def _link_to_runtimes(root: Path, assembly: Assembly) -> list[str]:
     """Give each binary a RUNPATH to the runtimes that it needs, and return their requirements."""
     patchelf = Path(assembly.rootfs, "bin/patchelf").absolute()
     used = [

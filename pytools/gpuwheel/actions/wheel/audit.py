@@ -7,11 +7,9 @@ from packaging.tags import parse_tag
 
 from gpuwheel.actions.wheel import manylinux, own_symbols
 from gpuwheel.actions.wheel.binaries import TORCH_LIBRARIES, Binary, binary_members, open_elf
-from gpuwheel.actions.wheel.modules import module_faults
+from gpuwheel.actions.wheel.checks import ADD_SOURCES, binary_faults
 from gpuwheel.actions.wheel.request import FinishRequest
 from gpuwheel.common.errors import VerificationError
-
-_ADD_SOURCES = "Add the missing sources or deps to the extension, for this config too."
 
 
 def check_binaries(
@@ -24,16 +22,11 @@ def check_binaries(
     """Return the names of the members that are host binaries, and their architectures."""
     binaries = [Binary.read(name, data) for name, data in binary_members(wheel)]
     for binary in binaries:
-        _check_portable(binary)
         if binary.name in request.extensions:
             _check_entry_point(binary, request)
     tags = parse_tag(f"{python_tag}-{abi_tag}-any")
-    if fault := next(module_faults(binaries, tags, requires_python), None):
-        raise VerificationError(
-            f"{fault}.\n"
-            "  A module's file must be named for its PyInit_ function and for the wheel's tag. In "
-            "setup.py, an abi3 tag needs `py_limited_api=True` on each Extension."
-        )
+    for fault in binary_faults(binaries, tags, requires_python, request.vendor == "rocm"):
+        raise VerificationError(f"{fault.message}.\n  {fault.hint}")
     _check_symbols(binaries, request)
     stable = {name: oldest for name, oldest in request.extensions.items() if oldest}
     if request.from_source and abi_tag == "abi3":
@@ -44,7 +37,7 @@ def check_binaries(
 
 
 def platform_tags(wheel: Path, request: FinishRequest) -> list[str]:
-    """The manylinux tag of the oldest glibc that auditwheel allows, and its older spellings."""
+    """Return the manylinux tag of the oldest glibc that auditwheel allows, and its aliases."""
     provided = request.runtime_libraries + request.provided_libraries
     earned = manylinux.ManylinuxAudit(wheel, provided + (TORCH_LIBRARIES if request.torch else []))
     if not earned.policy:
@@ -69,19 +62,6 @@ def platform_tags(wheel: Path, request: FinishRequest) -> list[str]:
     return sorted([policy.name, *policy.aliases])
 
 
-def _check_portable(binary: Binary) -> None:
-    if folders := binary.foreign_runpaths:
-        raise VerificationError(
-            f"{binary.name} looks for libraries in '{folders[0]}', which its users will not have.\n"
-            "  A RUNPATH must start with $ORIGIN. Check linkopts."
-        )
-    if binary.is_driver:
-        raise VerificationError(
-            f"{binary.name} is a driver or its stub, and only the host's own can work.\n"
-            "  Leave it out of the wheel. To link it, depend on @gpuwheel//:cuda_driver."
-        )
-
-
 def _check_entry_point(binary: Binary, request: FinishRequest) -> None:
     """Refuse one of our extensions whose module has another name than its file."""
     # A library of torch operators that never calls Python is loaded, and not imported.
@@ -97,8 +77,6 @@ def _check_entry_point(binary: Binary, request: FinishRequest) -> None:
 
 def _check_symbols(binaries: list[Binary], request: FinishRequest) -> None:
     """Catch a source file or library that was left out of a link."""
-    if request.vendor == "rocm" and (faults := list(own_symbols.undefined_symbol_faults(binaries))):
-        raise VerificationError(f"{faults[0]}.\n  {_ADD_SOURCES}")
     # torch loads libraries globally, so a torch extension may take symbols from any.
     if request.torch:
         return
@@ -112,11 +90,11 @@ def _check_symbols(binaries: list[Binary], request: FinishRequest) -> None:
             missing = binary.symbols.unversioned
         if missing:
             fault = own_symbols.nothing_defines(binary, missing)
-            raise VerificationError(f"{fault}.\n  {_ADD_SOURCES}")
+            raise VerificationError(f"{fault}.\n  {ADD_SOURCES}")
 
 
 def _claims_abi3(binary: Binary) -> bool:
-    """Whether every Python of an abi3 tag would load it."""
+    """Return whether every Python of an abi3 tag would load it."""
     return binary.suffix == ".abi3.so" or (binary.suffix == ".so" and binary.is_module)
 
 

@@ -1,4 +1,4 @@
-"""A wheel's binaries, and the checks of them that the build's audit and `pytools verify` share."""
+"""Read the ELF binaries of a wheel."""
 
 import fnmatch
 import io
@@ -121,7 +121,7 @@ def _damaged(name: str, error: Exception) -> VerificationError:
 
 
 def _check_version_counts(section: GNUVerNeedSection, file_size: int) -> None:
-    """pyelftools believes them, and would read one entry billions of times."""
+    """Refuse counts that would make pyelftools read one entry billions of times."""
     room = min(section["sh_size"], file_size) // _VERSION_ENTRY_SIZE
     for library, _ in section.iter_versions():
         room -= 1 + library["vn_cnt"]

@@ -4,6 +4,7 @@ import fnmatch
 import os
 import shutil
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
 from elftools.common.exceptions import ELFError
@@ -19,6 +20,7 @@ from gpuwheel.actions.wheel.linking import (
     runpath,
 )
 from gpuwheel.common.errors import UsageError
+from gpuwheel.common.files import sha256_of
 
 
 def binaries_in(root: Path) -> list[Path]:
@@ -29,8 +31,8 @@ def binaries_in(root: Path) -> list[Path]:
     return sorted(path for path in root.rglob("*") if path.is_file() and is_binary(path))
 
 
-def bundle(root: Path, folder: Path, libraries: list[Path], patchelf: Path) -> None:
-    """Those of `libraries` that are needed, directly or not, go into `folder`."""
+def bundle(root: Path, folder: Path, libraries: list[Path], patchelf: Path) -> set[Path]:
+    """Copy into `folder` the `libraries` that are needed, directly or not. Return the copies."""
     pending = binaries_in(root)
     places = {path.name: path.parent for path in pending}
     # A second copy of the system's C++ runtime would break whatever uses the first.
@@ -51,6 +53,23 @@ def bundle(root: Path, folder: Path, libraries: list[Path], patchelf: Path) -> N
         new = list(dict.fromkeys([*(_entry(binary, places[name], root) for name in wanted), *own]))
         if new != old:
             _set_runpath(binary, new, inherited and binary not in copied, patchelf)
+    return copied
+
+
+def give_unique_names(root: Path, libraries: Mapping[Path, Path], patchelf: Path) -> None:
+    """Put a hash into the name of each bundled library, as auditwheel does.
+
+    A process loads one library for each name, so two wheels' copies would otherwise collide.
+    `libraries` has the original of each copy.
+    """
+    new_names = {}
+    for copy, original in libraries.items():
+        stem, _, suffix = copy.name.partition(".")
+        new_names[copy.name] = name = f"{stem}-{sha256_of(original)[:8]}.{suffix}"
+        _patch(copy.rename(copy.with_name(name)), ["--set-soname", name], patchelf)
+    for binary in binaries_in(root) if new_names else []:
+        for name in sorted(new_names.keys() & _read(binary, root)[0]):
+            _patch(binary, ["--replace-needed", name, new_names[name]], patchelf)
 
 
 def add_runpaths(root: Path, sonames: list[str], folders: list[str], patchelf: Path) -> bool:
@@ -88,9 +107,12 @@ def _entry(binary: Path, folder: Path, root: Path) -> str:
 
 
 def _set_runpath(binary: Path, folders: list[str], as_rpath: bool, patchelf: Path) -> None:
-    """An RPATH stays one, since the binary's libraries may rely on inheriting it."""
+    """Set the folders. An RPATH stays one, since the binary's libraries may inherit it."""
     change = ["--set-rpath", ":".join(folders)] if folders else ["--remove-rpath"]
-    command = [str(patchelf), *(["--force-rpath"] if as_rpath else []), *change, str(binary)]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    _patch(binary, [*(["--force-rpath"] if as_rpath else []), *change], patchelf)
+
+
+def _patch(binary: Path, options: list[str], patchelf: Path) -> None:
+    done = subprocess.run([patchelf, *options, binary], capture_output=True, text=True, check=False)
     if done.returncode:
-        raise UsageError(f"cannot set the RUNPATH of {binary.name}: {done.stderr.strip()}")
+        raise UsageError(f"patchelf cannot change {binary.name}: {done.stderr.strip()}")
