@@ -26,7 +26,8 @@ def test_dead_code_that_calls_python_is_removed(compiled):
     each = compiled(text)
     assert "PyLong_AsLong" in each.run("nm", each.object)
     assert remove_python(each) is None
-    assert each.run("nm", "--just-symbols", each.object).split() == ["_Z3ownv"]
+    assert each.run("nm", "--just-symbols", "--defined-only", each.object) == "_Z3ownv\n"
+    assert "PyLong_AsLong" not in each.run("readelf", "--relocs", each.object)
 
 
 @pytest.mark.parametrize(

@@ -104,3 +104,10 @@ def test_a_copy_of_a_project_leaves_out_only_what_builds_and_environments_made(t
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     assert ExistingProject.open(tmp_path).files(tmp_path / "out") == kept
+
+
+def test_no_hidden_folder_is_searched_for_targets(tmp_path):
+    for name in ("MODULE.bazel", "BUILD", ".bazelci/BUILD", ".cache/BUILD"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert find_targets([str(tmp_path)]) == (tmp_path, ["//:all"])

@@ -2,7 +2,7 @@
 
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
-load("//toolchains:catalog.bzl", "CONFIGS", "LIBRARIES", "LINUX_X86_64")
+load("//toolchains:catalog.bzl", "CONFIGS", "LINUX_X86_64")
 
 visibility("//...")
 
@@ -28,8 +28,12 @@ def library_toolchains(vendor, macro):
       macro: takes a `name`, a `config`, the `library`'s name and common attributes. Its target gives a
         ToolchainInfo of `cc_info`, and of `info`, a LibraryInfo.
     """
-    for config in CONFIGS.values():
-        for library in LIBRARIES if config.vendor == vendor and not config.lacks_sdk else []:
+    configs = [config for config in CONFIGS.values() if config.vendor == vendor]
+
+    # A library that only other vendors have is empty here, as it is under cpu.
+    libraries = {library: None for config in configs for library in config.libraries}
+    for config in configs:
+        for library in [] if config.lacks_sdk else libraries:
             each = "{}.{}".format(config.name, library)
             if library in config.libraries:
                 macro(name = each, config = config, library = library, tags = ["manual"])

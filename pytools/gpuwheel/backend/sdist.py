@@ -72,14 +72,15 @@ def _add(archive: tarfile.TarFile, name: str, data: bytes, executable: bool) -> 
 
 def _walk(top: Path, left_out: set[Path], *litter: str) -> Iterator[Path]:
     """Yield the files to ship, also those of nested projects, which may be vendored modules."""
-    patterns = (*_LITTER, *litter)
-    for folder, names in walk_project(top, left_out):
-        for path in (folder / name for name in names):
-            is_hidden = path.name.startswith(".") and not path.name.startswith(".bazel")
-            parts = path.relative_to(top).parts
-            is_litter = any(fnmatch(part, pattern) for part in parts for pattern in patterns)
-            if path.is_file() and not (is_hidden or is_litter or path in left_out):
-                yield path
+
+    def is_skipped(path: Path) -> bool:
+        is_hidden = path.name.startswith(".") and not path.name.startswith(".bazel")
+        is_litter = any(fnmatch(path.name, pattern) for pattern in (*_LITTER, *litter))
+        return is_hidden or is_litter or path in left_out
+
+    for folder, names in walk_project(top, is_skipped, strict=True):
+        paths = (folder / name for name in names)
+        yield from (path for path in paths if path.is_file() and not is_skipped(path))
 
 
 def _git_ignores(root: Path) -> set[Path]:

@@ -25,7 +25,7 @@ from gpuwheel.bazel.trust_store import trust_store_flags
 from gpuwheel.bazel.version import BAZEL_7, SDK_NAMES, choose_version
 from gpuwheel.bazel.watchdog import start_watchdog
 from gpuwheel.catalog.catalog import Catalog
-from gpuwheel.common.console import PROGRESS, Report, print_line
+from gpuwheel.common.console import Progress, Report, print_line
 from gpuwheel.common.errors import FetchError, UsageError
 from gpuwheel.common.paths import cache_dir, module_root, scratch_dir
 from gpuwheel.fetch.store import Store, store_dir
@@ -148,7 +148,7 @@ class Bazel:
             return
         for message in self.quiet.messages(lines):
             self.report(message)
-        self.report(PROGRESS)
+        self.report(Progress())
 
     @contextmanager
     def throwaway(self) -> Iterator["Bazel"]:

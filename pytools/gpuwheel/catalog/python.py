@@ -3,8 +3,6 @@
 import re
 from dataclasses import dataclass
 
-from packaging.tags import compatible_tags, cpython_tags
-
 _PYTHON_NAME = re.compile(r"(\d+)\.(\d+)(\.\d+)?(t?)")
 
 
@@ -50,9 +48,7 @@ class Python:
     @property
     def accepted_tags(self) -> list[tuple[str, str]]:
         """The Python and ABI tags of the wheels that it can install, the best first."""
-        version, platforms = (self.major, self.minor), ["any"]
-        tags = [
-            *cpython_tags(version, [self.abi_tag], platforms),
-            *compatible_tags(version, self.tag, platforms),
-        ]
-        return list(dict.fromkeys((tag.interpreter, tag.abi) for tag in tags))
+        # Not from `packaging`, whose releases differ, while a lock must always give one wheel.
+        stable = [("cp" + release.replace(".", ""), "abi3") for release in reversed(self.abi3)]
+        older = [(f"py{self.major}{minor}", "none") for minor in range(self.minor, -1, -1)]
+        return [(self.tag, self.abi_tag), *stable, (self.tag, "none"), ("py3", "none"), *older]

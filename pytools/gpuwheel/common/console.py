@@ -9,12 +9,13 @@ from typing import TextIO
 
 #: Takes one message for the user.
 Report = Callable[[str], None]
-#: A message that ends in this is progress. As text, that survives the way through Bazel's output.
-#: Alone, it erases the progress line.
-PROGRESS = " ..."
 _SECONDS_BETWEEN_LOGGED_PROGRESS = 20
 _ERASE_LINE = "\r\x1b[K"
 _COLOURS = {"error:": "1;31", "warning:": "1;33", "note:": "1;36"}
+
+
+class Progress(str):
+    """A message that the next one replaces. An empty one erases the progress line."""
 
 
 class Console:
@@ -29,18 +30,18 @@ class Console:
         with self._lock:
             if self._is_terminal:
                 self._stream.write(_ERASE_LINE + self._for_terminal(message))
-            elif not _is_progress(message) or (message != PROGRESS and self._is_overdue()):
+            elif not isinstance(message, Progress) or (message and self._is_overdue()):
                 self._last_line = time.monotonic()
-                self._stream.write(message.removesuffix(PROGRESS) + "\n")
+                self._stream.write(message + "\n")
             self._stream.flush()
 
     def _is_overdue(self) -> bool:
         return time.monotonic() - self._last_line > _SECONDS_BETWEEN_LOGGED_PROGRESS
 
     def _for_terminal(self, message: str) -> str:
-        if _is_progress(message):
+        if isinstance(message, Progress):
             # A line that wraps could not be erased.
-            return message.removesuffix(PROGRESS)[: self._columns() - 1]
+            return message[: self._columns() - 1]
         label, space, rest = message.partition(" ")
         if label in _COLOURS and not os.environ.get("NO_COLOR"):
             label = f"\x1b[{_COLOURS[label]}m{label}\x1b[0m"
@@ -48,10 +49,6 @@ class Console:
 
     def _columns(self) -> int:
         return os.get_terminal_size(self._stream.fileno()).columns or 80
-
-
-def _is_progress(message: str) -> bool:
-    return message.endswith(PROGRESS) and "\n" not in message
 
 
 def print_line(message: str) -> None:

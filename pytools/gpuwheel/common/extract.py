@@ -24,14 +24,16 @@ def extract(archive: Path, root: Path, wanted: Wanted) -> None:
     _extract(archive, _Folder(root.resolve(), archive.name), wanted)
 
 
-def extract_project(archive: Path, root: Path) -> None:
-    """Extract a project whole, with its empty folders. Refuse a link that leads outside."""
+def extract_project(archive: Path, root: Path, drops_outside_links: bool = False) -> None:
+    """Extract a project with its empty folders. Refuse or drop a link that leads outside."""
     real_root = root.resolve()
     try:
         _extract(archive, _Folder(real_root, archive.name, keeps_empty=True), lambda _: True)
         for link in filter(Path.is_symlink, files_below(root)):
             if not Path(os.path.realpath(link)).is_relative_to(real_root):
-                raise escaping(archive.name, str(link.relative_to(root)))
+                if not drops_outside_links:
+                    raise escaping(archive.name, str(link.relative_to(root)))
+                link.unlink()
     except (RefusedArchive, OSError, *DAMAGE) as error:
         raise UsageError(f"cannot unpack {archive}: {error}") from error
 

@@ -1,7 +1,7 @@
 """Walk the folders of a project, past those that hold none of its own files."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from gpuwheel.common.paths import cache_dir
@@ -18,19 +18,21 @@ def ignored_paths(workspace: Path) -> set[Path]:
 
 
 def walk_project(
-    top: Path, ignored: Collection[Path], marks: Collection[str] = ()
+    top: Path, is_skipped: Callable[[Path], bool], marks: Collection[str] = (), strict: bool = False
 ) -> Iterator[tuple[Path, list[str]]]:
     """Yield each folder with the names of its files.
 
-    Below `top`, this skips a folder that is ignored, hidden or an environment, or that has an
-    entry named in `marks`.
+    Below `top`, this also skips an environment, and a folder that has an entry named in `marks`.
+    With `strict`, a folder that cannot be read is an error.
     """
-    for name, subfolders, files in os.walk(top):
+    for name, subfolders, files in os.walk(top, onerror=_raise if strict else None):
         folder = Path(name)
-        is_hidden = folder.name.startswith(".") and not folder.name.startswith(".bazel")
-        is_marked = {*_ENVIRONMENT_MARKS, *marks} & {*files, *subfolders}
-        if folder != top and (folder in ignored or is_hidden or is_marked):
+        if folder != top and {*_ENVIRONMENT_MARKS, *marks} & {*files, *subfolders}:
             subfolders.clear()
         else:
+            subfolders[:] = sorted(each for each in subfolders if not is_skipped(folder / each))
             yield folder, files
-        subfolders.sort()
+
+
+def _raise(error: OSError) -> None:
+    raise error

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from gpuwheel.catalog.lock import Package
 from gpuwheel.common.addresses import without_credentials
-from gpuwheel.common.console import PROGRESS, Report
+from gpuwheel.common.console import Progress, Report
 from gpuwheel.common.errors import FetchError
 from gpuwheel.common.files import sha256_of
 from gpuwheel.common.locks import locked
@@ -55,7 +55,7 @@ def try_downloads(
             while wait(jobs.values(), _SECONDS_BETWEEN_REPORTS).not_done:
                 if done := round(sum(map(_bytes_so_far, missing)) / 1e6):
                     of_total = f" of {total / 1e6:.0f}" if total else ""
-                    report(f"{name}: {done}{of_total} MB{PROGRESS}")
+                    report(Progress(f"{name}: {done}{of_total} MB"))
         finally:
             pool.shutdown(cancel_futures=True)
     return {package: message for package, job in jobs.items() if (message := job.result())}

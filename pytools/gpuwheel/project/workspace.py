@@ -93,7 +93,8 @@ def own_folders(top: Path, workspace: Path) -> Iterator[tuple[Path, list[str]]]:
     Bazel's `//...` would also load the BUILD files of a virtual environment, which may well hold
     gpuwheel itself, and those of vendored projects.
     """
-    return walk_project(top, ignored_paths(workspace), _WORKSPACE_MARKS)
+    ignored = ignored_paths(workspace)
+    return walk_project(top, lambda p: p in ignored or p.name.startswith("."), _WORKSPACE_MARKS)
 
 
 def _is_label(argument: str) -> bool:

@@ -118,3 +118,5 @@ def test_a_library_in_the_table_has_a_label_and_links(checkout):
     target = add_wheel(checkout, library, files={"answer.c": source})
     wheel = checkout.build(target, "--config=rocm6.1").wheel()
     assert "[libhipsolver.so.0]" in wheel.readelf("--dynamic")
+    unused = add_wheel(checkout, library.replace("srcs =", 'cuda_srcs = ["kernel.cu"], srcs ='))
+    checkout.run("bazel", "build", "--nobuild", "--config=cu124", unused)

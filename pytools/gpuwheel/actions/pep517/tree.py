@@ -28,7 +28,7 @@ def copy_project(srcs: list[str], destination: Path) -> Path:
     if len(srcs) == 1 and os.path.isdir(srcs[0]):
         shutil.copytree(srcs[0], staging, ignore_dangling_symlinks=True, copy_function=_copy)
     elif len(others) == 1 and others[0].endswith(ARCHIVES):
-        extract_project(Path(others[0]), staging)
+        extract_project(Path(others[0]), staging, drops_outside_links=others[0].endswith(".zip"))
     else:
         for source in srcs:
             (staging / source).parent.mkdir(parents=True, exist_ok=True)
