@@ -1,4 +1,4 @@
-"""What a wheel is in one cell: its tags, its version and its native code."""
+"""Describes a wheel in one cell: its tags, its version and its native code."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:catalog.bzl", "CONFIGS", "PYTHONS", "UPSTREAMS")

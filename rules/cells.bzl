@@ -1,4 +1,4 @@
-"""From the public list flags to single cells: config × Python × torch."""
+"""Turns the public list flags into single cells: config × Python × torch."""
 
 load("//toolchains:catalog.bzl", "CONFIGS", "PYTHONS", "TORCHES", "UPSTREAMS")
 load(":lookup.bzl", "archs_for", "fitting_torches", "known")
@@ -27,7 +27,7 @@ def _pythons(settings):
     return known("Python", settings[_PYTHON], PYTHONS) or fail("set --@gpuwheel//:python")
 
 def _served(pythons, upstream):
-    """Those of the Pythons that a repacked wheel's upstream has a wheel for."""
+    """Returns those of the Pythons that a repacked wheel's upstream has a wheel for."""
     if not upstream:
         return pythons
     if upstream not in UPSTREAMS:
@@ -52,7 +52,10 @@ def _has_torch(config, python, build):
     return label in ["", config] and bool(fitting_torches(config, python, [release]))
 
 def _same_cell(settings, supported):
-    """For a wheel in another's `deps`, or in a bundle. If it cannot have the config, its default serves."""
+    """Returns the current cell, for a wheel in another's `deps` or in a bundle.
+
+    A wheel that cannot have the cell's config gets its default config.
+    """
     python, torch = settings[_CELL_PYTHON], settings[_CELL_TORCH]
     configs = [config for config in [settings[_CELL_CONFIG]] if config in supported] + supported[:1]
     fitting = [config for config in configs if not torch or _has_torch(config, python, torch)]
@@ -96,7 +99,7 @@ def _bundle_split_impl(settings, attr):
 split_into_bundles = transition(implementation = _bundle_split_impl, inputs = _FLAGS, outputs = _CELL)
 
 def _first_cell(settings, attr):
-    """The cell of a library or extension that is built on its own, outside a wheel."""
+    """Returns the cell of a library or extension that is built on its own, outside a wheel."""
     config = (known("config", settings[_CONFIG], CONFIGS) or CONFIGS.keys())[0]
     python = _pythons(settings)[0]
     wants_torch = settings[_TORCH] or Label("//:torch") in getattr(attr, "deps", [])
@@ -134,7 +137,7 @@ def _library_cell_impl(settings, attr):
     return _own_cell(settings, attr) | {_CELL_PYTHON: ""} | ({} if _plain(attr, "uses_torch") else {_CELL_TORCH: ""})
 
 def _source_cell_impl(settings, attr):
-    """A pure project is built in one cell for all, and with no vendor's SDK."""
+    """Keeps the cell, but moves a pure project to one cell for all, which needs no vendor's SDK."""
     if not _plain(attr, "pure"):
         return {name: settings[name] for name in _CELL}
     python = _pythons(settings)[0]

@@ -179,7 +179,7 @@ def _include_folders(ctx):
     return depset([paths.normalize(paths.join(root, folder)) for folder in folders for root in ["", ctx.bin_dir.path]])
 
 def _compile_folders(ctx, cc, context, folders):
-    """Only Bazel's own actions can compile a generated folder, whose files are not known yet."""
+    """Compiles generated folders with Bazel's own actions, the only ones that can take files that are not known yet."""
     if not folders:
         return []
     _, outputs = cc_common.compile(

@@ -1,4 +1,4 @@
-"""What a wheel is made from, for its SBOM and for a bundle's manifest."""
+"""Lists what a wheel is made from, for its SBOM and for a bundle's manifest."""
 
 load("//toolchains:catalog.bzl", "PACKAGES", "locked_source_of", "sdk_of")
 load("//toolchains:compile_action.bzl", "is_from_toolchains", "project_path")

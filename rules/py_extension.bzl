@@ -20,11 +20,13 @@ def _module_parts(ctx):
     return parts
 
 def _runpath_flags(folders, depth):
-    """The runtimes are other wheels, so they lie at a fixed place from site-packages."""
+    """Returns the RUNPATH flags for the runtimes, which are other wheels at a fixed place in site-packages."""
     return ["-Wl,-rpath,$ORIGIN/" + "../" * depth + folder for folder in depset(folders).to_list()]
 
 def _each_library_once(linking_contexts):
-    """A cc_library below both the extension and a gpu_library is there in two configurations."""
+    """Returns the linker inputs without repeats."""
+
+    # A cc_library below both the extension and a gpu_library is there in two configurations.
     merged = depset(transitive = [context.linker_inputs for context in linking_contexts], order = "topological")
     inputs = {}
     for input in merged.to_list():

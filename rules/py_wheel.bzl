@@ -10,6 +10,6 @@ _ATTRS = {name: value for name, value in py_wheel_lib.attrs.items() if type(valu
 
 py_wheel = rule(
     implementation = py_wheel_lib.implementation,
-    # The vendor's tool needs the host's Python and unlocked downloads.
+    # rules_python's own tool needs the host's Python and unlocked downloads.
     attrs = _ATTRS | {"_wheelmaker": attr.label(cfg = "exec", default = "//pytools:wheelmaker", executable = True)},
 )

@@ -25,7 +25,9 @@ _ACCELERATOR = Label("//toolchains:accelerator_type")
 _HOST = Label("//toolchains:host_type")
 
 def _cell(ctx, code, wheels, requested):
-    """The wheel's tags are known only once it is built, so it is taken to be for one Python."""
+    """Returns the CellInfo of a source_wheel."""
+
+    # The wheel's tags are known only once it is built, so it is taken to be for one Python.
     cell = cell_info(ctx, code)
     uses_torch = cell.uses_torch or bool([wheel for wheel in wheels if wheel.cell.uses_torch])
     pure_version = cell_version(ctx, "", "")
@@ -42,7 +44,9 @@ def _cell(ctx, code, wheels, requested):
     }))
 
 def _torch(code, wheels):
-    """Through `deps`, since a toolchain of this rule's would be fetched for every project."""
+    """Returns the torch toolchain of the `deps`, or None."""
+
+    # A toolchain of this rule's own would be fetched for every project.
     return (code.torch_toolchains.to_list() + [wheel.cell.torch_toolchain for wheel in wheels if wheel.cell.torch_toolchain] + [None])[0]
 
 def _accelerator(ctx):
@@ -84,7 +88,7 @@ def _round_groups(ran, wheels):
     }
 
 def _runtimes(cell):
-    """With torch, its own requirements bring the others."""
+    """Returns the runtimes that the wheel may link. With torch, its own requirements bring the others."""
     own = struct(requires = cell.config.requires, runpaths = cell.config.runpaths, sonames = cell.config.runtime_libraries)
     torch = [{"requires": [], "runpaths": ["torch/lib"], "sonames": ["libc10*.so", "libtorch*.so"]}] if cell.torch else []
     return torch + [

@@ -20,11 +20,11 @@ _MODES = {
 }
 
 def _all_cores(*_):
-    """Bazel starts an action that asks for more than there is when nothing else runs."""
+    """Reserves every core. Bazel starts an action that asks for more than there is when nothing else runs."""
     return {"cpu": 1024, "memory": 2048}
 
 def _run(ctx, backend, name, mode, earlier = [], objects = [], compiles_itself = False):
-    """Returns the outputs by their field of actions/pep517/request.py."""
+    """Registers one run of the backend, and returns its outputs by their fields in actions/pep517/request.py."""
     suffixes = {"wheel": "zip"} | ({} if mode == "build" else {"blobs": "tar", "compiles": "compiled", "round": "json"})
     outputs = {field: ctx.actions.declare_file("{}/{}.{}".format(ctx.label.name, name, suffix)) for field, suffix in suffixes.items()}
     request = ctx.actions.declare_file("{}/{}.request".format(ctx.label.name, name))

@@ -1,4 +1,4 @@
-"""The parts of a wheel's version that come from the cell and from git."""
+"""Works out the parts of a wheel's version that come from the cell and from git."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 
@@ -50,14 +50,14 @@ def _version_tags(pattern, tags):
     return {tag: tag[len(prefix):] for tag in tags if tag.startswith(prefix) and tag[len(prefix):][:1].isdigit()}
 
 def _split(template):
-    """`torch-{torch}` is one part, and `{config}-{git}` is two."""
+    """Splits a template into its parts: `torch-{torch}` is one, and `{config}-{git}` is two."""
     parts = []
     for part in template.split("."):
         parts += part.replace("_", "-").split("-") if part.count("{") > 1 else [part]
     return parts
 
 def _fill(template, values):
-    """Leaves out each part that names a value which the wheel lacks."""
+    """Returns a template's parts, filled in, without those that name a value which the wheel lacks."""
     parts = []
     for part in _split(template):
         if not [name for name, value in values.items() if not value and "{%s}" % name in part]:

@@ -1,4 +1,4 @@
-"""What the vendors' toolchains share. compile_action.bzl describes the `request` that they get."""
+"""Helpers for the vendors' toolchains. compile_action.bzl describes the `request` that they get."""
 
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
@@ -103,7 +103,7 @@ def defines(host, request):
     return depset(host.defines, transitive = [context.defines, context.local_defines]).to_list()
 
 def _unoptimised(flag):
-    """Also rewrites a level that is meant for a later stage, as in `-Xptxas=-O3`."""
+    """Turns an optimisation level into -O0, even one that is meant for a later stage, as in `-Xptxas=-O3`."""
     for level in ["-O1", "-O2", "-O3", "-Ofast", "-Os"] if flag.startswith(("-O", "-X", "--")) else []:
         flag = flag.replace(level, "-O0")
     return flag

@@ -18,7 +18,7 @@ HOST_ACTIONS = {
 _MEMORY = struct(plain = 512, torch = 2048)
 
 def _build_copts(cpp, action):
-    """Those of Bazel's --copt, --conlyopt and --cxxopt."""
+    """Returns the flags from Bazel's --copt, --conlyopt and --cxxopt."""
     return cpp.copts + {ACTION_NAMES.c_compile: cpp.conlyopts, ACTION_NAMES.cpp_compile: cpp.cxxopts}.get(action, [])
 
 def compile_host_source(ctx, cc, request, src):

@@ -68,7 +68,9 @@ def _features(host):
     ]
 
 def _last_features(host):
-    """The user's flags are built-in features, defined again so that they come after ours."""
+    """Returns the features whose flags come last."""
+
+    # The user's flags are built-in features, defined again so that they come after ours.
     return [
         _user_flags("user_compile_flags", _COMPILES),
         _user_flags("user_link_flags", _LINKS),

@@ -1,4 +1,4 @@
-"""How nvcc is run, by our rules and in a project's own build."""
+"""Says how nvcc is run, by our rules and in a project's own build."""
 
 load("//toolchains:device.bzl", "compiler_flags")
 

@@ -34,7 +34,7 @@ _cuda_library = rule(
 )
 
 def cuda_library(name, config, library, **common):
-    """The `macro` for `library_toolchains`.
+    """Declares a CUDA library for one config. This is the `macro` for `library_toolchains`.
 
     Args:
       name: the target's.

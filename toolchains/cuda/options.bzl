@@ -44,5 +44,5 @@ def nvcc_options(copts):
     return struct(link_flags = link_flags, relocatable = relocatable, threads = threads)
 
 def without_phase(copts):
-    """-dc is -rdc=true with a -c, which the command line has already."""
+    """Replaces -dc by -rdc=true. It also means -c, which the command line has already."""
     return ["-rdc=true" if flag in _DEVICE_C else flag for flag in copts]

@@ -1,4 +1,4 @@
-"""How hipcc is run, by our rules and in a project's own build."""
+"""Says how hipcc is run, by our rules and in a project's own build."""
 
 load("//toolchains:device.bzl", "compiler_flags")
 load(":perl.bzl", "PERL", "perl_environment")

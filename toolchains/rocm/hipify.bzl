@@ -13,7 +13,7 @@ load(":torch.bzl", "run_torch_hipify")
 visibility("private")
 
 def with_amds_translator(translator, sdk, perl, request):
-    """For plain CUDA.
+    """Translates plain CUDA with AMD's hipify-perl.
 
     Args:
       translator: from `translator_script`.
@@ -39,7 +39,7 @@ def with_amds_translator(translator, sdk, perl, request):
     return mirrored
 
 def with_torchs_translator(translator, request, srcs):
-    """For a torch extension, whose host sources call CUDA too.
+    """Translates a torch extension with torch's hipify, including its host sources, which call CUDA too.
 
     Args:
       translator: from `translator_script`.

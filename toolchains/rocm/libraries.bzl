@@ -65,7 +65,7 @@ def _in_runtime_impl(_):
 _in_runtime = rule(implementation = _in_runtime_impl, doc = "A library that is part of the HIP runtime.")
 
 def rocm_library(name, config, library, **common):
-    """The `macro` for `library_toolchains`.
+    """Declares a ROCm library for one config. This is the `macro` for `library_toolchains`.
 
     Args:
       name: the target's.

@@ -26,7 +26,8 @@ _ADDED_LINE = b'#include "hip/hip_runtime.h"\n'
 
 
 def translate_source(translator: ModuleType, source: Path, translation: Path) -> None:
-    """Alone in a folder, a file keeps the names that it includes, which the mirror then has."""
+    """Translate one file with torch's translator."""
+    # Alone in a folder, a file keeps the names that it includes, which the mirror then has.
     with tempfile.TemporaryDirectory() as scratch:
         _copy_in(source, Path(scratch, source.name))
         # It would look forever for the end of a launch in `operator<<<T>(`.
@@ -83,7 +84,7 @@ def _run(
 
 
 def _point_at(source: Path, translation: Path) -> None:
-    """Errors, __FILE__ and debuggers then name the user's own file and line."""
+    """Add a #line, so that errors, __FILE__ and debuggers name the user's own file and line."""
     text = translation.read_bytes()
     is_longer = text.count(b"\n") > source.read_bytes().count(b"\n")
     added = _ADDED_LINE if is_longer and text.startswith(_ADDED_LINE) else b""
@@ -93,7 +94,7 @@ def _point_at(source: Path, translation: Path) -> None:
 
 
 def _copy_in(source: Path, copy: Path) -> None:
-    """The translator reads only UTF-8. Going through Latin-1 carries any bytes across."""
+    """Copy a file as the UTF-8 that the translator needs, by way of Latin-1 to keep any byte."""
     copy.parent.mkdir(parents=True, exist_ok=True)
     data = source.read_bytes().removeprefix(_BYTE_ORDER_MARK)
     copy.write_text(data.decode("latin-1"), encoding="utf-8")

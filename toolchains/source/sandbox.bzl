@@ -61,7 +61,7 @@ def _device_compiler(accelerator, settings, archs):
     } | accelerator.sandbox.compiler(settings, flags, archs)
 
 def _torch_parts(torch):
-    """Returns its inputs, and their layout."""
+    """Returns torch's inputs for the sandbox, and their layout."""
     inputs = {"torch": torch.sdk}
     layout = [["torch", "torch"], ["torch/include/pybind11", "torch/pybind11/pybind11"]]
     if not torch.derived:

@@ -1,4 +1,4 @@
-"""What a project's own build runs on. As toolchains, these are fetched only when they are used."""
+"""The toolchains that a project's own build runs on. As toolchains, they are fetched only when they are used."""
 
 load("//toolchains:catalog.bzl", "LINUX_X86_64", "sdk")
 

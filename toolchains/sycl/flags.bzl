@@ -1,4 +1,4 @@
-"""How icpx is run, by our rules and in a project's own build."""
+"""Says how icpx is run, by our rules and in a project's own build."""
 
 load("//toolchains:device.bzl", "compiler_flags")
 

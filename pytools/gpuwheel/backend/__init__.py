@@ -46,7 +46,8 @@ def build_sdist(sdist_directory: str, config_settings: options.ConfigSettings = 
 
 @contextmanager
 def _started(config_settings: options.ConfigSettings) -> Iterator[command.Pytools]:
-    """A frontend shows an exception with its traceback, and an exit with only its message."""
+    """Yield a `pytools` runner, and turn an error into a message and an exit code."""
+    # A frontend shows an exception with its traceback, and an exit with only its message.
     try:
         with command.started(options.Options.parse(Path.cwd(), config_settings)) as pytools:
             yield pytools

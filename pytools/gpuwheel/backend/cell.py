@@ -26,7 +26,7 @@ class WheelChoice:
 
 
 def candidates(pytools: Pytools) -> list[WheelChoice]:
-    """The cells of one target that can exist, in the order of the settings."""
+    """Return the cells of one target that can exist, in the order of the settings."""
     named = [pytools.options.given["target"]] if "target" in pytools.options.given else []
     # No wheel is made, so use a version that needs no git, and under which no two cells collide.
     planned = pytools.build(
@@ -71,7 +71,8 @@ def choose(pytools: Pytools) -> WheelChoice:
 
 
 def _installed_torch() -> Version | None:
-    """Older pips take the environment off `sys.path`, but still run the hooks with its Python."""
+    """Return the version of the torch in the user's environment, if it has one."""
+    # Older pips take the environment off `sys.path`, but still run the hooks with its Python.
     folders = [*sys.path, sysconfig.get_path("platlib")]
     for found in importlib.metadata.distributions(name="torch", path=folders):
         return Version(found.version)

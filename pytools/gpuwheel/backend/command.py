@@ -27,7 +27,7 @@ class Pytools:
     options: Options
 
     def build(self, *arguments: str) -> list[dict[str, Any]]:
-        """The `wheels` of its JSON."""
+        """Run `pytools build --json`, and return its list of wheels."""
         answer = json.loads(self._run("build", "--json", *self.options.flags, *arguments))
         return list(answer["wheels"])
 
@@ -54,7 +54,10 @@ class Pytools:
 
 @contextmanager
 def started(options: Options) -> Iterator[Pytools]:
-    """Frontends unpack or clone into a new folder each time, and each would keep an output base."""
+    """Yield a runner, and then remove Bazel's output base unless the project had one before.
+
+    Frontends unpack or clone into a new folder each time, and each would keep an output base.
+    """
     pytools = Pytools(options)
     # Else one hook could delete another's outputs.
     with locked_folder(options.workspace):

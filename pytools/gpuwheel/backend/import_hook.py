@@ -14,7 +14,7 @@ _INSTALLED = os.path.dirname(os.path.abspath(__file__))
 
 
 class _Loader(SourceFileLoader):
-    """Keeps no bytecode, which would go into the source tree."""
+    """Loads a module from its source, and writes no bytecode into the source tree."""
 
     def __init__(self, name: str, installed: str, source: str) -> None:
         super().__init__(name, installed)
@@ -60,6 +60,6 @@ class _Finder:
 
 
 def install(roots: dict[str, list[str]]) -> None:
-    """`roots` has the folders that hold the sources of each top-level name."""
+    """Install the import hook. `roots` maps each top-level name to its source folders."""
     # First, or in a flat project's folder its package would be imported without its extensions.
     sys.meta_path.insert(0, _Finder(roots))

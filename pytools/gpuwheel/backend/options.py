@@ -54,14 +54,15 @@ class Options:
 
     @property
     def environment(self) -> dict[str, str]:
-        """As variables, the settings reach every command, and keep passwords out of `ps`."""
+        """The environment for `pytools`, with the settings as variables."""
+        # As variables, the settings reach every command, and keep passwords out of `ps`.
         settings = self.given | {"python": running_python()}
         settings.pop("target", None)
         return os.environ | {variable_name(key): value for key, value in settings.items()}
 
     @property
     def flags(self) -> list[str]:
-        """An empty variable counts as unset."""
+        """An option for each setting given as empty, since an empty variable counts as unset."""
         return [f"--{key}=" for key, value in self.given.items() if not value]
 
 

@@ -25,7 +25,7 @@ _LITTER = ("__pycache__", "*.egg-info", "*.pyc", "*.o", "*.so", "*.whl", "*~", "
 
 
 def write(folder: Path, target: Target, options: Options) -> str:
-    """Returns the file's name."""
+    """Write the sdist into `folder`, and return its file name."""
     root = options.folder
     if root != options.workspace:
         raise UsageError(
@@ -83,7 +83,7 @@ def _walk(top: Path, left_out: set[Path], *litter: str) -> Iterator[Path]:
 
 
 def _git_ignores(root: Path) -> set[Path]:
-    """Nothing without git, or where a repository above ignores the whole project."""
+    """Return the paths that git ignores, or none without git or if it ignores all of `root`."""
     command = [
         "git",
         "ls-files",

@@ -1,4 +1,4 @@
-"""What the BUILD files say of a wheel."""
+"""Read what the BUILD files say of a wheel target."""
 
 from dataclasses import dataclass
 from pathlib import Path

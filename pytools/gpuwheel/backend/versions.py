@@ -23,7 +23,7 @@ def of_unpacked_sdist(folder: Path) -> Version | None:
 
 
 def for_sdist(own: Version, options: Options) -> Version:
-    """The tag, the commit and `dirty` count as in rules/version.bzl."""
+    """Return an sdist's version, with the tag, commit and `dirty` as in rules/version.bzl."""
     if released := of_unpacked_sdist(options.folder):
         return released
     pattern = options.settings.version_tag
@@ -42,13 +42,15 @@ def for_sdist(own: Version, options: Options) -> Version:
 
 
 def flags_without_git(options: Options) -> list[str]:
-    """For a build from an sdist, whose version holds all that git had to say."""
+    """Return the options that keep git out of a build from an sdist."""
+    # The sdist's version already holds all that git had to say.
     template = re.sub(r"[._-]?[^\W_]*\{git\}[^\W_]*", "", options.asked("local-version") or "")
     return ["--version-tag=", f"--local-version={template.lstrip('+._-')}"]
 
 
 def for_wheel(released: Version, built: Version, options: Options) -> Version:
-    """pip rejects a wheel from an index's sdist unless the two have one version."""
+    """Return the version of a wheel from an sdist: the sdist's, unless a label is asked for."""
+    # pip rejects a wheel from an index's sdist unless the two have one version.
     if options.asked("local-version"):
         own = (released.local or "").split(".")
         return _labelled(released, *(p for p in (built.local or "").split(".") if p not in own))

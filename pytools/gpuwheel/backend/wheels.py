@@ -41,7 +41,7 @@ class UnpackedWheel:
         self.members[path] = sbom.relabelled(self.members[path], str(version))
 
     def write(self, folder: Path) -> str:
-        """Returns the file's name."""
+        """Write the wheel into `folder`, and return its file name."""
         members = sorted(self.members.items(), key=lambda item: ".dist-info/" in item[0])
         name = f"{self._stem}-{self._tags}"
         folder.mkdir(parents=True, exist_ok=True)

@@ -32,7 +32,7 @@ END LC_COLLATE
 
 
 def locale_environment(workspace: Path) -> dict[str, str]:
-    """The variables that let Bazel 7 work below folders with accents in their names.
+    """Return the variables that let Bazel 7 work below folders with accents in their names.
 
     It passes paths to Java byte for byte, which works only under a Latin-1 locale. Few hosts have
     one, so this compiles a minimal one with glibc's `localedef`.

@@ -40,7 +40,7 @@ def catalog_json(catalog: Catalog) -> str:
 
 
 def catalog_repository(text: str) -> Path:
-    """A folder that workspace.bzl can load that JSON from."""
+    """Write a folder from which workspace.bzl can load the catalog's JSON, and return it."""
     folder = stored_file(text, ".json").with_suffix("")
     literal = json.dumps(text, ensure_ascii=False)
     files = {"WORKSPACE": "", "BUILD": "", "catalog.bzl": f"CATALOG_JSON = {literal}\n"}
@@ -51,7 +51,7 @@ def catalog_repository(text: str) -> Path:
 
 
 def _package(package: Package) -> dict[str, str]:
-    """The fields of gpuwheel.actions.wheel.sbom.Locked."""
+    """Return the fields of gpuwheel.actions.wheel.sbom.Locked."""
     fields = {name: getattr(package, name) for name in ("name", "version", "purl", "sha256")}
     return fields | ({"commit": package.build} if package.ecosystem == "git" else {})
 

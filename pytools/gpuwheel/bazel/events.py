@@ -106,7 +106,8 @@ def _printed(action: dict[str, Any]) -> str:
 
 
 def _whole_events(path: Path) -> Iterator[Any]:
-    """A kill or a full disk cuts the file anywhere. Bazel then fails, so the build does too."""
+    """Yield the events up to the first that is cut short."""
+    # A kill or a full disk cuts the file anywhere. Bazel then fails, so the build does too.
     with suppress(FileNotFoundError, json.JSONDecodeError):
         yield from json_lines(path.read_text(encoding="utf-8", errors="replace"))
 
@@ -124,6 +125,7 @@ def _built_wheel(report: Path, target: str) -> BuiltWheel:
 
 
 def _built_bundle(request: str, built: list[str], root: Path) -> BuiltBundle:
-    """A wheel that has failed may have left the files of an earlier build."""
+    """Read a bundle, with only the members that are prebuilt or that this build has made."""
+    # A wheel that has failed may have left the files of an earlier build.
     bundle = Bundle.read(root / request)
     return BuiltBundle(bundle, root, [m for m in bundle.members if m.report in (None, *built)])

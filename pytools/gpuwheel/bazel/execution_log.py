@@ -72,7 +72,7 @@ def _size(file: dict[int, int | bytes]) -> int:
 
 
 def _outputs(spawn: bytes) -> set[int | bytes]:
-    """The ids of their entries."""
+    """Return the ids of the log entries for a spawn's outputs."""
     outputs = [value for number, value in _fields(spawn) if number == _SPAWN_OUTPUTS]
     return {id for output in outputs if isinstance(output, bytes) for _, id in _fields(output)}
 

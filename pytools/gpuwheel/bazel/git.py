@@ -1,4 +1,4 @@
-"""What git says of the project. The rules run this when a version needs it."""
+"""Read the project's git state. The rules run this when a version needs it."""
 
 import json
 import os
@@ -33,7 +33,7 @@ def read_git(project: Path) -> GitState:
 
 
 def describe_checkout(project: Path) -> tuple[str, str]:
-    """The address of its origin and its whole commit. Each is empty if git does not know it."""
+    """Return the origin's address and the full commit, each empty if git does not know it."""
     try:
         suffix = "-dirty" * read_git(project).dirty
         address = _git(project, "config", "--default=", "--get", "remote.origin.url")
@@ -43,7 +43,8 @@ def describe_checkout(project: Path) -> tuple[str, str]:
 
 
 def shorten(commit: str) -> str:
-    """git's own length depends on the clone, and PEP 440 would strip a number's leading zeros."""
+    """Shorten a commit to a fixed length, or longer if that leaves a number starting with 0."""
+    # git's own length depends on the clone, and PEP 440 would strip a number's leading zeros.
     number = re.match(r"0\d*", commit)
     return commit[: max(_SHORT_LENGTH, number.end() + 1 if number else 0)]
 

@@ -1,4 +1,4 @@
-"""What Bazel and the toolchains need of this host."""
+"""Check that this host has what Bazel and the toolchains need."""
 
 import ctypes
 import functools
@@ -55,7 +55,7 @@ def check_host() -> None:
 
 @functools.cache
 def has_user_namespaces() -> bool:
-    """Whether a process can make the namespaces and mounts that the build sandbox needs."""
+    """Return whether a process can make the namespaces and mounts of the build sandbox."""
     libc = ctypes.CDLL(None)
 
     def enter() -> None:
@@ -75,13 +75,15 @@ def has_user_namespaces() -> bool:
 
 
 def interrupted_when_we_die() -> Callable[[], object]:
-    """For `preexec_fn`. Bazel would otherwise go on compiling after `kill -9`."""
+    """Return a `preexec_fn` that has the child interrupted when this process dies."""
+    # Bazel would otherwise go on compiling after `kill -9`.
     prctl = ctypes.CDLL(None).prctl
     return lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGINT)
 
 
 def full_disk_hint() -> str:
-    """Compilers and Bazel each fail in their own words when the disk is full."""
+    """Return a hint if the cache's disk is nearly full, or else an empty string."""
+    # Compilers and Bazel each fail in their own words when the disk is full.
     if not cache_dir().is_dir() or shutil.disk_usage(cache_dir()).free >= _NEARLY_FULL:
         return ""
     return (

@@ -14,9 +14,10 @@ def json_lines(text: str) -> Iterator[Any]:
 
 
 def _as_text(run: re.Match[str]) -> str:
-    """Bazel writes some names as text, and others with a Latin-1 character for each byte.
+    """Decode a run of Latin-1 characters as UTF-8 bytes, if it is valid as such.
 
-    Which, differs by field and by release. Real text is hardly ever valid as UTF-8 bytes.
+    Bazel writes some names as text, and others with a Latin-1 character for each byte, depending on
+    the field and the release. Real text is hardly ever valid as UTF-8 bytes.
     """
     try:
         return run[0].encode("latin-1").decode()

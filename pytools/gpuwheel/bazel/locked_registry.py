@@ -21,7 +21,8 @@ def locked_registry_flags(store: Store) -> list[str]:
 
 
 def _with_absolute_sources(folder: Path) -> Path:
-    """The same registry, in a form that spares Bazel 8 a crash on a path from the address."""
+    """Return a copy of the registry that gives the absolute path of its sources."""
+    # Bazel 8 would crash on a path that it took from the registry's address.
     text = json.dumps({"module_base_path": _as_latin1(folder / "sources")})
     front = stored_file(text, ".json").with_suffix("")
     if not (front / "bazel_registry.json").exists():
@@ -32,5 +33,5 @@ def _with_absolute_sources(folder: Path) -> Path:
 
 
 def _as_latin1(path: Path) -> str:
-    """Bazel holds a path's bytes as Latin-1 characters."""
+    """Spell a path as Bazel holds it, with a Latin-1 character for each byte."""
     return os.fsencode(path).decode("latin-1")

@@ -1,4 +1,4 @@
-"""How much memory Bazel may hand out to actions."""
+"""Work out how much memory Bazel may hand out to actions."""
 
 import os
 from collections.abc import Iterator
@@ -12,7 +12,8 @@ _SHARE = 0.8
 
 
 def action_megabytes(root: Path = Path("/")) -> int:
-    """Bazel's own default misses a limit on a parent cgroup, as systemd and Kubernetes set."""
+    """Return the memory budget for actions, within the limits of every enclosing cgroup."""
+    # Bazel's own default misses a limit on a parent cgroup, as systemd and Kubernetes set.
     physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     total = min([physical, *_cgroup_limits(root)])
     # With too little for any action, Bazel runs one at a time.

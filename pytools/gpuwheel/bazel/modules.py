@@ -29,7 +29,7 @@ class _Call:
 
 
 def registry_flags(workspace: Path, store: Store, bazel_version: str) -> list[str]:
-    """The flags that say where modules come from, and whether Bazel's lock file records them."""
+    """Return the flags that say where modules come from, and how Bazel's lock file is used."""
     if not other_modules(workspace):
         # gpuwheel's lock pins these modules, and all versions of one are the same tree.
         flags = ["--lockfile_mode=off", "--check_direct_dependencies=off"]
@@ -61,7 +61,7 @@ def _lock_flags(workspace: Path, bazel_version: str, offline: bool, is_local: bo
 
 
 def other_modules(workspace: Path) -> list[str]:
-    """The modules that a project needs from another registry than the locked one."""
+    """Return the modules that a project needs from another registry than the locked one."""
     if goes_without_bzlmod(workspace):
         return []
     local = {

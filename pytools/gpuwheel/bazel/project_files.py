@@ -1,4 +1,4 @@
-"""What a project's own Bazel files say of how Bazel must be started."""
+"""Read how Bazel must be started from a project's own Bazel files."""
 
 import re
 import shlex
@@ -17,7 +17,7 @@ _UNCONDITIONAL = ("always", "build", "common")
 
 
 def module_texts(folder: Path) -> list[str]:
-    """The text of the folder's MODULE.bazel, and of each file that it includes."""
+    """Return the text of the folder's MODULE.bazel, and of each file that it includes."""
     paths, texts = [folder / "MODULE.bazel"], []
     for path in paths:
         texts.append(_text(path))
@@ -36,20 +36,20 @@ def workspace_uses_gpuwheel(folder: Path) -> bool:
 
 
 def goes_without_bzlmod(folder: Path) -> bool:
-    """If only its WORKSPACE uses gpuwheel, or if the user says so."""
+    """Return whether only its WORKSPACE uses gpuwheel, or the user has turned Bzlmod off."""
     if not workspace_uses_gpuwheel(folder):
         return False
     return is_switched(folder, "enable_bzlmod") is False or not module_uses_gpuwheel(folder)
 
 
 def pinned_version(folder: Path) -> str:
-    """What its .bazelversion names, if it has one. A line for a wrapper may come first."""
+    """Return the version in .bazelversion, or "". A line for a wrapper may come before it."""
     words = re.sub("#.*", "", _text(folder / ".bazelversion")).split()
     return words[-1] if words else ""
 
 
 def is_switched(folder: Path, name: str) -> bool | None:
-    """The last value that the user gives a boolean flag, or None if they give none."""
+    """Return the last value that the user gives a boolean flag, or None if they give none."""
     value = None
     for word in _own_words(folder):
         flag, _, text = word.partition("=")
@@ -59,7 +59,7 @@ def is_switched(folder: Path, name: str) -> bool | None:
 
 
 def flag_values(folder: Path, name: str) -> list[str]:
-    """Each value that the user gives a flag, as `--name=VALUE` or `--name VALUE`."""
+    """Return each value that the user gives a flag, as `--name=VALUE` or `--name VALUE`."""
     values = []
     for word, following in pairwise([*_own_words(folder), ""]):
         flag, has_value, value = word.partition("=")
@@ -69,7 +69,7 @@ def flag_values(folder: Path, name: str) -> list[str]:
 
 
 def _own_words(folder: Path) -> list[str]:
-    """The flags of its .bazelrc and then of the command line, with each `--config` expanded."""
+    """Return the flags of .bazelrc and then of the command line, with `--config` expanded."""
     configs: dict[str, list[str]] = defaultdict(list)
     for config, flags in _rc_lines(folder / ".bazelrc", folder, set()):
         configs[config] += flags
@@ -94,7 +94,7 @@ def _expanded(words: list[str], configs: dict[str, list[str]]) -> Iterator[str]:
 
 
 def _rc_lines(path: Path, folder: Path, seen: set[Path]) -> Iterator[tuple[str, list[str]]]:
-    """Each line that a build may use, as its config's name and its flags."""
+    """Yield each line that a build may use, as its config's name and its flags."""
     for line in _text(path).replace("\\\n", "").splitlines():
         # Bazel reports a malformed line, and passes over a `try-import` that it cannot read.
         with suppress(ValueError, OSError):

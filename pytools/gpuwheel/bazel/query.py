@@ -50,7 +50,7 @@ class WheelTarget:
 
 
 def query_wheels(bazel: Bazel, patterns: Sequence[str]) -> str:
-    """The answer has the wheels' rules, all rules below them, and the files that define them."""
+    """Query the wheels' rules, all rules below them, and the files that define them."""
     kinds = "|".join(_RULES)
     wheels = " + ".join(
         f'(kind("{kinds}", "{pattern}") except attr(tags, "{_MANUAL}", "{pattern}"))'
@@ -73,14 +73,14 @@ def query_wheels(bazel: Bazel, patterns: Sequence[str]) -> str:
 
 
 def read_files(answer: str) -> list[str]:
-    """The labels of the BUILD and .bzl files."""
+    """Return the labels of the BUILD and .bzl files in a query's answer."""
     return list(_entries(answer, "sourceFile"))
 
 
 def read_wheels(
     answer: str, patterns: Sequence[str], workspace: Path, with_dependencies: bool
 ) -> list[WheelTarget]:
-    """Each wheel comes after those that it is built against."""
+    """Return the wheels in a query's answer, each after those that it is built against."""
     rules = _entries(answer, "rule")
     named = [pattern for pattern in patterns if not _is_wildcard(pattern)]
     wheels = {label: rule for label, rule in rules.items() if rule["ruleClass"] in _RULES}
@@ -101,7 +101,7 @@ def read_wheels(
 
 
 def _matches(wheel: Rule, patterns: Sequence[str]) -> bool:
-    """Whether a wildcard covers it."""
+    """Return whether a wildcard among the patterns covers the wheel."""
     package = wheel["name"].partition(":")[0]
     if "manual" in _attributes(wheel)["tags"].get("stringListValue", ()):
         return False

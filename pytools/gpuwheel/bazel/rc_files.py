@@ -43,7 +43,8 @@ def defaults_rc(workspace: Path, store: Store, version: str, build_flags: Sequen
 
 
 def workspace_rc(workspace: Path, catalog: str) -> Path:
-    """A WORKSPACE macro can read no file, so it gets the catalog as a repository to load."""
+    """Write the .bazelrc for a build without Bzlmod, and return its path."""
+    # A WORKSPACE macro can read no file, so it gets the catalog as a repository to load.
     repositories = {"gpuwheel_catalog_export": catalog_repository(catalog)}
     repositories |= {"gpuwheel": module_root()} if workspace != module_root() else {}
     flags = ["--noenable_bzlmod", "--enable_workspace"]
@@ -52,13 +53,15 @@ def workspace_rc(workspace: Path, catalog: str) -> Path:
 
 
 def readable_rc(path: Path) -> Path:
-    """Bazel would pass over a line that starts with a byte-order mark."""
+    """Return the .bazelrc, or a copy without its byte-order mark if it has one."""
+    # Bazel would pass over a line that starts with a byte-order mark.
     has_mark = path.is_file() and path.read_bytes().startswith(_BYTE_ORDER_MARKS)
     return stored_file(read_user_text(path), ".bazelrc") if has_mark else path
 
 
 def _memory_flags(workspace: Path) -> list[str]:
-    """Ours would win over a budget that the user has set in Bazel's older spelling."""
+    """Return the flag for our memory budget, unless the user has set their own."""
+    # Ours would win over a budget that the user has set in Bazel's older spelling.
     if flag_values(workspace, "local_ram_resources"):
         return []
     return [f"--local_resources=memory={action_megabytes()}"]

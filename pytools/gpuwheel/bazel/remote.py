@@ -37,7 +37,7 @@ Headers = dict[str, list[str]]
 
 
 def split_address(text: str) -> SplitResult:
-    """Raises ValueError, with no part of the text in it: that may be a password."""
+    """Parse an address. The ValueError quotes none of it, since it may hold a password."""
     try:
         address = urlsplit(text if "://" in text or text.startswith("unix:") else f"//{text}")
         valid = address.scheme == "unix" or (address.hostname and address.port != 0)
@@ -83,7 +83,8 @@ class Remote:
         return flags
 
     def environment(self) -> dict[str, str]:
-        """For our own helper. Bazel's log leaves out variables that are named like these."""
+        """Return the variables that carry credentials to our own credential helper."""
+        # Bazel's log leaves out variables that are named like these.
         return {
             variable: json.dumps({"headers": headers})
             for variable, headers in self._credentials().values()
@@ -93,7 +94,8 @@ class Remote:
         return [split_address(text) for text in (self.cache, self.executor) if text]
 
     def _hosts(self) -> list[str]:
-        """Each must get a helper of its own, or Bazel would send the credentials to any host."""
+        """Return the servers' host names, and refuse one that no helper can be tied to."""
+        # Each must get a helper of its own, or Bazel would send the credentials to any host.
         hosts = list(dict.fromkeys(address.hostname or "" for address in self.addresses()))
         if not all(map(_HOST_NAME.fullmatch, hosts)):
             raise UsageError(
@@ -103,7 +105,7 @@ class Remote:
         return hosts
 
     def _credentials(self) -> dict[str, tuple[str, Headers]]:
-        """Host -> a variable's name, and the headers that it will hold."""
+        """Map each host to a variable's name and the headers that the variable will hold."""
         if self.credential_helper:
             return {}
         by_host = dict.fromkeys(self._hosts() if self.headers else [], self.headers)

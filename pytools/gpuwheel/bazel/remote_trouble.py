@@ -52,13 +52,14 @@ class RemoteTrouble:
                     self.warn(cause)
 
     def explains(self, code: int) -> bool:
-        """Whether a build that exited so might succeed without the servers."""
+        """Return whether a build with this exit code might succeed without the servers."""
         if code in _EXITS_OF_REMOTE_FAILURES:
             self.warn(f"Bazel gave up, with exit code {code}")
         return self.seen and code not in (0, _EXIT_BUILD_FAILED)
 
     def answers(self, remote: Remote) -> bool:
-        """Bazel would wait a minute, for each action, on a host that drops packets."""
+        """Return False, with a warning, if a connection to a server times out."""
+        # Bazel would wait a minute, for each action, on a host that drops packets.
         for address in remote.addresses():
             port = address.port or _PORTS.get(address.scheme, 443)
             try:

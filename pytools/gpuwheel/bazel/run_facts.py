@@ -1,4 +1,4 @@
-"""What a bundle records of the run that made it. rules/wheel_bundle.bzl gets this as JSON."""
+"""Describe the run that makes a bundle. rules/wheel_bundle.bzl gets this as JSON."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from gpuwheel.bazel.git import describe_checkout
 
 
 def read_run(project: Path, environment: Mapping[str, str]) -> dict[str, str]:
-    """The fields of gpuwheel.actions.wheel.manifest.Run."""
+    """Return the fields of gpuwheel.actions.wheel.manifest.Run."""
     epoch = environment.get("SOURCE_DATE_EPOCH", "")
     utc = timezone.utc
     now = datetime.fromtimestamp(int(epoch), utc) if epoch.isdecimal() else datetime.now(utc)

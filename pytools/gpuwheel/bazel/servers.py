@@ -29,7 +29,8 @@ def output_root_flag() -> str:
 
 
 def running_bazels() -> list[Process]:
-    """`bazel shutdown` would need each server's project, which may be gone."""
+    """Find the Bazel servers and clients that use our cache, in /proc."""
+    # `bazel shutdown` would need each server's project, which may be gone.
     found, flag = [], os.fsencode(output_root_flag())
     for folder in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):

@@ -8,7 +8,7 @@ from gpuwheel.common.paths import cache_dir
 
 
 def stored_file(text: str, suffix: str) -> Path:
-    """A text that starts with `#!` is made executable."""
+    """Store a text and return its path. A text that starts with `#!` is made executable."""
     data = text.encode()
     path = cache_dir() / "settings" / (hashlib.sha256(data).hexdigest()[:16] + suffix)
     if not path.exists():

@@ -14,7 +14,7 @@ SDK_NAMES = {BAZEL_7: "bazel", BAZEL_8: "bazel-8.7.0"}
 
 
 def choose_version(workspace: Path, store: Store) -> str:
-    """Bazel 8, unless the project needs 7, or is offline with only 7 in the cache."""
+    """Return Bazel 8, unless the project needs 7, or is offline with only 7 in the cache."""
     # Ours names the default, and does not ask for it.
     pinned = pinned_version(workspace) if workspace != module_root() else ""
     without_bzlmod = goes_without_bzlmod(workspace)

@@ -16,7 +16,7 @@ _SECONDS_BETWEEN_LOOKS = 2
 
 
 def start_watchdog(workspace: Path, project: Path) -> None:
-    """Start one in the background, unless this project has one."""
+    """Start a watchdog in the background, unless this project has one."""
     name = hashlib.sha256(os.fsencode(f"{workspace}\0{project}")).hexdigest()
     path = cache_dir() / "queries" / f"{name}.lock"
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -40,13 +40,17 @@ def _give_up() -> None:
 
 
 def _environment() -> dict[str, str]:
-    """Only what Python needs, since the process outlives the command and its credentials."""
+    """Return only the variables that Python needs."""
+    # The watchdog outlives the command, so it must not hold the command's credentials.
     own = {"PYTHONPATH": str(Path(__file__).parents[2]), "PYTOOLS_CACHE_DIR": str(cache_dir())}
     return {k: v for k, v in os.environ.items() if k in ("LD_LIBRARY_PATH", "PYTHONHOME")} | own
 
 
 def _watch(lock: Path, workspace: Path, project: Path) -> None:
-    """Return when the newest command, whose id is in `lock`, has ended and has left no server."""
+    """Stop the servers if the project is deleted.
+
+    Return once the newest command, whose id is in `lock`, has ended and has left no server.
+    """
     while True:
         is_running = Path("/proc", lock.read_text(encoding="ascii")).exists()
         servers = [p for p in running_bazels() if p.workspace == workspace]

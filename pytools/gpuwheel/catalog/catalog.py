@@ -42,7 +42,7 @@ class Sdk:
 
 
 def lock_path(project: Path) -> Path:
-    """A project's lock. That of gpuwheel's own checkout is the one that it ships."""
+    """Return the path of a project's lock. For gpuwheel's checkout, that is the shipped one."""
     root = module_root()
     return root / "third_party/gpuwheel.lock" if project == root else project / "pytools.lock"
 
@@ -101,7 +101,7 @@ class Catalog:
         return list(dict.fromkeys(build.partition("+")[0] for build in self.torches))
 
     def lacks_sdk(self, config: Config) -> str | None:
-        """What must be done before a build for it, if anything."""
+        """Return why the config's SDK cannot be used yet, with the fix, or None if it can."""
         if config.folder:
             program = self.table.entries[config.name]["layout"]["program"]
             if not Path(config.folder, program).exists():
@@ -127,7 +127,7 @@ class Catalog:
 
     @cached_property
     def _sdks_of_entries(self) -> dict[str, Sdk]:
-        """Those that no table names: upstream wheels, and what source wheels are built with."""
+        """The SDKs that no table names: upstream wheels, and source wheels' build inputs."""
         wheels = [wheel for by_python in self.upstreams.values() for wheel in by_python.values()]
         sdks = [
             Sdk(name, Recipe(w.release, Wants(), layout, self.index_of(w.release)), (w.package,))
@@ -140,7 +140,7 @@ class Catalog:
         return {sdk.name: sdk for sdk in sdks}
 
     def index_of(self, release: str) -> dict[str, str]:
-        """The address for one like torch==2.6.0+xpu, which is that config's own build."""
+        """Return the index of a config's own build, such as torch==2.6.0+xpu, if it is one."""
         config = self.configs.get(release.partition("+")[2])
         return {"pypi": config.torch_index} if config and config.torch_index else {}
 
@@ -176,7 +176,7 @@ class Catalog:
         return Sdk(name, recipe, tuple(sorted(packages)))
 
     def layouts(self, entry: str, package: Package) -> list[Layout]:
-        """Those of all SDKs that unpack this package of a lock entry."""
+        """Return the layouts of all SDKs that unpack this package of a lock entry."""
         layouts = (recipe.layout for recipe in self.table.recipes.values() if recipe.pins == entry)
         return [layout for layout in layouts if layout.unpacks(package.name)]
 

@@ -69,7 +69,7 @@ def config_for_bundled_torch(config: Config) -> str:
 
 
 def manylinux_conflicts(config: Config) -> dict[str, str]:
-    """Return why a wheel that is not pure cannot have a `manylinux` setting, for each such."""
+    """Map each `manylinux` setting that a binary wheel cannot have here to the reason."""
     if config.glibc == "2.17":
         return {}
     return {"2014": f"its runtime needs glibc {config.glibc}, so it cannot be manylinux2014"}

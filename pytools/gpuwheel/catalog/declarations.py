@@ -62,7 +62,8 @@ def _in_toml(path: Path) -> list[tuple[str, Any]]:
 
 
 def module_tags(path: Path, tag: str) -> list[tuple[str, Any]]:
-    """Read as text, since Bazel cannot start without the configs. Starlark parses as Python."""
+    """Return the name and fields of each such tag of our extension in a MODULE.bazel."""
+    # Bazel cannot start without the configs, so the file is read here. Starlark parses as Python.
     text = read_user_text(path)
     if _EXTENSION not in text:
         return []

@@ -1,4 +1,4 @@
-"""From a declared config to an entry of the config table, with the recipe of its SDK."""
+"""Turn a declared config into an entry of the config table, with the recipe of its SDK."""
 
 import hashlib
 import json
@@ -12,7 +12,7 @@ Entry = dict[str, Any]
 
 
 def declared_entry(name: str, fields: Declaration, entries: dict[str, Entry]) -> Entry:
-    """`entries` are the configs so far, each merged with its vendor's table."""
+    """Return a declared config's entry, given the earlier ones with their vendors' keys."""
     like = fields.get("like", name)
     if like not in entries:
         if "like" in fields:
@@ -108,5 +108,5 @@ def _sdk(name: str, given: Declaration, base: Entry) -> Entry:
 
 
 def _pins(name: str, wanted: object) -> str:
-    """The lock entry, which a change of the declaration leaves behind. A new address does not."""
+    """Return the lock entry's name, which changes with the packages but not with an address."""
     return f"{name}-{hashlib.sha256(json.dumps(wanted).encode()).hexdigest()[:8]}"

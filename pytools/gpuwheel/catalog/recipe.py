@@ -69,7 +69,8 @@ class Layout:
 
     @property
     def identity(self) -> dict[str, Any]:
-        """A key that is added later counts only where it is used, so stored SDKs stay valid."""
+        """The keys that name the SDK's folder."""
+        # A key that is added later counts only where it is used, so stored SDKs stay valid.
         first_keys = ("only", "keep", "drop", "move", "stubs", "split_state", "write")
         values = {key: getattr(self, key) for key in self.__dataclass_fields__}
         return {key: value for key, value in values.items() if value or key in first_keys}

@@ -20,7 +20,7 @@ Module = dict[str, Any]
 
 
 def registry_entry() -> dict[str, Any]:
-    """The registry as an SDK's table entry."""
+    """Return the registry as an SDK's table entry."""
     entry = {"write": {"bazel_registry.json": json.dumps({"module_base_path": "sources"})}}
     for name, module in _table()["modules"].items():
         entry = extend(entry, _registry_files(name, module))
@@ -30,7 +30,7 @@ def registry_entry() -> dict[str, Any]:
 
 
 def offered_versions() -> dict[str, list[str]]:
-    """The versions that a project may ask this registry for. An empty module has none."""
+    """Return the versions that this registry offers of each module that is not empty."""
     modules = _table()["modules"]
     return {name: _versions(module) for name, module in modules.items() if "debian" in module}
 

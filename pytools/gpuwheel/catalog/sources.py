@@ -1,4 +1,4 @@
-"""What MODULE.bazel declares with `sdks.source`: projects to build, and prebuilt wheels."""
+"""Read what MODULE.bazel declares with `sdks.source`: projects to build, and prebuilt wheels."""
 
 import hashlib
 import re
@@ -32,7 +32,7 @@ class DeclaredSource:
 
 
 def read_sources(project: Path) -> tuple[dict[str, DeclaredSource], dict[str, Recipe]]:
-    """The sources, and the recipes of their SDKs."""
+    """Return the declared sources, and the recipes of their SDKs."""
     path = project / "MODULE.bazel"
     sources: dict[str, DeclaredSource] = {}
     recipes = {}
@@ -50,7 +50,7 @@ def read_sources(project: Path) -> tuple[dict[str, DeclaredSource], dict[str, Re
 
 
 def _checked(name: str, fields: dict[str, Any], path: Path) -> dict[str, str]:
-    """With what its pin file says."""
+    """Check a source's fields, and return them with the value of any pin file filled in."""
     where = f"the source '{name}' in {path}"
     if not re.fullmatch(r"[a-z][\w.-]*", name, re.ASCII):
         raise UsageError(f"{where} needs a name of small letters, digits and '_'.")

@@ -67,7 +67,7 @@ class Config:
         return not (self.vendor in ("cpu", "cuda") or self.torch_from_cuda or self.torch_index)
 
     def torch_build(self, release: str) -> str:
-        """The name in the catalog of the build of that release which this config takes."""
+        """Return the catalog's name for this config's build of a torch release."""
         return f"{release}+{self.name}" if self.torch_index else release
 
 

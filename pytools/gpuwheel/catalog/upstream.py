@@ -62,7 +62,7 @@ def is_release(lock_entry: str) -> bool:
 
 
 def parse_release(text: str) -> str:
-    """The name of its lock entry."""
+    """Check a release such as triton==3.1.0, and return the name of its lock entry."""
     match = re.fullmatch(r"\s*([\w.-]+)\s*==\s*(\d[a-z0-9.]*)\s*", text, re.ASCII)
     if not match:
         raise UsageError(f"'{text}' must name one release, like triton==3.1.0.")

@@ -1,4 +1,4 @@
-"""What the shell offers for the values of options."""
+"""Complete the values of options in the shell."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from click.shell_completion import BashComplete, CompletionItem, add_completion_
 
 
 def list_value(_: click.Context, option: click.Parameter, typed: str) -> list[str]:
-    """Completes the last word of a comma list, from the catalog of the project around here."""
+    """Complete the last word of a comma-separated list, from the current project's catalog."""
     from gpuwheel.catalog.catalog import Catalog
     from gpuwheel.common.errors import GpuwheelError
     from gpuwheel.project.archs import base_archs
@@ -39,7 +39,7 @@ def way(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
 
 @add_completion_class
 class _Bash(BashComplete):
-    """bash splits `--config=cu` into three words, which click would take for a value of `=`."""
+    """Completes `--config=cu`, which bash splits so that click would take `=` for the value."""
 
     def get_completion_args(self) -> tuple[list[str], str]:
         before, typed = super().get_completion_args()

@@ -1,4 +1,4 @@
-"""What several commands share. Commands import the rest only when they run, to start fast."""
+"""Options that several commands share. Commands import the rest when they run, to start fast."""
 
 import sys
 from collections.abc import Callable

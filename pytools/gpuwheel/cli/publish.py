@@ -111,7 +111,7 @@ def _wheels(paths: Sequence[Path]) -> list[Path]:
 
 
 def _configs() -> "dict[str, Config]":
-    """With those that the project of the current folder declares."""
+    """Return the shipped configs, and those that the current folder's project declares."""
     from gpuwheel.catalog.catalog import Catalog
     from gpuwheel.project.workspace import own_workspace
 

@@ -45,7 +45,8 @@ def print_tests(tested: "Sequence[TestedCell]", rows_to_stdout: bool) -> None:
 
 
 def _print(headings: Row, rows: Sequence[Row], notes: list[str], rows_to_stdout: bool) -> None:
-    """Only the rows go to stdout, so that a script finds a wheel's path at the start of each."""
+    """Print a table and its notes, and add them to any job summary."""
+    # Only the rows go to stdout, so that a script finds a wheel's path at the start of each.
     widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
     for row in [headings, *rows] if rows else []:
         line = f"{row[0]:<{widths[0]}}  {row[1]:>{widths[1]}}  {row[2]}".rstrip()

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 
 class GpuwheelError(Exception):
-    """A failure whose message names the cause and the hint."""
+    """A failure whose message gives the cause and how to fix it."""
 
     exit_code = 1
 
@@ -29,7 +29,7 @@ class VerificationError(GpuwheelError):
 
 
 def unknown(kind: str, name: str, valid: Iterable[str], note: str = "") -> UsageError:
-    """The error for a misspelt name, with the nearest valid one."""
+    """Return the error for a misspelt name, which suggests the nearest valid one."""
     names = list(valid)
     # Swapped characters are the commonest typo, and difflib ranks them poorly.
     nearest = [n for n in names if sorted(n) == sorted(name)]

@@ -53,7 +53,7 @@ def _extract(archive: Path, folder: "_Folder", wanted: Wanted) -> None:
 
 
 def files_below(root: Path) -> Iterator[Path]:
-    """Files and links, including links to folders."""
+    """Yield the files and links below a folder, including links to folders."""
     for folder, subfolders, names in os.walk(root):
         yield from (Path(folder, name) for name in names)
         yield from filter(Path.is_symlink, (Path(folder, name) for name in subfolders))
@@ -141,7 +141,8 @@ def _extract_tar(
 def _contents(
     tar: tarfile.TarFile, member: tarfile.TarInfo, written: dict[str, Path]
 ) -> IO[bytes] | None:
-    """For a hard link, tarfile would decompress the archive again from its start."""
+    """Open a member, reading a hard link from the file that is already extracted."""
+    # For a hard link, tarfile would decompress the archive again from its start.
     original = written.get(member.linkname) if member.islnk() else None
     return (
         original.open("rb") if original and not original.is_symlink() else tar.extractfile(member)

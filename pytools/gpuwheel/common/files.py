@@ -39,7 +39,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def copy_whole(source: Path, destination: Path) -> None:
-    """The copy has no name until it is complete, so even a killed process leaves no part of it."""
+    """Copy a file that has no name until it is complete, so that a kill leaves no part of it."""
     try:
         nameless = os.open(destination.parent, os.O_TMPFILE | os.O_WRONLY, 0o666)
     except (AttributeError, OSError):  # as on NFS

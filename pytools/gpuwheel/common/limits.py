@@ -12,7 +12,7 @@ MOST_LISTING_BYTES = 64 * 10**6
 
 
 class RefusedArchive(UsageError):
-    """It is past a limit, or a member leaves its folder."""
+    """An archive is past a limit, or has a member that leads outside its folder."""
 
 
 def check_cells(count: int) -> None:
@@ -26,7 +26,7 @@ def check_cells(count: int) -> None:
 
 @dataclass
 class Tally:
-    """What has been seen of one archive so far."""
+    """Counts the members and bytes of one archive, and refuses it past a limit."""
 
     name: str
     members: int = 0

@@ -1,4 +1,4 @@
-"""Where the Bazel module and the cache are."""
+"""Locate the Bazel module and the cache."""
 
 import os
 import tempfile
@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def module_root() -> Path:
-    """The Bazel module: a copy inside an installed package, or else the checkout."""
+    """Return the Bazel module's folder: a copy in an installed package, or else the checkout."""
     # In an action each file is a link, and only declared files lie beside it.
     package = Path(__file__).parents[1].resolve()
     installed = package / "_module"
@@ -24,7 +24,7 @@ def cache_dir() -> Path:
 
 @contextmanager
 def scratch_dir(needs_ascii: bool = False) -> Iterator[Path]:
-    """A folder in the cache, or the system's if it `needs_ascii` and the cache's path is not."""
+    """Yield a scratch folder in the cache, or the system's if only that meets `needs_ascii`."""
     parent = cache_dir() / "scratch"
     if needs_ascii and not str(parent).isascii():
         parent = Path(tempfile.gettempdir())

@@ -42,7 +42,8 @@ def escaping(archive: str, member: str) -> RefusedArchive:
 
 
 def open_zip(path: str | Path, allow_escapes: bool = False) -> zipfile.ZipFile:
-    """The stated sizes can be trusted, since zipfile never gives more of a member."""
+    """Open a zip, after checking its names and sizes against the limits."""
+    # The stated sizes can be trusted, since zipfile never gives more of a member.
     name = Path(path).name
     with open(path, "rb") as stream:
         _check_directory(stream, name)
@@ -66,21 +67,21 @@ def open_zip(path: str | Path, allow_escapes: bool = False) -> zipfile.ZipFile:
 def open_tar(
     stream: IO[bytes], tally: Tally, mode: Literal["r:*", "r:"] = "r:*"
 ) -> tarfile.TarFile:
-    """A tarball has no directory, so each member is checked when its header is reached."""
+    """Open a tarball. It has no directory, so each member is checked when it is reached."""
 
     class Header(tarfile.TarInfo):
         __slots__ = ()
 
         @classmethod
         def fromtarfile(cls, tar: tarfile.TarFile) -> "Header":
-            """tarfile would take a damaged header for the end, and drop the rest in silence."""
+            """Raise for a damaged header, which tarfile would silently take for the end."""
             try:
                 return super().fromtarfile(tar)
             except _BAD_TAR_HEADERS as error:
                 raise tarfile.ReadError(str(error)) from error
 
         def _proc_member(self, tar: tarfile.TarFile) -> Any:
-            """tarfile's hook for subclasses. It is about to read a long header whole."""
+            """Count a long header before tarfile reads it whole. This is its subclass hook."""
             if self.type in _LONG_TAR_HEADERS:
                 tally.add(listing=self.size)
             return super()._proc_member(tar)  # type: ignore[misc]
@@ -105,7 +106,7 @@ def open_tar(
 
 
 def _check_directory(stream: IO[bytes], name: str) -> None:
-    """Before zipfile makes an object of each entry."""
+    """Check a zip's directory against the limits, before zipfile parses each entry."""
     # Private, but a reader of our own might not find the same end record as zipfile will.
     end = zipfile._EndRecData(stream)  # type: ignore[attr-defined]
     if not end:

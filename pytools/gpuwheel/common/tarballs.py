@@ -26,7 +26,7 @@ def tarballs(archive: Path) -> Iterator[Tarball]:
 
 
 def _deb_data(stream: IO[bytes], name: str) -> Tarball:
-    """A .deb is an `ar` archive with 60-byte member headers."""
+    """Return the data tarball of a .deb, an `ar` archive with 60-byte member headers."""
     stream.seek(len(b"!<arch>\n"))
     while (header := stream.read(60)) and header[48:58].strip().isdigit():
         size = int(header[48:58])
@@ -61,7 +61,10 @@ class _Part(io.BufferedIOBase):
 
 
 class _Zstd(io.BufferedIOBase):
-    """zstandard's own reader cannot go back, as tarfile must for a hard link."""
+    """A zstd reader that can seek backwards, as tarfile must for a hard link.
+
+    zstandard's own reader cannot.
+    """
 
     def __init__(self, compressed: IO[bytes]) -> None:
         self._compressed = compressed

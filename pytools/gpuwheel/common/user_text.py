@@ -5,6 +5,6 @@ from pathlib import Path
 
 
 def read_user_text(path: Path) -> str:
-    """Takes any line ends and byte-order mark. PowerShell's `>` writes UTF-16."""
+    """Read text with any line ends and byte-order mark. PowerShell's `>` writes UTF-16."""
     encoding = json.detect_encoding(path.read_bytes())
     return path.read_text(encoding=encoding, errors="replace")

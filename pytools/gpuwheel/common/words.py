@@ -1,4 +1,4 @@
-"""Numbers and names, as messages show them."""
+"""Format numbers and names for messages."""
 
 import re
 
@@ -21,5 +21,5 @@ def listed(names: list[str]) -> str:
 
 
 def naturally(text: str) -> list[object]:
-    """A key that sorts sm_90 before sm_100."""
+    """Return a key that sorts sm_90 before sm_100."""
     return [int(part) if part.isdigit() else part for part in re.split(r"(\d+)", text)]

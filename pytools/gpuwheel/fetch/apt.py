@@ -8,7 +8,7 @@ from gpuwheel.fetch.network import Network
 
 
 def resolve(suite: str, names: list[str], network: Network, cache: Path) -> list[Package]:
-    """`suite` has the component too. The address is trusted, as it would be for its key."""
+    """Pin packages of a "suite component". The address is trusted, as it would be for a key."""
     source = f"deb [arch=amd64 trusted=yes] {network.mirrors['apt']} {suite}"
     records = debian.read_records(source, names, cache)
     return [debian.to_package("apt", suite, record) for record in records]

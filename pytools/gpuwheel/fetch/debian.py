@@ -62,7 +62,7 @@ def resolve_sources(suite: str, names: list[str], network: Network, cache: Path)
 
 
 def current_package(package: Package, network: Network) -> Package | None:
-    """What the package's suite has under that name today. This needs no apt, and checks no key."""
+    """Return what the package's suite now has under its name, with no apt and no key check."""
     record = _index(_require_mirror(network), package.build).get(package.name)
     if not record:
         return None
@@ -71,7 +71,7 @@ def current_package(package: Package, network: Network) -> Package | None:
 
 @cache
 def _index(mirror: str, suite: str) -> dict[str, str]:
-    """Each name's last record, which is its newest."""
+    """Download a suite's index, and map each name to its last record, which is its newest."""
     with scratch_dir() as scratch:
         download_file(f"{mirror}/dists/{suite}/main/binary-amd64/Packages.xz", scratch / "index")
         text = lzma.decompress((scratch / "index").read_bytes()).decode(errors="replace")
@@ -128,7 +128,7 @@ def _source(kind: str, suite: str, network: Network) -> str:
 
 
 def read_records(source: str, names: list[str], cache: Path) -> list[Message]:
-    """`source` is a line of sources.list."""
+    """Return apt's record of each package, from `source`, which is a line of sources.list."""
     if not shutil.which("apt-get"):
         raise FetchError("locking these packages needs apt. Lock on Debian or Ubuntu.")
     state = cache / "apt" / hashlib.sha256(source.encode()).hexdigest()[:16]

@@ -27,7 +27,7 @@ _LOST = re.compile(r"\b(404|410)\b|File not found|No such file")
 def download_all(
     name: str, packages: Sequence[Package], network: Network, report: Report
 ) -> dict[Package, Path]:
-    """The archives of the lock entry `name`, downloading those that the cache lacks."""
+    """Return the archives of the lock entry `name`, downloading those that the cache lacks."""
     for package, message in try_downloads(name, packages, network, report).items():
         raise FetchError(failure_text(name, package, message))
     return {package: download_path(package) for package in packages}
@@ -36,7 +36,7 @@ def download_all(
 def try_downloads(
     name: str, packages: Sequence[Package], network: Network, report: Report
 ) -> dict[Package, str]:
-    """Download those that the cache lacks. Returns the cause of each failure."""
+    """Download the packages that the cache lacks, and return the cause of each failure."""
     missing = [package for package in packages if not download_path(package).exists()]
     if not missing:
         return {}
@@ -73,7 +73,7 @@ def _bytes_so_far(package: Package) -> int:
 
 
 def _download(package: Package, network: Network) -> str | None:
-    """Returns the cause if it fails."""
+    """Download a package, with retries. Return the cause if it fails."""
     path = download_path(package)
     with locked(path.with_name("lock")):
         for attempt in range(1, _ATTEMPTS + 1):
@@ -90,7 +90,7 @@ def _download(package: Package, network: Network) -> str | None:
 
 
 def download_once(package: Package, path: Path, network: Network) -> None:
-    """Verified, and with no second attempt."""
+    """Download a package and check its sha256, with no retry."""
     # Each client is slow to import, and most SDKs need only one.
     client = importlib.import_module(f"gpuwheel.fetch.{package.ecosystem}")
     partial = path.with_name("partial")

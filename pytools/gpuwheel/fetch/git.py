@@ -36,7 +36,7 @@ def download(package: Package, destination: Path, network: Network) -> None:
 
 
 def _archive(address: str, ref: str, destination: Path) -> str:
-    """Returns the commit."""
+    """Archive the repository at `ref`, and return the commit."""
     with tempfile.TemporaryDirectory(dir=destination.parent) as scratch:
         clone = Path(scratch)
         _git(clone, "clone", "--no-checkout", "--filter=blob:none", "--", address, ".")

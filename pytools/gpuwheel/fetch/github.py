@@ -10,7 +10,7 @@ _ADDRESS = "https://github.com"
 
 
 def to_package(name: str, file: str, sha256: str) -> Package:
-    """`file` is OWNER/REPOSITORY/releases/download/TAG/NAME. The size is not known."""
+    """Pin the release file OWNER/REPOSITORY/releases/download/TAG/NAME, of unknown size."""
     version = file.split("/")[-2].removeprefix("v")
     return Package("github", name, version, build="", file=file, size=0, sha256=sha256)
 

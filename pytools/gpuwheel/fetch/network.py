@@ -16,7 +16,7 @@ class Network:
         return replace(self, mirrors=self.mirrors | addresses)
 
     def to_environment(self) -> dict[str, str]:
-        """Mirrors may hold credentials, so they reach the fetcher this way and not in a file."""
+        """Return variables for the fetcher, which keep mirrors' credentials out of files."""
         variables = {f"GPUWHEEL_MIRROR_{e.upper()}": self.mirrors.get(e, "") for e in ECOSYSTEMS}
         return variables | {"GPUWHEEL_OFFLINE": "1" if self.offline else ""}
 

@@ -19,7 +19,7 @@ Choices = Sequence[Package]
 def fetch_archives(
     sdk: Sdk, catalog: Catalog, network: Network, report: Report
 ) -> dict[Package, Path]:
-    """The archives to unpack. Nothing is downloaded of which the cache has any origin."""
+    """Return the archives to unpack, downloading only what the cache has from no origin."""
     entry, parts = sdk.recipe.pins, _parts(sdk, network)
 
     def lacking() -> list[Choices]:

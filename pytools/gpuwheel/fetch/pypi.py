@@ -34,7 +34,7 @@ logging.getLogger("unearth").setLevel(logging.ERROR)
 
 
 def find_wheel(requirement: str, python: str, network: Network) -> Package:
-    """The newest wheel of `requirement` that runs on that Python."""
+    """Pin the newest wheel of `requirement` that runs on that Python."""
     tags = {"py3", "cp" + "".join(python.split(".")[:2])}
     for candidate in _candidates(requirement, network):
         supported = SpecifierSet(candidate.link.requires_python or "").contains(python)
@@ -44,7 +44,7 @@ def find_wheel(requirement: str, python: str, network: Network) -> Package:
 
 
 def find_installable(pin: str, accepted: list[tuple[str, str]], network: Network) -> Package:
-    """A release's wheel with the first of those Python and ABI tags, for the build sandbox."""
+    """Pin a release's wheel with the first accepted Python and ABI tag, for the build sandbox."""
     candidates = sorted(_candidates(pin, network), key=lambda candidate: candidate.link.filename)
     for wanted in accepted:
         for candidate in candidates:
@@ -65,7 +65,7 @@ def find_sdist(requirement: str, network: Network) -> Package:
 def find_for_any_python(
     requirement: str, network: Network, local_versions: bool
 ) -> tuple[Package, list[str]]:
-    """The oldest CPython's wheel of a release, and the ABI tags of all its wheels."""
+    """Pin a release's wheel for the oldest CPython, and list the ABI tags of all its wheels."""
     candidates = _candidates(requirement, network, local_versions)
     if len(versions := sorted({str(candidate.version) for candidate in candidates})) > 1:
         raise FetchError(
@@ -80,7 +80,7 @@ def find_for_any_python(
 
 
 def find_all_wheels(requirement: str, network: Network) -> list[Package]:
-    """A release's wheels for CPython. Of those that differ only in platform, the oldest tag's."""
+    """Pin a release's CPython wheels. Of those that differ only in platform, take the oldest."""
     wheels: dict[frozenset[tuple[str, str, bool]], Candidate] = {}
     candidates = _candidates(requirement, network, local_versions="+" in requirement)
     for candidate in sorted(candidates, key=lambda candidate: candidate.link.filename):
@@ -94,7 +94,7 @@ def find_all_wheels(requirement: str, network: Network) -> list[Package]:
 
 
 def published_sha256(filename: str, index: str) -> str | None:
-    """That of a wheel on an index. None if it is not listed there, or the index cannot be read."""
+    """Return a wheel's sha256 on an index, or None if it is not listed or cannot be read."""
     name = parse_wheel_filename(filename)[0]
     with suppress(httpx2.TransportError):
         for candidate in _finder(index).find_all_packages(name, allow_yanked=True):
@@ -136,7 +136,10 @@ def _explaining_failure() -> Iterator[None]:
 def _candidates(
     requirement: str, network: Network, local_versions: bool = False
 ) -> list[Candidate]:
-    """Newest first. Local versions must be asked for, since `==2.5.0` would match them."""
+    """Return the matching files, newest first.
+
+    Local versions must be asked for, since `==2.5.0` would match them.
+    """
     by_file: dict[str, Candidate] = {}
     for candidate in _finder(network.mirrors.get("pypi")).find_matches(Requirement(requirement)):
         # A plain folder of files lists neither hashes nor Pythons, so a full index comes first.
@@ -173,7 +176,7 @@ def _pin(candidate: Candidate, network: Network) -> Package:
 
 
 def addresses(mirror: str | None) -> tuple[list[str], list[str]]:
-    """The indexes, the main one first, and the plain folders of files."""
+    """Return the indexes, the main one first, and the plain folders of files."""
     if mirror:
         return [mirror], []
     pip, default = pip_settings(), PackageFinder().sources[0]["url"]
@@ -207,7 +210,7 @@ def _finder(mirror: str | None) -> PackageFinder:
 
 @cache
 def pip_settings() -> dict[str, str]:
-    """pip's files and variables, as pip itself reads them."""
+    """Return the settings in pip's files and variables, as pip itself reads them."""
     command = [sys.executable, "-m", "pip", "config", "list"]
     listing = subprocess.run(command, capture_output=True, text=True, check=False)
     if listing.returncode:

@@ -60,7 +60,8 @@ def lock_build_inputs(store: Store, path: Path, wanted: dict[str, list[str]]) ->
 
 
 def _pin_conda(entry: str, specs: list[str], store: Store) -> dict[str, Pins]:
-    """conda would take the newest CUDA, so packages that bring one are pinned for each config."""
+    """Pin conda specs once for every config, or for this one if they bring a CUDA release."""
+    # conda would otherwise take the newest CUDA.
     store.report(f"{entry}: resolving")
     pins = _pin(Wants(conda=specs), store.network)
     if all(package.name != "cuda-version" for package in pins.packages):

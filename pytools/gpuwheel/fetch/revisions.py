@@ -18,7 +18,7 @@ from gpuwheel.fetch.network import Network
 
 
 def hash_used_files(archive: Path, layouts: Sequence[Layout]) -> str:
-    """The sha256 of the names, modes, link targets and bytes of the files that the layouts keep."""
+    """Hash the names, modes, link targets and bytes of the files that the layouts keep."""
     with scratch_dir() as folder:
         extract(archive, folder, lambda path: any(each.keeps(path) for each in layouts))
         listing = sorted(
@@ -34,7 +34,7 @@ def _describe(path: Path) -> tuple[str, str]:
 
 
 def revision_path(package: Package) -> Path:
-    """Where the cache keeps the revision that serves for this locked package."""
+    """Return where the cache keeps the revision that serves for this locked package."""
     return cache_dir() / "downloads" / package.files_sha256 / f"{package.name}.deb"
 
 

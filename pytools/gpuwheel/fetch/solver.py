@@ -18,7 +18,7 @@ _NO_TORCH = "torch; sys_platform == 'none'\n"
 
 
 def solve(requirements: Sequence[str], python: Python, network: Network) -> list[Package]:
-    """A wheel for each requirement, and for all that those require."""
+    """Pin a wheel for each requirement, and for all that those require."""
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "overrides.txt").write_text(_NO_TORCH, encoding="utf-8")
         Path(scratch, "wanted.txt").write_text("\n".join(requirements), encoding="utf-8")

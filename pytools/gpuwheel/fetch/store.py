@@ -26,7 +26,7 @@ class Store:
         return (store_dir() / self.catalog.sdk(name).folder_name).is_dir()
 
     def fetch(self, name: str) -> Path:
-        """The SDK's folder, downloading and unpacking it first if need be."""
+        """Return the SDK's folder, downloading and unpacking it first if need be."""
         sdk = self.catalog.sdk(name)
         folder = store_dir() / sdk.folder_name
         if not folder.is_dir():

@@ -15,7 +15,7 @@ from gpuwheel.fetch import stubs
 def unpack(
     downloads: dict[Package, Path], layout: Layout, root: Path, gcc_sdk: Callable[[], Path]
 ) -> None:
-    """`gcc_sdk` is called only for a layout that needs binutils."""
+    """Unpack archives into `root`. `gcc_sdk` is called only if the layout needs binutils."""
     if layout.keep == ["packed"]:
         for archive in downloads.values():
             link_or_copy(archive, root / archive.name)

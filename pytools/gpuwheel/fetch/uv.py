@@ -1,4 +1,4 @@
-"""uv, under pip's settings."""
+"""Run uv under pip's settings."""
 
 import os
 import subprocess

@@ -16,7 +16,7 @@ def requested_words(
     configs: Iterable[Config],
     every: Sequence[Config],
 ) -> list[str]:
-    """The words of `arch`, and of the vendors' variables (TORCH_CUDA_ARCH_LIST, ...).
+    """Return the words of `arch`, and of the vendors' variables (TORCH_CUDA_ARCH_LIST, ...).
 
     Under `pytools bazel` any config may be built, so every variable counts. But a mistake in one
     is an error only if its vendor is among `configs`.
@@ -39,7 +39,10 @@ def requested_words(
 
 
 def archs_for(config: Config, words: Sequence[str], every: Sequence[Config]) -> list[str]:
-    """Canonical names in canonical order, so that equal lists give equal bytes."""
+    """Return the config's architectures for these words, or else its defaults.
+
+    Their names and order are canonical, so that equal lists give equal bytes.
+    """
     chosen: set[str] = set()
     for word in words:
         if word in config.spellings:
@@ -62,7 +65,7 @@ def archs_for(config: Config, words: Sequence[str], every: Sequence[Config]) -> 
 
 
 def base_archs(config: Config) -> list[str]:
-    """Its architectures, without their PTX and feature variants."""
+    """Return the config's architectures, without their PTX and feature variants."""
     return [arch for arch in config.archs if ":" not in arch and not arch.startswith("compute_")]
 
 

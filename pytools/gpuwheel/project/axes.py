@@ -26,7 +26,7 @@ class Axes:
         environment: Mapping[str, str],
         default_configs: Sequence[str] = (),
     ) -> "Axes":
-        """`default_configs` are those that will be built if the settings name none."""
+        """Check the settings. `default_configs` are built if the settings name none."""
         every = list(catalog.configs.values())
         configs = tuple(dict.fromkeys(names.config_name(w, catalog) for w in settings.config))
         pythons = settings.python or [names.running_python()]

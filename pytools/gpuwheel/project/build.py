@@ -42,7 +42,7 @@ class Outcome:
 
 
 def check_extra_flags(flags: Sequence[str], catalog: Catalog) -> None:
-    """The plan would not know of a matrix that is set behind its back."""
+    """Refuse Bazel flags that set the matrix, since the plan would not know of them."""
     for flag in flags:
         if flag.startswith("--@gpuwheel//") or flag.removeprefix("--config=") in catalog.configs:
             raise UsageError(
@@ -66,7 +66,7 @@ def build(
 
 
 def fetch(bazel: Bazel, plan: Plan, settings: Settings, extra_flags: Sequence[str]) -> None:
-    """Analysis alone fetches exactly what the build would."""
+    """Fetch exactly what the build would, by running only Bazel's analysis."""
     records = any(cell.target.projects_to_record for cell in plan.cells)
     # Recorded compiles need it, and are not known yet.
     more = ["@gpuwheel//toolchains/python:shared"] if records else []
@@ -77,7 +77,7 @@ def fetch(bazel: Bazel, plan: Plan, settings: Settings, extra_flags: Sequence[st
 def build_group(
     bazel: Bazel, plan: Plan, settings: Settings, group: str, flags: Sequence[str], report: Report
 ) -> tuple[int, Events, Counts]:
-    """Once more without the remote servers, if they are the cause of a failure."""
+    """Build an output group, and retry without the remote servers if they cause a failure."""
     extra_flags = [f"--output_groups={group}", *flags]
     remote = settings.remote
     trouble = RemoteTrouble(report)
@@ -143,7 +143,7 @@ def _run(
 
 
 def _not_built(cell: Cell, events: Events) -> list[Cell]:
-    """The cell, or for a bundle one for each wheel that it lacks."""
+    """Return the cell if it was not built, or for a bundle a cell for each wheel it lacks."""
     if not cell.target.is_bundle:
         return [] if any(_is(cell, wheel) for wheel in events.wheels) else [cell]
     for built in events.bundles:
@@ -154,7 +154,7 @@ def _not_built(cell: Cell, events: Events) -> list[Cell]:
 
 
 def _is(cell: Cell, wheel: BuiltWheel) -> bool:
-    """A wheel that lacks an axis stands for every value of it."""
+    """Return whether the wheel is the cell's. One that lacks an axis fits every value of it."""
     return (
         wheel.target == cell.target.label
         and wheel.config in (None, cell.config)

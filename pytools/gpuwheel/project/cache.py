@@ -1,4 +1,4 @@
-"""What the cache folder holds, and freeing it while no command uses it."""
+"""List what the cache holds, and free it while no command uses it."""
 
 import functools
 import os
@@ -71,7 +71,7 @@ def alone_in_cache() -> Iterator[None]:
 
 
 def read_cache() -> list[Part]:
-    """All that can be freed, which leaves out the Python that runs this."""
+    """Return all that can be freed, which leaves out the Python that runs this."""
     parts = []
     counted: set[int] = set()
     running = Path(sys.prefix).resolve()
@@ -104,7 +104,7 @@ def remove(part: Part) -> None:
 
 
 def _folders(top: Path) -> Iterator[str]:
-    """Each comes before it is entered, and no link is followed."""
+    """Yield each folder before entering it, and follow no link."""
     yield str(top)
     for parent, names, _ in os.walk(top):
         paths = (os.path.join(parent, name) for name in names)
@@ -112,7 +112,7 @@ def _folders(top: Path) -> Iterator[str]:
 
 
 def _size(entries: Sequence[Path], counted: set[int]) -> int:
-    """A file with several hard links counts once."""
+    """Return the bytes on disk, counting a file with several hard links once."""
     total = 0
     pending = list(map(str, entries))
     while pending:

@@ -19,7 +19,7 @@ _PATH = re.compile(r"%\{execroot\}/(.*)")
 
 
 def write_compile_commands(runs: Runs, plan: Plan, found: list[RoundOutput]) -> None:
-    """One command for each file, since clangd reads no second."""
+    """Write compile_commands.json, with one command for each file, as clangd reads no second."""
     project, report = runs.project, runs.project.store.report
     events = runs.events(plan, COMMANDS)
     rules = [json.loads(path.read_bytes()) for _, path in events.reports]
@@ -57,7 +57,8 @@ def _commands(
 
 
 def _locate(path: str, project: Project, execroot: Path) -> Path:
-    """The next build may take a link out of the execution root, so this follows them."""
+    """Return the absolute form of a path in Bazel's execution root."""
+    # The next build may take a link out of the execution root, so links are resolved now.
     if path.startswith(("bazel-out/", "external/")):
         return (execroot / path).resolve()
     return project.workspace / path

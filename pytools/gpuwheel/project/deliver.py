@@ -30,7 +30,7 @@ class DeliveredBundle:
 
 
 def check_destination(out: Path) -> None:
-    """Fail before the build, and not after it."""
+    """Refuse an output folder that cannot be written, before the build starts."""
     existing = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
     if not (existing.is_dir() and os.access(existing, os.W_OK)):
         raise UsageError(
@@ -39,7 +39,7 @@ def check_destination(out: Path) -> None:
 
 
 def deliver(wheels: Sequence[BuiltWheel], out: Path) -> list[Delivered]:
-    """No wheel appears until all have been copied."""
+    """Copy wheels into `out`, where none appears until all have been copied."""
     if not wheels:
         return []
     by_name: dict[str, Delivered] = {}

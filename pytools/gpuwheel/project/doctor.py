@@ -137,7 +137,8 @@ def _mirror(ecosystem: str, catalog: Catalog, network: Network) -> Finding:
 
 
 def _try_download(package: Package, network: Network) -> str:
-    """In a thread that can be left behind, since not every client gives up by itself."""
+    """Download a package, and return the problem, or "" if there is none."""
+    # It runs in a thread that can be left behind, since not every client gives up by itself.
     problems = [f"no answer in {_MIRROR_SECONDS} s"]
 
     def download(path: Path) -> None:

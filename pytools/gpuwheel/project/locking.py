@@ -1,4 +1,4 @@
-"""What `pytools lock` does."""
+"""Pin all that a project needs, for `pytools lock`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,7 @@ from gpuwheel.project.workspace import own_folders
 def lock_project(
     project: Project, patterns: Sequence[str], upstreams: Sequence[str], refresh: Sequence[str]
 ) -> list[str]:
-    """Returns the entries that have been pinned."""
+    """Pin what no lock holds and what `refresh` names, and return the entries' names."""
     kinds = {build_inputs.REQUIREMENTS, build_inputs.CONDA}
     sdks = entries_to_lock(project, upstreams, [name for name in refresh if name not in kinds])
     if sdks:
@@ -52,7 +52,10 @@ def lock_project(
 
 
 def _may_need_more(project: Project, patterns: Sequence[str]) -> bool:
-    """Most projects can be locked without starting Bazel. A macro's wheels must be named."""
+    """Return whether the targets may have source wheels or bundles, which need Bazel to lock.
+
+    Most projects can be locked without starting Bazel. A macro's wheels must be named.
+    """
     if any(not pattern.endswith(":all") for pattern in patterns):
         return True
     return bool(patterns) and any(
@@ -88,7 +91,7 @@ def _configs_of(project: Project, target: WheelTarget) -> list[str]:
 
 
 def _torch_entries(project: Project, target: WheelTarget) -> Iterator[str]:
-    """For a bundle: the torch that it holds, and those that its wheels are read with."""
+    """Yield the lock entries of a bundle's torch, to hold and to inspect its wheels with."""
     for word in (project.settings.torch or [target.torch]) if target.torch else []:
         release = names.parse_torch(word, project.catalog)
         for name in _configs_of(project, target):
@@ -99,7 +102,7 @@ def _torch_entries(project: Project, target: WheelTarget) -> Iterator[str]:
 def _requests(
     project: Project, target: WheelTarget, targets: Sequence[WheelTarget]
 ) -> Iterator[Project]:
-    """The project, with settings for the cells of the wheel or of those that need it."""
+    """Yield the project with settings for the wheel's cells, or those of wheels that need it."""
     supported = supported_configs(target, project.catalog)
     users = [each for each in targets if target.label in each.needs]
     configs = [
@@ -112,7 +115,7 @@ def _requests(
         configs = [name if name in fits else supported[0] for name in configs]
     settings = project.settings
     torch = settings.torch or tuple(user.torch for user in users if user.torch)
-    # A pure wheel is read for just the first Python of a request, which may be any.
+    # A pure wheel is inspected for just the first Python of a request, which may be any.
     one_by_one = settings.python and not target.has_extensions
     for pythons in [(word,) for word in settings.python] if one_by_one else [settings.python]:
         if configs:
@@ -121,7 +124,7 @@ def _requests(
 
 
 def _entries_of(name: str, catalog: Catalog) -> list[str]:
-    """A config stands for its SDK and its own builds of torch."""
+    """Return the lock entries for a name. A config has its SDK's and its own torch builds'."""
     if name not in catalog.configs:
         return [
             catalog.table.recipes[name].pins
@@ -135,7 +138,7 @@ def _entries_of(name: str, catalog: Catalog) -> list[str]:
 def entries_to_lock(
     project: Project, upstreams: Sequence[str], refresh: Sequence[str]
 ) -> list[str]:
-    """Those that are named and that no lock holds, and those in `refresh`."""
+    """Return the wanted entries that no lock holds, and those in `refresh`."""
     catalog, settings = project.catalog, project.settings
     named = [catalog.configs[names.config_name(word, catalog)] for word in settings.config]
     unasked = catalog.table.on_request - {config.name for config in named} - set(refresh)

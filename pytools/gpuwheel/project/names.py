@@ -1,4 +1,4 @@
-"""From names as people type them to the names in the catalog."""
+"""Turn names as people type them into the catalog's names."""
 
 import re
 import sys
@@ -32,7 +32,7 @@ def running_python() -> str:
 
 
 def parse_python(word: str, catalog: Catalog) -> Python:
-    """A Python that could be locked."""
+    """Parse the name of a Python that could be locked."""
     pattern = r"(?:cpython|python|cp|py)?-?3\.?(\d{1,2})(?:\.(\d{1,3}))?(?:(t)|m)?"
     if match := re.fullmatch(pattern, word.lower(), re.ASCII):
         patch = f".{int(match[2])}" if match[2] else ""
@@ -55,7 +55,7 @@ def locked_python(word: str, catalog: Catalog) -> Python:
 
 
 def parse_torch(word: str, catalog: Catalog) -> str:
-    """A release. 2.5 means the newest locked 2.5.x, or else 2.5.0."""
+    """Parse a torch release. 2.5 means the newest locked 2.5.x, or else 2.5.0."""
     try:
         version = Version(word)
     except InvalidVersion:

@@ -53,7 +53,7 @@ class Cell:
         return self.abi_tag == self.python.abi_tag
 
     def is_of(self, bundle: Bundle) -> bool:
-        """Under a `select`, a bundle may lack the torch that was foreseen."""
+        """Return whether the bundle is this cell's. Under a `select`, it may lack the torch."""
         same = (bundle.target, bundle.config, bundle.python)
         ours = (self.target.label, self.config, self.python.name)
         return same == ours and bundle.torch in (None, self.torch)
@@ -79,7 +79,7 @@ class Plan:
 
 
 def supported_configs(target: WheelTarget, catalog: Catalog) -> Sequence[str]:
-    """The first is the default."""
+    """Return the configs that a target supports, its default first."""
     for name in target.configs:
         if name not in catalog.configs:
             raise unknown("config", name, catalog.configs, f" (in `configs` of {target.label})")
@@ -121,7 +121,7 @@ def _release(cell: Cell) -> str:
 def _candidates(
     target: WheelTarget, axes: Axes, catalog: Catalog
 ) -> Iterator[tuple[Cell, str | None]]:
-    """Each cell, with the reason that it cannot exist, if there is one."""
+    """Yield each cell, with the reason that it cannot exist, if there is one."""
     supported = supported_configs(target, catalog)
     prebuilt = _upstream_wheels(target.upstream, catalog)
     if unlocked := sorted(target.prebuilt - set(catalog.upstreams)):

@@ -66,7 +66,7 @@ class Project:
         report: Report,
         any_folder: bool = False,
     ) -> tuple["Project", list[str]]:
-        """The project that the command line means, and its target patterns."""
+        """Return the project that the command line means, and its target patterns."""
         check_host()
         use_cache(cache_dir())
         if given := existing_project(arguments, any_folder):
@@ -95,12 +95,12 @@ class Project:
         return self.catalog.cached_lock
 
     def reloaded(self) -> "Project":
-        """After a lock has changed."""
+        """Return the project with its catalog read again, after a lock has changed."""
         catalog = Catalog.load(self.catalog.project, self.catalog.cached_lock)
         return replace(self, store=replace(self.store, catalog=catalog))
 
     def lock(self) -> AbstractContextManager[None]:
-        """Another command would change Bazel's outputs before this one has copied them."""
+        """Lock the project, so that no other command changes outputs before they are copied."""
         name = hashlib.sha256(os.fsencode(self.workspace)).hexdigest()
         waiting = partial(self.store.report, "waiting for another command in this project")
         return locked(cache_dir() / "queries" / f"{name}.lock", waiting)
@@ -109,7 +109,7 @@ class Project:
         return Axes.parse(self.settings, self.catalog, os.environ, default_configs)
 
     def bazel(self) -> Bazel:
-        """Bazel with the settings as its defaults. Bad ones are refused before any download."""
+        """Set up Bazel with the settings as its defaults, refusing bad ones before a download."""
         flags = bazel_flags(self.axes(), self.settings)
         # Nothing tells us what sandbox a remote executor's workers can make.
         if has_user_namespaces() and not self.settings.remote.executor:

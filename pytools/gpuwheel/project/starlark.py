@@ -1,4 +1,4 @@
-"""Write Starlark as buildifier would, in which all that a user wrote stays text."""
+"""Write Starlark as buildifier would, with all of a user's text quoted."""
 
 import json
 from collections.abc import Mapping
@@ -33,7 +33,7 @@ class Glob:
 
 
 def call(rule: str, **attributes: object) -> str:
-    """Attributes that are empty or None are left out."""
+    """Return the text of a rule's call, without the attributes that are empty or None."""
 
     def place(name: str) -> tuple[int, bool, str]:
         return _FIRST.index(name) if name in _FIRST else len(_FIRST), name == "deps", name

@@ -1,4 +1,4 @@
-"""What `pytools test` does once the wheels are built: an install test for each cell."""
+"""Run an install test for each cell, once `pytools test` has built the wheels."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -29,7 +29,7 @@ class TestedCell:
 
 
 def read_tests(project: Project) -> ProjectTests:
-    """Refuse mistakes before the build."""
+    """Read the test settings, and refuse mistakes before the build."""
     settings = project.settings
     folder = project.source.folder if project.source else project.workspace
     for name in settings.test_sources:
@@ -65,7 +65,7 @@ def count_failed(tested: list[TestedCell]) -> int:
 def _install_test(
     cell: Cell, outcome: Outcome, project: Project
 ) -> tuple[Path | None, InstallTest]:
-    """There is no path if the cell has failed to build."""
+    """Return the cell's wheel or bundle, or None if it failed to build, and its install test."""
     configs = project.catalog.configs
     install_test = InstallTest(configs[cell.config], cell.python.name, cell.torch, [], [], [])
     for each in outcome.bundles:

@@ -31,7 +31,10 @@ Files = dict[str, tuple[int, ...]]
 def find_wheels(
     bazel: Bazel, patterns: Sequence[str], out: Path, with_dependencies: bool = False
 ) -> list[WheelTarget]:
-    """`patterns` are absolute labels or wildcards, and `out` is where the wheels go."""
+    """Return the wheel targets that absolute labels or wildcards match.
+
+    `out` is where the wheels go, and new wheels there do not count as a change.
+    """
     answer = _ask(bazel, patterns, out)
     return read_wheels(answer, patterns, bazel.workspace, with_dependencies)
 

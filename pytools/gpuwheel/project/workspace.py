@@ -25,7 +25,7 @@ def find_workspace(start: Path) -> Path:
 
 
 def existing_project(arguments: Sequence[str], any_folder: bool) -> Path | None:
-    """The sdist, or the folder with no rules of ours, if that is what the arguments name.
+    """Return the sdist, or the folder with no rules of ours, if the arguments name one.
 
     With `any_folder`, or beside other arguments, a folder of a workspace stands for that.
     """
@@ -46,7 +46,7 @@ def existing_project(arguments: Sequence[str], any_folder: bool) -> Path | None:
 
 
 def own_workspace(folder: Path) -> Path | None:
-    """The workspace around it, if that uses gpuwheel. Many have Bazel files for other ends."""
+    """Return the enclosing workspace if it uses gpuwheel. Many use Bazel for other ends."""
     for workspace in (folder, *folder.parents):
         if module_uses_gpuwheel(workspace) or workspace_uses_gpuwheel(workspace):
             return workspace
@@ -56,7 +56,7 @@ def own_workspace(folder: Path) -> Path | None:
 
 
 def find_targets(arguments: Sequence[str], any_folder: bool = False) -> tuple[Path, list[str]]:
-    """The workspace, and absolute target patterns. Labels belong to the project of the paths.
+    """Return the workspace and absolute target patterns. Labels belong to the paths' project.
 
     With `any_folder`, it is no error that there are no targets.
     """
@@ -88,7 +88,7 @@ def _packages(tops: Sequence[Path], workspace: Path) -> list[str]:
 
 
 def own_folders(top: Path, workspace: Path) -> Iterator[tuple[Path, list[str]]]:
-    """The project's own folders, each with the names of its files.
+    """Yield the project's own folders, each with the names of its files.
 
     Bazel's `//...` would also load the BUILD files of a virtual environment, which may well hold
     gpuwheel itself, and those of vendored projects.

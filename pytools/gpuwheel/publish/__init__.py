@@ -1,1 +1,1 @@
-"""From built wheels to a user's `pip install`."""
+"""Verify, test, index and upload built wheels."""

@@ -1,4 +1,4 @@
-"""What an index says of one wheel."""
+"""An index's entry for one wheel."""
 
 import csv
 import hashlib

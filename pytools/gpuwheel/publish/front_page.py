@@ -1,4 +1,4 @@
-"""The page for people: each project's matrix, with a line that installs each variant."""
+"""Write an index's front page: each project's matrix, with a line that installs each variant."""
 
 import re
 from collections.abc import Sequence

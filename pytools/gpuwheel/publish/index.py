@@ -18,7 +18,7 @@ Changes = dict[str, Path | bytes]
 
 
 def add_to_index(wheels: Sequence[Path], out: Path, configs: Iterable[str]) -> list[IndexEntry]:
-    """Returns the entries that are new."""
+    """Add wheels to the index in `out`, and return the entries that are new."""
     names = list(configs)
     given = {w: read_entry(w, variant_of(version_of(w).local or "", names)) for w in wheels}
     with locked_folder(out):
@@ -71,7 +71,8 @@ def _check_variant(wheel: Path, entry: IndexEntry, configs: list[str]) -> None:
 
 
 def _existing(out: Path, changes: Changes, configs: list[str]) -> dict[str, IndexEntry]:
-    """Pages count without their wheels, and wheels without a page, as after an interruption."""
+    """Read the index's entries from its pages, and from any wheel that has no page."""
+    # After an interruption, a page may lack its wheels, or a wheel its page.
     pages = sorted(out.glob("*/*/index.json"))
     entries = {entry.filename: entry for page in pages for entry in read_page(page)}
     for wheel in sorted(out.glob("*/*/*.whl")):
@@ -85,7 +86,7 @@ def _existing(out: Path, changes: Changes, configs: list[str]) -> dict[str, Inde
 
 
 def _apply(out: Path, changes: Changes, entries: list[IndexEntry]) -> None:
-    """All is written aside first. It then appears in order, so that no link leads nowhere."""
+    """Write all changes aside, and then move them in order, so that no link leads nowhere."""
     digests = {entry.path: entry.sha256 for entry in entries}
     try:
         with ExitStack() as stack:

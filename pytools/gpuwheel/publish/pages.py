@@ -14,7 +14,8 @@ _API_VERSION = "1.1"
 
 
 def listed_in(variant: str, entries: Sequence[IndexEntry]) -> list[IndexEntry]:
-    """A binary wheel with no label may be any vendor's, as the one for PyPI is."""
+    """Return the entries that a variant's sub-index lists."""
+    # A binary wheel with no label may be any vendor's, as the one for PyPI is.
     return [
         entry
         for entry in entries
@@ -24,7 +25,7 @@ def listed_in(variant: str, entries: Sequence[IndexEntry]) -> list[IndexEntry]:
 
 
 def simple_pages(entries: Sequence[IndexEntry]) -> Iterator[tuple[str, str]]:
-    """Each page's path and text. A page comes before any that links to it."""
+    """Yield each page's path and text. A page comes before any that links to it."""
     for variant in sorted({entry.variant for entry in entries}):
         by_project: dict[str, list[IndexEntry]] = {}
         for entry in sorted(listed_in(variant, entries), key=lambda e: (e.project, e.version, e)):
@@ -46,7 +47,7 @@ def simple_pages(entries: Sequence[IndexEntry]) -> Iterator[tuple[str, str]]:
 
 
 def read_page(page: Path) -> list[IndexEntry]:
-    """The entries of a project's index.json whose files lie beside it."""
+    """Return the entries of a project's index.json whose files lie beside it."""
     try:
         return [
             IndexEntry(
@@ -68,7 +69,8 @@ def read_page(page: Path) -> list[IndexEntry]:
 
 
 def address(entry: IndexEntry, variant: str) -> str:
-    """From the project's page in that sub-index. Some servers take a plain + for a space."""
+    """Return a wheel's address, relative to its project's page in that sub-index."""
+    # Some servers take a plain + for a space.
     return quote(entry.filename if entry.variant == variant else f"../../{entry.path}")
 
 

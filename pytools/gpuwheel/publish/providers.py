@@ -33,13 +33,13 @@ def from_requirements(required: list[str]) -> list[str]:
 
 
 def searched_folders(binary: str, runpath: list[str]) -> set[str]:
-    """From the top of the wheel."""
+    """Return the folders of a binary's RUNPATH, relative to the top of the wheel."""
     places = [re.sub(r"^\$\{?ORIGIN\}?", os.path.dirname(binary) or ".", each) for each in runpath]
     return set(map(os.path.normpath, places))
 
 
 def reaches_a_requirement(binary: str, runpath: list[str], required: list[str]) -> bool:
-    """Whether it looks for libraries in the folder of a package that the wheel requires."""
+    """Return whether a binary's RUNPATH leads into a package that the wheel requires."""
     tops = {folder.partition("/")[0] for folder in searched_folders(binary, runpath)}
     names = {canonicalize_name(top.removesuffix(".libs")) for top in tops}
     # Of torch and NVIDIA's packages, the libraries are known by name.

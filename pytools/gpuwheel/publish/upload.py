@@ -37,7 +37,7 @@ class UploadTarget:
 
     @classmethod
     def choose(cls, given: str | None, index: str | None) -> "UploadTarget":
-        """`given` is an address, or a name from .pypirc."""
+        """Choose the repository from `given`, which is an address or a name in .pypirc."""
         variables = os.environ
         given = given or variables.get("TWINE_REPOSITORY_URL") or variables.get("TWINE_REPOSITORY")
         name, url = ("pypi", given) if "://" in (given or "") else (given or "pypi", None)
@@ -67,7 +67,7 @@ class UploadTarget:
 
 
 def check_for_pypi(wheels: Sequence[Path], any_size: bool) -> None:
-    """What PyPI would refuse only when the wheel arrives."""
+    """Refuse now what PyPI would refuse only when the wheel arrives."""
     for wheel in wheels:
         _, version, _, tags = parse_wheel_filename(wheel.name)
         if version.local:
@@ -86,7 +86,7 @@ def check_for_pypi(wheels: Sequence[Path], any_size: bool) -> None:
 
 
 def upload(wheels: Sequence[Path], repository: UploadTarget, report: Report) -> list[Path]:
-    """Returns those that were uploaded, and were not there already."""
+    """Upload the wheels that the repository lacks, and return those."""
     by_name: dict[str, Path] = {}
     for wheel in wheels:
         first = by_name.setdefault(wheel.name, wheel)
@@ -132,7 +132,8 @@ def _is_there(wheel: Path, repository: UploadTarget, report: Report) -> bool:
 
 
 def _twine(repository: UploadTarget, command: str, *wheels: Path) -> int:
-    """The address goes through a variable, since it may hold a password."""
+    """Run twine and return its exit code."""
+    # The address goes through a variable, since it may hold a password.
     interactive = {} if sys.stdin.isatty() else {"TWINE_NON_INTERACTIVE": "1"}
     variables = os.environ | interactive | repository.variables
     return subprocess.run(

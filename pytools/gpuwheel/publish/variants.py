@@ -14,21 +14,24 @@ _TORCH = r"torch\.?(\d+\.\d+)"
 
 
 def config_of(local: str, configs: Iterable[str]) -> str:
-    """The config that a label names, or else the empty string."""
+    """Return the config that a label names, or else the empty string."""
     names = [*map(re.escape, sorted(configs, key=len, reverse=True)), _USUAL_CONFIG]
     match = re.search(rf"(?:^|\.|\d(?=[a-z]))({'|'.join(names)})(?=$|\.|torch)", local)
     return match[1] if match else ""
 
 
 def variant_of(local: str, configs: Iterable[str]) -> str:
-    """Like cu124, cu124.torch2.5 or cu124.debug. Any other part, such as a commit, is ignored."""
+    """Return a label's variant, like cu124, cu124.torch2.5 or cu124.debug.
+
+    Any other part of the label, such as a commit, is ignored.
+    """
     torch = re.search(_TORCH, local)
     parts = [config_of(local, configs) or ANY, *([f"torch{torch[1]}"] if torch else [])]
     return ".".join(parts + ["debug"] * ("debug" in local.split(".")))
 
 
 def serves(own: str, other: str) -> bool:
-    """Whether the wheels of one variant can be listed in another's index too."""
+    """Return whether the wheels of one variant can be listed in another's index too."""
     return all(
         mine in (theirs, "", ANY) for mine, theirs in zip(_parts(own), _parts(other), strict=True)
     )

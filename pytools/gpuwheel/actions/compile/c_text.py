@@ -1,4 +1,4 @@
-"""The part of a C or C++ file that a compiler on Linux may take as code."""
+"""Extract the part of a C or C++ file that a compiler on Linux may take as code."""
 
 import re
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,4 @@
-"""An object file as a graph: which parts define which symbols, and refer to which."""
+"""Model an object file as a graph of the parts that define and refer to its symbols."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -45,11 +45,11 @@ class Graph:
         return cls(symbols, references, [(sections[index], parts[index]) for index in parts])
 
     def referenced(self) -> set[Part | None]:
-        """The parts that another part refers to."""
+        """Return the parts that another part refers to."""
         return {s.part for part, used in self.references.items() for s in used if s.part != part}
 
     def reaching(self, matches: Callable[[Symbol], bool]) -> dict[Part, Symbol]:
-        """Each part that defines a matching symbol or leads to one, with the nearest such."""
+        """Map each part that defines or leads to a matching symbol to the nearest such symbol."""
         found = {s.part: s for s in self.symbols if s.part is not None and matches(s)}
         users = defaultdict(list)
         for part, used in self.references.items():

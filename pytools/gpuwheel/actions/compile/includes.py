@@ -1,4 +1,4 @@
-"""Which headers a compile has read, from the compiler's dependency file."""
+"""Find the headers that a compile has read, from the compiler's dependency file."""
 
 import os
 
@@ -6,7 +6,10 @@ from gpuwheel.actions.compile.depfile import read_depfile
 
 
 class Includes:
-    """Files are compared by identity, since compilers spell their paths in many ways."""
+    """The files that one compile read.
+
+    They are compared by identity, since compilers spell their paths in many ways.
+    """
 
     def __init__(self, depfile: str, header_listing: str) -> None:
         self._paths = _read_depfile(depfile)
@@ -19,7 +22,7 @@ class Includes:
         return bool(self._paths)
 
     def used_headers(self) -> list[bytes]:
-        """Also those of which a copy was read, from a mirror of the source tree."""
+        """Return the listed headers that were read, directly or from a mirror of the tree."""
         by_name: dict[bytes, list[bytes]] = {}
         for path in map(os.path.normpath, self._paths):
             by_name.setdefault(os.path.basename(path), []).append(path)
@@ -34,7 +37,8 @@ class Includes:
         return list(filter(os.path.isabs, self._paths))
 
     def unused_headers(self) -> list[bytes]:
-        """None, if there is any doubt: an edit to one of these recompiles nothing."""
+        """Return the listed headers that were not read, or none if there is any doubt."""
+        # An edit to one of these recompiles nothing, so a wrong entry would leave a stale object.
         if not self._read or None in self._read:
             return []
         return sorted(set(self._headers) - set(self.used_headers()))

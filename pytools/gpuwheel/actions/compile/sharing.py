@@ -110,7 +110,8 @@ def _exported(graph: Graph) -> list[Symbol]:
 
 
 def _roots(graph: Graph) -> list[Symbol]:
-    """Strong symbols, and explicit instantiations: weak ones that nothing here asked for."""
+    """Return the strong symbols, and the explicit instantiations."""
+    # An explicit instantiation is a weak symbol that nothing in the object refers to.
     referenced = graph.referenced()
     return [
         symbol

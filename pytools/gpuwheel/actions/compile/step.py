@@ -11,7 +11,7 @@ _SHORT_DEPFILE_FLAGS = (
 
 
 class Step:
-    """The options before `--`, and the command after it."""
+    """A parsed command line: the options before `--`, and the command after it."""
 
     def __init__(self, arguments: list[str]) -> None:
         split = arguments.index("--")

@@ -1,4 +1,4 @@
-"""Which Pythons an object of a gpu_library serves. The answer lies in a file beside the object."""
+"""Read and write an object's verdict: a file beside it that says which Pythons it serves."""
 
 import os
 

@@ -39,7 +39,7 @@ class MissingRequirements(Exception):
 
 @dataclass(frozen=True)
 class HookResult:
-    """What came of a hook. injected/hooks.py writes the value and what was missing."""
+    """The outcome of a hook. injected/hooks.py writes the value and what was missing."""
 
     failed: bool
     output: str
@@ -78,7 +78,7 @@ class Backend:
             self._fresh_copy()
 
     def _runs_cmake(self) -> bool:
-        """Beside a CMakeLists.txt, a helper of setup.py may be the one that does."""
+        """Return whether setup.py runs CMake, or a helper of it does, beside a CMakeLists.txt."""
         scripts = list(self.project.glob("setup.py"))
         if scripts and (self.project / "CMakeLists.txt").is_file():
             scripts += [
@@ -88,7 +88,7 @@ class Backend:
         return any(re.search(rb"""["']cmake["' ]""", file.read_bytes()) for file in files)
 
     def build_wheel(self, rules: SessionSettings) -> HookResult:
-        """Build, with a session that answers the compilers by these rules."""
+        """Build the wheel, with a session that answers the compilers under these settings."""
         sandbox, request = self._environment.sandbox, self._request
         places = {
             "root": sandbox.root,
@@ -192,7 +192,8 @@ class Backend:
 
 
 def _live_output(pipe: str) -> AbstractContextManager[TextIO | None]:
-    """Bazel shows an action's output only at its end. That must do on a remote worker."""
+    """Open the pipe for live output, or use stderr where the pipe does not exist."""
+    # A remote worker has no pipe, so there Bazel shows the output only when the action ends.
     if pipe and os.path.exists(pipe):
         return open(pipe, "w", encoding="utf-8")
     return nullcontext(sys.stderr if pipe else None)

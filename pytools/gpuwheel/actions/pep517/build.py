@@ -23,7 +23,7 @@ from gpuwheel.common.words import listed
 
 
 def build(environment: BuildEnvironment, request: BuildRequest) -> None:
-    """The wheel stays empty unless this run has made the real one."""
+    """Run the backend and write the outputs. The wheel is empty unless this run made it."""
     Path(request.wheel).touch()
     backend = Backend(environment, request)
     torch = request.torch["version"] if request.torch else None
@@ -94,7 +94,8 @@ def _left_out(call: HookResult) -> list[str]:
 
 
 def _check_installable(wheel: Path, result: Round) -> None:
-    """The finishing step does so too, but after all the compiles."""
+    """Refuse a cell that the wheel's own requirements exclude."""
+    # The finishing step checks this too, but only after all the compiles.
     with open_zip(wheel) as archive:
         (name,) = filter(re.compile(r"[^/]+\.dist-info/METADATA").fullmatch, archive.namelist())
         metadata = parse_metadata(archive.read(name))

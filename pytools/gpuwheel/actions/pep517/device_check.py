@@ -1,4 +1,4 @@
-"""Refuse a build that an accelerator's config has left with nothing for the device."""
+"""Refuse a wheel that was built for an accelerator's config and has no device code."""
 
 import re
 from dataclasses import dataclass
@@ -59,7 +59,8 @@ def check_built(project: Path, wheel: Path, request: BuildRequest) -> list[str]:
 
 
 def _unbuilt_kernels(project: Path, wheel: Path) -> list[str]:
-    """The device sources of a pure wheel's project, unless it ships some to compile on use."""
+    """Return the device sources of a pure wheel's project, unless the wheel ships some."""
+    # Sources that are shipped are compiled on use.
     with open_zip(wheel) as archive:
         if any(name.endswith(_DEVICE_SOURCES) for name in archive.namelist()):
             return []
@@ -68,7 +69,7 @@ def _unbuilt_kernels(project: Path, wheel: Path) -> list[str]:
 
 
 def _gpu_probe(project: Path) -> str | None:
-    """The words by which a setup.py that can declare extensions looks for a GPU or an SDK.
+    """Return the words by which a setup.py that can declare extensions looks for a GPU or SDK.
 
     Without them, the project is pure on every host, and so by design.
     """
@@ -89,7 +90,7 @@ def _code(script: Path) -> str:
 
 
 def _imported(code: str, project: Path, script: Path) -> list[Path]:
-    """The project's own files that the script's import statements may name."""
+    """Return the project's own files that the script's import statements may name."""
     modules = []
     for package, names in _IMPORT.findall(code):
         modules += [package, *(f"{package}.{name}" for name in re.findall(r"[\w.]+", names))]

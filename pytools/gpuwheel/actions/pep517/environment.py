@@ -46,7 +46,8 @@ class BuildEnvironment:
 
 
 def _mount_objects(sandbox: Sandbox, objects: list[str]) -> dict[str, str]:
-    """In Bazel's sandbox each is a link, so the folders that they lead to are mounted."""
+    """Mount the objects' folders, and map each unit's key to its object in the sandbox."""
+    # In Bazel's sandbox each object is a link, so its real folder is the one to mount.
     real = [Path(os.path.realpath(path)) for path in objects]
     names = {folder: f"inputs/objects-{n}" for n, folder in enumerate({p.parent for p in real})}
     for folder, name in names.items():

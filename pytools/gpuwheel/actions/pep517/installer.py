@@ -31,13 +31,13 @@ def install(sandbox: Sandbox, python: str, texts: Iterable[str]) -> list[str]:
 
 class LockedPackages:
     def __init__(self, unpacked: Path, python: str) -> None:
-        """`unpacked` is the one folder that all the entry's wheels are unpacked into."""
+        """Read the packages in `unpacked`, the one folder that holds all the entry's wheels."""
         self._unpacked, self._python = unpacked, python
         found = importlib.metadata.distributions(path=[str(unpacked)])
         self._locked = {str(canonicalize_name(each.name)): each for each in found}
 
     def select(self, texts: Iterable[str]) -> tuple[set[str], list[str]]:
-        """Return the packages that they require, directly or not, and the texts that lack any."""
+        """Return the packages that the texts need, directly or not, and the texts that lack any."""
         names, incomplete = set(), []
         for text in texts:
             needed = self._closure(Requirement(text), with_extras=True)

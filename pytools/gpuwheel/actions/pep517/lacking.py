@@ -1,4 +1,4 @@
-"""The error for a build that lacks something. `pytools` raises it too."""
+"""Make the error for a build that lacks a requirement or torch, or is wrongly marked pure."""
 
 from gpuwheel.actions.pep517.round import Round
 from gpuwheel.common.errors import FetchError, GpuwheelError, UsageError

@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def overlay(source: Path, destination: Path) -> None:
-    """What is at the destination already wins."""
+    """Link `source` in at `destination`, merging folders. What is already there wins."""
     if not os.path.lexists(destination):
         open_folder(destination.parent)
         destination.symlink_to(os.path.relpath(source, destination.parent))
@@ -16,7 +16,7 @@ def overlay(source: Path, destination: Path) -> None:
 
 
 def open_folder(folder: Path) -> None:
-    """Make it a real folder, as all above it, and keep what it shows."""
+    """Turn a folder and its parents from links into real folders, keeping their entries."""
     if folder.is_dir() and folder.resolve() == folder:
         return
     open_folder(folder.parent)
@@ -30,7 +30,7 @@ def open_folder(folder: Path) -> None:
 
 
 def write(path: Path, text: str) -> None:
-    """Replace a link, and never write through it. Text that starts with `#!` is made executable."""
+    """Write a file, replacing any link. Text that starts with `#!` is made executable."""
     open_folder(path.parent)
     path.unlink(missing_ok=True)
     path.write_text(text, encoding="utf-8", errors="surrogateescape")

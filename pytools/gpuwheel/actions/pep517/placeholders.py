@@ -20,7 +20,7 @@ def check_round(found: Round) -> None:
 
 
 def replace_placeholders(root: Path, extensions: dict[str, str], label: str) -> None:
-    """`extensions` has the library for each module."""
+    """Replace each placeholder module by the library that `extensions` has for it."""
     files = [p for p in root.rglob("*") if p.is_file() and PLACEHOLDER_MARK in p.read_bytes()]
     modules = [str(p.relative_to(root).with_name(p.name.partition(".")[0])) for p in files]
     modules = [name.replace("/", ".") for name in modules]

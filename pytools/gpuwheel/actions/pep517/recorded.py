@@ -44,7 +44,10 @@ class CompileRequest(SandboxLayout):
 
 
 def compile_recorded(request: CompileRequest) -> None:
-    """An error in the source is no failure here, since the project may go on without the object."""
+    """Compile a unit, or reuse its attempt's object, and write the result.
+
+    An error in the source does not fail the action, since the project may go on without the object.
+    """
     unit = Unit(**json.loads(Path(request.unit).read_bytes()))
     output = Path(request.object)
     output.touch()

@@ -1,4 +1,4 @@
-"""What rules/source_build.bzl asks for. In its strings, `{root}` is the sandbox's folder."""
+"""The request from rules/source_rounds.bzl. In its strings, `{root}` is the sandbox's folder."""
 
 import json
 from dataclasses import dataclass

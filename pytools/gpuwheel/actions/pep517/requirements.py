@@ -32,7 +32,7 @@ def is_torch(requirement: str) -> bool:
 
 
 def of_torch(torch: Path) -> list[str]:
-    """What its cpp_extension imports."""
+    """Return the requirements that this torch's cpp_extension imports."""
     old = "from pkg_resources import packaging" in (torch / "utils/cpp_extension.py").read_text()
     return ["setuptools<70" if old else "setuptools", "typing-extensions"]
 
@@ -43,7 +43,7 @@ def of_wheels(unpacked: Path) -> list[str]:
 
 
 def applying(texts: Iterable[str], python: str, extra: str = "") -> list[str]:
-    """Those whose markers hold for that Python and extra, less the markers."""
+    """Return the requirements whose markers hold for that Python and extra, less the markers."""
     numbers = python.removesuffix("t").split(".")
     environment = {
         "extra": extra,

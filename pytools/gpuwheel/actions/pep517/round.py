@@ -1,4 +1,4 @@
-"""What one run of a project's backend found. An action writes this, and `pytools` reads it."""
+"""The result of one run of a project's backend. An action writes it, and `pytools` reads it."""
 
 import json
 from dataclasses import asdict, dataclass, field

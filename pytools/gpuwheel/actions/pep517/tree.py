@@ -63,7 +63,7 @@ def _finish_snapshot(staging: Path, packs: dict[str, str]) -> Path:
 
 
 def project_in(folder: Path) -> Path:
-    """The shallowest folder that is a project."""
+    """Return the shallowest folder, at or below this one, that is a project."""
     level = [folder]
     while level:
         found = [f for f in level if any((f / name).is_file() for name in PROJECT_FILES)]

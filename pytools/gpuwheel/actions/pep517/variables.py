@@ -11,7 +11,7 @@ from gpuwheel.actions.pep517.sandbox import Sandbox
 
 _BYTES_FOR_A_JOB = 3 << 30
 _CMAKE_DEFINE = re.compile(r"-D([\w.+-]+)(?::(\w+))?=(.*)", re.DOTALL)
-# The variable keeps a relative path right in CMake's trial projects, which have their own folders.
+# The variable keeps a relative path right in try_compile's projects, which have their own folders.
 _INCLUDE_TOOLCHAIN = """\
 if(NOT DEFINED ENV{GPUWHEEL_TOOLCHAIN_FILE})
   get_filename_component(gpuwheel_toolchain_file [==[%s]==] ABSOLUTE)

@@ -93,7 +93,7 @@ class Describer:
         return closure if command.absolute(command.sources[0]) in closure.files else None
 
     def _ask_preprocessor(self, command: Command, environment: dict[str, str]) -> list[str]:
-        """Only it can tell which header a macro names."""
+        """List a compile's headers with the preprocessor, for those that a macro names."""
         arguments = command.arguments(lambda path: os.devnull if path == command.output else path)
         done = subprocess.run(
             [wrapper(self._places.root, command.compiler), *listing_only(arguments)],

@@ -25,7 +25,10 @@ NATIVE_WARNING = "left out {}, since a wheel must not depend on the host that bu
 
 
 def split_archs(flags: list[str]) -> tuple[list[str], list[str]]:
-    """The architectures that the flags name, and the other flags. `native` and `all` name none."""
+    """Split flags into the architectures that they name, and the rest.
+
+    `native` and `all` name no architecture.
+    """
     values: dict[str, list[str]] = {kind: [] for kind in _ARCH_OPTIONS.values()}
     rest = []
     words = iter(flags)
@@ -45,7 +48,7 @@ def split_archs(flags: list[str]) -> tuple[list[str], list[str]]:
 
 
 def without_unknown_archs(flags: list[str], known: list[str]) -> tuple[list[str], list[str]]:
-    """The flags less those for architectures that the SDK lacks, and those architectures.
+    """Return the flags less those for architectures that the SDK lacks, and those architectures.
 
     If it lacks them all, the build may be asking whether it has one, so nothing is left out.
     """
@@ -63,7 +66,7 @@ def without_unknown_archs(flags: list[str], known: list[str]) -> tuple[list[str]
 
 
 def without_native(flags: list[str]) -> tuple[list[str], list[str]]:
-    """The flags less -march=native and its relatives, and a warning for each of those."""
+    """Return the flags less -march=native and its relatives, and a warning for each of those."""
     kept: list[str] = []
     warnings = []
     for flag in flags:

@@ -1,4 +1,4 @@
-"""Know which files of the build sandbox are locked, and name paths alike in every cell."""
+"""Tell which files of the build sandbox are locked, and name paths alike in every cell."""
 
 import os
 import re
@@ -22,7 +22,10 @@ class Places:
     def __init__(
         self, root: str, python: str, compiler_inputs: Sequence[str], host_folders: Sequence[str]
     ) -> None:
-        """A recorded compile's action has these inputs and torch, and a copy of any other file."""
+        """Find the locked inputs.
+
+        A recorded compile's action has `compiler_inputs` and torch, and a copy of any other file.
+        """
         self.root, self.python, self._compilers = root, python, compiler_inputs
         # Without namespaces, /tmp is the host's.
         self.temporary = [f"{root}/tmp", *(["/tmp"] if root == ROOT else [])]

@@ -25,7 +25,7 @@ class _Server(socketserver.ThreadingUnixStreamServer):
 
 
 class _Handler(socketserver.StreamRequestHandler):
-    """The other side of wrapper.py."""
+    """Answers one request from wrapper.py."""
 
     server: _Server
 

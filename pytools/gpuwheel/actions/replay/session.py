@@ -30,7 +30,7 @@ main: mov $1, %eax; ret
 
 @dataclass(frozen=True)
 class SessionSettings:
-    """What a run starts with."""
+    """The settings of one run of a project's build."""
 
     #: Whether a compile that is new gets a placeholder, so that Bazel can run it.
     records: bool
@@ -43,7 +43,7 @@ class SessionSettings:
 
 @dataclass
 class SessionLog:
-    """What came of a run. If it has deferred nothing, it was the project's real build."""
+    """The record of a run. If it has deferred nothing, it was the project's real build."""
 
     #: A name for each compile that got a placeholder, and the units of those that have one.
     deferred: list[str] = field(default_factory=list)
@@ -65,7 +65,7 @@ class Answer:
 
 class Session:
     def __init__(self, places: Places, rules: SessionSettings, blobs: Path) -> None:
-        """`blobs` gets the units' files, each under its sha256."""
+        """Start a session that writes the units' files into `blobs`, each under its sha256."""
         self.log = SessionLog()
         self._places, self._rules, self._blobs = places, rules, blobs
         self._describer = Describer(places)
@@ -78,7 +78,7 @@ class Session:
     def answer(
         self, command: Command, environment: dict[str, str], run: Callable[[], int]
     ) -> Answer:
-        """`run` runs the real compiler, and returns its exit code."""
+        """Replay, record or run a command. `run` runs the compiler and returns its exit code."""
         if command.is_question or is_probe(command, self._places.temporary):
             return Answer(run())
         if not command.sources:
@@ -121,7 +121,8 @@ class Session:
         return Answer()
 
     def _replay(self, command: Command, described: DescribedCompile) -> Answer | None:
-        """A compile that has failed runs again here, since only the project's own error counts."""
+        """Answer with the recorded object, or return None if the compile must run here."""
+        # A compile that has failed runs again here, since only the project's own error counts.
         path = Path(self._rules.objects[described.unit.key])
         result = CompileResult(**json.loads(path.with_suffix(".json").read_bytes()))
         if not (result.serves and self._describer.is_complete(described, result.read)):
@@ -144,7 +145,8 @@ class Session:
         return self._linked(command, run()) if command.links else Answer(run())
 
     def _linked(self, command: Command, code: int) -> Answer:
-        """Placeholders lack symbols, so a link may fail. The recording then goes on without it."""
+        """Answer a link that has run. While compiles are deferred, it always succeeds."""
+        # Placeholders lack symbols, so a link may fail. The recording then goes on without it.
         has_a_place = command.output and Path(command.absolute(command.output)).parent.is_dir()
         if not (self.log.deferred and has_a_place):
             return Answer(code)

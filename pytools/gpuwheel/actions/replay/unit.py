@@ -1,4 +1,4 @@
-"""A recorded compile, and what came of it. Actions write these, and `pytools` reads them."""
+"""A recorded compile and its result. Actions write these, and `pytools` reads them."""
 
 import hashlib
 import json

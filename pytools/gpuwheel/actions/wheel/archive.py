@@ -14,7 +14,7 @@ class _TimelessWheel(WheelFile):
     executable: Mapping[str, bool]
 
     def writestr(self, name: str, data: bytes | str) -> None:  # type: ignore[override]
-        """RECORD comes through here too, so it also gets the fixed date and mode."""
+        """Write a member with a fixed date and mode. WheelFile writes RECORD through this too."""
         info = zipfile.ZipInfo(name, _EPOCH)
         info.compress_type = self.compression
         # Bazel and its caches keep no modes, so by default the contents decide what is a program.
@@ -42,13 +42,13 @@ def write_wheel(
 
 
 def executable_bits(archive: zipfile.ZipFile) -> dict[str, bool]:
-    """Whether each file is executable, for those that the archive has a mode of."""
+    """Map each file that has a mode in the archive to whether it is executable."""
     modes = {member.filename: member.external_attr >> 16 for member in archive.infolist()}
     return {name: bool(mode & 0o111) for name, mode in modes.items() if mode}
 
 
 def wheel_file(tags: Iterable[str], pure: bool, build: str = "") -> bytes:
-    """The contents of `.dist-info/WHEEL`."""
+    """Return the contents of `.dist-info/WHEEL`."""
     lines = ["Wheel-Version: 1.0", "Generator: gpuwheel", f"Root-Is-Purelib: {str(pure).lower()}"]
     if build:
         lines.append(f"Build: {build}")

@@ -15,7 +15,7 @@ _MANIFEST = "manifest.json"
 
 
 def collect_cells(destination: Path, folders: Sequence[Path]) -> None:
-    """Of the wheels with one name, the first is kept: the oldest Python's."""
+    """Copy the cells' wheels. Of those with one name, keep the first: the oldest Python's."""
     for folder in reversed(folders):
         for wheel in folder.glob("*.whl"):
             shutil.copyfile(wheel, destination / wheel.name)
@@ -24,7 +24,7 @@ def collect_cells(destination: Path, folders: Sequence[Path]) -> None:
 def collect_bundle(
     bundle: Bundle, members: Sequence[Member], root: Path, folder: Path
 ) -> list[Collected]:
-    """`members` are those that were built, below `root`. They replace the folder's earlier ones."""
+    """Replace the folder's earlier bundle by `members`, which were built below `root`."""
     files = [next((root / member.folder).glob("*.whl")) for member in members]
     wheels = [Collected(m, file, sha256_of(file)) for m, file in zip(members, files, strict=True)]
     manifest = make_manifest(bundle, wheels)
@@ -49,7 +49,7 @@ def collect_bundle(
 
 
 def _listed(folder: Path) -> set[str]:
-    """The wheels of an earlier bundle. Any other file is the user's."""
+    """Return the wheels that an earlier bundle's manifest lists. Any other is the user's."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         names = {each["file"] for each in json.loads((folder / _MANIFEST).read_bytes())["wheels"]}
         return names & {path.name for path in folder.glob("*.whl")}

@@ -19,12 +19,12 @@ _REQUIRED_NAME = re.compile(r"[\w.-]*")
 
 
 def parse_metadata(data: bytes) -> Message:
-    """`as_string` gives the text back."""
+    """Parse a METADATA file so that `as_string` gives its text back unchanged."""
     return email.message_from_string(data.decode(errors="replace"), policy=_VERBATIM)
 
 
 def requirement_faults(metadata: Message) -> Iterator[str]:
-    """The requirements that do not parse. pip refuses a wheel that has one."""
+    """Yield a fault for each requirement that does not parse, since pip would refuse it."""
     for text in map(str, metadata.get_all("Requires-Dist", [])):
         try:
             Requirement(text)
@@ -34,14 +34,14 @@ def requirement_faults(metadata: Message) -> Iterator[str]:
 
 
 def required_python(metadata: Message) -> SpecifierSet:
-    """Requires-Python. One that does not parse excludes nothing, as for pip."""
+    """Return Requires-Python. As for pip, one that does not parse excludes nothing."""
     with suppress(InvalidSpecifier):
         return SpecifierSet(str(metadata.get("Requires-Python", "")))
     return SpecifierSet()
 
 
 def wheel_name(project: str) -> str:
-    """As in a wheel's file name."""
+    """Return a project's name as a wheel's file name spells it."""
     return canonicalize_name(project).replace("-", "_")
 
 
@@ -85,7 +85,7 @@ def start_description(metadata: Message, paragraph: str) -> None:
 
 
 def _requirements(metadata: Message) -> dict[str, str]:
-    """Each requirement -> the project that it names."""
+    """Map each requirement to the project that it names."""
     texts = map(str, metadata.get_all("Requires-Dist", []))
     return {text: canonicalize_name(_REQUIRED_NAME.findall(text)[0]) for text in texts}
 

@@ -20,7 +20,7 @@ def section_contents(elf: ELFFile, section: Section) -> bytes:
 
 
 def architectures(elf: ELFFile) -> set[str]:
-    """Return them as the config table names them, such as sm_90 or gfx90a:xnack-."""
+    """Return the architectures of the file's device code, such as sm_90 or gfx90a:xnack-."""
     readers = {name: read for each in vendors().values() for name, read in each.readers.items()}
     found: set[str] = set()
     for section in elf.iter_sections():
@@ -33,7 +33,7 @@ def architectures(elf: ELFFile) -> set[str]:
 
 
 def compiled_by(elf: ELFFile) -> set[str]:
-    """The SDKs that our toolchains stamped into the file, each like "cuda 12.4"."""
+    """Return the SDKs that our toolchains stamped into the file, each like "cuda 12.4"."""
     comment = elf.get_section_by_name(".comment")
     text = section_contents(elf, comment).decode(errors="replace") if comment else ""
     # icpx's version reads 20250302, for 2025.3.2.

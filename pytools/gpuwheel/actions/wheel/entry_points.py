@@ -15,7 +15,7 @@ _SCRIPT_TABLES = {"console_scripts": "scripts", "gui_scripts": "gui-scripts"}
 
 
 def check_scripts(project: StandardMetadata, pyproject: Path) -> None:
-    """Refuse those that would fail only when the wheel is installed."""
+    """Refuse scripts that would otherwise fail only when the wheel is installed."""
     groups = _groups(project)
     for group, table in _SCRIPT_TABLES.items():
         for name, target in groups[group].items():
@@ -40,7 +40,7 @@ def entry_points_file(project: StandardMetadata) -> str:
 
 
 def _groups(project: StandardMetadata) -> dict[str, dict[str, str]]:
-    """Scripts may stand in their own table and in [project.entry-points] at once."""
+    """Return the entry points by group, merging the script tables and [project.entry-points]."""
     groups = {"console_scripts": project.scripts, "gui_scripts": project.gui_scripts}
     for group, entries in project.entrypoints.items():
         groups[group] = groups.get(group, {}) | entries

@@ -52,7 +52,7 @@ def finish(request: FinishRequest) -> None:
 
 
 def _bundled(assembled: Path, binaries: list[str], request: FinishRequest) -> dict[str, str]:
-    """The sha256 of each binary that was not compiled for the wheel."""
+    """Return the sha256 of each binary that was not compiled for the wheel."""
     names = [
         name
         for name in sorted(binaries)
@@ -64,7 +64,7 @@ def _bundled(assembled: Path, binaries: list[str], request: FinishRequest) -> di
 
 
 def _own_tags(assembled: Path) -> tuple[str, str, str]:
-    """The build tag, or the empty string, and the Python and ABI tags that the backend gave."""
+    """Return the build tag (or ""), Python tag and ABI tag that the backend gave the wheel."""
     with zipfile.ZipFile(assembled) as archive:
         data = archive.read("payload-0.dist-info/WHEEL")
     build = str(parse_metadata(data).get("Build", "")).strip()

@@ -1,4 +1,4 @@
-"""What an ELF file asks of the dynamic loader."""
+"""Read what an ELF file asks of the dynamic loader."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class Symbols:
 
 
 def is_host_binary(header: bytes) -> bool:
-    """Any other ELF file, such as a cubin, is just data."""
+    """Return whether it is an x86-64 ELF file. Any other, such as a cubin, is just data."""
     return header.startswith(b"\x7fELF") and header[18:HEADER_SIZE] == _X86_64
 
 
@@ -78,7 +78,7 @@ def read_symbols(elf: ELFFile) -> Symbols:
 
 
 def versioned_definitions(elf: ELFFile) -> Iterator[tuple[str, str]]:
-    """Each symbol that a library defines with a version, and that version, like GLIBC_2.2.5."""
+    """Yield each versioned symbol that a library defines, with its version, like GLIBC_2.2.5."""
     indexes = elf.get_section_by_name(".gnu.version")
     definitions = elf.get_section_by_name(".gnu.version_d")
     if isinstance(indexes, GNUVerSymSection) and isinstance(definitions, GNUVerDefSection):
@@ -89,7 +89,7 @@ def versioned_definitions(elf: ELFFile) -> Iterator[tuple[str, str]]:
 
 
 def needs_only_versioned_libraries(elf: ELFFile) -> bool:
-    """Whether an import with no version is sure to be in none of the needed libraries.
+    """Return whether an import with no version is sure to be in none of the needed libraries.
 
     The linker gives a version to each symbol that it finds in a versioned library, such as glibc.
     """

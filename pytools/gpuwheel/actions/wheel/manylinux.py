@@ -28,12 +28,12 @@ def _policies() -> WheelPolicies:
 
 
 def policy_for(glibc: str) -> Policy:
-    """`glibc` is like 2.17."""
+    """Return the policy for a glibc version such as 2.17."""
     return _policies().get_policy_by_name(f"manylinux_{glibc.replace('.', '_')}_x86_64")
 
 
 def promised_by(tag: str) -> Policy | None:
-    """What a platform tag promises. Not every glibc has a policy, so it may be an older one's."""
+    """Return the policy of a platform tag, or an older glibc's if its own has none."""
     known = [policy for policy in _policies() if policy.priority]
     if match := re.fullmatch(r"manylinux_2_(\d+)_x86_64", tag):
         fitting = [policy for policy in known if int(policy.name.split("_")[2]) <= int(match[1])]
@@ -42,13 +42,13 @@ def promised_by(tag: str) -> Policy | None:
 
 
 def system_libraries() -> frozenset[str]:
-    """Those that any manylinux tag allows."""
+    """Return the libraries that any manylinux tag allows."""
     return frozenset(name for policy in _policies() for name in policy.whitelist)
 
 
 @cache
 def loaded_by_python(sysroot: str) -> frozenset[str]:
-    """The symbols that a module finds without linking their library, as many do with libm's.
+    """Return the symbols that a module finds without linking their library, such as libm's.
 
     Such an import has no version to raise the tag, so only those of the oldest glibc count.
     """
@@ -63,7 +63,7 @@ def loaded_by_python(sysroot: str) -> frozenset[str]:
 
 class ManylinuxAudit:
     def __init__(self, wheel: Path, provided: Iterable[str]) -> None:
-        """`provided` are globs for the libraries that come from elsewhere."""
+        """Audit a wheel. `provided` has globs for the libraries that come from elsewhere."""
         try:
             self._result = analyze_wheel_abi(
                 Libc.GLIBC,
@@ -82,7 +82,7 @@ class ManylinuxAudit:
 
     @property
     def policy(self) -> Policy | None:
-        """That of the oldest glibc. A policy for an older one compares as greater."""
+        """The policy of the oldest glibc that the wheel fits. Older ones compare as greater."""
         return self._result.overall_policy if self._result.overall_policy.priority else None
 
     @property
@@ -92,7 +92,7 @@ class ManylinuxAudit:
         return set.intersection(*(set(each.libs) for each in references if each.policy.priority))
 
     def beyond(self, limit: Policy) -> set[str]:
-        """The symbol versions that it needs, and that policy does not allow."""
+        """Return the symbol versions that the wheel needs and `limit` does not allow."""
         needed = {each for versions in self._result.versioned_symbols.values() for each in versions}
         known = {f"{k}_{v}" for k, versions in limit.symbol_versions.items() for v in versions}
         return {v for v in needed - known if v.partition("_")[0] in limit.symbol_versions}

@@ -122,7 +122,7 @@ def _runtime_requirements(request: FinishRequest) -> list[Requirement]:
 
 
 def _licence_files(project: StandardMetadata, folder: Path) -> list[Path]:
-    """Those that [project] names, or else those with the usual names, as setuptools does."""
+    """Return the licences that [project] names, or else the usual names, as setuptools does."""
     if project.license_files is not None:
         return sorted(project.license_files)
     names = {path.name for path in folder.iterdir() if path.is_file()}

@@ -18,7 +18,10 @@ _PATCH_LIMIT = 50
 def module_faults(
     binaries: Sequence[Binary], tags: Iterable[Tag], requires_python: SpecifierSet
 ) -> Iterator[str]:
-    """A wheel may hold a module once for each Python. Libraries that are loaded by path pass."""
+    """Yield a fault for each module that a Python of the tags could not import.
+
+    A wheel may hold a module once for each Python. Libraries that are loaded by path pass.
+    """
     modules: dict[str, list[Binary]] = {}
     for binary in binaries:
         if binary.is_module:
@@ -43,7 +46,7 @@ def module_faults(
 
 
 def _minors(interpreter: str, abi: str) -> range:
-    """The releases of CPython 3 that would install a wheel with the tag."""
+    """Return the minor versions of CPython 3 that would install a wheel with the tag."""
     match = re.fullmatch(r"(cp|py)3(\d*)", interpreter)
     if not match:
         return range(0)

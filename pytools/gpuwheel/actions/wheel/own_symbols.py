@@ -39,7 +39,10 @@ _MANGLED_START = re.compile(r"_Z(?:T[HISTVW])?(?:N[KORV]*)?(\d+)")
 
 
 def undefined_symbol_faults(binaries: Sequence[Binary]) -> Iterator[str]:
-    """Nothing is reported where another library is needed, which might define any name."""
+    """Yield a fault for each binary that leaves the project's own symbols undefined.
+
+    Nothing is reported where an unknown library is needed, since that might define any name.
+    """
     users = [b for b in binaries if any(matches(name, TORCH_LIBRARIES) for name in b.needed)]
     held = {name for b in binaries for name in (b.soname, PurePosixPath(b.name).name)}
     needed = {name for binary in binaries for name in binary.needed}
@@ -53,7 +56,7 @@ def undefined_symbol_faults(binaries: Sequence[Binary]) -> Iterator[str]:
 
 
 def undefined_in_wheel(binary: Binary, binaries: Sequence[Binary]) -> list[str]:
-    """The binary's symbols with no version that neither Python nor the wheel defines."""
+    """Return the binary's unversioned symbols that neither Python nor the wheel defines."""
     return [
         symbol
         for symbol in binary.symbols.unversioned
@@ -67,7 +70,10 @@ def nothing_defines(binary: Binary, missing: list[str]) -> str:
 
 
 def _is_own(symbol: str) -> bool:
-    """A C++ symbol goes by its outermost namespace, or else by its plain name."""
+    """Return whether a symbol can only be the project's own.
+
+    A C++ symbol is judged by its outermost namespace, or else by its plain name.
+    """
     # Python has loaded libm and its kin, so a module need not link them.
     if hasattr(ctypes.CDLL(None), symbol):
         return False

@@ -1,4 +1,4 @@
-"""Read and check the [project] table. `pytools` does so before a build, and the finish again."""
+"""Read and check the [project] table, before a build and again in the finishing step."""
 
 import re
 import warnings
@@ -27,7 +27,7 @@ _FIELDS_THAT_NAME_FILES = ("readme", "license", "license-files")
 
 @dataclass(frozen=True)
 class Requirements:
-    """Those of a wheel that has its metadata already."""
+    """The requirements of a wheel that has its metadata already."""
 
     name: str
     requires_python: SpecifierSet | None
@@ -35,7 +35,7 @@ class Requirements:
 
     @classmethod
     def of(cls, metadata: Message) -> "Requirements":
-        """Raises VerificationError if a requirement is invalid."""
+        """Read the requirements, and raise VerificationError if one is invalid."""
         if fault := next(requirement_faults(metadata), None):
             raise VerificationError(
                 f"{fault}, so pip would refuse the wheel.\n"
@@ -48,7 +48,10 @@ class Requirements:
 def read_project(
     pyproject: Path, version: str | None, version_file: Path | None, files: Path | None
 ) -> StandardMetadata:
-    """`files` is the folder of the readme and licences. Without it, those fields are left out."""
+    """Read and check the [project] table.
+
+    `files` is the folder of the readme and licences. Without it, those fields are left out.
+    """
     table = _with_version(pyproject, version, version_file)
     if files is None:
         table = {key: value for key, value in table.items() if key not in _FIELDS_THAT_NAME_FILES}

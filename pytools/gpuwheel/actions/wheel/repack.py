@@ -122,21 +122,22 @@ def _apply(patch: str, root: Path, program: Path) -> None:
 
 
 def _notice(origin: str, binaries: list[str]) -> str:
-    """Double backticks mean the same in Markdown and in reStructuredText."""
+    """Return the paragraph that says where a repacked wheel came from."""
     notice = f"This wheel was repacked from the published wheel of {origin}."
     if binaries:
+        # Double backticks mean the same in Markdown and in reStructuredText.
         listed = ", ".join(f"``{name}``" for name in binaries)
         notice += f" These binaries are upstream's, and were not compiled again: {listed}."
     return notice
 
 
 def installed_name(name: str) -> str:
-    """A member's path with `.data/purelib` and `.data/platlib` merged into the wheel's root."""
+    """Return a member's path with `.data/purelib` and `.data/platlib` merged into the root."""
     return _IN_SITE_PACKAGES.sub("", name)
 
 
 def payload_name(name: str, stem: str) -> str:
-    """The name that the finishing step expects for a member of the wheel with that stem."""
+    """Return the name that the finishing step expects for a member of the wheel `stem`."""
     folders = {f"{stem}.dist-info": _DIST_INFO, f"{stem}.data": "payload-0.data"}
     top, slash, rest = name.partition("/")
     return folders.get(top, top) + slash + rest
@@ -145,7 +146,7 @@ def payload_name(name: str, stem: str) -> str:
 def payload_members(
     root: Path, stem: str, metadata: Message, wheel: bytes
 ) -> Iterator[tuple[str, bytes]]:
-    """An unpacked wheel's files, under the names that the finishing step expects."""
+    """Yield an unpacked wheel's files, under the names that the finishing step expects."""
     rewritten = {f"{stem}.dist-info/{name}" for name in (*_REWRITTEN, "METADATA")}
     for name in _names(root):
         if name not in rewritten:

@@ -1,4 +1,4 @@
-"""What rules/finish.bzl asks of the finishing step."""
+"""The request that rules/finish.bzl writes for the finishing step."""
 
 import json
 from dataclasses import dataclass, replace

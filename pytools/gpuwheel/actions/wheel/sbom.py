@@ -40,7 +40,7 @@ class Locked(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Provenance:
-    """From rules/provenance.bzl."""
+    """The inputs of a wheel, as rules/provenance.bzl lists them."""
 
     #: The packages of each SDK. One that is a folder of the host has none.
     sdks: dict[str, list[Locked]]
@@ -55,7 +55,7 @@ class Provenance:
 def make_sbom(
     name: str, version: str, provenance: Provenance, bundled: Mapping[str, str], pure: bool
 ) -> bytes:
-    """`bundled` has the sha256 of each library in the wheel that was not compiled for it."""
+    """Return the SBOM. `bundled` has the sha256 of each library not compiled for the wheel."""
     # A pure wheel is the same in every cell, so it must not name the cell's tools.
     sdks = {sdk: each for sdk, each in provenance.sdks.items() if not pure or _is_upstream(sdk)}
     against = [w for folder in provenance.wheels for w in Path(folder).glob("*.whl") if not pure]
@@ -81,7 +81,7 @@ def make_sbom(
 
 
 def relabelled(sbom: bytes, version: str) -> bytes:
-    """For a wheel whose version has changed."""
+    """Return the SBOM with a new version for the wheel."""
     document = json.loads(sbom)
     wheel = document["metadata"]["component"]
     wheel |= {"version": version, "purl": f"{wheel['purl'].partition('@')[0]}@{quote(version)}"}
@@ -144,7 +144,8 @@ def _digest(path: Path) -> str:
 
 
 def _code_digest(snapshot: Path) -> str:
-    """A folder also holds logs, git's state and other builds, which must not change a wheel."""
+    """Hash only the source and build files of a snapshot."""
+    # A folder also holds logs, git's state and other builds, which must not change a wheel.
     digests = {}
     with tarfile.open(snapshot) as tar:
         for member in tar:
@@ -159,6 +160,6 @@ def _listing_digest(files: list[tuple[str, Path]]) -> str:
 
 
 def _hash_of_listing(digests: Mapping[str, str]) -> str:
-    """That of what `sha256sum` prints for them, sorted by name."""
+    """Hash what `sha256sum` would print for the files, sorted by name."""
     listing = "".join(f"{digests[name]}  {name}\n" for name in sorted(digests))
     return hashlib.sha256(os.fsencode(listing)).hexdigest()

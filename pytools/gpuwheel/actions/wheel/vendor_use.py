@@ -14,7 +14,7 @@ _STRING_SECTIONS = (".rodata", ".data")
 
 
 def vendors_used(elf: ELFFile, imported: Collection[str]) -> set[str]:
-    """The vendors whose libraries the binary calls, opens or is. It imports those symbols.
+    """Return the vendors whose libraries the binary calls, opens or is, given its imports.
 
     To need a library is not enough: torch's CUDAExtension links the runtime into CPU-only code too.
     """
@@ -40,7 +40,7 @@ def _calls(elf: ELFFile, imported: Collection[str], vendor: Vendor) -> bool:
 
 
 def _names_runtime(elf: ELFFile, vendor: Vendor) -> bool:
-    """Whether a string ends in the library's name, whose version may be a format's field."""
+    """Return whether a string ends in a runtime's name, perhaps with a version placeholder."""
     # Only the end can be told, since the linker stores a string as the tail of a longer one.
     name = re.compile(rf"lib({vendor.runtimes})\.so[\w.%{{}}]*\0".encode())
     sections = (each for each in elf.iter_sections() if each.name.startswith(_STRING_SECTIONS))

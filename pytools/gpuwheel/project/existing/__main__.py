@@ -1,4 +1,4 @@
-"""What the repository `gpuwheel_checkout` runs: put the project's snapshot into its folder."""
+"""Put the project's snapshot into the repository `gpuwheel_checkout`, whose rule runs this."""
 
 import os
 import sys

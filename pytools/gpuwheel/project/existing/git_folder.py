@@ -41,7 +41,7 @@ class Refs:
 
     @classmethod
     def read(cls, repository: Repository, all_branches: bool) -> "Refs":
-        """Other branches move at each `git fetch`, so they are read only if they are wanted."""
+        """Read the refs. Other branches are read only if wanted, as each fetch moves them."""
         patterns = ["refs/tags", "refs/replace"]
         if all_branches:
             patterns += ["refs/heads", "refs/remotes"]

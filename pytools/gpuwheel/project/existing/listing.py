@@ -20,7 +20,7 @@ _SOURCE = re.compile(r".*\.([ch](pp|xx)?|cc|hh|cuh?|hip|sycl|in[cl]|cmake|py|pyx
 
 @dataclass
 class Listing:
-    """All names are relative to `top`."""
+    """The files of a project's snapshot. All names are relative to `top`."""
 
     #: The top of the checkout that tracks the project, or else the project's folder.
     top: Path
@@ -43,13 +43,13 @@ class Listing:
 
     @property
     def own_names(self) -> list[str]:
-        """Those in the project's own folder, and relative to that."""
+        """The names in the project's own folder, relative to that folder."""
         prefix = self.prefix
         return [name.removeprefix(prefix) for name in self.names if name.startswith(prefix)]
 
 
 def list_files(folder: Path, out: Path, git: str | None) -> Listing:
-    """`out` is where the wheels go. With no `git`, the folder counts as no checkout."""
+    """List a project's files, less the wheels in `out`. With no `git`, it is no checkout."""
     return _Walk(folder.resolve(), out.resolve(), git).run()
 
 
@@ -144,7 +144,10 @@ class _Walk:
         return place.split("/")[0] != ".." and real.is_relative_to(self._listing.top)
 
     def _is_foreign(self, path: Path, name: str) -> bool:
-        """Beside the project, what git ignores may be data or secrets, and so may a home folder."""
+        """Return whether a path is outside the project's folder and may be data or secrets.
+
+        That is an ignored path other than a source file, or any untracked path in a home folder.
+        """
         if name.startswith(self._project) or name in self._tracked:
             return False
         is_ignored = name in self._listing.ignored
@@ -169,7 +172,7 @@ class _Walk:
         return is_cmakes or _has(path, "conda-meta")
 
     def _is_in_a_package(self, path: Path) -> bool:
-        """There, what looks like an environment or like metadata may be the package's data."""
+        """Return whether it is in a Python package, where what looks like output may be data."""
         folder = self._listing.folder
         return any(_has(each, "__init__.py") for each in path.parents if folder in each.parents)
 

@@ -35,7 +35,7 @@ _RECORD = "left-out.json"
 
 
 def read_build_files(listing: Listing) -> dict[str, str]:
-    """Return their texts, by their names in the project's folder."""
+    """Return the texts of the build files, by their names in the project's folder."""
     return {
         name: _NO_REQUEST.sub("", path.read_text(encoding="utf-8", errors="replace"))
         for name in listing.own_names
@@ -69,7 +69,7 @@ class LeftOut:
         write_text(folder / _RECORD, json.dumps(asdict(self)))
 
     def named_by_files(self, build_files: Mapping[str, str]) -> list[str]:
-        """Return a warning for each that they name."""
+        """Return a warning for each left-out path that a build file names."""
         warnings: dict[str, str] = {}
         for file, text in build_files.items() if self.names else []:
             plain = _VARIABLE.sub("./", text)
@@ -82,7 +82,7 @@ class LeftOut:
         return list(warnings.values())
 
     def named_by_failure(self, output: str) -> list[str]:
-        """Return a warning for each that the output says is missing."""
+        """Return a warning for each left-out path that the output says is missing."""
         lines = filter(_NOT_FOUND.search, output.splitlines())
         words = {word.rstrip(".") for line in lines for word in _WORD.findall(line)}
         # The sandbox has the tree in a folder named `project`.

@@ -18,7 +18,7 @@ _REPRODUCIBLE = ["--no-reuse-object", "--threads=1", "--compression=1", "--depth
 
 
 def write_packs(repository: Repository, refs: Refs, folder: Path) -> list[str]:
-    """Return their names. For each, the folder then has a `.pack` and an `.idx` file."""
+    """Write a `.pack` and an `.idx` file for each pack, and return the packs' names."""
     tips = {*refs.objects.values()}
     staged = {entry.object for entry in repository.tracked if entry.mode != SUBMODULE_MODE}
     histories, files = [], []

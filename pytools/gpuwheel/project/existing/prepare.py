@@ -24,7 +24,7 @@ class Prepared:
 
 
 def guess(project: Project) -> SourceWheelRule:
-    """From its files alone. Running its backend corrects this."""
+    """Guess the rule from the project's files alone. Running its backend corrects this."""
     source, settings = project.source, project.settings
     assert source
     # A pure project is built under cpu alone, whichever configs are asked for.

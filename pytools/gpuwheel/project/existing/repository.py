@@ -37,7 +37,7 @@ class Repository:
 
     @classmethod
     def open(cls, git: str, top: Path) -> "Repository":
-        """Raise GitError unless `top` is the top of a checkout."""
+        """Open a checkout, and raise GitError unless `top` is the top of one."""
         repository = cls(git, top)
         repository.run("rev-parse", "--git-dir")
         if (top / ".git").stat().st_uid == os.getuid():

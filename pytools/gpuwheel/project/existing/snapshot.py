@@ -26,7 +26,7 @@ PATTERNS = [f"{_PACKS}/pack-*", SNAPSHOT]
 
 
 def write_snapshot(listing: Listing, folder: Path) -> list[str]:
-    """Touch no file that would stay the same. Return the warnings."""
+    """Write the snapshot, touching no file that would stay the same. Return the warnings."""
     texts = mentions.read_build_files(listing)
     all_branches = mentions.ask_for_other_branches(texts)
     statuses = {

@@ -50,12 +50,15 @@ class ExistingProject:
 
     @property
     def may_depend_on_the_config(self) -> bool:
-        """Even with no native code, as by requiring another package where it finds CUDA."""
+        """Whether setup.py names a GPU platform.
+
+        Even a project with no native code may require another package where it finds CUDA.
+        """
         setup = self.folder / "setup.py"
         return setup.is_file() and bool(_PLATFORMS.search(setup.read_text(errors="replace")))
 
     def files(self, out: Path) -> list[str]:
-        """List those in the project's own folder that its build sees."""
+        """List the files in the project's own folder that its build sees."""
         git = None if self.is_archive else shutil.which("git")
         return list_files(self.folder, out, git).own_names
 

@@ -1,4 +1,4 @@
-"""The files of every project, and how they are written without replacing any."""
+"""Write the files that every project gets, without replacing any."""
 
 import json
 import re
@@ -40,7 +40,7 @@ def common_files(name: str) -> dict[str, str]:
 
 
 def write_files(folder: Path, files: dict[str, str], settings: dict[str, object]) -> list[str]:
-    """Returns a line about each file."""
+    """Write the files that do not exist yet and the settings, and return a line about each."""
     lines = []
     for name, text in files.items():
         path = folder / name

@@ -15,7 +15,8 @@ def package_name(folder: Path) -> str:
 
 
 def new_files(package: str) -> dict[str, str]:
-    """The suffix keeps Bazel and Python from taking the template's files for gpuwheel's own."""
+    """Return the template's files for a package, by their paths."""
+    # The suffix `.in` keeps Bazel and Python from taking them for gpuwheel's own files.
     return {
         str(path.relative_to(_TEMPLATE).with_suffix("")).replace("PACKAGE", package): (
             path.read_text(encoding="utf-8").replace("PACKAGE", package)

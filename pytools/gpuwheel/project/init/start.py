@@ -16,7 +16,7 @@ from gpuwheel.project.recording.runs import Runs
 
 
 def start(folder: Path, flags: Mapping[str, object], report: Report) -> list[str]:
-    """Returns a line about each file."""
+    """Make the folder a gpuwheel project, and return a line about each file."""
     files.check_room(folder)
     if any((folder / name).exists() for name in PROJECT_FILES):
         return _for_existing(folder, flags, report)

@@ -14,7 +14,10 @@ _PROJECT, _TORCH = f"{ROOT}/project", f"{SITE_PACKAGES}/torch"
 
 @dataclass(frozen=True)
 class Editor:
-    """One cell. Its first three fields are from `recorded_editor_files` in rules/editor.bzl."""
+    """Makes one cell's commands.
+
+    Its first three fields are from `recorded_editor_files` in rules/editor.bzl.
+    """
 
     flags: list[str]
     #: clang's name for the vendor's language, and then its flags.
@@ -26,7 +29,7 @@ class Editor:
     copies: Path
 
     def commands(self, units: list[Unit], blobs: Path) -> Iterator[list[str]]:
-        """Each ends with its source. One that the build generates has no command."""
+        """Yield a command for each source that is not generated. Each ends with its source."""
         self._copy(units, blobs)
         for unit in units:
             source = self._own(unit.source)

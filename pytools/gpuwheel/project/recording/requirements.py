@@ -13,7 +13,10 @@ from gpuwheel.project.recording.runs import RoundOutput, Runs
 
 @dataclass
 class Locker:
-    """Each run may show more requirements, since setup.py cannot run without the first."""
+    """Builds an output group, locks what was missing, and repeats until nothing is.
+
+    Each run may show more requirements, since setup.py cannot run without the first.
+    """
 
     runs: Runs
     #: The lock to add to.

@@ -12,7 +12,7 @@ from gpuwheel.project.recording.store import Recordings
 
 
 def record(runs: Runs, plan: Plan, recordings: Recordings, first: list[RoundOutput] | None) -> None:
-    """`first` is the very first round, if that has run already."""
+    """Run the rounds of each project. `first` is the very first, if that has run already."""
     last: list[Round] = []
     # A project can run only when the wheels that it is built against are done.
     for depth in range(max(cell.target.projects_to_record for cell in plan.cells)):

@@ -23,7 +23,10 @@ Rounds = list[dict[str, Any]]
 
 
 class Recordings:
-    """Those of the last build stay until they differ, so that Bazel analyses nothing again."""
+    """The recorded compiles of a workspace.
+
+    Those of the last build stay until they differ, so that Bazel analyses nothing again.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder

@@ -23,7 +23,7 @@ _NETWORK_TROUBLE = r"network was disabled|Network connectivity is disabled|Faile
 
 
 class InstallError(Exception):
-    """With uv's message."""
+    """uv could not install something. The message is uv's."""
 
 
 @dataclass
@@ -46,7 +46,7 @@ class CleanEnvironment:
         _check(run_uv([*command, *arguments], self.folder, self.network, indexes))
 
     def run(self, command: Sequence[str | Path], output: int) -> "subprocess.CompletedProcess[str]":
-        """`output` is a file descriptor, or subprocess.PIPE."""
+        """Run a command in the environment. `output` is a file descriptor, or subprocess.PIPE."""
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(_FOREIGN_VARIABLES)}
         path = f"{self.python.parent}:{os.environ.get('PATH', os.defpath)}"
         own = {"PATH": path, "PWD": str(self.work), "VIRTUAL_ENV": str(self.folder)}
@@ -64,7 +64,7 @@ class CleanEnvironment:
 
 @contextmanager
 def clean_environment(interpreter: Path, network: Network) -> Iterator[CleanEnvironment]:
-    """`interpreter` is its SDK."""
+    """Yield a new virtual environment, on the Python in the SDK folder `interpreter`."""
     # The work folder is not in the cache, which may lie inside the project.
     with scratch_dir() as scratch, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as work:
         # A copy, since Python writes bytecode beside its modules, and an SDK must never change.

@@ -12,7 +12,10 @@ _NOT_FOR_USERS = ("benchmarks", "docs", "examples", "setup", "test", "tests")
 
 
 def loading_statements(wheel: Path, with_libraries: bool) -> list[str]:
-    """Each needs a process of its own, since two libraries may define one torch operator."""
+    """Return statements that load the wheel's modules, and optionally its libraries.
+
+    Each needs a process of its own, since two libraries may define one torch operator.
+    """
     modules, libraries = [], []
     for name, data in binary_members(wheel) if with_libraries else ():
         module = _MODULE.fullmatch(name)
@@ -27,7 +30,8 @@ def loading_statements(wheel: Path, with_libraries: bool) -> list[str]:
 
 
 def _packages(wheel: Path) -> list[str]:
-    """The one that is named after the project, or else all at the top, or in a namespace."""
+    """Return the package named after the project, or else all the topmost packages."""
+    # The topmost may lie in a namespace package.
     with open_zip(wheel) as archive:
         paths = archive.namelist()
     found = (re.fullmatch(r"([^\W_]\w*(?:/\w+)*?)(/__init__)?\.py", path) for path in paths)

@@ -61,7 +61,7 @@ class InstallTestResult:
 def run_install_test(
     install_test: InstallTest, tests: ProjectTests, store: Store, is_last: bool
 ) -> InstallTestResult:
-    """What the project's command and any failed step print goes to stderr."""
+    """Install, load and test wheels. The test command and any failed step print to stderr."""
     if obstacle := _obstacle(install_test):
         return InstallTestResult(NOT_TESTED, obstacle)
     try:

@@ -1,1 +1,1 @@
-"""What runs in the build sandbox. The project's Python imports some of it, and may be 3.7."""
+"""Code that runs in the build sandbox. The project's Python, which may be 3.7, imports some."""

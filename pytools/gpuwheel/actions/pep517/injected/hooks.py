@@ -1,4 +1,4 @@
-"""Call one hook of the project's backend, and write down what came of it."""
+"""Call one hook of the project's backend, and write its result to a file."""
 
 from __future__ import annotations
 
@@ -36,7 +36,10 @@ def main(call_file: str) -> None:
 
 
 class _TorchWatch:
-    """The last of the finders. Many a setup.py that finds no torch builds no extension."""
+    """The last import finder, which notes that setup.py has looked for torch in vain.
+
+    Many a setup.py that finds no torch builds no extension.
+    """
 
     def __init__(self, result: dict[str, Any]) -> None:
         self._result = result
@@ -59,7 +62,8 @@ def _backend(name: str) -> Any:
 
 
 def _offer_no_prebuilt_wheels() -> None:
-    """Projects that first look for a published wheel build their own only after a 404."""
+    """Answer every download of a wheel with a 404."""
+    # Projects that first look for a published wheel build their own only after a 404.
     real = urllib.request.urlopen
 
     def urlopen(request: Any, *arguments: Any, **options: Any) -> Any:

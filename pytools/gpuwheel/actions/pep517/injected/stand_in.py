@@ -36,7 +36,7 @@ class StandIn(ModuleType):
 
 
 class _Placeholder(StandIn):
-    """What an unknown name is imported as. It may be a module, a function or a constant."""
+    """The object that an unknown name is imported as, be it a module, function or constant."""
 
     def _use(self, *_: Any, **__: Any) -> NoReturn:
         _warn(f"the build tried to use {self.__name__}, which gpuwheel's torch for builds lacks.")
@@ -47,7 +47,7 @@ class _Placeholder(StandIn):
 
 
 class PlaceholderFinder:
-    """The last of the finders, and the loader of what it finds."""
+    """The last import finder, which finds and loads a placeholder for each unknown name."""
 
     def find_spec(self, name: str, *_: Any, **__: Any) -> ModuleSpec | None:
         if not isinstance(sys.modules.get(name.rpartition(".")[0]), StandIn):

@@ -1,4 +1,4 @@
-"""Becomes `torch/__init__.py` in the build sandbox, beside torch's own cpp_extension and headers.
+"""The stand-in `torch/__init__.py` of the build sandbox, beside torch's cpp_extension and headers.
 
 It answers what builds ask of torch, as the target platform's torch would on a host with its
 GPUs. The real one takes gigabytes for each Python, and would report the wrong platform.
