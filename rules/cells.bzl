@@ -106,7 +106,7 @@ def _first_cell(settings, attr):
     torches = fitting_torches(config, python, settings[_TORCH]) if wants_torch else []
     return _cell(settings, config, python, torches[0] if torches else "")
 
-def _plain(attr, name):
+def _non_select_attr(attr, name):
     if not hasattr(attr, name):
         hint = " List every vendor's; each takes its own." if name == "archs" else ""
         fail("`{}` of '{}' cannot be a select.{}".format(name, attr.name, hint))
@@ -118,11 +118,11 @@ def _own_cell(settings, attr):
         cell = _first_cell(settings, attr)
     elif not cell[_CELL_PYTHON]:
         cell[_CELL_PYTHON] = _pythons(settings)[0]
-    return cell | {_LIBRARY_ARCHS: archs_for(CONFIGS[cell[_CELL_CONFIG]], _plain(attr, "archs"), need_all = False)}
+    return cell | {_LIBRARY_ARCHS: archs_for(CONFIGS[cell[_CELL_CONFIG]], _non_select_attr(attr, "archs"), need_all = False)}
 
 def _extension_cell_impl(settings, attr):
     cell = _own_cell(settings, attr)
-    oldest = _plain(attr, "abi3")
+    oldest = _non_select_attr(attr, "abi3")
     if not oldest:
         return cell
     series = [name for name, python in PYTHONS.items() if name in python.abi3]
@@ -134,11 +134,11 @@ def _extension_cell_impl(settings, attr):
 
 def _library_cell_impl(settings, attr):
     # A library is compiled once for all values of an axis that its configuration lacks.
-    return _own_cell(settings, attr) | {_CELL_PYTHON: ""} | ({} if _plain(attr, "uses_torch") else {_CELL_TORCH: ""})
+    return _own_cell(settings, attr) | {_CELL_PYTHON: ""} | ({} if _non_select_attr(attr, "uses_torch") else {_CELL_TORCH: ""})
 
 def _source_cell_impl(settings, attr):
     """Keeps the cell, but moves a pure project to one cell for all, which needs no vendor's SDK."""
-    if not _plain(attr, "pure"):
+    if not _non_select_attr(attr, "pure"):
         return {name: settings[name] for name in _CELL}
     python = _pythons(settings)[0]
     torches = fitting_torches("cpu", python, settings[_TORCH]) if settings[_CELL_TORCH] else []

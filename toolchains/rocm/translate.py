@@ -34,13 +34,13 @@ def translate_source(translator: ModuleType, source: Path, translation: Path) ->
         launches = b">>>" in source.read_bytes().rpartition(b"<<<")[2]
         (result,) = _run(translator, Path(scratch), [source.name], True, launches)
         _copy_out(translator, result, translation)
-    _point_at(source, translation)
+    _add_line_directive(source, translation)
 
 
 def translate_as_amd(perl: str, script: str, source: Path, translation: Path) -> None:
     if code := subprocess.call([perl, script, "-o", translation, source]):
         sys.exit(code)
-    _point_at(source, translation)
+    _add_line_directive(source, translation)
 
 
 def derive_headers(translator: ModuleType, include: Path, destination: Path) -> None:
@@ -83,7 +83,7 @@ def _run(
     return [Path(results[path].hipified_path or path) for path in paths]
 
 
-def _point_at(source: Path, translation: Path) -> None:
+def _add_line_directive(source: Path, translation: Path) -> None:
     """Add a #line, so that errors, __FILE__ and debuggers name the user's own file and line."""
     text = translation.read_bytes()
     is_longer = text.count(b"\n") > source.read_bytes().count(b"\n")

@@ -21,7 +21,7 @@ from gpuwheel.common.project_folders import ignored_paths, walk_project
 
 # 1980-01-02, so that a zip can hold these files in any time zone.
 _MTIME = 315_619_200
-_LITTER = ("__pycache__", "*.egg-info", "*.pyc", "*.o", "*.so", "*.whl", "*~", "MODULE.bazel.lock")
+_JUNK = ("__pycache__", "*.egg-info", "*.pyc", "*.o", "*.so", "*.whl", "*~", "MODULE.bazel.lock")
 
 
 def write(folder: Path, target: Target, options: Options) -> str:
@@ -42,7 +42,7 @@ def write(folder: Path, target: Target, options: Options) -> str:
     outputs = {root / "dist", root / "build", root / options.settings.out, folder.resolve()}
     left_out = outputs | ignored_paths(root)
     files = set(_walk(root, left_out | _git_ignores(root), f"{wheel_name(project.name)}-*.tar.gz"))
-    # What the build reads is never litter, whatever its name and whoever ignores it.
+    # What the build reads is never junk, whatever its name and whoever ignores it.
     named = ["MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel", "pyproject.toml", "pytools.lock"]
     named += ["MODULE.bazel.lock"] if other_modules(root) else []
     files |= {root / name for name in named if (root / name).exists()}
@@ -70,15 +70,15 @@ def _add(archive: tarfile.TarFile, name: str, data: bytes, executable: bool) -> 
     archive.addfile(info, io.BytesIO(data))
 
 
-def _walk(top: Path, left_out: set[Path], *litter: str) -> Iterator[Path]:
+def _walk(top: Path, left_out: set[Path], *junk: str) -> Iterator[Path]:
     """Yield the files to ship, also those of nested projects, which may be vendored modules."""
-    patterns = (*_LITTER, *litter)
+    patterns = (*_JUNK, *junk)
     for folder, names in walk_project(top, left_out):
         for path in (folder / name for name in names):
             is_hidden = path.name.startswith(".") and not path.name.startswith(".bazel")
             parts = path.relative_to(top).parts
-            is_litter = any(fnmatch(part, pattern) for part in parts for pattern in patterns)
-            if path.is_file() and not (is_hidden or is_litter or path in left_out):
+            is_junk = any(fnmatch(part, pattern) for part in parts for pattern in patterns)
+            if path.is_file() and not (is_hidden or is_junk or path in left_out):
                 yield path
 
 

@@ -35,7 +35,7 @@ def read_git(project: Path) -> GitState:
 def describe_checkout(project: Path) -> tuple[str, str]:
     """Return the origin's address and the full commit, each empty if git does not know it."""
     try:
-        suffix = "-dirty" * read_git(project).dirty
+        suffix = "-dirty" if read_git(project).dirty else ""
         address = _git(project, "config", "--default=", "--get", "remote.origin.url")
         return public_address(address), _git(project, "rev-parse", "HEAD") + suffix
     except UsageError:

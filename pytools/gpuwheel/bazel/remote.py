@@ -110,8 +110,8 @@ class Remote:
             return {}
         by_host = dict.fromkeys(self._hosts() if self.headers else [], self.headers)
         for address in self.addresses():
-            if _basic(address) and _HOST_NAME.fullmatch(host := address.hostname or ""):
-                by_host[host] = _basic(address) | self.headers
+            if _basic_auth(address) and _HOST_NAME.fullmatch(host := address.hostname or ""):
+                by_host[host] = _basic_auth(address) | self.headers
         return {
             host: (f"GPUWHEEL_AUTH_CREDENTIALS_{number}", headers)
             for number, (host, headers) in enumerate(by_host.items())
@@ -137,7 +137,7 @@ def _without_user(text: str) -> str:
     return text.replace(address.netloc, address.netloc.rpartition("@")[2], 1)
 
 
-def _basic(address: SplitResult) -> Headers:
+def _basic_auth(address: SplitResult) -> Headers:
     if address.username is None:
         return {}
     pair = unquote_to_bytes(f"{address.username}:{address.password or ''}")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from gpuwheel.common.paths import cache_dir
 
-_PATIENCE_SECONDS = 20
+_STOP_TIMEOUT_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,6 @@ def stop(servers: Sequence[Process]) -> None:
         for server in set(servers) & set(running_bazels()):
             with suppress(ProcessLookupError):
                 os.kill(server.pid, number)
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + _STOP_TIMEOUT_SECONDS
         while set(servers) & set(running_bazels()) and time.monotonic() < deadline:
             time.sleep(0.05)

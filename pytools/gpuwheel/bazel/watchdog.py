@@ -12,7 +12,7 @@ from gpuwheel.bazel.servers import running_bazels, stop
 from gpuwheel.common.locks import acquire
 from gpuwheel.common.paths import cache_dir
 
-_SECONDS_BETWEEN_LOOKS = 2
+_POLL_SECONDS = 2
 
 
 def start_watchdog(workspace: Path, project: Path) -> None:
@@ -58,7 +58,7 @@ def _watch(lock: Path, workspace: Path, project: Path) -> None:
             return stop(servers)
         if not (servers or is_running):
             return None
-        time.sleep(_SECONDS_BETWEEN_LOOKS)
+        time.sleep(_POLL_SECONDS)
 
 
 if __name__ == "__main__" and not os.fork():

@@ -15,14 +15,14 @@ from gpuwheel.cli import options
 @options.json_option
 def configs(path: Path, as_json: bool) -> None:
     """List the configs, Pythons and torch releases that can be built for."""
-    offer = _offer(path)
+    summary = _catalog_summary(path)
     if as_json:
-        click.echo(json.dumps(offer, indent=2))
+        click.echo(json.dumps(summary, indent=2))
     else:
-        _print_tables(offer)
+        _print_tables(summary)
 
 
-def _offer(path: Path) -> dict[str, Any]:
+def _catalog_summary(path: Path) -> dict[str, Any]:
     from gpuwheel.catalog.catalog import Catalog
     from gpuwheel.catalog.cells import torch_conflict
     from gpuwheel.common.errors import UsageError
@@ -58,22 +58,22 @@ def _offer(path: Path) -> dict[str, Any]:
     }
 
 
-def _print_tables(offer: dict[str, Any]) -> None:
+def _print_tables(summary: dict[str, Any]) -> None:
     from rich.console import Console
     from rich.table import Table
 
     platforms = Table(
         "config", "compiler", "default architectures", "others", box=None, pad_edge=False
     )
-    for config in offer["configs"]:
+    for config in summary["configs"]:
         others = [arch for arch in config["archs"] if arch not in config["default_archs"]]
         compiler = f"{config['compiler']} {config['version'] or ''}"
         platforms.add_row(
             config["name"], compiler, " ".join(config["default_archs"]), " ".join(others)
         )
     torches = Table("torch", "configs", "Pythons", box=None, pad_edge=False)
-    for torch in offer["torches"]:
+    for torch in summary["torches"]:
         torches.add_row(torch["version"], " ".join(torch["configs"]), " ".join(torch["pythons"]))
     console = Console(highlight=False)
-    console.print(platforms, f"\nPython: {' '.join(offer['pythons'])}\n", torches)
+    console.print(platforms, f"\nPython: {' '.join(summary['pythons'])}\n", torches)
     console.print("\n`pytools lock` adds other Pythons and torch releases to a project.")

@@ -151,8 +151,7 @@ def _print_verifications(verifications: "Sequence[Verification]", to_stderr: boo
 def _refuse_faults(verifications: "Sequence[Verification]") -> None:
     if faults := [fault for verification in verifications for fault in verification.faults]:
         failed = sum(bool(verification.faults) for verification in verifications)
-        hint = "\n  If users do have such a library, name it with --provided."
-        raise VerificationError(
-            f"{failed} of {len(verifications)} failed verification."
-            + hint * any(fault.message.startswith("nothing provides") for fault in faults)
-        )
+        message = f"{failed} of {len(verifications)} failed verification."
+        if any(fault.message.startswith("nothing provides") for fault in faults):
+            message += "\n  If users do have such a library, name it with --provided."
+        raise VerificationError(message)

@@ -51,7 +51,7 @@ def open_zip(path: str | Path, allow_escapes: bool = False) -> zipfile.ZipFile:
     try:
         for member in archive.infolist():
             is_metadata = bool(_WHEEL_METADATA.fullmatch(member.filename))
-            tally.add(1, member.file_size, listing=member.file_size * is_metadata)
+            tally.add(1, member.file_size, listing=member.file_size if is_metadata else 0)
             if member.header_offset < 0:  # A seek there would read as a fault of the disk.
                 raise zipfile.BadZipFile(f"Bad offset for {member.filename!r}")
             if not member.filename:

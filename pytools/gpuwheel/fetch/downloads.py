@@ -21,7 +21,7 @@ from gpuwheel.fetch.network import Network
 _ATTEMPTS = 3
 _SECONDS_BETWEEN_REPORTS = 1
 # How each client words a file that the mirror lacks.
-_LOST = re.compile(r"\b(404|410)\b|File not found|No such file")
+_NOT_FOUND = re.compile(r"\b(404|410)\b|File not found|No such file")
 
 
 def download_all(
@@ -83,7 +83,11 @@ def _download(package: Package, network: Network) -> str | None:
                 break
             except Exception as error:  # each client has exceptions of its own
                 message = message_of(error)
-                if attempt == _ATTEMPTS or isinstance(error, FetchError) or _LOST.search(message):
+                if (
+                    attempt == _ATTEMPTS
+                    or isinstance(error, FetchError)
+                    or _NOT_FOUND.search(message)
+                ):
                     return message
                 time.sleep(attempt)
     return None
@@ -118,7 +122,7 @@ def failure_text(name: str, package: Package, message: str) -> str:
             "\n  Check the network, or set `mirrors.github` in [tool.pytools], or "
             "PYTOOLS_MIRRORS_GITHUB, to a mirror of GitHub's releases."
         )
-    if not _LOST.search(message):
+    if not _NOT_FOUND.search(message):
         return text
     refresh = f"`pytools lock --refresh={name}`"
     if package.ecosystem == "debian":

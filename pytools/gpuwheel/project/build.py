@@ -145,7 +145,7 @@ def _run(
 def _not_built(cell: Cell, events: Events) -> list[Cell]:
     """Return the cell if it was not built, or for a bundle a cell for each wheel it lacks."""
     if not cell.target.is_bundle:
-        return [] if any(_is(cell, wheel) for wheel in events.wheels) else [cell]
+        return [] if any(_is_wheel_of(cell, wheel) for wheel in events.wheels) else [cell]
     for built in events.bundles:
         if cell.is_of(built.bundle):
             lacking = [member for member in built.bundle.members if member not in built.members]
@@ -153,7 +153,7 @@ def _not_built(cell: Cell, events: Events) -> list[Cell]:
     return [cell]
 
 
-def _is(cell: Cell, wheel: BuiltWheel) -> bool:
+def _is_wheel_of(cell: Cell, wheel: BuiltWheel) -> bool:
     """Return whether the wheel is the cell's. One that lacks an axis fits every value of it."""
     return (
         wheel.target == cell.target.label

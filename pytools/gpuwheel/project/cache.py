@@ -97,9 +97,9 @@ def remove(part: Part) -> None:
             os.chmod(folder, 0o700)
         # An SDK counts as whole for as long as it has its name.
         if part.folder.name == "sdks" and not path.name.startswith("."):
-            doomed = path.with_name(f".{path.name}.partial")
-            shutil.rmtree(doomed, ignore_errors=True)
-            path = path.rename(doomed)
+            renamed = path.with_name(f".{path.name}.partial")
+            shutil.rmtree(renamed, ignore_errors=True)
+            path = path.rename(renamed)
         shutil.rmtree(path)
 
 

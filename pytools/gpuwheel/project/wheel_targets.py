@@ -35,11 +35,11 @@ def find_wheels(
 
     `out` is where the wheels go, and new wheels there do not count as a change.
     """
-    answer = _ask(bazel, patterns, out)
+    answer = _cached_query(bazel, patterns, out)
     return read_wheels(answer, patterns, bazel.workspace, with_dependencies)
 
 
-def _ask(bazel: Bazel, patterns: Sequence[str], out: Path) -> str:
+def _cached_query(bazel: Bazel, patterns: Sequence[str], out: Path) -> str:
     # Bazel's `...` also enters folders that are not watched.
     files = None if any("..." in pattern for pattern in patterns) else _watch(bazel.workspace, out)
     state = _digest(files, bazel.command, bazel.environment["GPUWHEEL_CATALOG"]) + "\n"

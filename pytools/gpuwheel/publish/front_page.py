@@ -54,5 +54,6 @@ def _python(entry: IndexEntry) -> str:
     tag = max(parse_wheel_filename(entry.filename)[3], key=str)
     if not (match := re.fullmatch(r"cp3(\d+)", tag.interpreter)):
         return "any Python" if tag.interpreter == "py3" else tag.interpreter
-    suffix = " and newer" if tag.abi == "abi3" else "t" * tag.abi.endswith("t")
+    threading = "t" if tag.abi.endswith("t") else ""
+    suffix = " and newer" if tag.abi == "abi3" else threading
     return f"Python 3.{match[1]}{suffix}"

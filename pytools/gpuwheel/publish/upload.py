@@ -98,7 +98,7 @@ def upload(wheels: Sequence[Path], repository: UploadTarget, report: Report) -> 
     wheels = list(by_name.values())
     if _twine(repository, "check", *wheels):
         raise UsageError("twine finds the metadata unfit, as it says above. Nothing was uploaded.")
-    new = [wheel for wheel in wheels if not _is_there(wheel, repository, report)]
+    new = [wheel for wheel in wheels if not _is_published(wheel, repository, report)]
     for done, wheel in enumerate(new):
         if code := _twine(repository, "upload", wheel):
             failure = f"the upload of {wheel.name} failed, after {done} of {len(new)}."
@@ -119,7 +119,7 @@ def _upload_hint(code: int, wheel: Path) -> str:
     )
 
 
-def _is_there(wheel: Path, repository: UploadTarget, report: Report) -> bool:
+def _is_published(wheel: Path, repository: UploadTarget, report: Report) -> bool:
     published = pypi.published_sha256(wheel.name, repository.index)
     if published and published != sha256_of(wheel):
         raise UsageError(

@@ -27,7 +27,9 @@ def variant_of(local: str, configs: Iterable[str]) -> str:
     """
     torch = re.search(_TORCH, local)
     parts = [config_of(local, configs) or ANY, *([f"torch{torch[1]}"] if torch else [])]
-    return ".".join(parts + ["debug"] * ("debug" in local.split(".")))
+    if "debug" in local.split("."):
+        parts.append("debug")
+    return ".".join(parts)
 
 
 def serves(own: str, other: str) -> bool:

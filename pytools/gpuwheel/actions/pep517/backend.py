@@ -158,9 +158,9 @@ class Backend:
             'File "<string>"', 'File "setup.py"'
         )
         lines = [line[:2000] for line in output.splitlines()]
-        shown = ["(its earlier lines are left out)"] * (len(lines) > _MOST_LINES) + lines[
-            -_MOST_LINES:
-        ]
+        shown = lines[-_MOST_LINES:]
+        if len(lines) > _MOST_LINES:
+            shown.insert(0, "(its earlier lines are left out)")
         return BuildError(
             f"the project's own build {what}, for {request.config} and Python {request.python}. "
             "It printed:\n" + "".join(f"  | {line}\n" for line in shown) + f"  {hint}".rstrip()

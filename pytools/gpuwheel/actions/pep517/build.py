@@ -79,7 +79,7 @@ def _run(
         _check_installable(wheel, result)
     else:
         try:
-            warnings = check_built(backend.project, wheel, request) + _left_out(call)
+            warnings = check_built(backend.project, wheel, request) + _failed_compile_warnings(call)
         except NoDeviceCode as refusal:
             raise backend.error("comes out with no device code", call, refusal.hint) from None
         result = replace(result, warnings=result.warnings + warnings)
@@ -88,7 +88,7 @@ def _run(
     return result
 
 
-def _left_out(call: HookResult) -> list[str]:
+def _failed_compile_warnings(call: HookResult) -> list[str]:
     names = sorted(set(call.log.failed))
     return [f"{listed(names)} did not compile, and the project's build went on."] if names else []
 

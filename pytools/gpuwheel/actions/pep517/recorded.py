@@ -21,7 +21,7 @@ from gpuwheel.common.errors import BuildError
 
 # The text of each of Python's headers, where a compile must do without them.
 _TRAP = "gpuwheel/needs-the-headers-of-its-own-python"
-_ACCIDENT = re.compile(r"Killed|due to signal|out of memory|Cannot allocate memory|No space left")
+_HOST_FAULT = re.compile(r"Killed|due to signal|out of memory|Cannot allocate memory|No space left")
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def _compile(sandbox: Sandbox, unit: Unit, request: CompileRequest) -> tuple[Com
     made, depfile = _on_host(sandbox, unit.output), sandbox.folder / "unit.d"
     before = _entries(sandbox, unit) | {made}
     code, messages = _run(sandbox, unit, [*arguments, "-MD", "-MF", f"{ROOT}/{depfile.name}"])
-    if code and (code > 128 or _ACCIDENT.search(messages)):
+    if code and (code > 128 or _HOST_FAULT.search(messages)):
         # The host's fault must not be cached as the source's.
         raise BuildError(f"the compiler of {unit.name} was stopped:\n{messages}")
     has_listed = depfile.exists() or unit.source.endswith(".s")  # Plain assembly has none.
@@ -99,10 +99,10 @@ def _compile(sandbox: Sandbox, unit: Unit, request: CompileRequest) -> tuple[Com
         os.path.normpath(os.path.join(unit.folder, p.replace(sandbox.root, ROOT))) for p in listed
     }
     locked = [p for p in sorted(read - unit.files.keys()) if not p.startswith(units.PYTHON_HEADERS)]
-    return CompileResult(_whom_it_serves(sandbox, unit, request, read), messages, locked), 1
+    return CompileResult(_served_pythons(sandbox, unit, request, read), messages, locked), 1
 
 
-def _whom_it_serves(sandbox: Sandbox, unit: Unit, request: CompileRequest, read: set[str]) -> str:
+def _served_pythons(sandbox: Sandbox, unit: Unit, request: CompileRequest, read: set[str]) -> str:
     if unit.python != units.SHARED_PYTHON:
         return units.EVERY_PYTHON
     # The recording has seen only its own Python's macros, and this one may have others.

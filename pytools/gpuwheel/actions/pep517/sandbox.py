@@ -18,7 +18,7 @@ _SYSTEM = {
     "/usr/lib64": "inputs/rootfs/lib",
 }
 # Without namespaces, this at least stops the programs that heed a proxy.
-_NO_PROXY = dict.fromkeys(("http_proxy", "https_proxy", "all_proxy"), "http://127.0.0.1:9")
+_DEAD_PROXY = dict.fromkeys(("http_proxy", "https_proxy", "all_proxy"), "http://127.0.0.1:9")
 
 
 @dataclass(frozen=True)
@@ -34,15 +34,15 @@ class Sandbox:
         cls, folder: Path, host_folders: Sequence[str], needs_full_sandbox: bool
     ) -> "Sandbox":
         """Use bubblewrap if it works here, and otherwise the host if that is allowed."""
-        strong = cls(folder, (folder / "inputs/rootfs/bin/bwrap").resolve(), host_folders)
-        code, output = strong.run([f"{ROOT}/inputs/rootfs/bin/true"], {}, ".")
+        full = cls(folder, (folder / "inputs/rootfs/bin/bwrap").resolve(), host_folders)
+        code, output = full.run([f"{ROOT}/inputs/rootfs/bin/true"], {}, ".")
         if code and needs_full_sandbox:
             raise BuildError(
                 f"the project's own build cannot start its sandbox: {output.strip()}\n"
                 "  Allow user namespaces on this host. Or, to build on the host's files and "
                 "network and cache nothing of it, add `-- --define=gpuwheel_sandbox=any`."
             )
-        return cls(folder, None, host_folders) if code else strong
+        return cls(folder, None, host_folders) if code else full
 
     @property
     def root(self) -> str:
@@ -61,7 +61,7 @@ class Sandbox:
         with subprocess.Popen(
             [*self._bwrap_command(folder), *command] if self.bwrap else command,
             cwd=self.folder / folder,
-            env=variables if self.bwrap else _NO_PROXY | variables,
+            env=variables if self.bwrap else _DEAD_PROXY | variables,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -107,7 +107,7 @@ class Command:
         else:
             self.words += [] if before else [Word(option)]
             self.words.append(Word(before + value) if option in _NO_FILE else Word(before, value))
-            self._note(option, value)
+            self._record_value(option, value)
 
     def _option_of(self, word: str) -> str:
         if word in ("-I-", "-include-pch") or word.startswith(_NVCC_WORDS):
@@ -125,7 +125,7 @@ class Command:
             self.words.append(Word(word))
             self.others.append(word)
 
-    def _note(self, option: str, value: str) -> None:
+    def _record_value(self, option: str, value: str) -> None:
         values = value.split(",") if self.compiler == "nvcc" else [value]
         if option in _SEARCH:
             self.search += values

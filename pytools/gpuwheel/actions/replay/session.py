@@ -70,7 +70,7 @@ class Session:
         self._places, self._rules, self._blobs = places, rules, blobs
         self._describer = Describer(places)
         self._seen = set(rules.seen)
-        self._times: Counter[str] = Counter()
+        self._write_counts: Counter[str] = Counter()
         self._lock = threading.Lock()
         # Meson, for one, heeds no variable about jobs.
         self._slots = threading.Semaphore(rules.jobs)
@@ -101,8 +101,8 @@ class Session:
             return None
         # Some projects write one object twice, with other flags.
         output = self._places.renamer()(command.absolute(command.output))
-        self._times[output] += 1
-        name = f"{output} {self._times[output]}"
+        self._write_counts[output] += 1
+        name = f"{output} {self._write_counts[output]}"
         described = self._describer.describe(command, environment)
         if described and described.unit.key in self._rules.objects:
             return self._replay(command, described)
@@ -147,8 +147,10 @@ class Session:
     def _linked(self, command: Command, code: int) -> Answer:
         """Answer a link that has run. While compiles are deferred, it always succeeds."""
         # Placeholders lack symbols, so a link may fail. The recording then goes on without it.
-        has_a_place = command.output and Path(command.absolute(command.output)).parent.is_dir()
-        if not (self.log.deferred and has_a_place):
+        has_output_folder = (
+            command.output and Path(command.absolute(command.output)).parent.is_dir()
+        )
+        if not (self.log.deferred and has_output_folder):
             return Answer(code)
         self.log.linked_a_program |= command.links_a_program
         if code:

@@ -18,8 +18,8 @@ class _TimelessWheel(WheelFile):
         info = zipfile.ZipInfo(name, _EPOCH)
         info.compress_type = self.compression
         # Bazel and its caches keep no modes, so by default the contents decide what is a program.
-        looks_so = isinstance(data, bytes) and data.startswith((b"#!", b"\x7fELF"))
-        is_program = self.executable.get(name, looks_so)
+        looks_executable = isinstance(data, bytes) and data.startswith((b"#!", b"\x7fELF"))
+        is_program = self.executable.get(name, looks_executable)
         info.external_attr = (stat.S_IFREG | (0o755 if is_program else 0o644)) << 16
         super().writestr(info, data)
 

@@ -40,8 +40,10 @@ def finish(request: FinishRequest) -> None:
     pythons = python_tag.split(".")
     tags = [f"{python}-{abi_tag}-{platform}" for python in pythons for platform in platforms]
     bundled = _bundled(assembled, binaries, request)
-    bill = sbom.make_sbom(metadata.name, str(metadata.version), request.provenance, bundled, pure)
-    dist_info = metadata.files | {"WHEEL": wheel_file(tags, pure, build), sbom.PATH: bill}
+    sbom_file = sbom.make_sbom(
+        metadata.name, str(metadata.version), request.provenance, bundled, pure
+    )
+    dist_info = metadata.files | {"WHEEL": wheel_file(tags, pure, build), sbom.PATH: sbom_file}
     members = _members(assembled, stem, dist_info)
     executable = _own_modes(assembled, stem) if request.from_source else None
     write_wheel(Path(request.folder, name), members, compress=True, executable=executable)

@@ -35,10 +35,14 @@ class Metadata:
 
 
 def read_metadata(request: FinishRequest) -> Metadata:
-    return _from_project(Path(request.pyproject), request) if request.pyproject else _own(request)
+    return (
+        _from_project(Path(request.pyproject), request)
+        if request.pyproject
+        else _from_wheel(request)
+    )
 
 
-def _own(request: FinishRequest) -> Metadata:
+def _from_wheel(request: FinishRequest) -> Metadata:
     with zipfile.ZipFile(request.assembled) as archive:
         paths = {name: name.partition("/") for name in archive.namelist()}
         files = {

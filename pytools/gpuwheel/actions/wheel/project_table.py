@@ -63,7 +63,7 @@ def read_project(
             )
     except UnicodeDecodeError as error:
         raise UsageError(
-            f"the readme or licence of {pyproject} is not UTF-8. Save it so."
+            f"the readme or licence of {pyproject} is not UTF-8. Save it as UTF-8."
         ) from error
     except (ConfigurationError, InvalidVersion) as error:
         hint = ""

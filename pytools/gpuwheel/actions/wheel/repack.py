@@ -90,7 +90,7 @@ def _without(names: list[str], globs: list[str]) -> list[str]:
     for glob in globs:
         matches = fnmatch.filter(names, glob) + fnmatch.filter(names, glob.rstrip("/") + "/*")
         if not matches:
-            raise UsageError(f"'{glob}' in `drop` matches nothing in the wheel. Correct or cut it.")
+            raise UsageError(f"'{glob}' in `drop` matches nothing in the wheel. Fix or remove it.")
         dropped.update(matches)
     return [name for name in names if name not in dropped]
 

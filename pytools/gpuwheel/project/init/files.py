@@ -64,10 +64,11 @@ def _add_settings(pyproject: Path, settings: dict[str, object]) -> str:
     lines = [f"{k} = {json.dumps(v)}" for k, v in settings.items() if v and k not in (own or {})]
     if own is not None:
         advice = "".join(f"\n  {line}" for line in lines)
-        return "kept your [tool.pytools] in pyproject.toml" + (
-            f". Add to it:{advice}" * bool(lines)
-        )
-    gap = [""] * bool(old) * (1 if old.endswith(b"\n") else 2)
+        kept = "kept your [tool.pytools] in pyproject.toml"
+        return f"{kept}. Add to it:{advice}" if lines else kept
+    gap = []
+    if old:
+        gap = [""] if old.endswith(b"\n") else ["", ""]
     newline = "\r\n" if b"\r\n" in old else "\n"
     with pyproject.open("ab") as file:
         file.write("".join(line + newline for line in [*gap, "[tool.pytools]", *lines]).encode())

@@ -36,7 +36,7 @@ def _for_existing(folder: Path, flags: Mapping[str, object], report: Report) -> 
             "build the project as it is, with no `pytools init`."
         )
     if not project.settings.config and any(name.endswith(".cu") for name in names):
-        report("The project has CUDA sources, so it is read for cu124. --config names others.")
+        report("The project has CUDA sources, so it is set up for cu124. --config names others.")
         project = Project.open_existing(source, {**flags, "config": "cu124"}, report)
     cached_lock = project.cached_lock
     with project.lock():

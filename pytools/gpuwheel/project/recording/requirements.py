@@ -64,4 +64,6 @@ class Locker:
                     f"  Run `pytools lock {own.parent}` with the same options."
                 )
             if self.locked.get(entry) == texts:
-                raise FetchError(f"the index's wheels of {', '.join(texts)} do not meet them.")
+                raise FetchError(
+                    f"the index's wheels do not meet the build's requirements: {', '.join(texts)}."
+                )

@@ -62,8 +62,8 @@ def run_install_test(
     install_test: InstallTest, tests: ProjectTests, store: Store, is_last: bool
 ) -> InstallTestResult:
     """Install, load and test wheels. The test command and any failed step print to stderr."""
-    if obstacle := _obstacle(install_test):
-        return InstallTestResult(NOT_TESTED, obstacle)
+    if reason := _untestable_reason(install_test):
+        return InstallTestResult(NOT_TESTED, reason)
     try:
         with clean_environment(
             store.fetch(f"python-{install_test.python}"), store.network
@@ -78,7 +78,7 @@ def run_install_test(
         return InstallTestResult(FAILED, "it cannot be installed")
 
 
-def _obstacle(install_test: InstallTest) -> str | None:
+def _untestable_reason(install_test: InstallTest) -> str | None:
     if install_test.torch and install_test.config.torch_from_cuda:
         return (
             f"it needs a torch for {install_test.config.name}, and the config has no `torch-index`"
