@@ -53,7 +53,7 @@ def test_plain_spellings_are_accepted_and_repeats_dropped():
         ("cpu", "9.0", ""),
     ],
 )
-def test_architecture_lists(config, typed, expected):
+def test_an_architecture_list_becomes_canonical_names(config, typed, expected):
     assert archs(config, arch=typed) == expected
 
 

@@ -63,7 +63,7 @@ def write(tmp_path, monkeypatch):
         ({".bazelrc": "try-import %workspace%/a", "a": "common --enable_workspace"}, "7.7.1"),
     ],
 )
-def test_the_release(write, files, version):
+def test_the_projects_files_choose_the_bazel_release(write, files, version):
     assert choose_version(*write(files)) == version
 
 
@@ -133,7 +133,7 @@ def test_our_own_module_needs_no_other():
         ("", "build --registry=file:///own", ["locked"]),
     ],
 )
-def test_the_registries(write, module, bazelrc, expected):
+def test_the_projects_modules_and_bazelrc_choose_the_registries(write, module, bazelrc, expected):
     flags = registry_flags(*write({".bazelrc": bazelrc}, module), "8.7.0")
     addresses = [flag.partition("=")[2] for flag in flags if flag.startswith("--registry=")]
     locked = sdk("bazel-registry").as_uri()

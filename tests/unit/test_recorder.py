@@ -51,7 +51,7 @@ def test_a_response_file_is_read(tmp_path, option):
         ("cc a.c -o generator", (False, True, True)),
     ],
 )
-def test_questions_compiles_and_links(line, kind):
+def test_questions_compiles_and_links_are_told_apart(line, kind):
     command = parse(line)
     assert (command.is_question, command.links, command.links_a_program) == kind
 

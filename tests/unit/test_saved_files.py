@@ -49,7 +49,7 @@ like = "cu124"
 
 
 @pytest.mark.parametrize("save", AS_UTF8.values(), ids=AS_UTF8)
-def test_pyproject(tmp_path, save):
+def test_pyproject_is_read_however_its_utf8_was_saved(tmp_path, save):
     (tmp_path / "pyproject.toml").write_bytes(save(PYPROJECT))
     assert load_settings(tmp_path, {}, {}).arch == ("8.0", "9.0+PTX")
     assert read_project(tmp_path / "pyproject.toml", "1", None, None).description == "Café"
@@ -64,7 +64,7 @@ def test_pyproject_must_be_utf8_as_pip_demands(tmp_path, way):
 
 
 @pytest.mark.parametrize("way", ["clean", "bom and crlf"])
-def test_a_readme(tmp_path, way):
+def test_a_readme_is_read_however_its_utf8_was_saved(tmp_path, way):
     pyproject, readme = tmp_path / "pyproject.toml", tmp_path / "README.md"
     pyproject.write_text('[project]\nname = "a"\nversion = "1"\nreadme = "README.md"')
     readme.write_bytes(AS_UTF8[way]("# Café\n"))
@@ -75,7 +75,7 @@ def test_a_readme(tmp_path, way):
 
 
 @any_way
-def test_a_lock(tmp_path, save):
+def test_a_lock_is_read_however_it_was_saved(tmp_path, save):
     (tmp_path / "lock").write_bytes(save('{"format": 1, "sdks": {\n"a": {"packages": []}}}\n'))
     assert read_lock(tmp_path / "lock")["a"].packages == ()
 
@@ -88,7 +88,7 @@ def test_a_lock_whose_format_is_no_number_is_damaged_and_not_newer(tmp_path, num
 
 
 @any_way
-def test_a_module_and_its_pin_file(tmp_path, save):
+def test_a_module_and_its_pin_file_are_read_however_they_were_saved(tmp_path, save):
     module = '# café\nsdks = use_extension("@gpuwheel//:extensions.bzl", "sdks")\n'
     module += 'sdks.source(name = "it", wheel = "a", pin = "pin.txt")\n'
     (tmp_path / "MODULE.bazel").write_bytes(save(module))
@@ -98,7 +98,7 @@ def test_a_module_and_its_pin_file(tmp_path, save):
 
 @any_way
 @pytest.mark.parametrize("text", ["v1.2\n", '# café\n__version__ = "1.2"\n'])
-def test_a_version_file(tmp_path, save, text):
+def test_a_version_file_is_read_however_it_was_saved(tmp_path, save, text):
     (tmp_path / "pyproject.toml").write_bytes(PYPROJECT.encode())
     (tmp_path / "version").write_bytes(save(text))
     project = read_project(tmp_path / "pyproject.toml", None, tmp_path / "version", None)
@@ -106,7 +106,7 @@ def test_a_version_file(tmp_path, save, text):
 
 
 @any_way
-def test_bazelignore(tmp_path, save):
+def test_bazelignore_is_read_however_it_was_saved(tmp_path, save):
     for name in ("first", "kept", "last"):
         (tmp_path / name).mkdir()
     (tmp_path / ".bazelignore").write_bytes(save("first\n# café\nlast\n"))
@@ -122,7 +122,7 @@ def test_a_condarc_with_a_pasted_no_break_space_is_refused_by_name(tmp_path, mon
 
 
 @any_way
-def test_bazelversion_and_bazelrc(tmp_path, save):
+def test_bazelversion_and_bazelrc_are_read_however_they_were_saved(tmp_path, save):
     (tmp_path / ".bazelversion").write_bytes(save("8.7.0\n"))
     assert pinned_version(tmp_path) == "8.7.0"
     (tmp_path / ".bazelrc").write_bytes(save("build --jobs=1\n"))

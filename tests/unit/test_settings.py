@@ -80,6 +80,6 @@ def test_env_adds_up_over_the_file_the_variable_and_the_flags(tmp_path):
         ({"build_requires": ("numpy=2",)}, "--build-requires has 'numpy=2', which is not a"),
     ],
 )
-def test_mistakes_in_the_settings_for_existing_projects(tmp_path, flags, message):
+def test_bad_settings_for_existing_projects_are_refused(tmp_path, flags, message):
     with pytest.raises(UsageError, match=message):
         load_settings(tmp_path, {}, flags)

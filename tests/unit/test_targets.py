@@ -31,7 +31,7 @@ def root(tmp_path, monkeypatch):
         (["../../two", ":wheel"], "two", ["//:wheel"]),
     ],
 )
-def test_paths_and_labels(root, arguments, project, patterns):
+def test_paths_and_labels_become_a_workspace_and_patterns(root, arguments, project, patterns):
     assert find_targets(arguments) == (root / project, patterns)
 
 
@@ -43,7 +43,7 @@ def test_paths_and_labels(root, arguments, project, patterns):
         (["../MODULE.bazel"], "not a folder"),
     ],
 )
-def test_mistakes(root, arguments, message):
+def test_bad_paths_and_labels_are_refused(root, arguments, message):
     with pytest.raises(UsageError, match=message):
         find_targets(arguments)
 

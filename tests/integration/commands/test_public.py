@@ -73,7 +73,7 @@ def exported(path):
     return {name for name in names if not name.startswith("_")}
 
 
-def test_commands_settings_and_the_backend():
+def test_the_public_commands_settings_and_backend_hooks_are_unchanged():
     assert {
         name: {option.removeprefix("--") for option in long_options(command)}
         for name, command in pytools.commands.items()
@@ -82,7 +82,7 @@ def test_commands_settings_and_the_backend():
     assert backend.__all__ == ["build_editable", "build_sdist", "build_wheel"]
 
 
-def test_starlark_files_and_macros():
+def test_the_public_starlark_files_and_macros_are_unchanged():
     files = sorted(
         str(path.relative_to(ROOT))
         for pattern in ("*.bzl", "rules/*.bzl", "toolchains/**/*.bzl")
@@ -107,7 +107,7 @@ def test_starlark_files_and_macros():
         assert {argument.arg for argument in macro.args.args} == {"name", *expected}
 
 
-def test_labels_and_attributes(projects):
+def test_the_public_labels_and_attributes_are_unchanged(projects):
     project = projects.example("softmax")
     printed = project.run(
         "bazel", "query", "//:all + @gpuwheel//:all", "--output=streamed_jsonproto"

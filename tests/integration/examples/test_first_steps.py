@@ -38,7 +38,7 @@ def names(folder):
     return sorted(path.name.partition("-cp3")[0] for path in folder.glob("*.whl"))
 
 
-def test_the_readme(home):
+def test_the_readmes_commands_work(home):
     installed, in_a_clone = shell_blocks("README.md")
     clone = home / "gpuwheel"
     Project(home / "my_project").write(ATTENTION)
@@ -53,7 +53,7 @@ def test_the_readme(home):
     assert set(names(clone / "dist")) == {f"gpu_softmax-0.1.0+{label}" for label in labels}
 
 
-def test_the_tutorial(home):
+def test_the_tutorials_commands_work(home):
     follow("pip install .", home, home / "gpuwheel")
     printed = follow("".join(shell_blocks("docs/tutorial.md")), home, home)
     project = home / "scaler"
@@ -64,7 +64,7 @@ def test_the_tutorial(home):
     assert variants == ["cpu", "cu124", "rocm6.1", "xpu"]
 
 
-def test_the_cmake_example(home, projects):
+def test_the_cmake_example_builds_and_imports(home, projects):
     follow("pip install .", home, home / "gpuwheel")
     files, commands = cmake_example()
     project = projects.existing()

@@ -105,7 +105,7 @@ def test_it_builds_for_rocm_with_torchs_own_translation(attention, out, way):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("torch", ["2.1.0", "2.7.0"])
-def test_the_general_way_gives_the_same_files(attention, out, torch):
+def test_a_build_in_one_action_gives_the_same_files_as_a_replay(attention, out, torch):
     cell = ["--config=cu124", f"--torch={torch}", out]
     fast, general = (
         attention[0].build(*cell, f"--way={way}").wheel() for way in ("fast", "general")

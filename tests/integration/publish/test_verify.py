@@ -118,7 +118,7 @@ def test_it_finds_a_bundles_wheels_and_needs_no_sound_project(tmp_path):
     assert "a-1-py3-none-any.whl" in project.run("verify", ".").stdout
 
 
-def test_runpaths_libraries_drivers_and_labels(tmp_path, verify, library):
+def test_bad_runpaths_libraries_drivers_and_labels_are_faults(tmp_path, verify, library):
     files = {"libcuda.so.1": library("libcuda.so.1")}
     library("libcublasLt.so.12")
     library("libown.so")

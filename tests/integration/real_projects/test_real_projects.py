@@ -31,7 +31,9 @@ def scatter(projects):
     # Under an accelerator, its 7 .cpp files go into the `_cpu` and the `_cuda` libraries.
     [("cpu", "sm_90", 7), ("cu124", "sm_90", 2 * 7 + 3), ("rocm6.1", "gfx90a", 2 * 7 + 3)],
 )
-def test_torch_scatter(scatter, torch_environment, tmp_path, config, arch, compiles):
+def test_torch_scatter_builds_for_three_pythons_with_every_compile_replayed(
+    scatter, torch_environment, tmp_path, config, arch, compiles
+):
     cell = [f"--config={config}", f"--arch={arch}", TORCH, "--python=3.10,3.11,3.12"]
     built = scatter.build(scatter.path, *cell)
     assert NOT_REPLAYED not in built.stderr

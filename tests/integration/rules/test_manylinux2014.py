@@ -69,7 +69,7 @@ def test_it_is_skipped_beside_a_pure_wheel_that_keeps_the_config_in_the_request(
 
 
 @pytest.mark.slow
-def test_twelve_cells_in_one_command(projects, torch_environment):
+def test_one_command_builds_twelve_cells(projects, torch_environment):
     pythons, torches, configs = ["3.10", "3.11", "3.12"], ["2.4", "2.5"], ["cu121", "cu124"]
     axes = {"python": pythons, "torch": torches, "config": configs}
     flags = [f"--{name}={','.join(values)}" for name, values in axes.items()]

@@ -24,7 +24,7 @@ def torch_op(projects):
 
 
 @pytest.mark.parametrize("python", RELEASES["python"])
-def test_python(softmax, python, tmp_path):
+def test_each_listed_python_gets_a_wheel_that_runs(softmax, python, tmp_path):
     wheel = softmax.build(f"--python={python}").wheel()
     assert (
         Environment(tmp_path / "env", python).install_wheel(wheel).check("softmax", "host") == "cpu"
@@ -46,7 +46,7 @@ def check_torch(project, torch, folder):
 
 
 @pytest.mark.parametrize("torch", RELEASES["torch"])
-def test_torch(torch_op, torch, tmp_path):
+def test_each_listed_torch_gets_wheels_that_run(torch_op, torch, tmp_path):
     check_torch(torch_op, torch, tmp_path)
 
 

@@ -68,7 +68,7 @@ def test_a_host_with_no_apt_builds_the_same_wheel(project, without_modules, gith
     assert [line.split()[0] for line in report.splitlines() if " github " in line] == ["ok"]
 
 
-def test_a_file_that_debian_has_dropped_comes_from_its_maker(
+def test_a_file_that_debian_has_dropped_comes_from_its_upstream_release(
     project, without_modules, github, debian
 ):
     built = without_modules.build(env={"PYTOOLS_MIRRORS_DEBIAN": debian.address})
