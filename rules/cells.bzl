@@ -1,4 +1,4 @@
-"""From the public list flags to single cells: config × Python × torch."""
+"""Turns the public list flags into single cells: config × Python × torch."""
 
 load("//toolchains:catalog.bzl", "CONFIGS", "PYTHONS", "TORCHES", "UPSTREAMS")
 load(":lookup.bzl", "archs_for", "fitting_torches", "known")
@@ -27,7 +27,7 @@ def _pythons(settings):
     return known("Python", settings[_PYTHON], PYTHONS) or fail("set --@gpuwheel//:python")
 
 def _served(pythons, upstream):
-    """Those of the Pythons that a repacked wheel's upstream has a wheel for."""
+    """Returns those of the Pythons that a repacked wheel's upstream has a wheel for."""
     if not upstream:
         return pythons
     if upstream not in UPSTREAMS:
@@ -52,7 +52,10 @@ def _has_torch(config, python, build):
     return label in ["", config] and bool(fitting_torches(config, python, [release]))
 
 def _same_cell(settings, supported):
-    """For a wheel in another's `deps`, or in a bundle. If it cannot have the config, its default serves."""
+    """Returns the current cell, for a wheel in another's `deps` or in a bundle.
+
+    A wheel that cannot have the cell's config gets its default config.
+    """
     python, torch = settings[_CELL_PYTHON], settings[_CELL_TORCH]
     configs = [config for config in [settings[_CELL_CONFIG]] if config in supported] + supported[:1]
     fitting = [config for config in configs if not torch or _has_torch(config, python, torch)]
@@ -96,14 +99,14 @@ def _bundle_split_impl(settings, attr):
 split_into_bundles = transition(implementation = _bundle_split_impl, inputs = _FLAGS, outputs = _CELL)
 
 def _first_cell(settings, attr):
-    """The cell of a library or extension that is built on its own, outside a wheel."""
+    """Returns the cell of a library or extension that is built on its own, outside a wheel."""
     config = (known("config", settings[_CONFIG], CONFIGS) or CONFIGS.keys())[0]
     python = _pythons(settings)[0]
     wants_torch = settings[_TORCH] or Label("//:torch") in getattr(attr, "deps", [])
     torches = fitting_torches(config, python, settings[_TORCH]) if wants_torch else []
     return _cell(settings, config, python, torches[0] if torches else "")
 
-def _plain(attr, name):
+def _non_select_attr(attr, name):
     if not hasattr(attr, name):
         hint = " List every vendor's; each takes its own." if name == "archs" else ""
         fail("`{}` of '{}' cannot be a select.{}".format(name, attr.name, hint))
@@ -115,11 +118,11 @@ def _own_cell(settings, attr):
         cell = _first_cell(settings, attr)
     elif not cell[_CELL_PYTHON]:
         cell[_CELL_PYTHON] = _pythons(settings)[0]
-    return cell | {_LIBRARY_ARCHS: archs_for(CONFIGS[cell[_CELL_CONFIG]], _plain(attr, "archs"), need_all = False)}
+    return cell | {_LIBRARY_ARCHS: archs_for(CONFIGS[cell[_CELL_CONFIG]], _non_select_attr(attr, "archs"), need_all = False)}
 
 def _extension_cell_impl(settings, attr):
     cell = _own_cell(settings, attr)
-    oldest = _plain(attr, "abi3")
+    oldest = _non_select_attr(attr, "abi3")
     if not oldest:
         return cell
     series = [name for name, python in PYTHONS.items() if name in python.abi3]
@@ -131,11 +134,11 @@ def _extension_cell_impl(settings, attr):
 
 def _library_cell_impl(settings, attr):
     # A library is compiled once for all values of an axis that its configuration lacks.
-    return _own_cell(settings, attr) | {_CELL_PYTHON: ""} | ({} if _plain(attr, "uses_torch") else {_CELL_TORCH: ""})
+    return _own_cell(settings, attr) | {_CELL_PYTHON: ""} | ({} if _non_select_attr(attr, "uses_torch") else {_CELL_TORCH: ""})
 
 def _source_cell_impl(settings, attr):
-    """A pure project is built in one cell for all, and with no vendor's SDK."""
-    if not _plain(attr, "pure"):
+    """Keeps the cell, but moves a pure project to one cell for all, which needs no vendor's SDK."""
+    if not _non_select_attr(attr, "pure"):
         return {name: settings[name] for name in _CELL}
     python = _pythons(settings)[0]
     torches = fitting_torches("cpu", python, settings[_TORCH]) if settings[_CELL_TORCH] else []

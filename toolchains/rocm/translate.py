@@ -26,20 +26,21 @@ _ADDED_LINE = b'#include "hip/hip_runtime.h"\n'
 
 
 def translate_source(translator: ModuleType, source: Path, translation: Path) -> None:
-    """Alone in a folder, a file keeps the names that it includes, which the mirror then has."""
+    """Translate one file with torch's translator."""
+    # Alone in a folder, a file keeps the names that it includes, which the mirror then has.
     with tempfile.TemporaryDirectory() as scratch:
         _copy_in(source, Path(scratch, source.name))
         # It would look forever for the end of a launch in `operator<<<T>(`.
         launches = b">>>" in source.read_bytes().rpartition(b"<<<")[2]
         (result,) = _run(translator, Path(scratch), [source.name], True, launches)
         _copy_out(translator, result, translation)
-    _point_at(source, translation)
+    _add_line_directive(source, translation)
 
 
 def translate_as_amd(perl: str, script: str, source: Path, translation: Path) -> None:
     if code := subprocess.call([perl, script, "-o", translation, source]):
         sys.exit(code)
-    _point_at(source, translation)
+    _add_line_directive(source, translation)
 
 
 def derive_headers(translator: ModuleType, include: Path, destination: Path) -> None:
@@ -82,8 +83,8 @@ def _run(
     return [Path(results[path].hipified_path or path) for path in paths]
 
 
-def _point_at(source: Path, translation: Path) -> None:
-    """Errors, __FILE__ and debuggers then name the user's own file and line."""
+def _add_line_directive(source: Path, translation: Path) -> None:
+    """Add a #line, so that errors, __FILE__ and debuggers name the user's own file and line."""
     text = translation.read_bytes()
     is_longer = text.count(b"\n") > source.read_bytes().count(b"\n")
     added = _ADDED_LINE if is_longer and text.startswith(_ADDED_LINE) else b""
@@ -93,7 +94,7 @@ def _point_at(source: Path, translation: Path) -> None:
 
 
 def _copy_in(source: Path, copy: Path) -> None:
-    """The translator reads only UTF-8. Going through Latin-1 carries any bytes across."""
+    """Copy a file as the UTF-8 that the translator needs, by way of Latin-1 to keep any byte."""
     copy.parent.mkdir(parents=True, exist_ok=True)
     data = source.read_bytes().removeprefix(_BYTE_ORDER_MARK)
     copy.write_text(data.decode("latin-1"), encoding="utf-8")

@@ -21,11 +21,11 @@ from gpuwheel.common.project_folders import ignored_paths, walk_project
 
 # 1980-01-02, so that a zip can hold these files in any time zone.
 _MTIME = 315_619_200
-_LITTER = ("__pycache__", "*.egg-info", "*.pyc", "*.o", "*.so", "*.whl", "*~", "MODULE.bazel.lock")
+_JUNK = ("__pycache__", "*.egg-info", "*.pyc", "*.o", "*.so", "*.whl", "*~", "MODULE.bazel.lock")
 
 
 def write(folder: Path, target: Target, options: Options) -> str:
-    """Returns the file's name."""
+    """Write the sdist into `folder`, and return its file name."""
     root = options.folder
     if root != options.workspace:
         raise UsageError(
@@ -42,7 +42,7 @@ def write(folder: Path, target: Target, options: Options) -> str:
     outputs = {root / "dist", root / "build", root / options.settings.out, folder.resolve()}
     left_out = outputs | ignored_paths(root)
     files = set(_walk(root, left_out | _git_ignores(root), f"{wheel_name(project.name)}-*.tar.gz"))
-    # What the build reads is never litter, whatever its name and whoever ignores it.
+    # What the build reads is never junk, whatever its name and whoever ignores it.
     named = ["MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel", "pyproject.toml", "pytools.lock"]
     named += ["MODULE.bazel.lock"] if other_modules(root) else []
     files |= {root / name for name in named if (root / name).exists()}
@@ -70,13 +70,13 @@ def _add(archive: tarfile.TarFile, name: str, data: bytes, executable: bool) -> 
     archive.addfile(info, io.BytesIO(data))
 
 
-def _walk(top: Path, left_out: set[Path], *litter: str) -> Iterator[Path]:
+def _walk(top: Path, left_out: set[Path], *junk: str) -> Iterator[Path]:
     """Yield the files to ship, also those of nested projects, which may be vendored modules."""
 
     def is_skipped(path: Path) -> bool:
         is_hidden = path.name.startswith(".") and not path.name.startswith(".bazel")
-        is_litter = any(fnmatch(path.name, pattern) for pattern in (*_LITTER, *litter))
-        return is_hidden or is_litter or path in left_out
+        is_junk = any(fnmatch(path.name, pattern) for pattern in (*_JUNK, *junk))
+        return is_hidden or is_junk or path in left_out
 
     for folder, names in walk_project(top, is_skipped, strict=True):
         paths = (folder / name for name in names)
@@ -84,7 +84,7 @@ def _walk(top: Path, left_out: set[Path], *litter: str) -> Iterator[Path]:
 
 
 def _git_ignores(root: Path) -> set[Path]:
-    """Nothing without git, or where a repository above ignores the whole project."""
+    """Return the paths that git ignores, or none without git or if it ignores all of `root`."""
     command = [
         "git",
         "ls-files",

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from gpuwheel.common.paths import cache_dir
 
-_PATIENCE_SECONDS = 20
+_STOP_TIMEOUT_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,8 @@ def output_root_flag() -> str:
 
 
 def running_bazels() -> list[Process]:
-    """`bazel shutdown` would need each server's project, which may be gone."""
+    """Find the Bazel servers and clients that use our cache, in /proc."""
+    # `bazel shutdown` would need each server's project, which may be gone.
     found, flag = [], os.fsencode(output_root_flag())
     for folder in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
@@ -47,6 +48,6 @@ def stop(servers: Sequence[Process]) -> None:
         for server in set(servers) & set(running_bazels()):
             with suppress(ProcessLookupError):
                 os.kill(server.pid, number)
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + _STOP_TIMEOUT_SECONDS
         while set(servers) & set(running_bazels()) and time.monotonic() < deadline:
             time.sleep(0.05)

@@ -1,4 +1,4 @@
-"""Numbers and names, as messages show them."""
+"""Format numbers and names for messages."""
 
 import re
 
@@ -17,9 +17,9 @@ def file_size(size: int) -> str:
 
 def listed(names: list[str]) -> str:
     more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + f" and {more} more" * (more > 0)
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
 def naturally(text: str) -> list[object]:
-    """A key that sorts sm_90 before sm_100."""
+    """Return a key that sorts sm_90 before sm_100."""
     return [int(part) if part.isdigit() else part for part in re.split(r"(\d+)", text)]

@@ -21,13 +21,13 @@ from gpuwheel.fetch.network import Network
 _ATTEMPTS = 3
 _SECONDS_BETWEEN_REPORTS = 1
 # How each client words a file that the mirror lacks.
-_LOST = re.compile(r"\b(404|410)\b|File not found|No such file")
+_NOT_FOUND = re.compile(r"\b(404|410)\b|File not found|No such file")
 
 
 def download_all(
     name: str, packages: Sequence[Package], network: Network, report: Report
 ) -> dict[Package, Path]:
-    """The archives of the lock entry `name`, downloading those that the cache lacks."""
+    """Return the archives of the lock entry `name`, downloading those that the cache lacks."""
     for package, message in try_downloads(name, packages, network, report).items():
         raise FetchError(failure_text(name, package, message))
     return {package: download_path(package) for package in packages}
@@ -36,7 +36,7 @@ def download_all(
 def try_downloads(
     name: str, packages: Sequence[Package], network: Network, report: Report
 ) -> dict[Package, str]:
-    """Download those that the cache lacks. Returns the cause of each failure."""
+    """Download the packages that the cache lacks, and return the cause of each failure."""
     missing = [package for package in packages if not download_path(package).exists()]
     if not missing:
         return {}
@@ -73,7 +73,7 @@ def _bytes_so_far(package: Package) -> int:
 
 
 def _download(package: Package, network: Network) -> str | None:
-    """Returns the cause if it fails."""
+    """Download a package, with retries. Return the cause if it fails."""
     path = download_path(package)
     with locked(path.with_name("lock")):
         for attempt in range(1, _ATTEMPTS + 1):
@@ -83,14 +83,18 @@ def _download(package: Package, network: Network) -> str | None:
                 break
             except Exception as error:  # each client has exceptions of its own
                 message = message_of(error)
-                if attempt == _ATTEMPTS or isinstance(error, FetchError) or _LOST.search(message):
+                if (
+                    attempt == _ATTEMPTS
+                    or isinstance(error, FetchError)
+                    or _NOT_FOUND.search(message)
+                ):
                     return message
                 time.sleep(attempt)
     return None
 
 
 def download_once(package: Package, path: Path, network: Network) -> None:
-    """Verified, and with no second attempt."""
+    """Download a package and check its sha256, with no retry."""
     # Each client is slow to import, and most SDKs need only one.
     client = importlib.import_module(f"gpuwheel.fetch.{package.ecosystem}")
     partial = path.with_name("partial")
@@ -118,7 +122,7 @@ def failure_text(name: str, package: Package, message: str) -> str:
             "\n  Check the network, or set `mirrors.github` in [tool.pytools], or "
             "PYTOOLS_MIRRORS_GITHUB, to a mirror of GitHub's releases."
         )
-    if not _LOST.search(message):
+    if not _NOT_FOUND.search(message):
         return text
     refresh = f"`pytools lock --refresh={name}`"
     if package.ecosystem == "debian":

@@ -31,12 +31,15 @@ Files = dict[str, tuple[int, ...]]
 def find_wheels(
     bazel: Bazel, patterns: Sequence[str], out: Path, with_dependencies: bool = False
 ) -> list[WheelTarget]:
-    """`patterns` are absolute labels or wildcards, and `out` is where the wheels go."""
-    answer = _ask(bazel, patterns, out)
+    """Return the wheel targets that absolute labels or wildcards match.
+
+    `out` is where the wheels go, and new wheels there do not count as a change.
+    """
+    answer = _cached_query(bazel, patterns, out)
     return read_wheels(answer, patterns, bazel.workspace, with_dependencies)
 
 
-def _ask(bazel: Bazel, patterns: Sequence[str], out: Path) -> str:
+def _cached_query(bazel: Bazel, patterns: Sequence[str], out: Path) -> str:
     # Bazel's `...` also enters folders that are not watched.
     files = None if any("..." in pattern for pattern in patterns) else _watch(bazel.workspace, out)
     state = _digest(files, bazel.command, bazel.environment["GPUWHEEL_CATALOG"]) + "\n"

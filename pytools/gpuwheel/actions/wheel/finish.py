@@ -40,8 +40,10 @@ def finish(request: FinishRequest) -> None:
     pythons = python_tag.split(".")
     tags = [f"{python}-{abi_tag}-{platform}" for python in pythons for platform in platforms]
     bundled = _bundled(assembled, binaries, request)
-    bill = sbom.make_sbom(metadata.name, str(metadata.version), request.provenance, bundled, pure)
-    dist_info = metadata.files | {"WHEEL": wheel_file(tags, pure, build), sbom.PATH: bill}
+    sbom_file = sbom.make_sbom(
+        metadata.name, str(metadata.version), request.provenance, bundled, pure
+    )
+    dist_info = metadata.files | {"WHEEL": wheel_file(tags, pure, build), sbom.PATH: sbom_file}
     members = _members(assembled, stem, dist_info)
     executable = _own_modes(assembled, stem) if request.from_source else None
     write_wheel(Path(request.folder, name), members, compress=True, executable=executable)
@@ -52,7 +54,7 @@ def finish(request: FinishRequest) -> None:
 
 
 def _bundled(assembled: Path, binaries: list[str], request: FinishRequest) -> dict[str, str]:
-    """The sha256 of each binary that was not compiled for the wheel."""
+    """Return the sha256 of each binary that was not compiled for the wheel."""
     names = [
         name
         for name in sorted(binaries)
@@ -64,7 +66,7 @@ def _bundled(assembled: Path, binaries: list[str], request: FinishRequest) -> di
 
 
 def _own_tags(assembled: Path) -> tuple[str, str, str]:
-    """The build tag, or the empty string, and the Python and ABI tags that the backend gave."""
+    """Return the build tag (or ""), Python tag and ABI tag that the backend gave the wheel."""
     with zipfile.ZipFile(assembled) as archive:
         data = archive.read("payload-0.dist-info/WHEEL")
     build = str(parse_metadata(data).get("Build", "")).strip()

@@ -35,10 +35,14 @@ class Metadata:
 
 
 def read_metadata(request: FinishRequest) -> Metadata:
-    return _from_project(Path(request.pyproject), request) if request.pyproject else _own(request)
+    return (
+        _from_project(Path(request.pyproject), request)
+        if request.pyproject
+        else _from_wheel(request)
+    )
 
 
-def _own(request: FinishRequest) -> Metadata:
+def _from_wheel(request: FinishRequest) -> Metadata:
     with zipfile.ZipFile(request.assembled) as archive:
         paths = {name: name.partition("/") for name in archive.namelist()}
         files = {
@@ -122,7 +126,7 @@ def _runtime_requirements(request: FinishRequest) -> list[Requirement]:
 
 
 def _licence_files(project: StandardMetadata, folder: Path) -> list[Path]:
-    """Those that [project] names, or else those with the usual names, as setuptools does."""
+    """Return the licences that [project] names, or else the usual names, as setuptools does."""
     if project.license_files is not None:
         return sorted(project.license_files)
     names = {path.name for path in folder.iterdir() if path.is_file()}

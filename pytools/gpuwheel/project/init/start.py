@@ -16,7 +16,7 @@ from gpuwheel.project.recording.runs import Runs
 
 
 def start(folder: Path, flags: Mapping[str, object], report: Report) -> list[str]:
-    """Returns a line about each file."""
+    """Make the folder a gpuwheel project, and return a line about each file."""
     files.check_room(folder)
     if any((folder / name).exists() for name in PROJECT_FILES):
         return _for_existing(folder, flags, report)
@@ -36,7 +36,7 @@ def _for_existing(folder: Path, flags: Mapping[str, object], report: Report) -> 
             "build the project as it is, with no `pytools init`."
         )
     if not project.settings.config and any(name.endswith(".cu") for name in names):
-        report("The project has CUDA sources, so it is read for cu124. --config names others.")
+        report("The project has CUDA sources, so it is set up for cu124. --config names others.")
         project = Project.open_existing(source, {**flags, "config": "cu124"}, report)
     cached_lock = project.cached_lock
     with project.lock():

@@ -13,7 +13,10 @@ from gpuwheel.project.recording.runs import RoundOutput, Runs
 
 @dataclass
 class Locker:
-    """Each run may show more requirements, since setup.py cannot run without the first."""
+    """Builds an output group, locks what was missing, and repeats until nothing is.
+
+    Each run may show more requirements, since setup.py cannot run without the first.
+    """
 
     runs: Runs
     #: The lock to add to.
@@ -61,4 +64,6 @@ class Locker:
                     f"  Run `pytools lock {own.parent}` with the same options."
                 )
             if self.locked.get(entry) == texts:
-                raise FetchError(f"the index's wheels of {', '.join(texts)} do not meet them.")
+                raise FetchError(
+                    f"the index's wheels do not meet the build's requirements: {', '.join(texts)}."
+                )
