@@ -21,6 +21,8 @@ from support.servers import Nginx
 from workloads import ARCH, CONFIG, JOBS
 
 Build = Callable[..., Cost]
+#: Each workload's name with the Pythons whose downloads are done.
+_fetched: set[tuple[str, ...]] = set()
 
 
 def run_cmake_workload(workload: CMakeWorkload, record: Record) -> None:
@@ -87,8 +89,11 @@ def _checkout(
 
     _remove(folder)
     workload.write(folder)
-    measure([*PYTOOLS, "fetch", *options], folder, os.environ)
-    forget()
+    if (key := (workload.name, *pythons)) not in _fetched:
+        measure([*PYTOOLS, "fetch", *options], folder, os.environ)
+        _fetched.add(key)
+        forget()
+    shutil.rmtree(home, ignore_errors=True)  # A killed run may have left recordings.
     try:
         yield build
     finally:

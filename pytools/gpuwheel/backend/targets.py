@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gpuwheel.backend.command import Pytools
 from gpuwheel.bazel.json_output import json_lines
+from gpuwheel.bazel.project_files import label_path
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def describe(pytools: Pytools, label: str) -> Target:
     def path(file: str) -> Path | None:
         if not file.startswith("//"):
             return None
-        return workspace / file.replace(":", "/").lstrip("/")
+        return label_path(workspace, file)
 
     files = [path(entry["sourceFile"]["name"]) for entry in entries if "sourceFile" in entry]
     prefixes = attributes.get((f"{label}.payload", "strip_prefixes"), {})

@@ -16,13 +16,18 @@ _WORKSPACE_FILES = ("WORKSPACE.bazel", "WORKSPACE")
 _UNCONDITIONAL = ("always", "build", "common")
 
 
+def label_path(workspace: Path, label: str) -> Path:
+    """Return the file that a label of the main repository names."""
+    return workspace / label.replace(":", "/").lstrip("/")
+
+
 def module_texts(folder: Path) -> list[str]:
     """Return the text of the folder's MODULE.bazel, and of each file that it includes."""
     paths, texts = [folder / "MODULE.bazel"], []
     for path in paths:
         texts.append(_text(path))
         labels = re.findall(r"""include\(\s*["']//([^"']*)""", texts[-1])
-        included = [folder / label.replace(":", "/").lstrip("/") for label in labels]
+        included = [label_path(folder, label) for label in labels]
         paths += [each for each in included if each not in paths]
     return texts
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from gpuwheel.bazel.json_output import json_lines
 from gpuwheel.bazel.launch import Bazel
+from gpuwheel.bazel.project_files import label_path
 from gpuwheel.common.errors import UsageError
 
 _BUNDLE_RULE = "bundle_matrix"
@@ -146,7 +147,7 @@ def _target(wheel: Rule, below: list[Rule], named: bool, workspace: Path) -> Whe
     projects = [rule for rule in below if rule["ruleClass"] == "source_build"]
     abi3 = [_attributes(rule).get("abi3") for rule in below]
     files = {
-        name: workspace / label.replace(":", "/").lstrip("/")
+        name: label_path(workspace, label)
         for name in ("pyproject", "version_file")
         if (label := texts.get(name))
     }

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gpuwheel.bazel.launch import Bazel
+from gpuwheel.bazel.project_files import label_path
 from gpuwheel.bazel.query import WheelTarget, query_wheels, read_files, read_wheels
 from gpuwheel.common.files import write_text
 from gpuwheel.common.paths import cache_dir, module_root
@@ -73,7 +74,7 @@ def _watch(workspace: Path, out: Path) -> Files | None:
 
 def _is_watched(label: str, files: Files, workspace: Path) -> bool:
     if label.startswith("//"):
-        return str(workspace / label.replace(":", "/").lstrip("/")) in files
+        return str(label_path(workspace, label)) in files
     return bool(_KNOWN_REPOSITORY.match(label))
 
 
