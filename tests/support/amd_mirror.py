@@ -79,7 +79,7 @@ def write_torch_index(folder, scratch):
     (added / "include/c10/hip/from_the_index.h").touch()
     (added / "version.py").write_text("cuda = None\nhip = '5.6'\n")
     (added / "lib").mkdir()
-    (scratch / "mark.c").write_text("void from_the_index(void) {}")
+    (scratch / "mark.c").write_text("void torch_from_the_index(void) {}")
     for name in ("libc10_hip.so", "libtorch_hip.so"):
         link = ["-shared", "-fPIC", f"-Wl,-soname,{name}", "-o", added / "lib" / name]
         run(binutil("gcc"), scratch / "mark.c", *link)

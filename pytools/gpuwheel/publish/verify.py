@@ -90,11 +90,11 @@ def _check(
         or any(arch.startswith("gfx") for arch in verification.archs)
         or any("rocm" in binary.vendors for binary in found)
     )
+    faults += binary_faults(found, tags, required_python(metadata), is_rocm)
     required = providers.required_names(metadata)
     rocm = next(config for config in configs.values() if config.vendor == "rocm")
     globs = [*provided, *drivers(), *(rocm.system_libraries if is_rocm else [])]
     faults += _link_faults(found, required, globs + providers.from_requirements(required))
-    faults += binary_faults(found, tags, required_python(metadata), is_rocm)
     faults += _label_faults(label, configs, found)
 
 

@@ -88,8 +88,8 @@ def test_a_configs_own_torch_gives_its_headers_and_libraries(declare, server, fi
     amd_mirror.write_torch_index(files / "served/whl", files)
     project = declare("torch_op", from_loopback(server))
     source = (project.folder / "csrc/gated_silu.cc").read_text()
-    use = '#include <c10/hip/from_the_index.h>\nextern "C" void from_the_index();\n'
-    use += "void use() { from_the_index(); }\n"
+    use = '#include <c10/hip/from_the_index.h>\nextern "C" void torch_from_the_index();\n'
+    use += "void use() { torch_from_the_index(); }\n"
     project.write({"csrc/gated_silu.cc": use + source})
     cell = ["--config=rocm5.7", "--torch=2.5.0"]
     assert f"`pytools lock {' '.join(cell)}`" in project.build(*cell, expect=3).stderr
