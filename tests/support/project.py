@@ -1,11 +1,16 @@
 """A project in a scratch folder, and the real `pytools` to run on it."""
 
+import fcntl
 import json
 import os
+import pty
 import shutil
+import struct
 import subprocess
 import sys
+import termios
 import textwrap
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,6 +69,23 @@ class Project:
         assert done.returncode in expected, f"exit {done.returncode}\n{done.stdout}{done.stderr}"
         assert 'File "' + str(ROOT / "pytools/gpuwheel") not in done.stderr, done.stderr
         return Result(done.returncode, done.stdout, done.stderr, self.folder)
+
+    def on_a_terminal(self, *arguments, columns=80):
+        """Returns each row as the texts that it held in turn, of which the last one stays."""
+        ours, theirs = pty.openpty()
+        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
+        env = os.environ | self.environment | {"TERM": "xterm"}
+        command, written = [*self.command, *arguments], b""
+        with subprocess.Popen(
+            command, cwd=self.folder, env=env, stdout=theirs, stderr=theirs
+        ) as run:
+            os.close(theirs)
+            with suppress(OSError):  # how a terminal says that it has been closed
+                while block := os.read(ours, 4096):
+                    written += block
+        os.close(ours)
+        assert run.returncode == 0, written.decode()
+        return [row.split("\r\x1b[K") for row in written.decode().split("\r\n")]
 
     def start(self, *arguments, env=None):
         """A build in the background, whose output is read with `communicate`."""

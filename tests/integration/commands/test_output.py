@@ -1,13 +1,6 @@
 """What a build prints, in a log and on a terminal."""
 
-import fcntl
-import os
-import pty
 import re
-import struct
-import subprocess
-import termios
-from contextlib import suppress
 
 import pytest
 
@@ -70,22 +63,10 @@ def test_a_mistake_in_a_build_file_is_one_line_with_its_place(project, library, 
 
 
 def test_a_terminal_has_one_progress_line_that_fits_and_is_erased(project):
-    ours, theirs = pty.openpty()
-    size = (24, 40)
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", *size, 0, 0))
-    command = [*project.command, "build", "--python=3.11", add_wheel(project)]
-    variables = os.environ | {"TERM": "xterm"}
-    with subprocess.Popen(command, cwd=project.folder, env=variables, stdout=theirs, stderr=theirs):
-        os.close(theirs)
-        written = b""
-        with suppress(OSError):  # how a terminal says that it has been closed
-            while block := os.read(ours, 4096):
-                written += block
-    os.close(ours)
-    rows = [row.split("\r\x1b[K") for row in written.decode().split("\r\n")]
+    rows = project.on_a_terminal("build", "--python=3.11", add_wheel(project), columns=40)
     progress = [text for row in rows for text in row[:-1] if text]
     assert any(re.match(r"\[\d+/\d+\] ", text) for text in progress)
-    assert max(map(len, progress)) < size[1]
+    assert max(map(len, progress)) < 40
     assert [row[-1].split("-")[0].split(" ")[0] for row in rows] == [
         *("building", "wheel", "dist/small", "1", ""),
     ]

@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from gpuwheel.common.errors import UsageError
-from gpuwheel.publish.upload import Repository, check_for_pypi
+from gpuwheel.publish.upload import UploadTarget, check_for_pypi
 from support.made_wheels import make_wheel
 from support.project import Project
 from support.sdks import ROOT, run
@@ -130,7 +130,7 @@ def test_what_pypi_would_refuse_is_refused_here(tmp_path, monkeypatch):
     for name in ("TWINE_REPOSITORY", "TWINE_REPOSITORY_URL"):
         monkeypatch.delenv(name, raising=False)
     kinds = [
-        Repository.choose(name, None).is_pypi for name in (None, "testpypi", "http://127.0.0.1")
+        UploadTarget.choose(name, None).is_pypi for name in (None, "testpypi", "http://127.0.0.1")
     ]
     assert kinds == [True, True, False]
     with pytest.raises(UsageError, match="--config=cu124 --local-version="):

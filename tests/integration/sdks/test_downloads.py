@@ -145,9 +145,11 @@ def test_offline_lists_what_is_missing(project, mirror):
 
 def test_fetch_shows_progress_and_a_cpu_build_then_needs_nothing_more(project, mirror, cache):
     mirror.fault = "slow"
-    progress = project.run("fetch").stderr
-    assert "gcc: downloading" in progress
-    assert [line for line in progress.splitlines() if line.startswith("gcc: ") and " of " in line]
+    rows = project.on_a_terminal("fetch")
+    assert [row for row in rows if row[-1].startswith("gcc: downloading")]
+    assert [
+        text for row in rows for text in row[:-1] if text.startswith("gcc: ") and " of " in text
+    ]
     assert unpacked(cache) == sorted([BAZEL, "bazel-registry", *CPU_SDKS])
     mirror.requests.clear()
     assert project.build("--offline").wheel().entry["config"] == "cpu"
