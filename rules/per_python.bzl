@@ -57,7 +57,7 @@ def _objects_for_python(ctx, attempts, python, limited_api):
             step,
             inputs = [python.sdk, step.output, attempts.verdicts[step.output]] + [objects[file] for file in step.objects],
             may_skip = True,
-            message = "{} for Python {}, unless it is shared".format(step.message, python.name),
+            message = "{} (or reusing it) for Python {}".format(step.message, python.name),
             options = options + (["--abi3=" + limited_api] if limited_api else []),
             output = objects[step.output],
             shareable = True,

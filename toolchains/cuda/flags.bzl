@@ -7,8 +7,13 @@ visibility("private")
 def nvcc_flags(paths, archs, debug):
     return compiler_flags(
         program = "bin/nvcc",
-        # cicc would take the host's libstdc++.
-        env = {"LD_LIBRARY_PATH": paths["sdk"] + "/lib"},
+        env = {
+            # nvcc names temporary files after its process id, which is the same in each of Bazel's
+            # sandboxes. In the /tmp that they share, it would remove another action's files.
+            "GPUWHEEL_TMPDIR": "/proc/self/cwd",
+            # cicc would take the host's libstdc++.
+            "LD_LIBRARY_PATH": paths["sdk"] + "/lib",
+        },
         always = ["-Wno-deprecated-gpu-targets"],
         arch = ["-gencode=arch={},code={}".format(arch.replace("sm_", "compute_"), arch) for arch in archs],
         debug = ["--device-debug"] if debug else [],

@@ -208,6 +208,23 @@ def test_relocatable_code_is_linked_within_each_library(project, environment):
         assert environment.install_wheel(wheel).evaluate(PRINT_ANSWER) == "42"
 
 
+def test_nvcc_keeps_its_temporary_files_in_its_own_sandbox(project):
+    """In a shared /tmp, two of them with one process id would remove each other's."""
+    flags = '["-Xcompiler", "-DWHERE=$TMPDIR"]'
+    library = f'gpu_library(name = "lib", cuda_srcs = ["kernel.cu"], cuda_copts = {flags})\n'
+    source = (
+        KERNEL
+        + """
+        #define QUOTED(text) #text
+        #define TEXT(macro) QUOTED(macro)
+        extern "C" const char* answer() { return TEXT(WHERE); }
+    """
+    )
+    target = add_wheel(project, library, files={"kernel.cu": source})
+    with project.build(target, "--config=cu124", "--arch=8.0").wheel().extension() as path:
+        assert b"/proc/self/cwd\0" in path.read_bytes()
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("config", ["cu121", "cu128", "cu130", "rocm5.7"])
 def test_relocatable_code_has_the_same_bytes_in_another_folder(projects, environment, config):

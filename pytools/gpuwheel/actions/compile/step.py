@@ -28,6 +28,9 @@ class Step:
             self.command += ["-MD", "-MF", self.depfile]
         # Python sets this for itself.
         self.environment = {name: value for name, value in os.environ.items() if name != "LC_CTYPE"}
+        # Bazel replaces the TMPDIR that an action asks for.
+        if folder := self.environment.pop("GPUWHEEL_TMPDIR", None):
+            self.environment["TMPDIR"] = folder
 
     def run(self) -> int:
         process = os.posix_spawn(self.command[0], self.command, self.environment)
