@@ -1,6 +1,6 @@
 load("@bazel_skylib//rules:common_settings.bzl", "string_flag", "string_list_flag")
 load("//toolchains:catalog.bzl", "LIBRARIES", "VENDORS")
-load("//toolchains/libraries:library.bzl", "current_library")
+load("//toolchains:library.bzl", "current_library")
 load("//toolchains/python:toolchain.bzl", "current_pybind11")
 load("//toolchains/torch:toolchain.bzl", "current_torch")
 load("//toolchains/xla:toolchain.bzl", "current_xla_ffi")

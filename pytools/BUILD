@@ -31,7 +31,6 @@ filegroup(
     name = "recorded_sources",
     srcs = [
         "gpuwheel/actions/main.py",
-        "gpuwheel/actions/pep517/main.py",
         "gpuwheel/actions/pep517/overlay.py",
         "gpuwheel/actions/pep517/programs.py",
         "gpuwheel/actions/pep517/recorded.py",
@@ -43,6 +42,7 @@ filegroup(
         "gpuwheel/actions/replay/unit.py",
         "gpuwheel/actions/replay/wrapper.py",
         "gpuwheel/common/errors.py",
+        "gpuwheel/common/records.py",
         ":compile_sources",
     ],
     visibility = ["//toolchains/packaging:__pkg__"],

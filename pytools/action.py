@@ -8,4 +8,4 @@ if __name__ == "__main__":
     sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
     from gpuwheel.actions.main import main
 
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main(*sys.argv[1:]))

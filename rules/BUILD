@@ -1,5 +1,5 @@
 load("@bazel_skylib//rules:common_settings.bzl", "string_setting")
-load(":git.bzl", "uses_git")
+load(":version.bzl", "uses_git")
 
 uses_git(name = "uses_git")
 

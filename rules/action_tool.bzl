@@ -1,21 +1,27 @@
 """Runs pytools/gpuwheel/actions/main.py inside actions."""
 
+load("//toolchains:types.bzl", "PACKAGING")
+
 visibility(["//pytools"])
 
-PACKAGING_TOOLCHAIN = Label("//toolchains:packaging_type")
-
-def run_action_tool(ctx, arguments, **action):
-    tool = ctx.toolchains[PACKAGING_TOOLCHAIN]
+def run_action_tool(ctx, arguments, tools = None, **action):
+    tool = ctx.toolchains[PACKAGING]
     ctx.actions.run(
         arguments = tool.python[1:] + [tool.main.path] + arguments,
         executable = tool.python[0],
-        toolchain = PACKAGING_TOOLCHAIN,
-        tools = tool.files,
+        toolchain = PACKAGING,
+        tools = tools or tool.files,
         **action
     )
 
+def run_request(ctx, command, path, fields, inputs, **action):
+    """Writes the fields into a JSON file at `path`, and runs a subcommand on that."""
+    request = ctx.actions.declare_file(path)
+    ctx.actions.write(request, json.encode(fields))
+    run_action_tool(ctx, [command, request.path], inputs = [request] + inputs, **action)
+
 def _action_tool_impl(ctx):
-    tool = ctx.toolchains[PACKAGING_TOOLCHAIN]
+    tool = ctx.toolchains[PACKAGING]
     launcher = ctx.actions.declare_file(ctx.label.name)
     command = " ".join(['"{}"'.format(word) for word in tool.python + [tool.main.path, ctx.label.name]])
     ctx.actions.write(launcher, '#!/bin/sh\nexec {} "$@"\n'.format(command), is_executable = True)
@@ -27,5 +33,5 @@ action_tool = rule(
     implementation = _action_tool_impl,
     doc = "The subcommand of this name as an executable. py_binary would start the host's Python.",
     executable = True,
-    toolchains = [PACKAGING_TOOLCHAIN],
+    toolchains = [PACKAGING],
 )

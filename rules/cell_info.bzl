@@ -52,16 +52,9 @@ def _tags(python, extensions, prebuilt):
     return python.tag, python.abi_tag
 
 def cell_info(ctx, code, upstream = "", more_inputs = []):
-    """Describes the cell of a rule that has CELL_ATTRS.
+    """Returns the CellInfo of a rule that has CELL_ATTRS, given the NativeCodeInfo of its wheel.
 
-    Args:
-      ctx: the rule's context.
-      code: NativeCodeInfo, of all that goes into the wheel.
-      upstream: the wheel that it repacks.
-      more_inputs: what else it is made from, beside the inputs of `code`.
-
-    Returns:
-      CellInfo
+    `upstream` is the wheel that it repacks, and `more_inputs` what else it is made from.
     """
     config = CONFIGS[ctx.attr._config[BuildSettingInfo].value]
     python = PYTHONS[ctx.attr._python[BuildSettingInfo].value]

@@ -24,15 +24,7 @@ def _is_glob_of_init(name, srcs):
     return srcs == native.glob(["*"] + folders.keys(), exclude = _EXCLUDED_BY_INIT, allow_empty = True)
 
 def project_srcs(name, srcs):
-    """Returns the labels of a source_wheel's project.
-
-    Args:
-      name: the source_wheel's name.
-      srcs: its `srcs`. None stands for the workspace's folder.
-
-    Returns:
-      `srcs`, or the snapshot of that folder.
-    """
+    """Returns the labels of a source_wheel's project: its `srcs`, or for None the workspace's snapshot."""
     is_at_the_top = not native.package_name() and not native.repo_name()
     if srcs == None and not is_at_the_top:
         fail("the source_wheel {} needs `srcs`. Only one beside the project's MODULE.bazel can go without.".format(name))

@@ -8,21 +8,19 @@ load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//toolchains:compile_action.bzl", "compile_runner")
 load("//toolchains:memory.bzl", "parse_memory")
+load("//toolchains:types.bzl", "ACCELERATOR", "HOST", "PACKAGING", "accelerator_of", "optional")
 load("//toolchains/cc:compile.bzl", "HOST_ACTIONS", "compile_host_source")
-load(":action_tool.bzl", "PACKAGING_TOOLCHAIN")
 load(":editor.bzl", "editor_files")
 load(":native_code.bzl", "native_code", "native_code_aspect")
 
 visibility("private")
 
-_ACCELERATOR = Label("//toolchains:accelerator_type")
 _HEADERS = ["h", "hh", "hpp", "hxx", "h++", "cuh", "inc", "inl", "ipp", "tcc", "tpp"]
-_HOST = Label("//toolchains:host_type")
 _LANGUAGES = ["cuda", "hip", "sycl"]
 _STRING_ABI = "_GLIBCXX_USE_CXX11_ABI"
 
 # An SDK must come through a toolchain: a query would fetch one that an attribute leads to.
-COMPILE_TOOLCHAINS = use_cc_toolchain() + [PACKAGING_TOOLCHAIN, _HOST, config_common.toolchain_type(_ACCELERATOR, mandatory = False)]
+COMPILE_TOOLCHAINS = use_cc_toolchain() + [PACKAGING, HOST] + optional(ACCELERATOR)
 
 COMPILE_ATTRS = {
     "archs": attr.string_list(doc = "Architectures to use instead of the build's, for the vendors that it names."),
@@ -52,7 +50,6 @@ def compile_sources(ctx, python, local_defines = [], shared = False, torch_free 
     """Registers the compiles of a rule that has COMPILE_ATTRS.
 
     Args:
-      ctx: the rule's context.
       python: the toolchain whose headers its own sources see. Dependents do not get them.
       local_defines: macros for its own sources alone.
       shared: whether its objects are attempts to serve every Python; see per_python.bzl.
@@ -69,8 +66,7 @@ def compile_sources(ctx, python, local_defines = [], shared = False, torch_free 
         linking_contexts: those of its deps.
         archs: the architectures of its device code; empty if it has none.
     """
-    toolchain = ctx.toolchains[_ACCELERATOR]
-    accelerator = toolchain.accelerator if toolchain else None
+    accelerator = accelerator_of(ctx)
     deps = [dep[CcInfo] for dep in ctx.attr.deps] + ([accelerator.cc_info] if accelerator else [])
     all_srcs = ctx.files.srcs + [file for language in _LANGUAGES for file in getattr(ctx.files, language + "_srcs")]
     code = native_code(ctx.attr.deps)
@@ -80,24 +76,24 @@ def compile_sources(ctx, python, local_defines = [], shared = False, torch_free 
     exported = _exported_context(ctx, cc, all_srcs, deps)
     _check_flags(ctx, exported)
     context = _own_context(exported, python.pybind11 if "python" in axes else python.cc_info, local_defines)
-    sdks = [ctx.toolchains[_HOST].host.sdk] + (accelerator.sdks if accelerator else [])
+    sdks = [ctx.toolchains[HOST].host.sdk] + (accelerator.sdks if accelerator else [])
     runner = compile_runner(
         ctx,
         headers = context.headers,
-        host = ctx.toolchains[_HOST].host,
+        host = ctx.toolchains[HOST].host,
         memory = _memory(ctx, all_srcs),
         sdks = sdks,
         shared_python = python if shared else None,
-        tool = ctx.toolchains[PACKAGING_TOOLCHAIN],
+        tool = ctx.toolchains[PACKAGING],
         torch_free = torch_free,
         uses_torch = "torch" in axes,
     )
-    torch = (code.torch.to_list() or [None])[0]
+    torch = ([each.sdk for each in code.torch_toolchains.to_list()] or [None])[0]
     request = struct(actions = ctx.actions, context = context, label = ctx.label, runner = runner, torch = torch, translated = {})
     host_srcs = depset([file for file in ctx.files.srcs if file.extension in HOST_ACTIONS]).to_list()
     host_files = [src for src in host_srcs if not src.is_directory]
     language, device_srcs = _device_sources(ctx, accelerator)
-    editor = editor_files(ctx, ctx.toolchains[_HOST].host, request, host_files, accelerator, language, device_srcs)
+    editor = editor_files(ctx, ctx.toolchains[HOST].host, request, host_files, accelerator, language, device_srcs)
     if hasattr(accelerator, "prepare"):
         request = accelerator.prepare(accelerator, request, language, host_files + device_srcs)
     host_objects = [compile_host_source(ctx, cc, request, src) for src in host_files]

@@ -34,19 +34,9 @@ def _command(host, request, src, language, own_flags, copts):
     return ["clang"] + flags + _meaningful(copts) + ["-x", language, "-c", editor_path(src.path)]
 
 def editor_files(ctx, host, request, host_srcs, accelerator, language, device_srcs):
-    """Writes one rule's commands.
+    """Writes the commands of a rule that has COMPILE_ATTRS, from its request before any translation.
 
-    Args:
-      ctx: the context of a rule that has COMPILE_ATTRS.
-      host: HostInfo.
-      request: a compile request, before any translation.
-      host_srcs: list of File.
-      accelerator: AcceleratorInfo, or None.
-      language: that of the device sources.
-      device_srcs: list of File.
-
-    Returns:
-      depset of the file of commands, and of the files that they read.
+    Returns a depset of the file of commands, and of the files that they read.
     """
     commands = [
         _command(host, request, src, _HOST_LANGUAGES[src.extension], [], ctx.attr.copts)
@@ -63,17 +53,7 @@ def editor_files(ctx, host, request, host_srcs, accelerator, language, device_sr
     return depset([output] + host_srcs + device_srcs + (editor.files if editor else []), transitive = [request.context.headers])
 
 def recorded_editor_files(ctx, cell, host, accelerator):
-    """Writes what `pytools` adds to the commands that it has recorded of a project's own build.
-
-    Args:
-      ctx: the context of a source_build.
-      cell: CellInfo.
-      host: HostInfo.
-      accelerator: AcceleratorInfo, or None.
-
-    Returns:
-      depset of that file, and of the files that it names.
-    """
+    """Writes what `pytools` adds to a source_build's recorded commands, and returns it with the files that it names."""
     torch = cell.torch_toolchain
     derived = [torch.derived.headers] if torch and torch.derived else []
     includes = accelerator.cc_info.compilation_context.system_includes.to_list() if accelerator else []

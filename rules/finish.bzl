@@ -2,7 +2,8 @@
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:memory.bzl", "resource_set")
-load(":action_tool.bzl", "PACKAGING_TOOLCHAIN", "run_action_tool")
+load("//toolchains:types.bzl", "PACKAGING")
+load(":action_tool.bzl", "run_request")
 load(":cell_info.bzl", "CellInfo")
 load(":payload.bzl", "path_in_project")
 load(":sandbox.bzl", "source_cache_requirements")
@@ -23,12 +24,11 @@ def _finish_impl(ctx):
     config = cell.config
     folder = ctx.actions.declare_directory(ctx.label.name)
     report = ctx.actions.declare_file(ctx.label.name + ".json")
-    request = ctx.actions.declare_file(ctx.label.name + ".request.json")
     version_file = ctx.file.version_file
     requires = config.requires + [text for library in cell.libraries for text in library.requires]
 
     # The fields of gpuwheel.actions.wheel.request.FinishRequest.
-    ctx.actions.write(request, json.encode({
+    request = {
         "archs": cell.archs,
         "assembled": ctx.file.assembled.path,
         "config": None if cell.pure else config.name,
@@ -56,13 +56,15 @@ def _finish_impl(ctx):
         "version": ctx.attr.version or None,
         "version_file": version_file.path if version_file else None,
         "version_tags": cell.version.tags,
-    }))
-    run_action_tool(
+    }
+    run_request(
         ctx,
-        ["finish", request.path],
+        "finish",
+        ctx.label.name + ".request.json",
+        request,
         # Only a source_wheel has a `pure_version`.
         execution_requirements = source_cache_requirements(ctx) if cell.pure_version else {},
-        inputs = [request, ctx.file.assembled] + ctx.files.pyproject + ctx.files.metadata_files + ctx.files.version_file + cell.provenance.files + cell.sharing_checks +
+        inputs = [ctx.file.assembled] + ctx.files.pyproject + ctx.files.metadata_files + ctx.files.version_file + cell.provenance.files + cell.sharing_checks +
                  ([cell.host.sdk] if cell.host else []),
         mnemonic = "WheelFinish",
         outputs = [folder, report],
@@ -83,5 +85,5 @@ finish = rule(
         "version_file": attr.label(allow_single_file = True),
         "_manylinux": attr.label(default = "//:manylinux"),
     },
-    toolchains = [PACKAGING_TOOLCHAIN],
+    toolchains = [PACKAGING],
 )

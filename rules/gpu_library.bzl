@@ -1,6 +1,7 @@
 """gpu_library: host and device code that is compiled once for all Pythons, wherever it can be."""
 
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load("//toolchains:types.bzl", "SHARED_PYTHON")
 load(":cells.bzl", "library_cell")
 load(":compile.bzl", "COMPILE_ATTRS", "COMPILE_TOOLCHAINS", "compile_sources")
 load(":native_code.bzl", "OwnCodeInfo", "native_code")
@@ -8,12 +9,10 @@ load(":per_python.bzl", "archive_for_python")
 
 visibility("//")
 
-_SHARED_PYTHON = Label("//toolchains:shared_python_type")
-
 def _gpu_library_impl(ctx):
     if not ctx.attr.uses_torch and "torch" in native_code(ctx.attr.deps).axes.to_list():
         fail("{} has `uses_torch = False`, but depends on @gpuwheel//:torch. Remove one of the two.".format(ctx.label))
-    python = ctx.toolchains[_SHARED_PYTHON]
+    python = ctx.toolchains[SHARED_PYTHON]
     compiled = compile_sources(ctx, python, shared = True, torch_free = not ctx.attr.uses_torch)
     attempts = struct(
         folder = compiled.runner.folder,
@@ -74,5 +73,5 @@ gpu_library = rule(
     cfg = library_cell,
     fragments = ["cpp"],
     provides = [CcInfo],
-    toolchains = COMPILE_TOOLCHAINS + [_SHARED_PYTHON],
+    toolchains = COMPILE_TOOLCHAINS + [SHARED_PYTHON],
 )

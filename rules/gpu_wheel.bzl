@@ -1,7 +1,6 @@
 """gpu_wheel: a matrix of audited wheels."""
 
-load(":finish.bzl", "finish")
-load(":matrix.bzl", "inside_cells", "wheel_matrix")
+load(":matrix.bzl", "finished_wheels", "inside_cells")
 load(":payload.bzl", "payload")
 load(":py_wheel.bzl", "py_wheel")
 
@@ -53,22 +52,14 @@ def gpu_wheel(
         deps = [name + ".payload"],
         **inner
     )
-    finish(
-        name = name + ".cell",
-        assembled = name + ".assembled",
+    finished_wheels(
+        name,
+        name + ".assembled",
+        configs,
+        kwargs,
         metadata_files = metadata_files,
         payload = name + ".payload",
         pyproject = pyproject,
         version = version,
         version_file = version_file,
-        **inner
-    )
-    wheel_matrix(
-        name = name,
-        cell = name + ".cell",
-        configs = configs,
-        pyproject = pyproject,
-        version = version,
-        version_file = version_file,
-        **kwargs
     )

@@ -5,16 +5,7 @@ load("//toolchains:catalog.bzl", "CONFIGS", "TORCH_RELEASES")
 visibility("private")
 
 def known(kind, names, table):
-    """Returns the names without repeats, and fails on one that the table lacks.
-
-    Args:
-      kind: what they are, for the error.
-      names: list of str.
-      table: the valid names, as a list or a dict.
-
-    Returns:
-      A list.
-    """
+    """Returns the names without repeats, and fails on one that the list or dict `table` lacks."""
     for name in names:
         if name not in table:
             fail("unknown {} '{}'. Available: {} (`pytools lock` adds Pythons and torch releases)".format(
@@ -25,15 +16,9 @@ def known(kind, names, table):
     return {name: None for name in names}.keys()
 
 def archs_for(config, texts, need_all = True):
-    """Picks one vendor's architectures out of a list, as canonical names in canonical order.
+    """Picks a config's architectures out of any vendors' spellings, as canonical names in canonical order.
 
-    Args:
-      config: from the catalog.
-      texts: architectures of any vendor, in any accepted spelling.
-      need_all: whether it is an error that the SDK lacks some of them, and not just all.
-
-    Returns:
-      A list, which is empty if none belongs to the config's vendor.
+    With `need_all`, it is an error that the SDK lacks some of its vendor's, and not just all.
     """
     chosen, lacking = [], []
     for word in " ".join(texts).lower().replace(";", " ").replace(",", " ").split(" "):
@@ -52,18 +37,10 @@ def archs_for(config, texts, need_all = True):
     return archs
 
 def cell_choices(config, python, releases, uses_torch = True, manylinux = None):
-    """Lists the cells of one config and Python.
+    """Lists the cells of one config and Python: one for each release of torch, or for the default.
 
-    Args:
-      config: its name.
-      python: its name.
-      releases: the requested releases of torch. With none, the default is taken.
-      uses_torch: whether the wheel does. Otherwise there is one cell, without torch.
-      manylinux: the setting, unless the wheel is pure.
-
-    Returns:
-      A struct for each: the build of `torch`, which is empty for none, and the `conflict` that
-      keeps the cell from existing, or None.
+    Each is a struct of the build of `torch`, which is empty for none, and the `conflict` that keeps
+    the cell from existing, or None. `manylinux` is the setting, unless the wheel is pure.
     """
     table = CONFIGS[config].torch_choices[python]
     choices = [table[release] for release in known("torch", releases, TORCH_RELEASES) or [""]]

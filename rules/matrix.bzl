@@ -2,10 +2,11 @@
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:catalog.bzl", "PYTHONS", "UPSTREAMS")
-load(":action_tool.bzl", "PACKAGING_TOOLCHAIN", "run_action_tool")
+load("//toolchains:types.bzl", "PACKAGING")
+load(":action_tool.bzl", "run_action_tool")
 load(":cell_info.bzl", "merged_groups")
 load(":cells.bzl", "split_into_cells")
-load(":finish.bzl", "FinishedInfo")
+load(":finish.bzl", "FinishedInfo", "finish")
 load(":lookup.bzl", "archs_for", "cell_choices")
 
 visibility("private")
@@ -120,5 +121,11 @@ wheel_matrix = rule(
         "_python": attr.label(default = "//:python"),
         "_torch": attr.label(default = "//:torch"),
     },
-    toolchains = [PACKAGING_TOOLCHAIN],
+    toolchains = [PACKAGING],
 )
+
+def finished_wheels(name, assembled, configs, common_attributes, upstream = None, **finishing):
+    """Declares the last steps of every kind of wheel: the finishing step, and the matrix over it."""
+    finish(name = name + ".cell", assembled = assembled, **({"payload": assembled} | finishing | inside_cells(common_attributes)))
+    project = {key: finishing[key] for key in ["pyproject", "version", "version_file"] if "pyproject" in finishing}
+    wheel_matrix(name = name, cell = name + ".cell", configs = configs, upstream = upstream, **(project | common_attributes))

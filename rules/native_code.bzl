@@ -27,8 +27,7 @@ NativeCodeInfo = provider(
         "inputs": "depset of those files, and those of any other C++ rule",
         "libraries": "depset of LibraryInfo",
         "sharing_checks": "depset of File: a wheel must build them, since it has a binary that needs shared objects",
-        "torch": "depset of File: torch's folder, or nothing",
-        "torch_toolchains": "depset of its toolchain, or nothing",
+        "torch_toolchains": "depset of torch's toolchain, or nothing",
     },
 )
 
@@ -52,7 +51,6 @@ def native_code(targets, own = None, needs = None, library = None, cc_files = []
         inputs = depset(cc_files, transitive = [info.inputs for info in infos + ([own] if own else [])]),
         libraries = depset([library] if library else [], transitive = [info.libraries for info in infos]),
         sharing_checks = depset(sharing_checks, transitive = [info.sharing_checks for info in infos]),
-        torch = depset([each.sdk for each in needs.torch] if needs else [], transitive = [info.torch for info in infos]),
         torch_toolchains = depset(needs.torch if needs else [], transitive = [info.torch_toolchains for info in infos]),
     )
 

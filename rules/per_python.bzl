@@ -11,19 +11,11 @@ load("//toolchains:compile_action.bzl", "register_step")
 visibility("private")
 
 def archive_for_python(ctx, name, cc, attempts, python, limited_api = "", **linking):
-    """Registers the actions that make a library's archive for one Python.
+    """Registers the actions that make a library's archive for one Python's toolchain, from its `attempts`.
 
-    Args:
-      ctx: the context of the library, or of an extension that links it.
-      name: the archive's.
-      cc: the `cc_toolchain` and `feature_configuration`, as arguments for cc_common.
-      attempts: the library's; see OwnCodeInfo.
-      python: the toolchain of that Python's headers.
-      limited_api: the definition of Py_LIMITED_API, for an extension that has `abi3`.
-      **linking: further arguments for cc_common.
-
-    Returns:
-      The CcLinkingContext, and the archive as a LibraryToLink, or None if there are no objects.
+    `cc` and `linking` are arguments for cc_common, and `limited_api` defines Py_LIMITED_API for an
+    extension that has `abi3`. Returns the CcLinkingContext, and the LibraryToLink if there are
+    objects.
     """
     objects = _objects_for_python(ctx, attempts, python, limited_api)
     linking_context, linked = cc_common.create_linking_context_from_compilation_outputs(
@@ -67,19 +59,7 @@ def _objects_for_python(ctx, attempts, python, limited_api):
     return [objects.get(file, file) for file in attempts.objects]
 
 def link_for_python(ctx, cc, input, libraries, python, limited_api):
-    """Replaces each gpu_library's archive in a linker input by the one for an extension's Python.
-
-    Args:
-      ctx: the extension's context.
-      cc: the `cc_toolchain` and `feature_configuration`, as arguments for cc_common.
-      input: LinkerInput.
-      libraries: the `attempts` of NativeCodeInfo.
-      python: the toolchain of the extension's Python.
-      limited_api: the extension's definition of Py_LIMITED_API, or an empty string.
-
-    Returns:
-      LinkerInput
-    """
+    """Returns the LinkerInput with the archive of each of the `libraries` replaced by the one for that Python."""
     archives = [library.pic_static_library or library.static_library for library in input.libraries]
     if not [archive for archive in archives if archive in libraries]:
         return input

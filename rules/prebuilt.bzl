@@ -2,7 +2,8 @@
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:catalog.bzl", "UPSTREAMS")
-load("//toolchains/upstream:toolchain.bzl", "PACKED_TOOLCHAIN", "choose_release")
+load("//toolchains:types.bzl", "PACKED_UPSTREAM", "optional")
+load("//toolchains/upstream:toolchain.bzl", "choose_release")
 
 visibility("public")
 
@@ -16,7 +17,7 @@ def _prebuilt_wheel_impl(ctx):
         fail("{} is a prebuilt wheel, which belongs in the `wheels` of a wheel_bundle.".format(release))
     if python not in UPSTREAMS[release]:
         fail("{} has wheels only for Python {}".format(release, ", ".join(UPSTREAMS[release].keys())))
-    return [PrebuiltInfo(folder = ctx.toolchains[PACKED_TOOLCHAIN].upstream.wheel)]
+    return [PrebuiltInfo(folder = ctx.toolchains[PACKED_UPSTREAM].upstream.wheel)]
 
 prebuilt_wheel = rule(
     implementation = _prebuilt_wheel_impl,
@@ -26,5 +27,5 @@ prebuilt_wheel = rule(
         "_release": attr.label(default = "//toolchains:upstream_release"),
     },
     cfg = choose_release,
-    toolchains = [config_common.toolchain_type(PACKED_TOOLCHAIN, mandatory = False)],
+    toolchains = optional(PACKED_UPSTREAM),
 )

@@ -8,16 +8,12 @@ visibility("private")
 def provenance(inputs, project = [], wheels = []):
     """Sorts a wheel's inputs into what is locked and what must be hashed.
 
-    Args:
-      inputs: depset of the SDKs, sources and headers that its actions read.
-      project: the files of a project that builds itself. They stand for its sources and headers.
-      wheels: the folders of the wheels that it is built against.
+    `project` has the files of a project that builds itself, which stand for its sources and
+    headers, and `wheels` the folders of the wheels that it is built against. Returns a struct of:
 
-    Returns:
-      A struct of
-        files: list of File, which the finishing step needs.
-        origin: the locked source of `project`, or None.
-        request: the fields of gpuwheel.actions.wheel.sbom.Provenance.
+      files: list of File, which the finishing step needs.
+      origin: the locked source of `project`, or None.
+      request: the fields of gpuwheel.actions.wheel.sbom.Provenance.
     """
     sdks, sources, files = {}, {}, {}
     for file in inputs.to_list() + project:

@@ -3,14 +3,13 @@
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("//toolchains:catalog.bzl", "CONFIGS")
+load("//toolchains:types.bzl", "PYTHON")
 load(":cells.bzl", "extension_cell")
 load(":compile.bzl", "COMPILE_ATTRS", "COMPILE_TOOLCHAINS", "compile_sources")
 load(":native_code.bzl", "OwnCodeInfo", "native_code")
 load(":per_python.bzl", "link_for_python")
 
 visibility("//")
-
-_PYTHON = Label("//toolchains:python_type")
 
 def _module_parts(ctx):
     parts = ctx.attr.module.split(".")
@@ -52,7 +51,7 @@ def _local_defines(name, limited_api, uses_torch):
 
 def _py_extension_impl(ctx):
     parts = _module_parts(ctx)
-    python = ctx.toolchains[_PYTHON]
+    python = ctx.toolchains[PYTHON]
     code = native_code(ctx.attr.deps)
     uses_torch = "torch" in code.axes.to_list()
 
@@ -104,5 +103,5 @@ py_extension = rule(
     },
     cfg = extension_cell,
     fragments = ["cpp"],
-    toolchains = COMPILE_TOOLCHAINS + [_PYTHON],
+    toolchains = COMPILE_TOOLCHAINS + [PYTHON],
 )

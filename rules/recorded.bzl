@@ -4,14 +4,11 @@ pytools/gpuwheel/project/recording/store.py writes the BUILD file that uses thes
 """
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
-load("//toolchains:catalog.bzl", "CONFIGS")
 load("//toolchains:memory.bzl", "resource_set")
-load("//toolchains/source:sandbox.bzl", "describe_sandbox")
-load("//toolchains/source:toolchain.bzl", "SYSTEM_TOOLCHAIN")
-load(":action_tool.bzl", "PACKAGING_TOOLCHAIN")
+load("//toolchains:types.bzl", "PACKAGING", "SHARED_PYTHON", "TORCH", "optional")
+load(":action_tool.bzl", "run_request")
 load(":cells.bzl", "recorded_cell")
-load(":lookup.bzl", "archs_for")
-load(":sandbox.bzl", "needs_full_sandbox", "source_cache_requirements")
+load(":sandbox.bzl", "SANDBOX_ATTRS", "SANDBOX_TOOLCHAINS", "describe_sandbox", "source_cache_requirements")
 
 visibility("public")
 
@@ -21,54 +18,39 @@ RecordedInfo = provider(
 )
 _CompiledInfo = provider(doc = "One compile.", fields = {"files": "the object, and then its result"})
 
-_ACCELERATOR = Label("//toolchains:accelerator_type")
-_HOST = Label("//toolchains:host_type")
-_SHARED_PYTHON = Label("//toolchains:shared_python_type")
-_TORCH = Label("//toolchains:torch_type")
-
 def _recorded_compile_impl(ctx):
-    config = CONFIGS[ctx.attr._config[BuildSettingInfo].value]
-    accelerator, tool, python = [ctx.toolchains[each] for each in [_ACCELERATOR, PACKAGING_TOOLCHAIN, _SHARED_PYTHON]]
-    layout, files = describe_sandbox(
-        struct(config = config, torch = ctx.attr._torch[BuildSettingInfo].value),
-        accelerator = accelerator.accelerator if accelerator else None,
-        archs = ctx.attr._archs[BuildSettingInfo].value,
-        archs_are_requested = bool(archs_for(config, ctx.attr._arch[BuildSettingInfo].value)),
-        has_conda = ctx.attr.has_conda,
-        host = ctx.toolchains[_HOST].host,
-        libraries = [],
-        sdks = ctx.toolchains[SYSTEM_TOOLCHAIN].folders | {"tools": tool.sdk} | ({"shared-python": python.sdk} if ctx.attr.is_attempt else {}),
-        torch = ctx.toolchains[_TORCH],
-    )
+    python = ctx.toolchains[SHARED_PYTHON]
+    sdks = {"shared-python": python.sdk if ctx.attr.is_attempt else None}
+    layout, files = describe_sandbox(ctx, ctx.toolchains[TORCH], sdks, [], ctx.attr.has_conda)
     outputs = [ctx.actions.declare_file("objects/" + ctx.label.name + suffix) for suffix in [".o", ".json", ".compiled"]]
     attempt = ctx.attr.attempt[_CompiledInfo].files if ctx.attr.attempt else []
-    request = ctx.actions.declare_file("requests/" + ctx.label.name)
 
     # The fields of gpuwheel.actions.pep517.recorded.CompileRequest.
-    ctx.actions.write(request, json.encode(layout | {
+    request = layout | {
         "attempt": attempt[0].path if attempt else None,
         "blobs": ctx.file.unit.dirname,
-        "needs_full_sandbox": needs_full_sandbox(ctx),
         "object": outputs[0].path,
         "shared_python": python.name,
         "unit": ctx.file.unit.path,
-    }))
-    ctx.actions.run(
-        arguments = tool.python[1:] + [tool.main.path, "source", "compile", request.path],
-        executable = tool.python[0],
+    }
+    run_request(
+        ctx,
+        "compile",
+        "requests/" + ctx.label.name,
+        request,
         execution_requirements = source_cache_requirements(ctx),
-        inputs = [request, ctx.file.unit] + files + attempt + ctx.files.srcs + tool.recorded_files,
+        inputs = [ctx.file.unit] + files + attempt + ctx.files.srcs,
         mnemonic = "RecordedCompileOrReuse",
         outputs = outputs,
         progress_message = ("Reusing or compiling " if attempt else "Compiling ") + ctx.attr.source.replace("%", "% "),
         resource_set = resource_set(ctx.attr.megabytes),
-        toolchain = PACKAGING_TOOLCHAIN,
+        tools = ctx.toolchains[PACKAGING].recorded_files,
     )
     return [_CompiledInfo(files = outputs[:2])]
 
 recorded_compile = rule(
     implementation = _recorded_compile_impl,
-    attrs = {
+    attrs = SANDBOX_ATTRS | {
         "attempt": attr.label(providers = [_CompiledInfo]),
         "has_conda": attr.bool(),
         "is_attempt": attr.bool(),
@@ -77,14 +59,9 @@ recorded_compile = rule(
         "srcs": attr.label_list(allow_files = True),
         "unit": attr.label(allow_single_file = True, mandatory = True),
         "uses_torch": attr.bool(),
-        "_arch": attr.label(default = "//:arch"),
-        "_archs": attr.label(default = "//toolchains:cell_archs"),
-        "_config": attr.label(default = "//toolchains:cell_config"),
-        "_torch": attr.label(default = "//toolchains:cell_torch"),
     },
     cfg = recorded_cell,
-    toolchains = [PACKAGING_TOOLCHAIN, SYSTEM_TOOLCHAIN, _HOST, _SHARED_PYTHON] +
-                 [config_common.toolchain_type(each, mandatory = False) for each in [_ACCELERATOR, _TORCH]],
+    toolchains = SANDBOX_TOOLCHAINS + [SHARED_PYTHON] + optional(TORCH),
 )
 
 def _recording_impl(ctx):

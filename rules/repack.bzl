@@ -2,8 +2,9 @@
 
 load("//toolchains:compile_action.bzl", "project_path")
 load("//toolchains:memory.bzl", "resource_set")
+load("//toolchains:types.bzl", "PACKAGING")
 load("//toolchains/upstream:toolchain.bzl", "UpstreamInfo")
-load(":action_tool.bzl", "PACKAGING_TOOLCHAIN", "run_action_tool")
+load(":action_tool.bzl", "run_request")
 load(":cell_info.bzl", "CELL_ATTRS", "cell_info")
 load(":native_code.bzl", "native_code", "native_code_aspect")
 
@@ -34,10 +35,9 @@ def _repack_impl(ctx):
     added = _added_files(ctx, code)
     cell = cell_info(ctx, code, ctx.attr.upstream, ctx.files.add + ctx.files.bundle + ctx.files.patches + [upstream.wheel])
     output = ctx.actions.declare_file("{}/payload-0-{}-{}-linux_x86_64.whl".format(ctx.label.name, *cell.tags))
-    request = ctx.actions.declare_file(ctx.label.name + ".request.json")
 
     # The fields of gpuwheel.actions.wheel.repack.Changes.
-    ctx.actions.write(request, json.encode({
+    request = {
         "add": [[path, file.path] for path, file in added],
         "add_requirements": ctx.attr.add_requirements,
         "bundle": [file.path for file in ctx.files.bundle],
@@ -49,14 +49,16 @@ def _repack_impl(ctx):
         "patches": [file.path for file in ctx.files.patches],
         "tools": upstream.tools.path,
         "upstream": upstream.wheel.path,
-    }))
+    }
     given = [file for _, file in added] + ctx.files.bundle + ctx.files.license_files + ctx.files.patches
-    run_action_tool(
+    run_request(
         ctx,
-        ["repack", request.path],
+        "repack",
+        ctx.label.name + ".request.json",
+        request,
         # The output is not compressed, so making it again is cheaper than storing it.
         execution_requirements = {"no-cache": "", "no-remote": ""},
-        inputs = [request, upstream.tools, upstream.wheel] + given,
+        inputs = [upstream.tools, upstream.wheel] + given,
         mnemonic = "WheelRepack",
         outputs = [output],
         progress_message = "Repacking {} for Python {}".format(ctx.attr.upstream, cell.python.name),
@@ -79,5 +81,5 @@ repack = rule(
         "upstream": attr.string(mandatory = True),
         "wheel": attr.label(providers = [UpstreamInfo], mandatory = True),
     },
-    toolchains = [PACKAGING_TOOLCHAIN],
+    toolchains = [PACKAGING],
 )

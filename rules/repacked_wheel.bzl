@@ -1,8 +1,7 @@
 """repacked_wheel: a matrix of changed and audited copies of a published wheel."""
 
 load("//toolchains/upstream:toolchain.bzl", "upstream_wheel")
-load(":finish.bzl", "finish")
-load(":matrix.bzl", "inside_cells", "wheel_matrix")
+load(":matrix.bzl", "finished_wheels", "inside_cells")
 load(":repack.bzl", "repack")
 
 visibility("//")
@@ -64,12 +63,4 @@ def repacked_wheel(
         wheel = name + ".upstream",
         **inner
     )
-    finish(
-        name = name + ".cell",
-        assembled = name + ".repacked",
-        payload = name + ".repacked",
-        provided_libraries = provided_libraries,
-        version = version,
-        **inner
-    )
-    wheel_matrix(name = name, cell = name + ".cell", configs = configs, upstream = upstream, **kwargs)
+    finished_wheels(name, name + ".repacked", configs, kwargs, upstream, provided_libraries = provided_libraries, version = version)

@@ -5,9 +5,9 @@ load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:catalog.bzl", "PACKAGES", "sdk_of")
 load("//toolchains:memory.bzl", "resource_set")
 load("//toolchains:providers.bzl", "LibraryInfo", "NeedsInfo")
-load("//toolchains/source:sandbox.bzl", "describe_sandbox")
-load("//toolchains/source:toolchain.bzl", "INTERPRETER_TOOLCHAIN", "LockedInfo", "SYSTEM_TOOLCHAIN")
-load(":action_tool.bzl", "PACKAGING_TOOLCHAIN", "run_action_tool")
+load("//toolchains:types.bzl", "HOST", "INTERPRETER", "SYSTEM", "accelerator_of")
+load("//toolchains/source:toolchain.bzl", "LockedInfo")
+load(":action_tool.bzl", "run_request")
 load(":cell_info.bzl", "CELL_ATTRS", "CellInfo", "cell_info", "merged_groups")
 load(":cells.bzl", "source_cell")
 load(":editor.bzl", "recorded_editor_files")
@@ -15,16 +15,13 @@ load(":lookup.bzl", "archs_for")
 load(":matrix.bzl", "SameCellInfo")
 load(":native_code.bzl", "native_code", "native_code_aspect")
 load(":provenance.bzl", "provenance")
-load(":sandbox.bzl", "source_cache_requirements")
+load(":sandbox.bzl", "SANDBOX_ATTRS", "SANDBOX_TOOLCHAINS", "describe_sandbox", "source_cache_requirements")
 load(":source_rounds.bzl", "run_backend")
 load(":version.bzl", "cell_version")
 
 visibility("private")
 
-_ACCELERATOR = Label("//toolchains:accelerator_type")
-_HOST = Label("//toolchains:host_type")
-
-def _cell(ctx, code, wheels, requested):
+def _cell(ctx, code, wheels):
     """Returns the CellInfo of a source_wheel."""
 
     # The wheel's tags are known only once it is built, so it is taken to be for one Python.
@@ -32,8 +29,8 @@ def _cell(ctx, code, wheels, requested):
     uses_torch = cell.uses_torch or bool([wheel for wheel in wheels if wheel.cell.uses_torch])
     pure_version = cell_version(ctx, "", "")
     return CellInfo(**(structs.to_dict(cell) | {
-        "archs": cell.archs if ctx.attr.extensions else requested,
-        "host": ctx.toolchains[_HOST].host,
+        "archs": cell.archs if ctx.attr.extensions else archs_for(cell.config, ctx.attr._arch[BuildSettingInfo].value),
+        "host": ctx.toolchains[HOST].host,
         "one_python": not ctx.attr.pure,
         "pure": ctx.attr.pure,
         "pure_version": pure_version,
@@ -49,9 +46,6 @@ def _torch(code, wheels):
     # A toolchain of this rule's own would be fetched for every project.
     return (code.torch_toolchains.to_list() + [wheel.cell.torch_toolchain for wheel in wheels if wheel.cell.torch_toolchain] + [None])[0]
 
-def _accelerator(ctx):
-    return ctx.toolchains[_ACCELERATOR].accelerator if ctx.toolchains[_ACCELERATOR] else None
-
 def _conda(ctx, config):
     """Returns the folder of the conda packages, or None if none are locked that fit the config."""
     for folder in [entry[LockedInfo].folder for entry in ctx.attr.locked_conda if entry[LockedInfo].folder]:
@@ -61,21 +55,14 @@ def _conda(ctx, config):
             return folder
     return None
 
-def _backend(ctx, cell, wheels, requested):
-    locked = {"conda": _conda(ctx, cell.config), "requirements": ctx.attr.locked_requirements[LockedInfo].folder}
-    layout, files = describe_sandbox(
-        cell,
-        accelerator = _accelerator(ctx),
-        archs = ctx.attr._archs[BuildSettingInfo].value,
-        archs_are_requested = bool(requested),
-        has_conda = bool(ctx.attr.conda),
-        host = cell.host,
-        libraries = native_code(ctx.attr.deps).libraries.to_list(),
-        sdks = ctx.toolchains[SYSTEM_TOOLCHAIN].folders | ctx.toolchains[INTERPRETER_TOOLCHAIN].folders |
-               {"tools": ctx.toolchains[PACKAGING_TOOLCHAIN].sdk} |
-               {name: folder for name, folder in locked.items() if folder},
-        torch = cell.torch_toolchain,
-    )
+def _backend(ctx, cell, wheels):
+    sdks = {
+        "conda": _conda(ctx, cell.config),
+        "python": ctx.toolchains[INTERPRETER].folder,
+        "requirements": ctx.attr.locked_requirements[LockedInfo].folder,
+    }
+    libraries = native_code(ctx.attr.deps).libraries.to_list()
+    layout, files = describe_sandbox(ctx, cell.torch_toolchain, sdks, libraries, has_conda = bool(ctx.attr.conda))
     return struct(cell = cell, files = files, layout = layout, wheels = [wheel.folder for wheel in wheels])
 
 def _round_groups(ran, wheels):
@@ -98,13 +85,12 @@ def _runtimes(cell):
 
 def _assemble(ctx, cell, code, wheel, round):
     extensions = {each.path.partition(".")[0].replace("/", "."): each.file for each in code.extensions.to_list()}
-    rootfs = ctx.toolchains[SYSTEM_TOOLCHAIN].folders["rootfs"]
+    rootfs = ctx.toolchains[SYSTEM].folder
     conda = _conda(ctx, cell.config)
     output = ctx.actions.declare_file("{}/payload-0-{}-{}-linux_x86_64.whl".format(ctx.label.name, *cell.tags))
-    request = ctx.actions.declare_file(ctx.label.name + "/assemble.request")
 
     # The fields of gpuwheel.actions.pep517.assemble.Assembly.
-    ctx.actions.write(request, json.encode({
+    request = {
         "conda": conda.path if conda else None,
         "distribution": ctx.attr.distribution or None,
         "extensions": {module: file.path for module, file in extensions.items()},
@@ -114,12 +100,14 @@ def _assemble(ctx, cell, code, wheel, round):
         "round": round.path if round else None,
         "runtimes": _runtimes(cell),
         "wheel": wheel.path,
-    }))
-    run_action_tool(
+    }
+    run_request(
         ctx,
-        ["source", "assemble", request.path],
+        "assemble",
+        ctx.label.name + "/assemble.request",
+        request,
         execution_requirements = source_cache_requirements(ctx),
-        inputs = [file for file in [request, rootfs, wheel, conda, round] if file] + extensions.values(),
+        inputs = [file for file in [rootfs, wheel, conda, round] if file] + extensions.values(),
         mnemonic = "SourceAssemble",
         outputs = [output],
         progress_message = "Assembling the {} wheel for Python {}".format(cell.config.name, cell.python.name),
@@ -141,14 +129,13 @@ def _source_build_impl(ctx):
     _check_attributes(ctx)
     code = native_code(ctx.attr.deps + ctx.attr.extensions)
     wheels = [dep[SameCellInfo].wheel for dep in ctx.attr.deps if SameCellInfo in dep]
-    requested = archs_for(cell_info(ctx, code).config, ctx.attr._arch[BuildSettingInfo].value)
-    cell = _cell(ctx, code, wheels, requested)
-    backend = _backend(ctx, cell, wheels, requested)
+    cell = _cell(ctx, code, wheels)
+    backend = _backend(ctx, cell, wheels)
     ran = run_backend(ctx, backend)
     output = _assemble(ctx, cell, code, ran.built.wheel, ran.built.round if ctx.attr.extensions else None)
     return [
         CellInfo(**(structs.to_dict(cell) | {
-            "editor": depset(transitive = [cell.editor, recorded_editor_files(ctx, cell, cell.host, _accelerator(ctx))]),
+            "editor": depset(transitive = [cell.editor, recorded_editor_files(ctx, cell, cell.host, accelerator_of(ctx))]),
             "inspection": [ran.inspection.round],
             "provenance": provenance(depset(backend.files, transitive = [code.inputs]), ctx.files.srcs, backend.wheels),
             "rounds": _round_groups(ran, wheels),
@@ -158,7 +145,7 @@ def _source_build_impl(ctx):
 
 source_build = rule(
     implementation = _source_build_impl,
-    attrs = CELL_ATTRS | {
+    attrs = CELL_ATTRS | SANDBOX_ATTRS | {
         "build_requires": attr.string_list(),
         "conda": attr.string_list(),
         "deps": attr.label_list(aspects = [native_code_aspect]),
@@ -171,12 +158,10 @@ source_build = rule(
         "srcs": attr.label_list(allow_empty = False, allow_files = True),
         "version": attr.string(),
         "wheel_label": attr.string(mandatory = True),
-        "_arch": attr.label(default = "//:arch"),
-        "_archs": attr.label(default = "//toolchains:cell_archs"),
         "_jobs": attr.label(default = "//toolchains/source:jobs"),
         "_live_output": attr.label(default = "//toolchains/source:live_output"),
         "_recorded": attr.label(default = "@gpuwheel_recorded//:recordings"),
     },
     cfg = source_cell,
-    toolchains = [INTERPRETER_TOOLCHAIN, PACKAGING_TOOLCHAIN, SYSTEM_TOOLCHAIN, _HOST, config_common.toolchain_type(_ACCELERATOR, mandatory = False)],
+    toolchains = SANDBOX_TOOLCHAINS + [INTERPRETER],
 )

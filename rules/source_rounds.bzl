@@ -3,9 +3,9 @@
 load("@bazel_skylib//lib:collections.bzl", "collections")
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:memory.bzl", "resource_set")
-load(":action_tool.bzl", "run_action_tool")
+load(":action_tool.bzl", "run_request")
 load(":recorded.bzl", "RecordedInfo")
-load(":sandbox.bzl", "needs_full_sandbox", "source_cache_requirements")
+load(":sandbox.bzl", "source_cache_requirements")
 
 visibility("private")
 
@@ -27,9 +27,8 @@ def _run(ctx, backend, name, mode, earlier = [], objects = [], compiles_itself =
     """Registers one run of the backend, and returns its outputs by their fields in actions/pep517/request.py."""
     suffixes = {"wheel": "zip"} | ({} if mode == "build" else {"blobs": "tar", "compiles": "compiled", "round": "json"})
     outputs = {field: ctx.actions.declare_file("{}/{}.{}".format(ctx.label.name, name, suffix)) for field, suffix in suffixes.items()}
-    request = ctx.actions.declare_file("{}/{}.request".format(ctx.label.name, name))
     cell = backend.cell
-    ctx.actions.write(request, json.encode(backend.layout | {"blobs": "", "compiles": "", "round": ""} | {
+    request = backend.layout | {"blobs": "", "compiles": "", "round": ""} | {
         "archs": ctx.attr._archs[BuildSettingInfo].value,
         "build_requires": ctx.attr.build_requires,
         "conda": ctx.attr.conda,
@@ -41,7 +40,6 @@ def _run(ctx, backend, name, mode, earlier = [], objects = [], compiles_itself =
         "label": ctx.attr.wheel_label,
         "live_output": ctx.attr._live_output[BuildSettingInfo].value,
         "mode": mode,
-        "needs_full_sandbox": needs_full_sandbox(ctx),
         "objects": [file.path for file in objects if file.extension == "o"],
         "pure": ctx.attr.pure,
         "python": cell.python.name,
@@ -49,12 +47,14 @@ def _run(ctx, backend, name, mode, earlier = [], objects = [], compiles_itself =
         "vendor": cell.config.vendor,
         "version": ctx.attr.version or None,
         "wheels": [folder.path for folder in backend.wheels],
-    } | {field: file.path for field, file in outputs.items()}))
-    run_action_tool(
+    } | {field: file.path for field, file in outputs.items()}
+    run_request(
         ctx,
-        ["source", "run", request.path],
+        "build",
+        "{}/{}.request".format(ctx.label.name, name),
+        request,
         execution_requirements = {"block-network": ""} | source_cache_requirements(ctx),
-        inputs = [request] + backend.files + ctx.files.srcs + backend.wheels + objects + [each.round for each in earlier],
+        inputs = backend.files + ctx.files.srcs + backend.wheels + objects + [each.round for each in earlier],
         mnemonic = _MODES[mode].mnemonic,
         outputs = outputs.values(),
         progress_message = "{} {} for {} and Python {}".format(_MODES[mode].verb, ctx.attr.wheel_label, cell.config.name, cell.python.name),
@@ -65,16 +65,12 @@ def _run(ctx, backend, name, mode, earlier = [], objects = [], compiles_itself =
 def run_backend(ctx, backend):
     """Registers every way to run a project's backend in one cell.
 
-    Args:
-      ctx: the context of a source_build.
-      backend: a struct of the `cell`, the sandbox's `layout` and `files`, and the folders of the
-        `wheels` that it is built against.
+    `backend` has the `cell`, the sandbox's `layout` and `files`, and the folders of the `wheels`
+    that it is built against. Returns a struct of the outputs of:
 
-    Returns:
-      A struct of
-        built: the outputs of the run that gives the wheel.
-        inspection: those of the run that finds what the build requires.
-        rounds: those of each round, of which there is one more than `pytools` has recorded.
+      built: the run that gives the wheel.
+      inspection: the run that finds what the build requires.
+      rounds: each round, of which there is one more than `pytools` has recorded.
     """
     inspection = _run(ctx, backend, "inspection", "inspect")
     if ctx.attr.extensions:

@@ -2,8 +2,7 @@
 
 load("//toolchains/source:toolchain.bzl", "locked_entry")
 load(":checkout.bzl", "project_srcs")
-load(":finish.bzl", "finish")
-load(":matrix.bzl", "inside_cells", "wheel_matrix")
+load(":matrix.bzl", "finished_wheels", "inside_cells")
 load(":source_build.bzl", "source_build")
 
 visibility("//")
@@ -64,12 +63,4 @@ def source_wheel(
         deps = deps,
         **inner
     )
-    finish(
-        name = name + ".cell",
-        assembled = name + ".built",
-        payload = name + ".built",
-        provided_libraries = provided_libraries,
-        version = version,
-        **inner
-    )
-    wheel_matrix(name = name, cell = name + ".cell", configs = configs, **kwargs)
+    finished_wheels(name, name + ".built", configs, kwargs, provided_libraries = provided_libraries, version = version)

@@ -4,24 +4,14 @@ load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 
 visibility("private")
 
-VERSION_ATTRS = {
-    "_git": attr.label(default = "//rules:git"),
-    "_local_version": attr.label(default = "//:local_version"),
-    "_version_tag": attr.label(default = "//:version_tag"),
-}
+_FLAGS = {"_" + name: attr.label(default = "//:" + name) for name in ["local_version", "version_tag"]}
+VERSION_ATTRS = _FLAGS | {"_git": attr.label(default = "//rules:git")}
 
 def cell_version(ctx, config, torch):
-    """Works out the version of a rule that has VERSION_ATTRS.
+    """Works out the version of a rule that has VERSION_ATTRS. A pure wheel has an empty `config`.
 
-    Args:
-      ctx: the rule's context.
-      config: its name, or empty for a pure wheel.
-      torch: its release, or empty.
-
-    Returns:
-      A struct of
-        local: the label after `+`, which may be empty.
-        tags: a dict from each of the commit's version tags to the version in it.
+    Returns a struct of `local`, the label after `+`, and `tags`, a dict from each of the commit's
+    version tags to the version in it.
     """
     git = json.decode(ctx.attr._git[BuildSettingInfo].value)
     if "error" in git:
@@ -67,3 +57,9 @@ def _fill(template, values):
                 fail("the local version '{}' may use only {{config}}, {{torch}} and {{git}}".format(template))
             parts.append(part)
     return [part for part in parts if part]
+
+def _uses_git_impl(ctx):
+    used = "{git}" in ctx.attr._local_version[BuildSettingInfo].value or ctx.attr._version_tag[BuildSettingInfo].value
+    return [config_common.FeatureFlagInfo(value = "yes" if used else "no")]
+
+uses_git = rule(implementation = _uses_git_impl, doc = "A flag for config_setting, so that git is asked only when it must be.", attrs = _FLAGS)

@@ -2,7 +2,8 @@
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:catalog.bzl", "CONFIGS", "PACKAGES", "TORCHES", "UPSTREAMS", "sdk_of")
-load(":action_tool.bzl", "PACKAGING_TOOLCHAIN", "run_action_tool")
+load("//toolchains:types.bzl", "PACKAGING")
+load(":action_tool.bzl", "run_action_tool")
 load(":cell_info.bzl", "merged_groups")
 load(":cells.bzl", "split_into_bundles")
 load(":matrix.bzl", "SameCellInfo", "inside_cells")
@@ -98,7 +99,7 @@ bundle_matrix = rule(
         "configs": attr.string_list(),
         "torch": attr.string(),
     },
-    toolchains = [PACKAGING_TOOLCHAIN],
+    toolchains = [PACKAGING],
 )
 
 def wheel_bundle(name, wheels, configs = [], torch = None, **kwargs):

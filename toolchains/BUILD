@@ -10,10 +10,14 @@ package(default_visibility = ["//:__subpackages__"])
     for name in [
         "accelerator",
         "host",
+        "interpreter",
+        "library",
+        "locked",
         "packaging",
         "packed_upstream",
         "python",
         "shared_python",
+        "system",
         "torch",
         "upstream",
         "xla",
@@ -35,6 +39,8 @@ package(default_visibility = ["//:__subpackages__"])
         "cell_string_abi": "",
         "cell_torch": "",
         "cell_vendor": "cpu",
+        "library_name": "",
+        "lock_entry": "",
         "upstream_release": "",
     }.items()
 ]

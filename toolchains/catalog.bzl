@@ -22,28 +22,6 @@ def sdk(name, path = ""):
     """Returns the label of an SDK's folder, or of a program in its bin/."""
     return sdk_label(name, "sdk/" + path if path else "sdk")
 
-def cell_toolchain(name, axis):
-    """Offers a toolchain to the cells that have its name on one axis.
-
-    Args:
-      name: a target that gives ToolchainInfo, named after a config or a version.
-      axis: "config", "python" or "torch".
-    """
-    native.config_setting(
-        name = name + ".selected",
-        flag_values = {Label("//toolchains:cell_" + axis): name},
-    )
-    native.toolchain(
-        name = name + ".toolchain",
-        exec_compatible_with = LINUX_X86_64,
-        target_compatible_with = LINUX_X86_64,
-        target_settings = [name + ".selected"],
-        toolchain = name,
-        toolchain_type = Label("//toolchains:{}_type".format("accelerator" if axis == "config" else axis)),
-    )
-
-LINUX_X86_64 = [Label("@platforms//os:linux"), Label("@platforms//cpu:x86_64")]
-
 _SDKS = {sdk(name).repo_name: name for name in LOCKED_SDKS.keys() + [c.name for c in CONFIGS.values() if c.folder]}
 _SOURCES = {source_label(name).repo_name: struct(**fields) for name, fields in CATALOG["sources"].items()}
 

@@ -38,12 +38,10 @@ def _listed_path(file):
     return file.path + "/" if sdk_of(file) or (file.is_directory and is_from_toolchains(file)) else file.path
 
 def compile_runner(ctx, tool, host, sdks, headers, memory, uses_torch, shared_python, torch_free):
-    """Gathers what the compiles of one rule share.
+    """Returns the `runner` of a request: what the compiles of one rule share.
 
     Args:
-      ctx: the rule's context.
       tool: the packaging toolchain, whose Python runs pytools/compile.py.
-      host: HostInfo.
       sdks: the folders of its compilers.
       headers: depset of the headers in reach.
       memory: dict from source to megabytes.
@@ -51,9 +49,6 @@ def compile_runner(ctx, tool, host, sdks, headers, memory, uses_torch, shared_py
       shared_python: for a library, the toolchain of the Python that it is compiled against. Its steps
         are then attempts to serve every Python, and fill in the runner's `steps` and `verdicts`.
       torch_free: whether no object may refer to torch.
-
-    Returns:
-      The `runner` of a request.
     """
     listing = ctx.actions.declare_file("_objs/{}.headers".format(ctx.label.name))
     lines = ctx.actions.args().set_param_file_format("multiline")
@@ -75,16 +70,9 @@ def compile_runner(ctx, tool, host, sdks, headers, memory, uses_torch, shared_py
 def register_step(actions, step, output, message, inputs, options = [], outputs = [], may_skip = False, shareable = False):
     """Registers an action that runs a step through pytools/gpuwheel/actions/compile/main.py.
 
-    Args:
-      actions: those of the rule that gets the action.
-      step: from `run_step`.
-      output: the object.
-      message: the progress message.
-      inputs: those beyond the step's own.
-      options: those beyond the step's own.
-      outputs: those beside the object.
-      may_skip: whether it can end without running the command. A compile then notes whether it ran.
-      shareable: whether other rules may register the same action. Bazel then lets it skip no headers.
+    `inputs`, `options` and `outputs` add to the step's own. If it `may_skip` the command, a compile
+    notes whether it ran. If it is `shareable`, other rules may register the same action, and Bazel
+    then lets it skip no headers.
     """
     skips_headers = step.exact_depfile and not shareable
     unused = actions.declare_file(output.basename + ".unused", sibling = output) if skips_headers else None
@@ -105,36 +93,16 @@ def register_step(actions, step, output, message, inputs, options = [], outputs 
         unused_inputs_list = unused,
     )
 
-def run_step(request, output, command, inputs, megabytes, mnemonic, message, env, src = None, objects = [], skip_unused_headers = False):
+def run_step(request, inputs, src = None, objects = [], exact_depfile = False, **fields):
     """Registers a compile of `src`, or a link of `objects`. A library records it, for each Python to repeat.
 
-    Args:
-      request: see above.
-      output: the object, in the folder `_objs/<name of the rule>`.
-      command: the program and its arguments, as strings and Args.
-      inputs: depset of what it reads, less `objects`.
-      megabytes: the memory that it takes.
-      mnemonic: the action's.
-      message: the progress message.
-      env: the program's variables.
-      src: the source of a compile.
-      objects: the outputs of earlier steps that a link reads.
-      skip_unused_headers: see `run_compiler`.
+    `inputs` is a depset of what else it reads. `fields` are its `command`, `env`, `megabytes`,
+    progress `message`, `mnemonic` and `output`.
     """
     runner = request.runner
-    step = struct(
-        command = command,
-        env = env,
-        exact_depfile = skip_unused_headers,
-        inputs = depset(runner.inputs, transitive = [inputs]),
-        megabytes = megabytes,
-        message = message,
-        mnemonic = mnemonic,
-        objects = objects,
-        output = output,
-        runner = runner.command,
-        src = src,
-    )
+    inputs = depset(runner.inputs, transitive = [inputs])
+    step = struct(exact_depfile = exact_depfile, inputs = inputs, objects = objects, runner = runner.command, src = src, **fields)
+    output, message = step.output, step.message
     if not runner.is_shared:
         register_step(request.actions, step, output, message, objects)
         return
@@ -144,42 +112,29 @@ def run_step(request, output, command, inputs, megabytes, mnemonic, message, env
     options = ["--verdict=" + verdict.path for verdict in verdicts]
     register_step(request.actions, step, output, message, objects + verdicts, options, [runner.verdicts[output]], may_skip = True)
 
-def run_compiler(
-        request,
-        src,
-        output,
-        command,
-        inputs,
-        memory,
-        mnemonic,
-        env = {},
-        note = "",
-        skip_unused_headers = False):
+def run_compiler(request, src, output, command, inputs, memory, mnemonic, env = {}, note = "", exact_depfile = False):
     """Registers one compile.
 
     Args:
-      request: see above.
       src: the source, as the user knows it.
-      output: the object.
       command: the compiler and its arguments, as strings and Args. It must take gcc's -MD and -MF.
       inputs: the compiler's own files.
       memory: the megabytes that it takes for a `plain` source, and for one that includes `torch`.
       mnemonic: it ends in "Compile", which is what `pytools` counts.
-      env: the compiler's variables.
       note: follows the source's name in the progress message.
-      skip_unused_headers: whether -MD lists every header that is read. Most device compilers list
-        those of only one of their passes.
+      exact_depfile: whether -MD lists every header that is read, so that edits to the others can be
+        ignored. Most device compilers list those of only one of their passes.
     """
     runner = request.runner
     run_step(
         request,
-        output,
-        command,
+        command = command,
         env = env,
         inputs = depset([src, request.translated.get(src, src)] + inputs, transitive = [request.context.headers]),
         megabytes = runner.memory.get(src, memory.torch if runner.uses_torch else memory.plain),
         message = "Compiling " + project_path(src) + note,
         mnemonic = mnemonic,
-        skip_unused_headers = skip_unused_headers,
+        exact_depfile = exact_depfile,
+        output = output,
         src = src,
     )

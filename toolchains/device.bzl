@@ -2,11 +2,15 @@
 
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
-load(":catalog.bzl", "CONFIGS", "cell_toolchain", "sdk")
+load(":catalog.bzl", "CONFIGS", "sdk")
 load(":compile_action.bzl", "project_path", "run_compiler", "run_step")
 load(":providers.bzl", "HostInfo")
+load(":types.bzl", "ACCELERATOR", "LINUX_X86_64", "offer_toolchain")
 
 visibility("//...")
+
+# The megabytes that a compile takes, without torch's headers and with them.
+DEVICE_MEMORY = struct(plain = 1024, torch = 3072)
 
 TOOLCHAIN_ATTRS = {
     "sdk": attr.label(allow_single_file = True, mandatory = True),
@@ -19,12 +23,9 @@ TOOLCHAIN_ATTRS = {
 }
 
 def vendor_toolchains(name, rule, **attrs):
-    """Declares a toolchain for each config of a vendor.
+    """Declares a `rule` as the toolchain of each config of the vendor `name`, which is the folder's name too.
 
-    Args:
-      name: the vendor, which is the folder's name too.
-      rule: its toolchain rule.
-      **attrs: further attributes of that rule, or functions from a config to one.
+    `attrs` are further attributes of that rule, or functions from a config to one.
     """
     native.exports_files(["binaries.py"], visibility = ["//toolchains/packaging:__pkg__"])
     for config in CONFIGS.values():
@@ -33,22 +34,14 @@ def vendor_toolchains(name, rule, **attrs):
 
             # As "manual", it stays out of `//...`, which would fetch every SDK.
             rule(name = config.name, sdk = sdk(config.name), stamp = "stamp.h", tags = ["manual"], **own)
-            cell_toolchain(name = config.name, axis = "config")
+            offer_toolchain(config.name, ACCELERATOR, {"cell_config": config.name}, LINUX_X86_64)
 
 def sdk_cc_info(ctx, includes, preferred_includes = [], defines = [], libraries = None):
-    """Describes a library inside `ctx.file.sdk`.
+    """Returns the CcInfo of a library inside `ctx.file.sdk`.
 
-    It is linked by flags, since Bazel would give a `cc_import` a RUNPATH into its own folders.
-
-    Args:
-      ctx: the rule's context.
-      includes: folders in the SDK.
-      preferred_includes: folders in the SDK that win over the `includes` of any other.
-      defines: list of str.
-      libraries: a folder in the SDK, and the names of the libraries in it.
-
-    Returns:
-      CcInfo
+    `libraries` is a folder in the SDK and the names of the libraries in it. They are linked by
+    flags, since Bazel would give a `cc_import` a RUNPATH into its own folders. The
+    `preferred_includes` win over the `includes` of any other library.
     """
     root = ctx.file.sdk
     linker_inputs = []
@@ -87,9 +80,6 @@ def compiler_flags(program, arguments = [], env = {}, always = [], arch = [], de
       debug: those of a debug build, beyond the host's.
       object: those that make an object reproducible. `{id}` stands for `object_id`.
       source: those for a command that compiles any source.
-
-    Returns:
-      A struct of these.
     """
     return struct(program = program, arguments = arguments, env = env, always = always, arch = arch, debug = debug, object = object, source = source)
 
@@ -115,13 +105,7 @@ def user_flags(host, request):
     return copts if own_standard else [host.standard] + copts
 
 def add_clang_flags(args, host, request):
-    """Adds what hipcc and icpx, both built on clang, take alike.
-
-    Args:
-      args: the command line.
-      host: HostInfo.
-      request: a compile request.
-    """
+    """Adds to a command line what hipcc and icpx, both built on clang, take alike."""
     args.add("--target=" + host.triple)
     args.add("--sysroot=" + host.sysroot)
     args.add("--gcc-toolchain=" + host.sdk.path)
@@ -151,33 +135,22 @@ def run_device_compiler(accelerator, request, src, output, args, **action):
     )
 
 def run_device_link_step(accelerator, request, name, program, args, objects, mnemonic, env = {}, memory = 256):
-    """Registers one step of the link of a rule's relocatable device code.
+    """Registers one step of the link of a rule's relocatable device code, and returns its object, `name`.
 
-    Args:
-      accelerator: AcceleratorInfo.
-      request: a compile request.
-      name: that of the object to make.
-      program: its path.
-      args: the arguments, after which comes the object's path.
-      objects: those that it reads.
-      mnemonic: the action's.
-      env: the program's variables.
-      memory: the megabytes that it takes.
-
-    Returns:
-      The object.
+    The program reads `objects`, gets the output's path after its `args`, and takes `memory`
+    megabytes.
     """
     output = request.actions.declare_file("_objs/{}/{}".format(request.label.name, name))
     run_step(
         request,
-        output,
-        [program, request.actions.args().add_all(args).add(output)],
+        command = [program, request.actions.args().add_all(args).add(output)],
         env = env,
         inputs = depset(accelerator.sdks),
         megabytes = memory,
         message = "Linking the device code of {}".format(request.label.name),
         mnemonic = mnemonic,
         objects = objects,
+        output = output,
     )
     return output
 

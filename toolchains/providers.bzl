@@ -26,7 +26,7 @@ AcceleratorInfo = provider(
         "inputs": "dict from a name to a File that its compiler reads: `sdk`, `stamp.h` and any others",
         "languages": "list of str: the first `<language>_srcs` that is given is compiled",
         "prepare": "optional function(AcceleratorInfo, request, language, srcs) -> request, before any compile",
-        "sandbox": "struct: the SDK as a project's own build expects it; see toolchains/source/sandbox.bzl",
+        "sandbox": "struct: the SDK as a project's own build expects it; see rules/sandbox.bzl",
         "sdks": "list of File: the folders of its compiler, for the SBOM",
         "tools": "optional struct: whatever else `compile` needs",
     },

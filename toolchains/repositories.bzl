@@ -5,8 +5,6 @@ visibility("//")
 # Apart from the names that a project gives its sources and its other repositories.
 _SDK_PREFIX = "gpuwheel."
 
-_SDK_BUILD = 'exports_files(["sdk"] + glob(["sdk/bin/*"], allow_empty = True))\n'
-
 def _from_pytools(ctx, variable):
     value = ctx.getenv(variable)
     if not value:
@@ -33,27 +31,20 @@ def _fetch(ctx, folder_name):
     return folder
 
 def _sdk_repository_impl(ctx):
-    ctx.symlink(_fetch(ctx, ctx.attr.folder), "sdk")
-    ctx.file("BUILD", _SDK_BUILD)
+    if ctx.attr.folder:
+        ctx.symlink(_fetch(ctx, ctx.attr.folder), "sdk")
+    for name, path in ctx.attr.parts.items():
+        ctx.symlink(path, "sdk/" + name)
+    ctx.file("BUILD", 'exports_files(["sdk"] + glob(["sdk/bin/*"], allow_empty = True))\n')
 
 _sdk_repository = repository_rule(
     implementation = _sdk_repository_impl,
-    doc = "A locked SDK, as the one directory `:sdk`.",
+    doc = "An SDK, as the one directory `:sdk`. Bazel hashes what its links lead to.",
     attrs = {
-        "folder": attr.string(mandatory = True, doc = "Its name in the store, which holds a digest."),
-        "sdk": attr.string(mandatory = True),
+        "folder": attr.string(doc = "For a locked one: its name in the store, which holds a digest."),
+        "parts": attr.string_dict(doc = "For one on this host: each path in it, and its absolute path."),
+        "sdk": attr.string(),
     },
-)
-
-def _folder_repository_impl(ctx):
-    for name, path in ctx.attr.parts.items():
-        ctx.symlink(path, "sdk/" + name)
-    ctx.file("BUILD", _SDK_BUILD)
-
-_folder_repository = repository_rule(
-    implementation = _folder_repository_impl,
-    doc = "An SDK on this host, as `:sdk`. Bazel hashes what the links lead to.",
-    attrs = {"parts": attr.string_dict(doc = "Each path in the SDK, and its absolute path.")},
 )
 
 def _source_repository_impl(ctx):
@@ -155,8 +146,7 @@ def _declare_source(name, source, folders):
 def declare_repositories(text):
     """Declares every repository of gpuwheel. Each is fetched only when it is used.
 
-    Args:
-      text: the catalog, as JSON. `json.encode` would sort the releases as words, and 2.14 before 2.7.
+    `text` is the catalog's own JSON, since `json.encode` would sort the release 2.14 before 2.7.
     """
     catalog = json.decode(text)
     _files_repository(name = "gpuwheel_catalog", files = {"BUILD": [], "catalog.bzl": [
@@ -174,6 +164,6 @@ def declare_repositories(text):
         _sdk_repository(name = _SDK_PREFIX + name, sdk = name, folder = folder)
     for name, config in catalog["configs"].items():
         if config["folder"]:
-            _folder_repository(name = _SDK_PREFIX + name, parts = config["folder_parts"])
+            _sdk_repository(name = _SDK_PREFIX + name, parts = config["folder_parts"])
     for name, source in catalog["sources"].items():
         _declare_source(name, source, catalog["sdks"])

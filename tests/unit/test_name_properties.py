@@ -7,7 +7,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from packaging.version import Version
 
-from gpuwheel.actions.wheel.metadata import _with_local
+from gpuwheel.actions.wheel.core_metadata import with_local
 from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.common.errors import UsageError
 from gpuwheel.project import names
@@ -149,8 +149,8 @@ def test_a_version_template_is_taken_just_if_it_gives_a_valid_version(typed):
             return None
 
     loaded = result(lambda: load_settings(NO_PROJECT, {}, {"local_version": typed}))
-    version = result(lambda: _with_local(Version("1"), filled(typed.removeprefix("+"))))
-    assert (loaded and _with_local(Version("1"), filled(loaded.local_version))) == version
+    version = result(lambda: with_local(Version("1"), filled(typed.removeprefix("+"))))
+    assert (loaded and with_local(Version("1"), filled(loaded.local_version))) == version
 
 
 local_parts = st.lists(st.sampled_from(["ROCm", "cu124", "5", "6", "torch2", "Dev"]), max_size=3)
@@ -165,4 +165,4 @@ local_parts = st.lists(st.sampled_from(["ROCm", "cu124", "5", "6", "torch2", "De
 def test_a_version_is_normalised_and_loses_no_local_part(public, own, added, joint):
     typed = "+".join(filter(None, [public[0], joint.join(own)]))
     expected = "+".join(filter(None, [public[1], ".".join(own + added).lower()]))
-    assert str(_with_local(Version(typed), joint.join(added))) == expected
+    assert str(with_local(Version(typed), joint.join(added))) == expected

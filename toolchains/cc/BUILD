@@ -1,6 +1,6 @@
 load("@bazel_skylib//rules:common_settings.bzl", "bool_flag", "bool_setting")
 load("@rules_cc//cc/toolchains:cc_toolchain.bzl", "cc_toolchain")
-load("//toolchains:catalog.bzl", "LINUX_X86_64")
+load("//toolchains:types.bzl", "HOST", "LINUX_X86_64", "offer_toolchain")
 load(":config.bzl", "gcc_config")
 load(":host.bzl", "gcc_sdk", "host")
 
@@ -21,10 +21,9 @@ host(
     visibility = ["//visibility:public"],
 )
 
-toolchain(
-    name = "host.toolchain",
-    toolchain = ":host",
-    toolchain_type = "//toolchains:host_type",
+offer_toolchain(
+    target = "host",
+    type = HOST,
 )
 
 gcc_config(

@@ -22,17 +22,7 @@ def _build_copts(cpp, action):
     return cpp.copts + {ACTION_NAMES.c_compile: cpp.conlyopts, ACTION_NAMES.cpp_compile: cpp.cxxopts}.get(action, [])
 
 def compile_host_source(ctx, cc, request, src):
-    """Registers one compile.
-
-    Args:
-      ctx: the rule's context.
-      cc: the `cc_toolchain` and `feature_configuration`, as arguments for cc_common.
-      request: see compile_action.bzl.
-      src: the source.
-
-    Returns:
-      The object.
-    """
+    """Registers one compile, and returns the object. `cc` has the toolchain's arguments for cc_common."""
     context = request.context
     action = {"action_name": HOST_ACTIONS[src.extension], "feature_configuration": cc["feature_configuration"]}
     output = declare_object(request, src, ".pic.o")
@@ -57,6 +47,6 @@ def compile_host_source(ctx, cc, request, src):
         inputs = cc["cc_toolchain"].all_files.to_list(),
         memory = _MEMORY,
         mnemonic = "CppCompile",
-        skip_unused_headers = True,
+        exact_depfile = True,
     )
     return output

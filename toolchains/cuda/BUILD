@@ -1,5 +1,5 @@
 load("//toolchains:device.bzl", "vendor_toolchains")
-load("//toolchains/libraries:library.bzl", "library_toolchains")
+load("//toolchains:library.bzl", "library_toolchains")
 load(":libraries.bzl", "cuda_library")
 load(":toolchain.bzl", "nvcc_toolchain")
 
@@ -9,6 +9,6 @@ vendor_toolchains(
 )
 
 library_toolchains(
-    macro = cuda_library,
+    rule = cuda_library,
     vendor = "cuda",
 )

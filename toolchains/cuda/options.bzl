@@ -25,14 +25,7 @@ def _options(copts):
     return options
 
 def nvcc_options(copts):
-    """Reads the flags as nvcc does: the last one wins.
-
-    Args:
-      copts: list of str.
-
-    Returns:
-      A struct of `relocatable`, the `link_flags` for the device link, and `threads`, with 0 for all.
-    """
+    """Returns `relocatable`, the device link's `link_flags`, and `threads`, with 0 for all. The last flag wins."""
     relocatable, link_flags, threads = False, [], 1
     for name, value in _options(without_phase(copts)):
         if name in _RDC:

@@ -3,6 +3,7 @@
 load("//toolchains:compile_action.bzl", "declare_object", "project_path")
 load(
     "//toolchains:device.bzl",
+    "DEVICE_MEMORY",
     "TOOLCHAIN_ATTRS",
     "defines",
     "editor_path",
@@ -21,8 +22,6 @@ load(":sandbox.bzl", "CUDA_SANDBOX")
 
 visibility("private")
 
-_MEMORY = struct(plain = 1024, torch = 3072)
-
 def _define(define):
     # nvcc splits a value at commas, and then hands it to a shell inside double quotes.
     for special in ["\\", "$", "`"]:
@@ -39,7 +38,7 @@ def _memory(request, threads):
     # One thread makes both sm_90 and compute_90.
     archs = len({arch.partition("_")[2]: None for arch in request.archs})
     at_once = min(threads or archs, archs)
-    return struct(plain = _MEMORY.plain * at_once, torch = _MEMORY.torch * at_once)
+    return struct(plain = DEVICE_MEMORY.plain * at_once, torch = DEVICE_MEMORY.torch * at_once)
 
 def _compile_one(accelerator, request, src, options):
     host, context = accelerator.host, request.context
@@ -72,7 +71,7 @@ def _link_device_code(accelerator, request, objects, options):
         return run_device_link_step(accelerator, request, name, program, args, objects, "CudaLink", **action)
 
     flags = _host_compiler_flags(host) + nvcc.always + nvcc.arch + nvcc.debug + options.link_flags + ["--device-link"] + objects + ["-o"]
-    linked = step("device-link.o", sdk.path + "/" + nvcc.program, flags, objects, env = nvcc.env, memory = _MEMORY.plain)
+    linked = step("device-link.o", sdk.path + "/" + nvcc.program, flags, objects, env = nvcc.env, memory = DEVICE_MEMORY.plain)
 
     # Of several like groups the final link keeps one, and the others' local symbols would dangle.
     flags = ["-r", "--force-group-allocation", linked, "{}/{}/lib/libcudadevrt.a".format(sdk.path, TARGET), "-o"]

@@ -1,4 +1,5 @@
-load("//toolchains:catalog.bzl", "LINUX_X86_64", "VENDORS", "sdk")
+load("//toolchains:catalog.bzl", "VENDORS", "sdk")
+load("//toolchains:types.bzl", "PACKAGING", "offer_toolchain")
 load(":toolchain.bzl", "packaging_toolchain")
 
 packaging_toolchain(
@@ -11,9 +12,7 @@ packaging_toolchain(
     sdk = sdk("action-tools"),
 )
 
-toolchain(
-    name = "packaging.toolchain",
-    exec_compatible_with = LINUX_X86_64,
-    toolchain = ":packaging",
-    toolchain_type = "//toolchains:packaging_type",
+offer_toolchain(
+    target = "packaging",
+    type = PACKAGING,
 )

@@ -1,4 +1,5 @@
-load("//toolchains:catalog.bzl", "PYTHONS", "cell_toolchain", "sdk")
+load("//toolchains:catalog.bzl", "PYTHONS", "sdk")
+load("//toolchains:types.bzl", "LINUX_X86_64", "PYTHON", "SHARED_PYTHON", "offer_toolchain")
 load(":toolchain.bzl", "python_toolchain")
 
 [
@@ -18,13 +19,14 @@ alias(
     tags = ["manual"],
 )
 
-toolchain(
-    name = "shared.toolchain",
-    toolchain = ":shared",
-    toolchain_type = "//toolchains:shared_python_type",
+offer_toolchain(
+    target = "shared",
+    type = SHARED_PYTHON,
 )
 
-[cell_toolchain(
-    name = version,
-    axis = "python",
+[offer_toolchain(
+    settings = {"cell_python": version},
+    target = version,
+    target_compatible_with = LINUX_X86_64,
+    type = PYTHON,
 ) for version in PYTHONS]

@@ -4,10 +4,9 @@ load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//toolchains:catalog.bzl", "PYTHONS")
 load("//toolchains:device.bzl", "sdk_cc_info")
 load("//toolchains:providers.bzl", "NeedsInfo")
+load("//toolchains:types.bzl", "PYTHON", "optional")
 
 visibility("//...")
-
-_TYPE = Label("//toolchains:python_type")
 
 def _python_toolchain_impl(ctx):
     abi = PYTHONS[ctx.label.name].abi_tag.removeprefix("cp")
@@ -25,10 +24,10 @@ python_toolchain = rule(
 )
 
 def _current_pybind11_impl(ctx):
-    python = ctx.toolchains[_TYPE]
+    python = ctx.toolchains[PYTHON]
     return [python.pybind11 if python else CcInfo(), NeedsInfo(axis = "python", torch = [])]
 
 current_pybind11 = rule(
     implementation = _current_pybind11_impl,
-    toolchains = [config_common.toolchain_type(_TYPE, mandatory = False)],
+    toolchains = optional(PYTHON),
 )

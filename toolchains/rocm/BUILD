@@ -1,6 +1,6 @@
 load("//toolchains:device.bzl", "vendor_toolchains")
-load("//toolchains/libraries:library.bzl", "library_toolchains")
-load(":libraries.bzl", "rocm_library")
+load("//toolchains:library.bzl", "library_toolchains")
+load(":libraries.bzl", "library_sdk", "rocm_library")
 load(":toolchain.bzl", "hipcc_toolchain", "perl_of")
 
 vendor_toolchains(
@@ -10,7 +10,8 @@ vendor_toolchains(
 )
 
 library_toolchains(
-    macro = rocm_library,
+    rule = rocm_library,
+    sdk_of = library_sdk,
     vendor = "rocm",
 )
 

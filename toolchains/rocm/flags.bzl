@@ -1,9 +1,14 @@
 """Says how hipcc is run, by our rules and in a project's own build."""
 
 load("//toolchains:device.bzl", "compiler_flags")
-load(":perl.bzl", "PERL", "perl_environment")
 
 visibility("private")
+
+PERL = "bin/perl"
+
+def perl_environment(sdk):
+    # This Perl has been moved from where it was built, so it cannot find its own modules.
+    return {"PERL5LIB": "{0}/lib/perl5/5.44/core_perl:{0}/lib/perl5/core_perl".format(sdk)}
 
 def hipcc_flags(paths, archs, _debug):
     sdk = paths["sdk"]

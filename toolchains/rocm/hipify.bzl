@@ -7,23 +7,13 @@ compile_action.bzl describes the requests.
 load("@bazel_skylib//lib:structs.bzl", "structs")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("//toolchains:catalog.bzl", "sdk_of")
-load(":perl.bzl", "PERL", "perl_environment")
+load(":flags.bzl", "PERL", "perl_environment")
 load(":torch.bzl", "run_torch_hipify")
 
 visibility("private")
 
 def with_amds_translator(translator, sdk, perl, request):
-    """Translates plain CUDA with AMD's hipify-perl.
-
-    Args:
-      translator: from `translator_script`.
-      sdk: the ROCm SDK's folder.
-      perl: the folder of an SDK that has Perl.
-      request: a vendor's compile request.
-
-    Returns:
-      The request, with its translations.
-    """
+    """Translates plain CUDA with the SDK's hipify-perl, and returns the request with its translations."""
     mirrored = _mirror(request, request.srcs)
     for file, translation in mirrored.translated.items():
         request.actions.run(
@@ -39,15 +29,9 @@ def with_amds_translator(translator, sdk, perl, request):
     return mirrored
 
 def with_torchs_translator(translator, request, srcs):
-    """Translates a torch extension with torch's hipify, including its host sources, which call CUDA too.
+    """Translates a torch extension with torch's hipify, and returns the request with its translations.
 
-    Args:
-      translator: from `translator_script`.
-      request: a compile request that has `torch`.
-      srcs: the host and device sources.
-
-    Returns:
-      The request, with its translations.
+    `srcs` has the host sources too, since they call CUDA as well.
     """
     mirrored = _mirror(request, srcs)
     listing = request.actions.args().set_param_file_format("multiline").use_param_file("%s", use_always = True)

@@ -1,4 +1,4 @@
-"""The SDK as a project's own build expects it. toolchains/source/sandbox.bzl has the fields."""
+"""The SDK as a project's own build expects it. rules/sandbox.bzl has the fields."""
 
 load(":torch.bzl", "LIBRARY_FOLDERS")
 

@@ -4,6 +4,7 @@ load("//toolchains:catalog.bzl", "CONFIGS", "sdk")
 load("//toolchains:compile_action.bzl", "declare_object")
 load(
     "//toolchains:device.bzl",
+    "DEVICE_MEMORY",
     "TOOLCHAIN_ATTRS",
     "add_clang_flags",
     "editor_path",
@@ -16,14 +17,13 @@ load(
     "user_flags",
 )
 load("//toolchains:providers.bzl", "AcceleratorInfo", "HostInfo")
+load("//toolchains:types.bzl", "PACKAGING")
 load(":flags.bzl", "amds_clang_flags", "hipcc_flags")
 load(":hipify.bzl", "with_amds_translator", "with_torchs_translator")
 load(":sandbox.bzl", "rocm_sandbox")
-load(":torch.bzl", "PACKAGING", "TRANSLATOR_ATTRS", "translator_script")
+load(":torch.bzl", "TRANSLATOR_ATTRS", "translator_script")
 
 visibility("private")
-
-_MEMORY = struct(plain = 1024, torch = 3072)
 
 def perl_of(config):
     return sdk("perl" if config.vendor_layout else config.name)
@@ -36,7 +36,7 @@ def _compile_one(accelerator, request, src):
     args.add("-include", "hip/hip_runtime.h")
     add_clang_flags(args, accelerator.host, request)
     args.add_all(["-x", "hip", "-c", request.translated.get(src, src), "-o", output])
-    run_device_compiler(accelerator, request, src, output, args, memory = _MEMORY, mnemonic = "HipCompile")
+    run_device_compiler(accelerator, request, src, output, args, memory = DEVICE_MEMORY, mnemonic = "HipCompile")
     return output
 
 def _link_device_code(accelerator, request, objects):
@@ -59,7 +59,7 @@ def _link_device_code(accelerator, request, objects):
         objects,
         "HipLink",
         env = {"PATH": clang.rpartition("/")[0]},
-        memory = _MEMORY.plain,
+        memory = DEVICE_MEMORY.plain,
     )
 
     # clang expects one such link in a program, and so gives these the same names in each.

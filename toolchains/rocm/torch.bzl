@@ -3,10 +3,9 @@
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//toolchains:providers.bzl", "HostInfo")
+load("//toolchains:types.bzl", "PACKAGING")
 
 visibility("//toolchains/...")
-
-PACKAGING = Label("//toolchains:packaging_type")
 
 # Older translators write <hipblas.h>, with no folder.
 LIBRARY_FOLDERS = ["", "/hipblas", "/hiprand", "/hipsolver", "/hipsparse"]
@@ -44,16 +43,10 @@ def _empty_library(ctx, name):
     return library
 
 def derived_rocm_torch(ctx, torch, library_headers, names):
-    """Derives what a ROCm build has beyond the CUDA build.
+    """Derives what a ROCm build has beyond the CUDA build, in a rule with TRANSLATOR_ATTRS, `_host` and PACKAGING.
 
-    Args:
-      ctx: of a rule with TRANSLATOR_ATTRS, `_host` and PACKAGING.
-      torch: the folder of the CUDA build.
-      library_headers: the folder of rocThrust's headers, hipBLAS's and the like.
-      names: those of the libraries that only a ROCm build has.
-
-    Returns:
-      A struct of `cc_info`, the folder of the translated `headers`, and the stand-in `libraries`.
+    `names` are the libraries that only a ROCm build has. Returns a struct of `cc_info`, the folder
+    of the translated `headers`, and the stand-in `libraries`.
     """
     headers = ctx.actions.declare_directory(ctx.label.name + ".rocm/include")
     run_torch_hipify(

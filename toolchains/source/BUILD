@@ -1,23 +1,7 @@
 load("@bazel_skylib//rules:common_settings.bzl", "int_flag", "string_flag")
 load("//toolchains:catalog.bzl", "BUILD_INPUTS", "PYTHONS")
-load(":toolchain.bzl", "interpreter_toolchain", "locked_toolchain", "system_toolchain")
-
-[
-    toolchain_type(
-        name = name + "_type",
-        visibility = ["//visibility:public"],
-    )
-    for name in [
-        "interpreter",
-        "locked",
-        "system",
-    ]
-]
-
-string_flag(
-    name = "entry",
-    build_setting_default = "",
-)
+load("//toolchains:types.bzl", "INTERPRETER", "LOCKED", "SYSTEM")
+load(":toolchain.bzl", "folder_toolchain")
 
 # `pytools` sets these two from --jobs and --verbose.
 int_flag(
@@ -32,14 +16,19 @@ string_flag(
     visibility = ["//visibility:public"],
 )
 
-system_toolchain(name = "system")
+folder_toolchain(
+    name = "build-machine",
+    type = SYSTEM,
+)
 
-[interpreter_toolchain(name = version) for version in PYTHONS]
+[folder_toolchain(
+    name = "python-" + version,
+    settings = {"cell_python": version},
+    type = INTERPRETER,
+) for version in PYTHONS]
 
-[
-    locked_toolchain(
-        name = name,
-        entry = entry,
-    )
-    for entry, name in BUILD_INPUTS.items()
-]
+[folder_toolchain(
+    name = name,
+    settings = {"lock_entry": entry},
+    type = LOCKED,
+) for entry, name in BUILD_INPUTS.items()]

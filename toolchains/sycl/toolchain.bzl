@@ -3,6 +3,7 @@
 load("//toolchains:compile_action.bzl", "declare_object")
 load(
     "//toolchains:device.bzl",
+    "DEVICE_MEMORY",
     "TOOLCHAIN_ATTRS",
     "add_clang_flags",
     "editor_path",
@@ -19,8 +20,6 @@ visibility("private")
 
 _HEADER_FOLDERS = ["include/sycl/stl_wrappers", "include", "opt/compiler/include"]
 
-_MEMORY = struct(plain = 1024, torch = 3072)
-
 # icpx defaults to fast maths, unlike every other compiler here. A project's own build keeps that.
 _RULES_FLAGS = ["-fsycl", "-fp-model=precise"]
 
@@ -32,7 +31,7 @@ def _compile_one(accelerator, request, src):
     args.add_all(_HEADER_FOLDERS, before_each = "-isystem", format_each = accelerator.inputs["sdk"].path + "/%s")
     add_clang_flags(args, accelerator.host, request)
     args.add_all(["-c", src, "-o", output])
-    run_device_compiler(accelerator, request, src, output, args, memory = _MEMORY, mnemonic = "SyclCompile")
+    run_device_compiler(accelerator, request, src, output, args, memory = DEVICE_MEMORY, mnemonic = "SyclCompile")
     return output
 
 def _link_device_image(accelerator, request, objects):
@@ -48,7 +47,7 @@ def _link_device_image(accelerator, request, objects):
         objects,
         "SyclLink",
         env = {"PATH": ":".join([each.path + "/bin" for each in accelerator.tools.ocloc + [sdk]])},
-        memory = _MEMORY.plain,
+        memory = DEVICE_MEMORY.plain,
     )
 
 def _compile(accelerator, request):

@@ -1,4 +1,5 @@
-load("//toolchains:catalog.bzl", "TORCHES", "cell_toolchain", "sdk")
+load("//toolchains:catalog.bzl", "TORCHES", "sdk")
+load("//toolchains:types.bzl", "LINUX_X86_64", "TORCH", "offer_toolchain")
 load(":toolchain.bzl", "resolved_torch", "torch_toolchain")
 
 resolved_torch(
@@ -20,7 +21,9 @@ resolved_torch(
     for version in TORCHES
 ]
 
-[cell_toolchain(
-    name = version,
-    axis = "torch",
+[offer_toolchain(
+    settings = {"cell_torch": version},
+    target = version,
+    target_compatible_with = LINUX_X86_64,
+    type = TORCH,
 ) for version in TORCHES]

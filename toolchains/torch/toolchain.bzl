@@ -6,12 +6,11 @@ load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//toolchains:catalog.bzl", "CONFIGS", "TORCHES")
 load("//toolchains:device.bzl", "sdk_cc_info")
 load("//toolchains:providers.bzl", "NeedsInfo")
+load("//toolchains:types.bzl", "PACKAGING", "TORCH", "optional")
 load("//toolchains/cc:host.bzl", "string_abi_define")
-load("//toolchains/rocm:torch.bzl", "PACKAGING", "TRANSLATOR_ATTRS", "derived_rocm_torch")
+load("//toolchains/rocm:torch.bzl", "TRANSLATOR_ATTRS", "derived_rocm_torch")
 
 visibility("//...")
-
-_TYPE = Label("//toolchains:torch_type")
 
 def _torch_toolchain_impl(ctx):
     torch = TORCHES[ctx.label.name]
@@ -46,14 +45,14 @@ torch_toolchain = rule(
 )
 
 def _resolved_torch_impl(ctx):
-    torch = ctx.toolchains[_TYPE]
+    torch = ctx.toolchains[TORCH]
 
     # A cell without torch is analysed only to find out whether its wheel needs one.
     return [torch.cc_info if torch else CcInfo(), NeedsInfo(axis = "torch", torch = [torch] if torch else [])]
 
 resolved_torch = rule(
     implementation = _resolved_torch_impl,
-    toolchains = [config_common.toolchain_type(_TYPE, mandatory = False)],
+    toolchains = optional(TORCH),
 )
 
 def _current_torch_impl(ctx):

@@ -1,4 +1,5 @@
 load("//toolchains:catalog.bzl", "sdk")
+load("//toolchains:types.bzl", "XLA", "offer_toolchain")
 load(":toolchain.bzl", "xla_toolchain")
 
 xla_toolchain(
@@ -7,8 +8,7 @@ xla_toolchain(
     tags = ["manual"],
 )
 
-toolchain(
-    name = "ffi.toolchain",
-    toolchain = ":ffi",
-    toolchain_type = "//toolchains:xla_type",
+offer_toolchain(
+    target = "ffi",
+    type = XLA,
 )

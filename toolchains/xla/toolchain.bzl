@@ -2,10 +2,9 @@
 
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//toolchains:device.bzl", "sdk_cc_info")
+load("//toolchains:types.bzl", "XLA")
 
 visibility("//...")
-
-_TYPE = Label("//toolchains:xla_type")
 
 def _xla_toolchain_impl(ctx):
     return [platform_common.ToolchainInfo(cc_info = sdk_cc_info(ctx, includes = ["include"]))]
@@ -16,6 +15,6 @@ xla_toolchain = rule(
 )
 
 def _current_xla_ffi_impl(ctx):
-    return [ctx.toolchains[_TYPE].cc_info]
+    return [ctx.toolchains[XLA].cc_info]
 
-current_xla_ffi = rule(implementation = _current_xla_ffi_impl, provides = [CcInfo], toolchains = [_TYPE])
+current_xla_ffi = rule(implementation = _current_xla_ffi_impl, provides = [CcInfo], toolchains = [XLA])

@@ -1,42 +1,26 @@
 """The subcommands that Bazel's actions run."""
 
+import pkgutil
 import sys
-from pathlib import Path
 
 from gpuwheel.common.errors import GpuwheelError
 
+#: Each function takes the command's arguments. An action has only the modules that its own needs.
+_COMMANDS = {
+    "assemble": "pep517.assemble:assemble",
+    "build": "pep517.build:main",
+    "bundle": "wheel.collect:collect_bundles",
+    "collect": "wheel.collect:collect_cells",
+    "compile": "pep517.recorded:compile_recorded",
+    "finish": "wheel.finish:main",
+    "repack": "wheel.repack:repack",
+    "wheelmaker": "wheel.wheelmaker:assemble",
+}
 
-def main(arguments: list[str]) -> int:
-    command, *rest = arguments
+
+def main(command: str, *arguments: str) -> int:
     try:
-        # Each imports only what it needs, since they run once for every cell.
-        if command == "wheelmaker":
-            from gpuwheel.actions.wheel.wheelmaker import assemble
-
-            assemble(rest)
-        elif command == "repack":
-            from gpuwheel.actions.wheel.repack import Changes, repack
-
-            repack(Changes.read(Path(rest[0])))
-        elif command == "finish":
-            from gpuwheel.actions.wheel.finish import finish
-            from gpuwheel.actions.wheel.request import FinishRequest
-
-            finish(FinishRequest.read(Path(rest[0])))
-        elif command == "source":
-            from gpuwheel.actions.pep517.main import run
-
-            run(rest[0], Path(rest[1]))
-        elif command == "bundle":
-            from gpuwheel.actions.wheel.collect import collect_bundle
-            from gpuwheel.actions.wheel.manifest import Bundle
-
-            for bundle in (Bundle.read(Path(request)) for request in rest[1:]):
-                collect_bundle(bundle, bundle.members, Path(), Path(rest[0], bundle.folder_name))
-        else:
-            from gpuwheel.actions.wheel.collect import collect_cells
-
-            collect_cells(Path(rest[0]), [Path(folder) for folder in rest[1:]])
+        pkgutil.resolve_name(f"gpuwheel.actions.{_COMMANDS[command]}")(*arguments)
     except GpuwheelError as error:
         print(f"error: {error}", file=sys.stderr)
         return error.exit_code

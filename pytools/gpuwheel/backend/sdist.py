@@ -1,14 +1,13 @@
 """Write a source distribution whose bytes depend only on the project's files."""
 
 import gzip
-import io
 import os
-import subprocess
 import tarfile
 from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 
+from gpuwheel.actions.replay.unit import EPOCH
 from gpuwheel.actions.wheel.core_metadata import wheel_name
 from gpuwheel.actions.wheel.project_table import read_project
 from gpuwheel.backend import versions
@@ -17,10 +16,10 @@ from gpuwheel.backend.targets import Target
 from gpuwheel.bazel.modules import other_modules
 from gpuwheel.common.errors import UsageError
 from gpuwheel.common.files import replacing
+from gpuwheel.common.git import GitError, run_git
 from gpuwheel.common.project_folders import ignored_paths, walk_project
+from gpuwheel.common.tarballs import add_member
 
-# 1980-01-02, so that a zip can hold these files in any time zone.
-_MTIME = 315_619_200
 _JUNK = ("__pycache__", "*.egg-info", "*.pyc", "*.o", "*.so", "*.whl", "*~", "MODULE.bazel.lock")
 
 
@@ -57,17 +56,11 @@ def write(folder: Path, target: Target, options: Options) -> str:
         gzip.GzipFile("", "wb", fileobj=stream, mtime=0) as compressed,
         tarfile.open(fileobj=compressed, mode="w", format=tarfile.PAX_FORMAT) as archive,
     ):
-        _add(archive, f"{stem}/PKG-INFO", bytes(project.as_rfc822()), False)
+        add_member(archive, f"{stem}/PKG-INFO", bytes(project.as_rfc822()), time=EPOCH)
         for path in sorted(files):
-            executable = bool(path.stat().st_mode & 0o100)
-            _add(archive, f"{stem}/{path.relative_to(root)}", path.read_bytes(), executable)
+            mode = 0o755 if path.stat().st_mode & 0o100 else 0o644
+            add_member(archive, f"{stem}/{path.relative_to(root)}", path.read_bytes(), mode, EPOCH)
     return f"{stem}.tar.gz"
-
-
-def _add(archive: tarfile.TarFile, name: str, data: bytes, executable: bool) -> None:
-    info = tarfile.TarInfo(name)
-    info.size, info.mtime, info.mode = len(data), _MTIME, 0o755 if executable else 0o644
-    archive.addfile(info, io.BytesIO(data))
 
 
 def _walk(top: Path, left_out: set[Path], *junk: str) -> Iterator[Path]:
@@ -85,18 +78,10 @@ def _walk(top: Path, left_out: set[Path], *junk: str) -> Iterator[Path]:
 
 def _git_ignores(root: Path) -> set[Path]:
     """Return the paths that git ignores, or none without git or if it ignores all of `root`."""
-    command = [
-        "git",
-        "ls-files",
-        "-z",
-        "--others",
-        "--ignored",
-        "--exclude-standard",
-        "--directory",
-    ]
+    options = ["-z", "--others", "--ignored", "--exclude-standard", "--directory"]
     try:
-        listing = subprocess.run(command, cwd=root, capture_output=True, check=False).stdout
-    except FileNotFoundError:
+        listing = run_git(root, "ls-files", *options)
+    except GitError:
         return set()
     ignored = {root / name for name in os.fsdecode(listing).split("\0") if name}
     return set() if root in ignored else ignored

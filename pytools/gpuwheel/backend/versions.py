@@ -5,7 +5,7 @@ from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
-from gpuwheel.actions.wheel.core_metadata import parse_metadata
+from gpuwheel.actions.wheel.core_metadata import parse_metadata, with_local
 from gpuwheel.backend.options import Options
 from gpuwheel.bazel.git import read_git
 from gpuwheel.common.console import print_line
@@ -38,7 +38,7 @@ def for_sdist(own: Version, options: Options) -> Version:
         raise UsageError(f"{error}, from a git tag. Rename it, or change `version-tag`.") from error
     commit = git.commit if has_commit and (git.dirty or not tagged) else None
     dirty = "dirty" if git.dirty and (tagged or has_commit) else None
-    return _labelled(max(tagged, default=own), commit, dirty)
+    return with_local(max(tagged, default=own), commit, dirty)
 
 
 def flags_without_git(options: Options) -> list[str]:
@@ -53,14 +53,9 @@ def for_wheel(released: Version, built: Version, options: Options) -> Version:
     # pip rejects a wheel from an index's sdist unless the two have one version.
     if options.asked("local-version"):
         own = (released.local or "").split(".")
-        return _labelled(released, *(p for p in (built.local or "").split(".") if p not in own))
+        return with_local(released, *(p for p in (built.local or "").split(".") if p not in own))
     print_line(
         f"note: the wheel keeps its sdist's version, {released}. "
         "`-C local-version={config}` adds a label."
     )
     return released
-
-
-def _labelled(version: Version, *parts: str | None) -> Version:
-    local = ".".join(filter(None, [version.local, *parts]))
-    return Version(f"{version.public}+{local}") if local else version

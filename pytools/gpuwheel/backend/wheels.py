@@ -7,7 +7,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from gpuwheel.actions.wheel import sbom
-from gpuwheel.actions.wheel.archive import executable_bits, write_wheel
+from gpuwheel.actions.wheel.archive import executable_bits, with_stem, write_wheel
 from gpuwheel.actions.wheel.core_metadata import parse_metadata
 
 
@@ -25,14 +25,9 @@ class UnpackedWheel:
         return f"{self.name}-{self.version}"
 
     def set_version(self, version: Version) -> None:
-        old = self._stem
-        self.version = version
-
-        def renamed(name: str) -> str:
-            return self._stem + name.removeprefix(old) if name.startswith(f"{old}.") else name
-
-        self.members = {renamed(name): data for name, data in self.members.items()}
-        self._executable = {renamed(name): bit for name, bit in self._executable.items()}
+        old, self.version = self._stem, version
+        self.members = {with_stem(n, old, self._stem): data for n, data in self.members.items()}
+        self._executable = {with_stem(n, old, self._stem): x for n, x in self._executable.items()}
         path = f"{self._stem}.dist-info/METADATA"
         metadata = parse_metadata(self.members[path])
         metadata.replace_header("Version", str(version))

@@ -1,6 +1,7 @@
 """Read the outputs and failures of a build from its build events."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from gpuwheel.actions.wheel.manifest import Bundle, Member
 from gpuwheel.bazel.json_output import json_lines
+from gpuwheel.common.records import read_record
 
 WHEELS = "gpuwheel_cells"
 BUNDLES = "gpuwheel_bundles"
@@ -18,14 +20,7 @@ _ROUND = "gpuwheel_round"
 COMMANDS = "gpuwheel_commands"
 
 # Our own steps, whose exit codes are those of `pytools`.
-_STEPS = (
-    "SourceAssemble",
-    "SourceCompile",
-    "SourceCompileOrReuse",
-    "SourceRead",
-    "WheelFinish",
-    "WheelRepack",
-)
+_STEP = re.compile(r"Source(Assemble|Compile|CompileOrReuse|Read)|Wheel(Finish|Repack)")
 
 
 @dataclass(frozen=True)
@@ -93,7 +88,7 @@ def read_events(path: Path) -> Events:
             elif group["name"] == BUNDLES:
                 bundles += [_built_bundle(n, names, root) for n in names if n.endswith(".bundle")]
     actions = [event.get("action", {}) for event in events]
-    failed = [each for each in actions if each.get("type") in _STEPS and not each.get("success")]
+    failed = [a for a in actions if _STEP.fullmatch(a.get("type", "")) and not a.get("success")]
     failures = {
         each.get("failureDetail", {}).get("spawn", {}).get("spawnExitCode", 1) for each in failed
     }
@@ -127,5 +122,5 @@ def _built_wheel(report: Path, target: str) -> BuiltWheel:
 def _built_bundle(request: str, built: list[str], root: Path) -> BuiltBundle:
     """Read a bundle, with only the members that are prebuilt or that this build has made."""
     # A wheel that has failed may have left the files of an earlier build.
-    bundle = Bundle.read(root / request)
+    bundle = read_record(Bundle, root / request)
     return BuiltBundle(bundle, root, [m for m in bundle.members if m.report in (None, *built)])

@@ -3,12 +3,12 @@
 import json
 import os
 import re
-import subprocess
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from gpuwheel.common.addresses import public_address
 from gpuwheel.common.errors import UsageError
+from gpuwheel.common.git import GitError, run_git
 
 _SHORT_LENGTH = 7
 
@@ -22,14 +22,20 @@ class GitState:
 
 
 def read_git(project: Path) -> GitState:
-    # A folder that merely lies below a repository has nothing to do with its commits.
-    if not _git(project, "ls-tree", "--name-only", "HEAD"):
-        raise _error(project, "its repository has no commit of any file in it")
-    return GitState(
-        commit=shorten(_git(project, "rev-parse", "HEAD")),
-        dirty=bool(_git(project, "status", "--porcelain", "--untracked-files=no")),
-        tags=_git(project, "tag", "--no-column", "--points-at=HEAD").splitlines(),
-    )
+    try:
+        # A folder that merely lies below a repository has nothing to do with its commits.
+        if not _git(project, "ls-tree", "--name-only", "HEAD"):
+            raise GitError("its repository has no commit of any file in it")
+        return GitState(
+            commit=shorten(_git(project, "rev-parse", "HEAD")),
+            dirty=bool(_git(project, "status", "--porcelain", "--untracked-files=no")),
+            tags=_git(project, "tag", "--no-column", "--points-at=HEAD").splitlines(),
+        )
+    except GitError as error:
+        raise UsageError(
+            f"the version comes from git, which names no commit for {project}: {error}\n  Build "
+            "in a git checkout, or take {git} out of `local-version` and unset `version-tag`."
+        ) from error
 
 
 def describe_checkout(project: Path) -> tuple[str, str]:
@@ -50,29 +56,12 @@ def shorten(commit: str) -> str:
 
 
 def _git(project: Path, *arguments: str) -> str:
-    command = ["git", "--no-optional-locks", *arguments]
-    try:
-        done = subprocess.run(
-            command, cwd=project, capture_output=True, errors="replace", check=False
-        )
-    except FileNotFoundError:
-        raise _error(project, "git is not on PATH") from None
-    if done.returncode:
-        raise _error(project, done.stderr.strip().removeprefix("fatal: "))
-    return done.stdout.strip()
-
-
-def _error(project: Path, cause: str) -> UsageError:
-    return UsageError(
-        f"the version comes from git, which names no commit for {project}: {cause}\n"
-        "  Build in a git checkout, or take {git} out of `local-version` and unset `version-tag`."
-    )
+    return run_git(project, "--no-optional-locks", *arguments).decode(errors="replace").strip()
 
 
 if __name__ == "__main__":
     try:
-        print(
-            json.dumps(asdict(read_git(Path(os.environ["GPUWHEEL_PROJECT"]))), ensure_ascii=False)
-        )
+        state = asdict(read_git(Path(os.environ["GPUWHEEL_PROJECT"])))
     except UsageError as error:
-        print(json.dumps({"error": str(error)}, ensure_ascii=False))
+        state = {"error": str(error)}
+    print(json.dumps(state, ensure_ascii=False))

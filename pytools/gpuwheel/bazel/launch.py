@@ -95,10 +95,9 @@ class Bazel:
 
     def with_catalog(self, catalog: Catalog) -> "Bazel":
         text = catalog_json(catalog)
-        rc_files = (
-            [workspace_rc(self.workspace, text)] if goes_without_bzlmod(self.workspace) else []
-        )
-        command = (*self.command, *(f"--bazelrc={path}" for path in rc_files))
+        command = self.command
+        if goes_without_bzlmod(self.workspace):
+            command += (f"--bazelrc={workspace_rc(self.workspace, text)}",)
         variables = {
             "GPUWHEEL_CATALOG": str(stored_file(text, ".json")),
             "GPUWHEEL_CACHED_LOCK": str(catalog.cached_lock or ""),

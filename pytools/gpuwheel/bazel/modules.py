@@ -5,13 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from gpuwheel.bazel import project_files
 from gpuwheel.bazel.locked_registry import locked_registry_flags
-from gpuwheel.bazel.project_files import (
-    flag_values,
-    goes_without_bzlmod,
-    module_texts,
-    pinned_version,
-)
+from gpuwheel.bazel.project_files import flag_values, pinned_version
 from gpuwheel.catalog.registry import offered_versions
 from gpuwheel.common.errors import UsageError
 from gpuwheel.fetch.store import Store
@@ -62,7 +58,7 @@ def _lock_flags(workspace: Path, bazel_version: str, offline: bool, is_local: bo
 
 def other_modules(workspace: Path) -> list[str]:
     """Return the modules that a project needs from another registry than the locked one."""
-    if goes_without_bzlmod(workspace):
+    if project_files.goes_without_bzlmod(workspace):
         return []
     local = {
         name: workspace / path.replace("%workspace%", str(workspace))
@@ -104,7 +100,7 @@ def _needs(calls: list[_Call], offered: dict[str, list[str]]) -> Iterator[str]:
 
 
 def _calls(folder: Path) -> Iterator[_Call]:
-    for text in module_texts(folder):
+    for text in project_files.module_texts(folder):
         try:
             nodes = list(ast.walk(ast.parse(text)))
         except (SyntaxError, ValueError):

@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import pairwise, takewhile
 from pathlib import Path
 
-from gpuwheel.common.user_text import read_user_text
+from gpuwheel.common.files import read_user_text
 
 _WORKSPACE_FILES = ("WORKSPACE.bazel", "WORKSPACE")
 #: The lines of a .bazelrc that apply to a build with no `--config`.

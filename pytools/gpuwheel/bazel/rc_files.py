@@ -13,8 +13,8 @@ from gpuwheel.bazel.project_files import flag_values
 from gpuwheel.bazel.stored import stored_file
 from gpuwheel.bazel.version import BAZEL_7
 from gpuwheel.catalog.table import load_table
+from gpuwheel.common.files import read_user_text
 from gpuwheel.common.paths import cache_dir, module_root
-from gpuwheel.common.user_text import read_user_text
 from gpuwheel.fetch.store import Store
 
 _DISK_CACHE_SIZE = "10G"

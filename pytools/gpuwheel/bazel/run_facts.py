@@ -15,13 +15,11 @@ def read_run(project: Path, environment: Mapping[str, str]) -> dict[str, str]:
     utc = timezone.utc
     now = datetime.fromtimestamp(int(epoch), utc) if epoch.isdecimal() else datetime.now(utc)
     repository, commit = describe_checkout(project)
-    ids = {
-        key: environment.get(f"GITHUB_RUN_{key.upper()}", "") for key in ("id", "number", "attempt")
-    }
+    keys = ("id", "number", "attempt")
+    ids = {key: environment.get(f"GITHUB_RUN_{key.upper()}", "") for key in keys}
     return ids | {"date": f"{now:%Y%m%d}", "repository": repository, "commit": commit}
 
 
 if __name__ == "__main__":
-    print(
-        json.dumps(read_run(Path(os.environ["GPUWHEEL_PROJECT"]), os.environ), ensure_ascii=False)
-    )
+    run = read_run(Path(os.environ["GPUWHEEL_PROJECT"]), os.environ)
+    print(json.dumps(run, ensure_ascii=False))

@@ -7,13 +7,13 @@ from gpuwheel.common.files import replacing
 from gpuwheel.common.paths import cache_dir
 
 
-def stored_file(text: str, suffix: str) -> Path:
-    """Store a text and return its path. A text that starts with `#!` is made executable."""
-    data = text.encode()
+def stored_file(contents: str | bytes, suffix: str) -> Path:
+    """Store a file and return its path. One that starts with `#!` is made executable."""
+    data = contents.encode() if isinstance(contents, str) else contents
     path = cache_dir() / "settings" / (hashlib.sha256(data).hexdigest()[:16] + suffix)
     if not path.exists():
         with replacing(path) as scratch:
             # An address may hold a password.
-            scratch.touch(mode=0o700 if text.startswith("#!") else 0o600)
+            scratch.touch(mode=0o700 if data.startswith(b"#!") else 0o600)
             scratch.write_bytes(data)
     return path

@@ -9,8 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from gpuwheel.bazel.stored import stored_file
-from gpuwheel.common.files import replacing
-from gpuwheel.common.paths import cache_dir
 from gpuwheel.fetch.certificates import read_certificates, system_bundle
 
 _JKS_MAGIC, _JKS_VERSION, _TRUSTED_CERTIFICATE = 0xFEEDFEED, 2, 2
@@ -32,11 +30,7 @@ def trust_store_flags(sdk: Path) -> list[str]:
         return []
     # The SDK's public authorities stay trusted, since the system's store may be old or trimmed.
     certificates = read_certificates([bundle, sdk / "ssl/cacert.pem"])
-    name = hashlib.sha256("".join(certificates).encode()).hexdigest()[:16]
-    path = cache_dir() / "settings" / f"{name}.jks"
-    if not path.exists():
-        with replacing(path) as scratch:
-            scratch.write_bytes(_java_key_store(list(_usable_by_java(certificates))))
+    path = stored_file(_java_key_store(list(_usable_by_java(certificates))), ".jks")
     # On the command line, this would win over every .bazelrc.
     flag = f"--host_jvm_args=-Djavax.net.ssl.trustStore={path}"
     rc_file = stored_file(f"startup {shlex.quote(flag)}\n", ".bazelrc")

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gpuwheel.common.errors import UsageError, unknown
-from gpuwheel.common.files import read_toml
-from gpuwheel.common.user_text import read_user_text
+from gpuwheel.common.files import read_toml, read_user_text
 
 Declaration = dict[str, Any]
 
@@ -39,9 +38,8 @@ _EXTENSION = "@gpuwheel//:extensions.bzl"
 def read_declarations(project: Path) -> dict[str, Declaration]:
     found: dict[str, Declaration] = {}
     for path in filter(Path.is_file, (project / "pyproject.toml", project / "MODULE.bazel")):
-        for name, fields in (
-            _in_toml(path) if path.suffix == ".toml" else module_tags(path, "config")
-        ):
+        is_toml = path.suffix == ".toml"
+        for name, fields in _in_toml(path) if is_toml else module_tags(path, "config"):
             where = f"the config '{name}' in {path}"
             if name in found:
                 raise UsageError(f"{where} is declared twice. Keep one declaration.")
@@ -76,10 +74,7 @@ def module_tags(path: Path, tag: str) -> list[tuple[str, Any]]:
         }
         calls = [n for n in nodes if isinstance(n, ast.Call) and ast.unparse(n.func) in tags]
         given = [
-            {
-                str(word.arg).replace("_", "-"): ast.literal_eval(word.value)
-                for word in call.keywords
-            }
+            {str(w.arg).replace("_", "-"): ast.literal_eval(w.value) for w in call.keywords}
             for call in calls
         ]
     except (SyntaxError, ValueError) as error:

@@ -11,7 +11,7 @@ from gpuwheel.catalog.recipe import Layout, Recipe, Wants
 from gpuwheel.catalog.upstream import parse_release
 from gpuwheel.common.addresses import public_address
 from gpuwheel.common.errors import UsageError
-from gpuwheel.common.user_text import read_user_text
+from gpuwheel.common.files import read_user_text
 
 PREFIX = "source-"
 

@@ -17,24 +17,12 @@ from gpuwheel.cli.options import console
 from gpuwheel.cli.publish import index, publish, verify
 from gpuwheel.common.errors import GpuwheelError
 
+_COMMANDS = [build, test, init, configs, lock, fetch, verify, index, publish, doctor, clean, bazel]
 _EXIT_INTERRUPTED = 130
 
 
 @click.group(
-    commands=[
-        build,
-        test,
-        init,
-        configs,
-        lock,
-        fetch,
-        verify,
-        index,
-        publish,
-        doctor,
-        clean,
-        bazel,
-    ],
+    commands=_COMMANDS,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 def pytools() -> None:

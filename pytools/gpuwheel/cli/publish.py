@@ -15,12 +15,9 @@ if TYPE_CHECKING:
     from gpuwheel.catalog.table import Config
     from gpuwheel.publish.verify import Verification
 
+_EXISTING = click.Path(exists=True, path_type=Path)
 wheels_argument = click.argument(
-    "paths",
-    nargs=-1,
-    required=True,
-    metavar="WHEEL or DIR...",
-    type=click.Path(exists=True, path_type=Path),
+    "paths", nargs=-1, required=True, metavar="WHEEL or DIR...", type=_EXISTING
 )
 provided_option = click.option(
     "--provided", multiple=True, metavar="GLOB", help="A library that the wheel's users have."
@@ -36,14 +33,10 @@ def verify(paths: tuple[Path, ...], provided: tuple[str, ...], as_json: bool) ->
     verifications = _verifications(_wheels(paths), provided)
     if as_json:
         wheels = [
-            {
-                "path": str(verification.path),
-                "archs": verification.archs,
-                "earned_tag": verification.earned_tag,
-                "binaries_read": verification.binaries_read,
-                "faults": [{"kind": f.kind, "message": f.message} for f in verification.faults],
-            }
-            for verification in verifications
+            vars(each)
+            | {"path": str(each.path)}
+            | {"faults": [{"kind": f.kind, "message": f.message} for f in each.faults]}
+            for each in verifications
         ]
         click.echo(json.dumps({"format": options.JSON_FORMAT, "wheels": wheels}, indent=2))
     else:
@@ -132,15 +125,11 @@ def _verifications(wheels: Sequence[Path], provided: Sequence[str]) -> "list[Ver
 
 def _print_verifications(verifications: "Sequence[Verification]", to_stderr: bool) -> None:
     rows = [("wheel", "faults", "earns", "architectures")]
-    rows += [
-        (
-            v.path.name,
-            str(len(v.faults)),
-            (v.earned_tag or "").removesuffix("_x86_64") if v.binaries_read else "(not read)",
-            " ".join(v.archs),
+    for each in verifications:
+        tag = (
+            (each.earned_tag or "").removesuffix("_x86_64") if each.binaries_read else "(not read)"
         )
-        for v in verifications
-    ]
+        rows.append((each.path.name, str(len(each.faults)), tag, " ".join(each.archs)))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row, verification in zip(rows, [None, *verifications], strict=True):
         click.echo("  ".join(map(str.ljust, row, widths)).rstrip(), err=to_stderr)

@@ -1,6 +1,7 @@
 """Read and write files safely."""
 
 import hashlib
+import json
 import os
 import shutil
 import sys
@@ -24,6 +25,12 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from error
+
+
+def read_user_text(path: Path) -> str:
+    """Read text with any line ends and byte-order mark. PowerShell's `>` writes UTF-16."""
+    encoding = json.detect_encoding(path.read_bytes())
+    return path.read_text(encoding=encoding, errors="replace")
 
 
 @contextmanager
@@ -64,3 +71,16 @@ def sha256_of(path: Path) -> str:
         while chunk := stream.read(1 << 20):
             digest.update(chunk)
     return digest.hexdigest()
+
+
+def names_below(root: Path) -> list[str]:
+    """List a folder's files by their relative paths, following the links of a sandbox."""
+    found = (Path(top, name) for top, _, names in os.walk(root, followlinks=True) for name in names)
+    return sorted(str(path.relative_to(root)) for path in found)
+
+
+def link_or_copy(source: str | Path, destination: str | Path) -> None:
+    try:
+        os.link(source, destination)
+    except OSError:  # The file system has no hard links.
+        shutil.copy2(source, destination)

@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
+from gpuwheel.common.files import read_user_text
 from gpuwheel.common.paths import cache_dir
-from gpuwheel.common.user_text import read_user_text
 
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 

@@ -1,7 +1,8 @@
-"""The tarballs inside a package, as streams that are never held whole in memory."""
+"""Read the tarballs inside a package as streams, and write members that depend on no file."""
 
 import io
 import os
+import tarfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Literal, cast
@@ -11,6 +12,14 @@ from gpuwheel.common.safe_archives import open_zip
 
 #: A stream, and tarfile's mode for it.
 Tarball = tuple[IO[bytes], Literal["r:*", "r:"]]
+
+
+def add_member(
+    tar: tarfile.TarFile, name: str, data: bytes, mode: int = 0o644, time: int = 0
+) -> None:
+    member = tarfile.TarInfo(name)
+    member.size, member.mode, member.mtime = len(data), mode, time
+    tar.addfile(member, io.BytesIO(data))
 
 
 def tarballs(archive: Path) -> Iterator[Tarball]:

@@ -83,11 +83,8 @@ def _download(package: Package, network: Network) -> str | None:
                 break
             except Exception as error:  # each client has exceptions of its own
                 message = message_of(error)
-                if (
-                    attempt == _ATTEMPTS
-                    or isinstance(error, FetchError)
-                    or _NOT_FOUND.search(message)
-                ):
+                is_final = isinstance(error, FetchError) or _NOT_FOUND.search(message)
+                if is_final or attempt == _ATTEMPTS:
                     return message
                 time.sleep(attempt)
     return None

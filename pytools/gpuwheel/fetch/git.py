@@ -1,15 +1,16 @@
 """A git repository at one commit, with its submodules, as an archive whose bytes never vary."""
 
 import os
-import subprocess
 import tarfile
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from gpuwheel.catalog.lock import Package
 from gpuwheel.common.addresses import without_credentials
 from gpuwheel.common.errors import FetchError
 from gpuwheel.common.files import replacing, sha256_of
+from gpuwheel.common.git import GitError, run_git
 from gpuwheel.common.paths import scratch_dir
 from gpuwheel.fetch.certificates import default_bundle
 from gpuwheel.fetch.downloads import download_path
@@ -75,25 +76,14 @@ def _plain(member: tarfile.TarInfo) -> tarfile.TarInfo:
 
 
 def _git(folder: Path, *arguments: str, check: bool = True) -> str:
-    options = ["-c", "core.autocrlf=false", "-c", "core.eol=lf"]
-    # conda's git trusts only a bundle of its own.
-    bundle = default_bundle()
-    if bundle and not _run_git(folder, ["config", "--get", "http.sslCAInfo"], check=False):
-        options += ["-c", f"http.sslCAInfo={bundle}"]
-    return _run_git(folder, [*options, *arguments], check)
-
-
-def _run_git(folder: Path, arguments: list[str], check: bool) -> str:
-    command = ["git", *arguments]
     # Inside a git hook, these would name the user's own repository.
     own = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
-    environment = {name: value for name, value in os.environ.items() if name not in own}
+    run = partial(run_git, folder, env={k: v for k, v in os.environ.items() if k not in own})
+    options = ["-c", "core.autocrlf=false", "-c", "core.eol=lf"]
     try:
-        done = subprocess.run(
-            command, cwd=folder, env=environment, capture_output=True, check=False
-        )
-    except FileNotFoundError:
-        raise FetchError("a source comes from git, which is not on PATH. Install it.") from None
-    if check and done.returncode:
-        raise FetchError(f"git failed: {without_credentials(os.fsdecode(done.stderr)).strip()}")
-    return os.fsdecode(done.stdout)
+        # conda's git trusts only a bundle of its own.
+        if (bundle := default_bundle()) and not run("config", "http.sslCAInfo", codes=(0, 1)):
+            options += ["-c", f"http.sslCAInfo={bundle}"]
+        return os.fsdecode(run(*options, *arguments, codes=(0,) if check else (0, 1, 128)))
+    except GitError as error:
+        raise FetchError(f"git failed: {without_credentials(str(error))}") from None

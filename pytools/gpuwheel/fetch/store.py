@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from gpuwheel.catalog.catalog import Catalog, Sdk
@@ -41,7 +42,6 @@ class Store:
 
     def _install(self, sdk: Sdk, folder: Path) -> None:
         # These are slow to import, and a warm build never gets here.
-
         from gpuwheel.fetch.origins import fetch_archives
         from gpuwheel.fetch.unpack import unpack
 
@@ -55,12 +55,8 @@ class Store:
             shutil.rmtree(staging, ignore_errors=True)
             staging.mkdir()
             try:
-                unpack(
-                    archives,
-                    sdk.recipe.layout,
-                    staging,
-                    gcc_sdk=lambda: staging if sdk.name == "gcc" else self.fetch("gcc"),
-                )
+                gcc_sdk = (lambda: staging) if sdk.name == "gcc" else partial(self.fetch, "gcc")
+                unpack(archives, sdk.recipe.layout, staging, gcc_sdk)
                 if sdk.recipe.program and not (staging / sdk.recipe.program).exists():
                     raise FetchError(
                         f"it has no {sdk.recipe.program}. Check the config's `root` and packages."

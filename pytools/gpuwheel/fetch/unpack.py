@@ -9,6 +9,7 @@ from gpuwheel.catalog.lock import Package
 from gpuwheel.catalog.recipe import Layout
 from gpuwheel.common.errors import FetchError
 from gpuwheel.common.extract import extract, files_below
+from gpuwheel.common.files import link_or_copy
 from gpuwheel.fetch import stubs
 
 
@@ -55,13 +56,6 @@ def unpack(
         lines = (root / name).read_text(encoding="utf-8").splitlines(keepends=True)
         _write(root / name, "".join(line for line in lines if not line.startswith(start)))
     _prune(root)
-
-
-def link_or_copy(source: str | Path, destination: str | Path) -> None:
-    try:
-        os.link(source, destination)
-    except OSError:  # The file system has no hard links.
-        shutil.copy2(source, destination)
 
 
 def _only_match(root: Path, pattern: str) -> Path:

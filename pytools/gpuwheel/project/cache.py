@@ -4,11 +4,11 @@ import functools
 import os
 import re
 import shutil
-import stat
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from gpuwheel.bazel.servers import running_bazels
@@ -114,18 +114,11 @@ def _folders(top: Path) -> Iterator[str]:
 def _size(entries: Sequence[Path], counted: set[int]) -> int:
     """Return the bytes on disk, counting a file with several hard links once."""
     total = 0
-    pending = list(map(str, entries))
-    while pending:
-        path = pending.pop()
-        try:
-            status = os.lstat(path)
-            if stat.S_ISDIR(status.st_mode):
-                pending += [os.path.join(path, name) for name in os.listdir(path)]
-            elif status.st_nlink > 1:
-                if status.st_ino in counted:
-                    continue
-                counted.add(status.st_ino)
-        except OSError:  # A running build has removed it.
-            continue
-        total += status.st_blocks * 512
+    folders = [path for path in entries if not path.is_symlink()]
+    below = (Path(top, n) for path in folders for top, d, f in os.walk(path) for n in (*d, *f))
+    for path in chain(entries, below):
+        with suppress(OSError):  # A running build has removed it.
+            status = path.lstat()
+            total += 0 if status.st_ino in counted else status.st_blocks * 512
+            counted.add(status.st_ino)
     return total

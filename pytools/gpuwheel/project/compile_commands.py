@@ -13,7 +13,7 @@ from gpuwheel.common.words import counted
 from gpuwheel.project.plan import Plan
 from gpuwheel.project.project import Project
 from gpuwheel.project.recording.editor import Editor
-from gpuwheel.project.recording.runs import RoundOutput, Runs
+from gpuwheel.project.runs import RoundOutput, Runs
 
 _PATH = re.compile(r"%\{execroot\}/(.*)")
 
@@ -24,17 +24,20 @@ def write_compile_commands(runs: Runs, plan: Plan, found: list[RoundOutput]) -> 
     events = runs.events(plan, COMMANDS)
     rules = [json.loads(path.read_bytes()) for _, path in events.reports]
     configs = list(dict.fromkeys([*plan.axes.configs, *(rule["config"] for rule in rules)]))
-    folder = project.source.folder if project.source else project.workspace
     entries: dict[str, dict[str, object]] = {}
     for rule in sorted(rules, key=lambda rule: configs.index(rule["config"])):
         for arguments in _commands(rule, found, project, events.root):
-            entry = {"directory": str(folder), "file": arguments[-1], "arguments": arguments}
+            entry = {
+                "directory": str(project.folder),
+                "file": arguments[-1],
+                "arguments": arguments,
+            }
             entries.setdefault(arguments[-1], dict(entry))
     if not entries:
         report("warning: wrote no compile_commands.json, since no compile is known here.")
         return
     is_archive = project.source and project.source.is_archive
-    path = (Path.cwd() if is_archive else folder) / "compile_commands.json"
+    path = (Path.cwd() if is_archive else project.folder) / "compile_commands.json"
     write_text(path, json.dumps([entries[file] for file in sorted(entries)], indent=2) + "\n")
     report(f"Wrote {path}, for {counted(len(entries), 'file')}.")
 

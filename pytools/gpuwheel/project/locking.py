@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from gpuwheel.actions.pep517.lacking import not_ready
 from gpuwheel.bazel.events import INSPECTIONS
 from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.catalog import build_inputs, sources
@@ -18,7 +17,7 @@ from gpuwheel.project.existing.prepare import prepare
 from gpuwheel.project.plan import supported_configs
 from gpuwheel.project.project import Project
 from gpuwheel.project.recording.requirements import Locker
-from gpuwheel.project.recording.runs import Runs
+from gpuwheel.project.runs import Runs
 from gpuwheel.project.wheel_targets import find_wheels
 from gpuwheel.project.workspace import own_folders
 
@@ -69,19 +68,19 @@ def _may_need_more(project: Project, patterns: Sequence[str]) -> bool:
 def _lock_build_inputs(project: Project, patterns: Sequence[str]) -> None:
     bazel = project.bazel()
     if project.source:
-        prepare(Runs(project, bazel, ()), INSPECTIONS, project.own_lock)
+        prepare(Runs(project, bazel), INSPECTIONS, project.own_lock)
         return
     targets = find_wheels(bazel, patterns, project.settings.out, with_dependencies=True)
     torches = [entry for target in targets for entry in _torch_entries(project, target)]
     if lacking := [entry for entry in dict.fromkeys(torches) if entry not in project.catalog.lock]:
         resolve.lock(project.store, project.own_lock, lacking)
         project = project.reloaded()
-    locker = Locker(Runs(project, bazel.with_catalog(project.catalog), ()), project.own_lock)
+    locker = Locker(Runs(project, bazel.with_catalog(project.catalog)), project.own_lock)
     for target in filter(lambda target: target.from_source, targets):
         for request in _requests(project, target, targets):
             for found in locker.build(request.plan_targets([target]), INSPECTIONS):
                 if found.round.wants_torch:
-                    raise not_ready(found.round)
+                    found.round.check_ready()
 
 
 def _configs_of(project: Project, target: WheelTarget) -> list[str]:
@@ -126,11 +125,8 @@ def _requests(
 def _entries_of(name: str, catalog: Catalog) -> list[str]:
     """Return the lock entries for a name. A config has its SDK's and its own torch builds'."""
     if name not in catalog.configs:
-        return [
-            catalog.table.recipes[name].pins
-            if name.startswith(sources.PREFIX) and name in catalog.table.recipes
-            else name
-        ]
+        is_source = name.startswith(sources.PREFIX) and name in catalog.table.recipes
+        return [catalog.table.recipes[name].pins if is_source else name]
     own = [f"torch-{build}" for build in catalog.torches if build.endswith(f"+{name}")]
     return [catalog.table.recipes[name].pins, *own] if name in catalog.table.recipes else own
 

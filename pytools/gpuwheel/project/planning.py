@@ -13,8 +13,8 @@ from gpuwheel.project.existing.source import home_of
 from gpuwheel.project.plan import Plan
 from gpuwheel.project.recording.live_output import live_output
 from gpuwheel.project.recording.rounds import record
-from gpuwheel.project.recording.runs import RoundOutput, Runs
 from gpuwheel.project.recording.store import Recordings
+from gpuwheel.project.runs import RoundOutput, Runs
 
 
 def foresee(runs: Runs, patterns: Sequence[str]) -> Plan:
@@ -26,7 +26,9 @@ def foresee(runs: Runs, patterns: Sequence[str]) -> Plan:
 
 
 def plan_fetch(runs: Runs, patterns: Sequence[str]) -> Plan:
-    return _prepare(runs, INSPECTIONS).plan if runs.project.source else foresee(runs, patterns)
+    return (
+        prepare.prepare(runs, INSPECTIONS).plan if runs.project.source else foresee(runs, patterns)
+    )
 
 
 def plan_and_build(
@@ -37,11 +39,10 @@ def plan_and_build(
     compile_commands: bool,
 ) -> tuple[Plan, Outcome]:
     plan, first = foresee(runs, patterns), list[RoundOutput]()
-    settings, report = runs.project.settings, runs.project.store.report
     with _own_builds(runs, plan, verbose) as recordings:
         try:
             if runs.project.source:
-                prepared = _prepare(runs, round_group(0, 0) if recordings else INSPECTIONS)
+                prepared = prepare.prepare(runs, round_group(0, 0) if recordings else INSPECTIONS)
                 plan, first = prepared.plan, prepared.found
             announce(plan)
             if compile_commands:  # First, since it is most wanted while the sources do not compile.
@@ -52,13 +53,7 @@ def plan_and_build(
             if not runs.failed:
                 raise
             return runs.failed, Outcome(failed=runs.failed.cells, counts=runs.counts, error=error)
-        outcome = build(runs.bazel, plan, settings, runs.flags, report)
-    return plan, replace(outcome, counts=outcome.counts + runs.counts)
-
-
-def _prepare(runs: Runs, group: str) -> prepare.Prepared:
-    # Nothing is written into the project, so its build requirements are locked in the cache.
-    return prepare.prepare(runs, group, lock=runs.project.cached_lock)
+        return plan, build(runs, plan)
 
 
 @contextmanager
@@ -76,10 +71,7 @@ def _own_builds(runs: Runs, plan: Plan, verbose: bool) -> Iterator[Recordings | 
                 home.mkdir(parents=True, exist_ok=True)
                 stack.enter_context(live_output(home / "output"))
                 flags.append(f"live_output={home / 'output'}")
-            runs.flags = [
-                *(f"--@gpuwheel//toolchains/source:{flag}" for flag in flags),
-                *runs.flags,
-            ]
+            runs.flags = [*(f"--@gpuwheel//toolchains/source:{f}" for f in flags), *runs.flags]
         if has_records and project.settings.way != "general":
             recordings = Recordings(home / "recorded-1")
             variables = runs.bazel.environment | {"GPUWHEEL_RECORDED": str(recordings.folder)}

@@ -2,19 +2,14 @@
 
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from gpuwheel.bazel import host
 from gpuwheel.bazel.git import read_git
-from gpuwheel.bazel.host import (
-    FULL_SANDBOX_BUILD_FLAG,
-    WEAK_SANDBOX_STARTUP_FLAG,
-    check_host,
-    has_user_namespaces,
-)
 from gpuwheel.bazel.launch import Bazel
 from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.catalog.catalog import Catalog
@@ -26,7 +21,7 @@ from gpuwheel.project.axes import Axes, bazel_flags
 from gpuwheel.project.cache import use_cache
 from gpuwheel.project.existing.source import ExistingProject
 from gpuwheel.project.plan import Plan, make_plan, supported_configs
-from gpuwheel.project.settings.load import load_settings
+from gpuwheel.project.settings.load import Flags, load_settings
 from gpuwheel.project.settings.model import Settings
 from gpuwheel.project.wheel_targets import find_wheels
 from gpuwheel.project.workspace import existing_project, find_targets, own_workspace
@@ -42,7 +37,7 @@ class Project:
 
     @classmethod
     def open(
-        cls, workspace: Path, flags: Mapping[str, object], report: Report, is_archive: bool = False
+        cls, workspace: Path, flags: Flags, report: Report, is_archive: bool = False
     ) -> "Project":
         settings = load_settings(workspace, os.environ, flags, is_archive)
         for name in settings.for_existing_projects:
@@ -50,9 +45,7 @@ class Project:
         return cls(workspace, settings, Store(Catalog.load(workspace), settings.network, report))
 
     @classmethod
-    def open_existing(
-        cls, source: ExistingProject, flags: Mapping[str, object], report: Report
-    ) -> "Project":
+    def open_existing(cls, source: ExistingProject, flags: Flags, report: Report) -> "Project":
         settings = load_settings(source.folder, os.environ, flags, is_archive=source.is_archive)
         catalog = Catalog.load(source.folder, source.workspace / "pytools.lock")
         source.workspace.mkdir(parents=True, exist_ok=True)
@@ -60,14 +53,10 @@ class Project:
 
     @classmethod
     def find(
-        cls,
-        arguments: Sequence[str],
-        flags: Mapping[str, object],
-        report: Report,
-        any_folder: bool = False,
+        cls, arguments: Sequence[str], flags: Flags, report: Report, any_folder: bool = False
     ) -> tuple["Project", list[str]]:
         """Return the project that the command line means, and its target patterns."""
-        check_host()
+        host.check_host()
         use_cache(cache_dir())
         if given := existing_project(arguments, any_folder):
             source = ExistingProject.open(given)
@@ -81,6 +70,11 @@ class Project:
     @property
     def catalog(self) -> Catalog:
         return self.store.catalog
+
+    @property
+    def folder(self) -> Path:
+        """Where the user's files are."""
+        return self.source.folder if self.source else self.workspace
 
     @property
     def own_lock(self) -> Path:
@@ -112,14 +106,14 @@ class Project:
         """Set up Bazel with the settings as its defaults, refusing bad ones before a download."""
         flags = bazel_flags(self.axes(), self.settings)
         # Nothing tells us what sandbox a remote executor's workers can make.
-        if has_user_namespaces() and not self.settings.remote.executor:
-            flags.append(FULL_SANDBOX_BUILD_FLAG)
+        if host.has_user_namespaces() and not self.settings.remote.executor:
+            flags.append(host.FULL_SANDBOX_BUILD_FLAG)
         bazel = Bazel.set_up(self.workspace, self.store, flags, self.settings.remote)
         out = {"GPUWHEEL_OUT": str(self.settings.out.resolve())}
         bazel = replace(bazel, environment=bazel.environment | out)
-        if has_user_namespaces():
+        if host.has_user_namespaces():
             return bazel
-        return replace(bazel, command=(*bazel.command, WEAK_SANDBOX_STARTUP_FLAG))
+        return replace(bazel, command=(*bazel.command, host.WEAK_SANDBOX_STARTUP_FLAG))
 
     def plan(self, bazel: Bazel, patterns: Sequence[str]) -> Plan:
         return self.plan_targets(find_wheels(bazel, patterns, self.settings.out))

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 MODULE = """\
 module(name = {name})
@@ -20,16 +19,8 @@ _FIRST = ("name", "srcs", "hdrs")
 _INDENT = "    "
 
 
-@dataclass(frozen=True)
-class Select:
-    common: list[str]
-    branches: Mapping[str, list[str]]
-
-
-@dataclass(frozen=True)
-class Glob:
-    patterns: list[str]
-    exclude: list[str]
+class Code(str):
+    """An expression, which is written as it is."""
 
 
 def call(rule: str, **attributes: object) -> str:
@@ -44,19 +35,13 @@ def call(rule: str, **attributes: object) -> str:
 
 
 def text(value: object, depth: int = 0) -> str:
-    if isinstance(value, Select):
-        select = f"select({text({**value.branches, '//conditions:default': []}, depth)})"
-        return f"{text(value.common, depth)} + {select}" if value.common else select
-    if isinstance(value, Glob):
-        parts = [text(value.patterns, depth + 1), f"exclude = {text(value.exclude, depth + 1)}"]
-        return f"glob({_lines(parts, depth)})"
     if isinstance(value, list):
         items = [text(item, depth + 1) for item in value]
         return f"[{_lines(items, depth) if len(items) > 1 else ''.join(items)}]"
     if isinstance(value, Mapping):
         pairs = [f"{text(key)}: {text(item, depth + 1)}" for key, item in value.items()]
         return f"{{{_lines(pairs, depth)}}}"
-    return str(value) if isinstance(value, bool) else json.dumps(value, ensure_ascii=False)
+    return str(value) if isinstance(value, bool | Code) else json.dumps(value, ensure_ascii=False)
 
 
 def _lines(items: list[str], depth: int) -> str:

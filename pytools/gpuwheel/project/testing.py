@@ -11,13 +11,7 @@ from gpuwheel.project.build import Outcome
 from gpuwheel.project.deliver import Delivered
 from gpuwheel.project.plan import Cell, Plan
 from gpuwheel.project.project import Project
-from gpuwheel.publish.install_test.run import (
-    FAILED,
-    InstallTest,
-    InstallTestResult,
-    ProjectTests,
-    run_install_test,
-)
+from gpuwheel.publish.install_test.run import FAILED, InstallTest, InstallTestResult
 
 
 @dataclass(frozen=True)
@@ -27,23 +21,21 @@ class TestedCell:
     path: Path
     result: InstallTestResult
 
+    @property
+    def has_failed(self) -> bool:
+        return self.result.status == FAILED
 
-def read_tests(project: Project) -> ProjectTests:
-    """Read the test settings, and refuse mistakes before the build."""
-    settings = project.settings
-    folder = project.source.folder if project.source else project.workspace
-    for name in settings.test_sources:
+
+def check_settings(project: Project) -> None:
+    """Refuse mistakes in the test settings, before the build."""
+    folder = project.folder
+    for name in project.settings.test_sources:
         inside = not PurePath(name).is_absolute() and ".." not in PurePath(name).parts
         if not (inside and (folder / name).exists()):
             raise UsageError(f"`test-sources` has '{name}', which is no path inside {folder}.")
-    return ProjectTests(
-        folder, settings.test_command, settings.test_requires, settings.test_sources
-    )
 
 
-def run_tests(
-    project: Project, plan: Plan, outcome: Outcome, tests: ProjectTests
-) -> Iterator[TestedCell]:
+def run_tests(project: Project, plan: Plan, outcome: Outcome) -> Iterator[TestedCell]:
     # A wheel for many cells is tried once for each Python.
     install_tests: dict[tuple[Path, str], tuple[Cell, InstallTest]] = {}
     for cell in plan.cells:
@@ -52,22 +44,18 @@ def run_tests(
             install_tests.setdefault((path, cell.python.name), (cell, install_test))
     for number, ((path, _), (cell, install_test)) in enumerate(install_tests.items(), start=1):
         project.store.report(f"testing {cell}")
-        result = run_install_test(
-            install_test, tests, project.store, is_last=number == len(install_tests)
-        )
-        yield TestedCell(cell, path, result)
-
-
-def count_failed(tested: list[TestedCell]) -> int:
-    return sum(each.result.status == FAILED for each in tested)
+        yield TestedCell(cell, path, install_test.run(is_last=number == len(install_tests)))
 
 
 def _install_test(
     cell: Cell, outcome: Outcome, project: Project
 ) -> tuple[Path | None, InstallTest]:
     """Return the cell's wheel or bundle, or None if it failed to build, and its install test."""
-    configs = project.catalog.configs
-    install_test = InstallTest(configs[cell.config], cell.python.name, cell.torch, [], [], [])
+    configs, settings = project.catalog.configs, project.settings
+    tests = (project.folder, settings.test_command, settings.test_requires, settings.test_sources)
+    install_test = InstallTest(
+        project.store, *tests, configs[cell.config], cell.python.name, cell.torch
+    )
     for each in outcome.bundles:
         if cell.is_of(each.bundle) and each.wheels:
             as_is = {member.target for member in each.bundle.members if member.kind == "prebuilt"}

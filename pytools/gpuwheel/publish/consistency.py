@@ -19,7 +19,18 @@ from gpuwheel.common.words import listed
 _UNRECORDED = ("RECORD", "RECORD.jws", "RECORD.p7s")
 
 
-def dist_info_of(archive: zipfile.ZipFile) -> str:
+def check(archive: zipfile.ZipFile, filename: str) -> tuple[bytes, dict[str, list[str]]]:
+    """Return a wheel's METADATA, and its faults by their kind."""
+    dist_info = _dist_info_of(archive)
+    metadata = archive.read(f"{dist_info}/METADATA")
+    return metadata, {
+        "name": list(_name_faults(filename, dist_info, parse_metadata(metadata))),
+        "tag": list(_tag_faults(filename, archive.read(f"{dist_info}/WHEEL"))),
+        "record": list(_record_faults(archive, dist_info)),
+    }
+
+
+def _dist_info_of(archive: zipfile.ZipFile) -> str:
     tops = {name.partition("/")[0] for name in archive.namelist()}
     folders = sorted(top for top in tops if top.endswith(".dist-info"))
     if len(folders) != 1:
@@ -30,7 +41,7 @@ def dist_info_of(archive: zipfile.ZipFile) -> str:
     return folders[0]
 
 
-def name_faults(filename: str, dist_info: str, metadata: Message) -> Iterator[str]:
+def _name_faults(filename: str, dist_info: str, metadata: Message) -> Iterator[str]:
     project, version, _, _ = parse_wheel_filename(filename)
     folder_name, _, folder_version = dist_info.removesuffix(".dist-info").rpartition("-")
     for source, name, text in [
@@ -41,7 +52,7 @@ def name_faults(filename: str, dist_info: str, metadata: Message) -> Iterator[st
             yield f"{source} says {name} {text}, and the file name {project} {version}"
 
 
-def tag_faults(filename: str, wheel_file: bytes) -> Iterator[str]:
+def _tag_faults(filename: str, wheel_file: bytes) -> Iterator[str]:
     _, _, build, named = parse_wheel_filename(filename)
     fields = parse_metadata(wheel_file)
     lines = [str(line).strip() for line in fields.get_all("Tag", [])]
@@ -60,7 +71,7 @@ def tag_faults(filename: str, wheel_file: bytes) -> Iterator[str]:
         )
 
 
-def record_faults(archive: zipfile.ZipFile, dist_info: str) -> Iterator[str]:
+def _record_faults(archive: zipfile.ZipFile, dist_info: str) -> Iterator[str]:
     names = [member.filename for member in archive.infolist() if not member.is_dir()]
     lines = archive.read(f"{dist_info}/RECORD").decode(errors="replace").splitlines()
     rows = {row[0]: [*row[1:], "", ""] for row in csv.reader(lines) if row and row[0][-1:] != "/"}

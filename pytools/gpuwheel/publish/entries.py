@@ -59,25 +59,18 @@ def read_entry(wheel: Path, variant: str) -> tuple[IndexEntry, bytes]:
     version_of(wheel)  # Refuses a name that is no wheel's.
     try:
         with open_zip(wheel) as archive:
-            dist_info = consistency.dist_info_of(archive)
-            data = archive.read(f"{dist_info}/METADATA")
-            fields = parse_metadata(data)
-            damage = list(consistency.record_faults(archive, dist_info))
-            misnamed = [
-                *consistency.name_faults(wheel.name, dist_info, fields),
-                *consistency.tag_faults(wheel.name, archive.read(f"{dist_info}/WHEEL")),
-            ]
+            data, faults = consistency.check(archive, wheel.name)
     except RefusedArchive as error:
         raise VerificationError(str(error)) from error
     except (*DAMAGE, csv.Error, VerificationError) as error:
         raise VerificationError(f"{wheel} is damaged ({error}). Build it again.") from error
-    if damage:
+    if damage := faults["record"]:
         raise VerificationError(f"{wheel} is damaged: {damage[0]}. Build it again.")
-    if misnamed:
+    if misnamed := faults["name"] + faults["tag"]:
         raise VerificationError(
             f"{wheel} is misnamed, so pip would refuse it or install it where it does not belong: "
             f"{misnamed[0]}.\n  Set the name, label and tags in the build, and not by renaming."
         )
-    python = str(fields.get("Requires-Python", ""))
+    python = str(parse_metadata(data).get("Requires-Python", ""))
     size, digest = wheel.stat().st_size, hashlib.sha256(data).hexdigest()
     return IndexEntry(variant, wheel.name, sha256_of(wheel), size, python, digest), data

@@ -35,14 +35,10 @@ def simple_pages(entries: Sequence[IndexEntry]) -> Iterator[tuple[str, str]]:
             yield f"{variant}/{project}/index.html", _html(project, links)
             files = [_file(entry, variant) for entry in own]
             versions = list(dict.fromkeys(str(entry.version) for entry in own))
-            yield (
-                f"{variant}/{project}/index.json",
-                _json(name=project, versions=versions, files=files),
-            )
-        yield (
-            f"{variant}/index.html",
-            _html(variant, [f'<a href="{p}/">{p}</a>' for p in by_project]),
-        )
+            page = _json(name=project, versions=versions, files=files)
+            yield f"{variant}/{project}/index.json", page
+        links = [f'<a href="{project}/">{project}</a>' for project in by_project]
+        yield f"{variant}/index.html", _html(variant, links)
         yield f"{variant}/index.json", _json(projects=[{"name": name} for name in by_project])
 
 

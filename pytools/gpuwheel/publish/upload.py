@@ -47,8 +47,7 @@ class UploadTarget:
             raise UsageError(without_credentials(str(error))) from error
         address = str(config["repository"])
         hosts = {
-            urlsplit(utils.DEFAULT_REPOSITORY).hostname,
-            urlsplit(utils.TEST_REPOSITORY).hostname,
+            urlsplit(url).hostname for url in (utils.DEFAULT_REPOSITORY, utils.TEST_REPOSITORY)
         }
         is_pypi = urlsplit(address).hostname in hosts
         root = address.rstrip("/").removesuffix("/legacy")

@@ -57,15 +57,10 @@ def _check(
     _, version, _, tags = parse_wheel_filename(wheel.name)
     with open_zip(wheel, allow_escapes=True) as archive:  # They are listed among the faults.
         names = archive.namelist()
-        dist_info = consistency.dist_info_of(archive)
-        metadata = parse_metadata(archive.read(f"{dist_info}/METADATA"))
-        for kind, messages in {
-            "archive": requirement_faults(metadata),
-            "name": consistency.name_faults(wheel.name, dist_info, metadata),
-            "tag": consistency.tag_faults(wheel.name, archive.read(f"{dist_info}/WHEEL")),
-            "record": consistency.record_faults(archive, dist_info),
-        }.items():
-            faults += [Fault(kind, message) for message in messages]
+        data, by_kind = consistency.check(archive, wheel.name)
+    metadata = parse_metadata(data)
+    faults += [Fault("archive", message) for message in requirement_faults(metadata)]
+    faults += [Fault(kind, message) for kind, messages in by_kind.items() for message in messages]
     platforms = sorted({tag.platform for tag in tags})
     if not any(re.fullmatch(r"any|(many)?linux.*_x86_64", name) for name in platforms):
         return

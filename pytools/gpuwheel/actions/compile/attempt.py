@@ -15,18 +15,11 @@ from pathlib import Path
 
 from gpuwheel.actions.compile.includes import Includes, listed_headers
 from gpuwheel.actions.compile.python_api import macros_of, named_api
-from gpuwheel.actions.compile.step import Step, exit_code
+from gpuwheel.actions.compile.step import HOST_FAULT, Step, exit_code
 from gpuwheel.actions.compile.verdict import EVERY_PYTHON, NO_PYTHON, SHARED_PYTHON, write_verdict
 
 _MISSING_HEADER = b"gpuwheel_stops_at_python_h"
 _MACRO_VALUE = re.compile(r"(?:^|-D)\w+(?:\([^)]*\))?=(.*)")
-_HOST_FAULTS = (
-    b"Killed",
-    b"due to signal",
-    b"internal compiler error",
-    b"out of memory",
-    b"No space",
-)
 
 
 def compile_attempt(step: Step) -> int | None:
@@ -107,5 +100,6 @@ def _run(step: Step, flags: list[str]) -> subprocess.CompletedProcess[bytes]:
 
 def _is_host_fault(done: subprocess.CompletedProcess[bytes]) -> bool:
     """Recognise a failure, such as too little memory, that must not be cached as the source's."""
-    signs = [sign for sign in _HOST_FAULTS if sign in done.stderr]
-    return done.returncode < 0 or b"error" not in done.stderr or bool(signs)
+    text = done.stderr.decode(errors="replace")
+    has_crashed = done.returncode < 0 or "internal compiler error" in text
+    return has_crashed or "error" not in text or bool(HOST_FAULT.search(text))

@@ -7,6 +7,7 @@ them. A wrong "yes" costs a compile and a wrong "no" breaks a wheel, so any doub
 import re
 import string
 from collections.abc import Collection, Iterable
+from pathlib import Path
 
 from gpuwheel.actions.compile.c_text import joined_lines, live_code
 
@@ -61,8 +62,5 @@ def named_api(text: bytes, macros: Collection[bytes] = ()) -> str | None:
 
 def macros_of(headers: Iterable[str]) -> set[bytes]:
     """Return the macros that these headers of Python's define, except the C library's."""
-    macros: set[bytes] = set()
-    for path in headers:
-        with open(path, "rb") as header:
-            macros.update(_DEFINE.findall(header.read()))
+    macros = (macro for path in headers for macro in _DEFINE.findall(Path(path).read_bytes()))
     return {macro for macro in macros if not _C_LIBRARY.fullmatch(macro)}

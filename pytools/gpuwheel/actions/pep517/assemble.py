@@ -1,7 +1,6 @@
 """Make the backend's wheel ready for the finishing step, as rules/source_build.bzl asks."""
 
 import fnmatch
-import json
 import re
 import shutil
 import tempfile
@@ -9,13 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gpuwheel.actions.pep517.placeholders import check_round, replace_placeholders
 from gpuwheel.actions.pep517.round import Round
+from gpuwheel.actions.replay.unit import PLACEHOLDER_MARK
 from gpuwheel.actions.wheel import bundle, core_metadata
-from gpuwheel.actions.wheel.archive import executable_bits, write_wheel
-from gpuwheel.actions.wheel.repack import add_licence, installed_name, payload_members, payload_name
-from gpuwheel.common.errors import BuildError
+from gpuwheel.actions.wheel.archive import executable_bits, with_stem, write_wheel
+from gpuwheel.actions.wheel.repack import PAYLOAD, add_licence, installed_name, payload_members
+from gpuwheel.common.errors import BuildError, UsageError
 from gpuwheel.common.extract import extract_wheel
+from gpuwheel.common.records import read_record
 from gpuwheel.common.safe_archives import open_zip
 
 
@@ -35,21 +35,18 @@ class Assembly:
     #: What users get from elsewhere, each with its `sonames`, `runpaths` and `requires`.
     runtimes: list[dict[str, Any]]
 
-    @classmethod
-    def read(cls, path: Path) -> "Assembly":
-        return cls(**json.loads(path.read_text(encoding="utf-8")))
 
-
-def assemble(assembly: Assembly) -> None:
+def assemble(request_file: str) -> None:
+    assembly = read_record(Assembly, request_file)
     if assembly.round:
-        check_round(Round.read(Path(assembly.round)))
+        _check_round(read_record(Round, assembly.round))
     if not Path(assembly.wheel).stat().st_size:
         raise BuildError(f"{assembly.label} has changed while it was being built. Build again.")
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         dist_info, executable = _unpack(Path(assembly.wheel), root)
         if assembly.round:
-            replace_placeholders(root, assembly.extensions, assembly.label)
+            _replace_placeholders(root, assembly.extensions, assembly.label)
 
         metadata = core_metadata.parse_metadata((dist_info / "METADATA").read_bytes())
         if assembly.distribution:
@@ -64,6 +61,29 @@ def assemble(assembly: Assembly) -> None:
         write_wheel(Path(assembly.output), members, compress=False, executable=executable)
 
 
+def _check_round(found: Round) -> None:
+    found.check_ready()
+    if found.log.linked_a_program:
+        raise UsageError(
+            f"{found.label} cannot take `extensions`, since its build links a program, which it "
+            "may need to run. Leave them out."
+        )
+
+
+def _replace_placeholders(root: Path, extensions: dict[str, str], label: str) -> None:
+    """Replace each placeholder module by the library that `extensions` has for it."""
+    files = [p for p in root.rglob("*") if p.is_file() and PLACEHOLDER_MARK in p.read_bytes()]
+    modules = [str(p.relative_to(root).with_name(p.name.partition(".")[0])) for p in files]
+    modules = [name.replace("/", ".") for name in modules]
+    if sorted(modules) != sorted(extensions):
+        raise UsageError(
+            f"the project declares the extensions {sorted(modules)}, and the `extensions` of "
+            f"{label} are {sorted(extensions)}. Make them the same."
+        )
+    for module, path in zip(modules, files, strict=True):
+        shutil.copyfile(extensions[module], path)
+
+
 def _unpack(wheel: Path, root: Path) -> tuple[Path, dict[str, bool]]:
     """Return the `.dist-info` folder, and whether each member of the payload is executable."""
     extract_wheel(wheel, root)
@@ -75,7 +95,7 @@ def _unpack(wheel: Path, root: Path) -> tuple[Path, dict[str, bool]]:
     executable = {}
     for name, is_executable in modes.items():
         moved = installed_name(re.sub(r"^[^/]+\.data/", f"{data}/", name))
-        executable[payload_name(moved, dist_info.stem)] = is_executable
+        executable[with_stem(moved, dist_info.stem, PAYLOAD)] = is_executable
     for folder in sorted(root.glob("*.data")):
         if folder.is_dir() and folder.name != data:
             _merge(folder, root / data)

@@ -25,6 +25,7 @@ from gpuwheel.actions.pep517.tree import copy_project
 from gpuwheel.actions.replay.session import SessionLog, SessionSettings
 from gpuwheel.common.errors import BuildError, UsageError
 from gpuwheel.common.files import read_toml
+from gpuwheel.common.records import read_record
 
 _LEGACY = "setuptools.build_meta:__legacy__"
 _MOST_LINES = 150
@@ -102,7 +103,7 @@ class Backend:
         log = sandbox.folder / "log.json"
         if not log.exists():
             raise self.error("was stopped", call, "")
-        return replace(call, log=SessionLog(**json.loads(log.read_bytes())))
+        return replace(call, log=read_record(SessionLog, log))
 
     def call(self, hook: str, *arguments: str, through: Sequence[str] = ()) -> HookResult:
         sandbox = self._environment.sandbox
@@ -119,14 +120,11 @@ class Backend:
         result = folder / "result.json"
         result.unlink(missing_ok=True)
         command = [
-            *through,
-            f"{root}/venv/bin/python",
-            f"{root}/injected/start.py",
-            f"{root}/call.json",
+            f"{root}/{path}" for path in ("venv/bin/python", "injected/start.py", "call.json")
         ]
         with _live_output(self._request.live_output) as live:
-            place = str(self.project.relative_to(folder))
-            code, output = sandbox.run(command, self._environment.variables, place, live)
+            place, variables = str(self.project.relative_to(folder)), self._environment.variables
+            code, output = sandbox.run([*through, *command], variables, place, live)
         fields = json.loads(result.read_text(encoding="utf-8")) if result.exists() else {}
         # A package that the project does not declare is installed once its import has failed.
         needed = requirements.requirement_for(fields.get("missing_module"))
@@ -154,9 +152,8 @@ class Backend:
         # Frames in setuptools and in the standard library would bury the project's own.
         foreign_frame = rf'^  File "{re.escape(root)}/(injected|inputs|venv)/.*\n(    .*\n)*'
         output = re.sub(foreign_frame, "", call.output, flags=re.MULTILINE)
-        output = output.replace(f"{root}/project/", "").replace(
-            'File "<string>"', 'File "setup.py"'
-        )
+        output = output.replace(f"{root}/project/", "")
+        output = output.replace('File "<string>"', 'File "setup.py"')
         lines = [line[:2000] for line in output.splitlines()]
         shown = lines[-_MOST_LINES:]
         if len(lines) > _MOST_LINES:

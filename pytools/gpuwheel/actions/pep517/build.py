@@ -1,28 +1,36 @@
 """Run a project's backend once: its whole build, or one round of recording and replaying it."""
 
+import json
 import re
 import shutil
 import sys
 import tarfile
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from gpuwheel.actions.pep517 import requirements
 from gpuwheel.actions.pep517.backend import Backend, HookResult, MissingRequirements, built_wheel
 from gpuwheel.actions.pep517.device_check import NoDeviceCode, check_built
 from gpuwheel.actions.pep517.environment import BuildEnvironment
-from gpuwheel.actions.pep517.lacking import not_ready
 from gpuwheel.actions.pep517.request import BuildRequest
 from gpuwheel.actions.pep517.round import Round
+from gpuwheel.actions.pep517.system import scratch_beside
 from gpuwheel.actions.pep517.variables import job_count
 from gpuwheel.actions.replay.session import SessionSettings
-from gpuwheel.actions.wheel.core_metadata import parse_metadata
-from gpuwheel.actions.wheel.project_table import Requirements, check_installable
+from gpuwheel.actions.wheel.core_metadata import check_installable, parse_metadata
+from gpuwheel.common.records import read_record
 from gpuwheel.common.safe_archives import open_zip
+from gpuwheel.common.tarballs import add_member
 from gpuwheel.common.words import listed
 
 
-def build(environment: BuildEnvironment, request: BuildRequest) -> None:
+def main(request_file: str) -> None:
+    request = read_record(BuildRequest, request_file)
+    with scratch_beside(request.wheel) as folder:
+        _build(BuildEnvironment.set_up(folder, request), request)
+
+
+def _build(environment: BuildEnvironment, request: BuildRequest) -> None:
     """Run the backend and write the outputs. The wheel is empty unless this run made it."""
     Path(request.wheel).touch()
     backend = Backend(environment, request)
@@ -37,19 +45,16 @@ def build(environment: BuildEnvironment, request: BuildRequest) -> None:
         missing = [text for text in needs.missing if not requirements.is_torch(text)]
         result = replace(result, missing=missing, wants_torch=missing != needs.missing)
     if request.mode == "build":
-        if not result.is_ready:
-            raise not_ready(result)
+        result.check_ready()
         for warning in result.warnings:
             print(f"warning: {warning}", file=sys.stderr)
         return
-    replace(result, requires=backend.requires).write(Path(request.round))
+    fields = asdict(replace(result, requires=backend.requires))
+    Path(request.round).write_text(json.dumps(fields), encoding="utf-8")
     Path(request.compiles).write_bytes(b"." * len(result.log.compiled))
     with tarfile.open(request.blobs, "w") as tar:
         for path in sorted(environment.folder.glob("blobs/*")):
-            member = tarfile.TarInfo(path.name)
-            member.size = path.stat().st_size
-            with path.open("rb") as contents:
-                tar.addfile(member, contents)
+            add_member(tar, path.name, path.read_bytes())
 
 
 def _run(
@@ -59,7 +64,7 @@ def _run(
     # Only a setup.py imports packages that it has not declared.
     if request.mode == "inspect" and not backend.is_setuptools:
         return result
-    earlier = [Round.read(Path(path)) for path in request.earlier]
+    earlier = [read_record(Round, path) for path in request.earlier]
     rules = SessionSettings(
         records=request.mode in ("record", "inspect"),
         seen=[name for each in earlier for name in each.log.deferred],
@@ -99,4 +104,4 @@ def _check_installable(wheel: Path, result: Round) -> None:
     with open_zip(wheel) as archive:
         (name,) = filter(re.compile(r"[^/]+\.dist-info/METADATA").fullmatch, archive.namelist())
         metadata = parse_metadata(archive.read(name))
-    check_installable(Requirements.of(metadata), result.python, result.torch)
+    check_installable(metadata, result.python, result.torch)

@@ -7,6 +7,7 @@ from pathlib import Path
 from gpuwheel.actions.pep517.request import BuildRequest
 from gpuwheel.actions.wheel.binaries import Binary, binary_members
 from gpuwheel.common.safe_archives import open_zip
+from gpuwheel.common.words import listed
 
 _DEVICE_SOURCES = (".cu", ".hip")
 _COMMENT = re.compile(r"(^|\s)#.*")
@@ -45,7 +46,7 @@ def check_built(project: Path, wheel: Path, request: BuildRequest) -> list[str]:
     unbuilt = _unbuilt_kernels(project, wheel)
     if not unbuilt:
         return []
-    names = unbuilt[0] + (f" and {len(unbuilt) - 1} more" if unbuilt[1:] else "")
+    names = listed(unbuilt, most=1)
     if request.archs and (probe := _gpu_probe(project)):
         raise NoDeviceCode(
             f"Its setup.py can declare extensions and looks for a GPU or an SDK ({probe}), but did "

@@ -65,10 +65,8 @@ def _fix_sysconfig(sandbox: Sandbox, library: Path, site: Path) -> None:
     values["LIBPC"] = f"{sandbox.root}/{PKG_CONFIG_FOLDER}"
     values |= dict.fromkeys(["CFLAGS", "OPT"], "-DNDEBUG -O2 -fwrapv")
     write(sandbox.folder / "venv/sysconfig" / original.name, f"build_time_vars = {values!r}\n")
-    write(
-        site / "sysconfig.pth",
-        f"import sys; sys.path.insert(0, {sandbox.root + '/venv/sysconfig'!r})\n",
-    )
+    folder = f"{sandbox.root}/venv/sysconfig"
+    write(site / "sysconfig.pth", f"import sys; sys.path.insert(0, {folder!r})\n")
 
 
 def _add_config_files(sandbox: Sandbox, base: Path) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from gpuwheel.actions.compile.depfile import listing_only, read_depfile
 from gpuwheel.actions.compile.python_api import macros_of, named_api
+from gpuwheel.actions.compile.step import HOST_FAULT
 from gpuwheel.actions.pep517.overlay import open_folder, overlay, write
 from gpuwheel.actions.pep517.request import SandboxLayout
 from gpuwheel.actions.pep517.sandbox import Sandbox
@@ -18,10 +19,10 @@ from gpuwheel.actions.replay import unit as units
 from gpuwheel.actions.replay.places import wrapper
 from gpuwheel.actions.replay.unit import ROOT, CompileResult, Unit
 from gpuwheel.common.errors import BuildError
+from gpuwheel.common.records import read_record
 
 # The text of each of Python's headers, where a compile must do without them.
 _TRAP = "gpuwheel/needs-the-headers-of-its-own-python"
-_HOST_FAULT = re.compile(r"Killed|due to signal|out of memory|Cannot allocate memory|No space left")
 
 
 @dataclass(frozen=True)
@@ -38,18 +39,14 @@ class CompileRequest(SandboxLayout):
     #: For an attempt: the Python whose headers are the input `shared-python`.
     shared_python: str
 
-    @classmethod
-    def read(cls, path: Path) -> "CompileRequest":
-        return cls(**json.loads(path.read_text(encoding="utf-8")))
 
-
-def compile_recorded(request: CompileRequest) -> None:
+def compile_recorded(request_file: str) -> None:
     """Compile a unit, or reuse its attempt's object, and write the result.
 
     An error in the source does not fail the action, since the project may go on without the object.
     """
-    unit = Unit(**json.loads(Path(request.unit).read_bytes()))
-    output = Path(request.object)
+    request = read_record(CompileRequest, request_file)
+    unit, output = read_record(Unit, request.unit), Path(request.object)
     output.touch()
     result, compiles = _reuse(request, unit), 0
     if not result:
@@ -64,7 +61,7 @@ def compile_recorded(request: CompileRequest) -> None:
 def _reuse(request: CompileRequest, unit: Unit) -> CompileResult | None:
     if not request.attempt:
         return None
-    result = CompileResult(**json.loads(Path(request.attempt).with_suffix(".json").read_bytes()))
+    result = read_record(CompileResult, Path(request.attempt).with_suffix(".json"))
     if result.serves not in (units.EVERY_PYTHON, unit.python):
         return None
     shutil.copyfile(request.attempt, request.object)
@@ -87,7 +84,7 @@ def _compile(sandbox: Sandbox, unit: Unit, request: CompileRequest) -> tuple[Com
     made, depfile = _on_host(sandbox, unit.output), sandbox.folder / "unit.d"
     before = _entries(sandbox, unit) | {made}
     code, messages = _run(sandbox, unit, [*arguments, "-MD", "-MF", f"{ROOT}/{depfile.name}"])
-    if code and (code > 128 or _HOST_FAULT.search(messages)):
+    if code and (code > 128 or HOST_FAULT.search(messages)):
         # The host's fault must not be cached as the source's.
         raise BuildError(f"the compiler of {unit.name} was stopped:\n{messages}")
     has_listed = depfile.exists() or unit.source.endswith(".s")  # Plain assembly has none.
@@ -120,15 +117,13 @@ def _served_pythons(sandbox: Sandbox, unit: Unit, request: CompileRequest, read:
 
 
 def _add_files(sandbox: Sandbox, unit: Unit, blobs: Path) -> None:
-    headers, shared = (
-        _on_host(sandbox, units.PYTHON_HEADERS),
-        sandbox.folder / "inputs/shared-python",
-    )
+    headers = _on_host(sandbox, units.PYTHON_HEADERS)
+    shared = sandbox.folder / "inputs/shared-python/python"
     if unit.python == units.SHARED_PYTHON:
-        overlay(shared / "python", headers)
+        overlay(shared, headers)
     elif unit.python == units.NO_PYTHON:
-        for path in (shared / "python").rglob("*.h"):
-            write(headers / path.relative_to(shared / "python"), f"#include <{_TRAP}>\n")
+        for path in shared.rglob("*.h"):
+            write(headers / path.relative_to(shared), f"#include <{_TRAP}>\n")
     if unit.uses_torch:
         overlay(sandbox.folder / "torch", _on_host(sandbox, units.SITE_PACKAGES) / "torch")
     for folder in unit.folders:

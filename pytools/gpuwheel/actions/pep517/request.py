@@ -1,14 +1,12 @@
 """The request from rules/source_rounds.bzl. In its strings, `{root}` is the sandbox's folder."""
 
-import json
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 
 @dataclass(frozen=True)
 class SandboxLayout:
-    """The programs and SDKs of a build sandbox, from toolchains/source/sandbox.bzl."""
+    """The programs and SDKs of a build sandbox, from rules/sandbox.bzl."""
 
     #: A name below `{root}/inputs` -> where it is. Generated ones are in `copied`.
     mounted: dict[str, str]
@@ -66,7 +64,3 @@ class BuildRequest(SandboxLayout):
     jobs: int
     #: From --verbose: a pipe that `pytools` reads.
     live_output: str
-
-    @classmethod
-    def read(cls, path: Path) -> "BuildRequest":
-        return cls(**json.loads(path.read_text(encoding="utf-8")))

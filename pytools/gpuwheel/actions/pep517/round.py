@@ -1,11 +1,10 @@
 """The result of one run of a project's backend. An action writes it, and `pytools` reads it."""
 
-import json
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field
 
 from gpuwheel.actions.replay.session import SessionLog
 from gpuwheel.actions.replay.unit import Unit
+from gpuwheel.common.errors import FetchError, UsageError
 
 
 @dataclass(frozen=True)
@@ -40,10 +39,20 @@ class Round:
     def units(self) -> list[Unit]:
         return [Unit(**fields) for fields in self.log.units]
 
-    def write(self, path: Path) -> None:
-        path.write_text(json.dumps(asdict(self)), encoding="utf-8")
-
-    @classmethod
-    def read(cls, path: Path) -> "Round":
-        fields = json.loads(path.read_text(encoding="utf-8"))
-        return cls(**fields | {"log": SessionLog(**fields["log"])})
+    def check_ready(self) -> None:
+        label = self.label
+        if self.wants_torch:
+            raise UsageError(
+                f'the build of {label} needs torch. Add "@gpuwheel//:torch" to its `deps`.'
+            )
+        if self.is_not_pure:
+            raise UsageError(
+                f"{label} was built as a pure project, and has native code.\n"
+                "  Remove its `pure`, or for a project with no BUILD file, set --way=general."
+            )
+        if missing := ", ".join(self.missing + self.missing_conda):
+            config = f"--config={self.config} " if self.missing_conda else ""
+            raise FetchError(
+                f"the build of {label} requires {missing}, which the lock does not hold.\n"
+                f"  Run `pytools lock {label} {config}--python={self.python}`."
+            )

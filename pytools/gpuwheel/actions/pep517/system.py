@@ -61,12 +61,8 @@ def injected_code(sandbox: Sandbox, module: str) -> str:
 
 def own_python(sandbox: Sandbox, module: str) -> list[str]:
     """Return the command that runs that code with gpuwheel's Python, and not the project's."""
-    return [
-        f"{sandbox.root}/inputs/tools/bin/python",
-        "-ISBXutf8",
-        "-c",
-        injected_code(sandbox, module),
-    ]
+    python = f"{sandbox.root}/inputs/tools/bin/python"
+    return [python, "-ISBXutf8", "-c", injected_code(sandbox, module)]
 
 
 def _add_inputs(folder: Path, layout: SandboxLayout) -> None:

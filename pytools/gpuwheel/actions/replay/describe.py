@@ -9,19 +9,13 @@ from glob import escape, glob
 
 from gpuwheel.actions.compile.depfile import listing_only, read_depfile
 from gpuwheel.actions.compile.python_api import macros_of, named_api
+from gpuwheel.actions.replay import unit as units
 from gpuwheel.actions.replay.command import Command
 from gpuwheel.actions.replay.contained import is_self_contained
 from gpuwheel.actions.replay.flags import NESTED
 from gpuwheel.actions.replay.places import TORCH, Places, Rename, wrapper
 from gpuwheel.actions.replay.scan import Closure, Include, Scanner
-from gpuwheel.actions.replay.unit import (
-    NO_PYTHON,
-    PYTHON_FILES,
-    ROOT,
-    SHARED_PYTHON,
-    SITE_PACKAGES,
-    Unit,
-)
+from gpuwheel.actions.replay.unit import ROOT, SITE_PACKAGES, Unit
 
 #: Those that gcc, nvcc and clang read.
 _VARIABLES = re.compile(
@@ -146,7 +140,7 @@ class Describer:
 
     def _with_attempt(self, unit: Unit, closure: Closure, rename: Rename) -> DescribedCompile:
         others = {
-            path: sha for path, sha in unit.files.items() if not path.startswith(PYTHON_FILES)
+            path: sha for path, sha in unit.files.items() if not path.startswith(units.PYTHON_FILES)
         }
         if others == unit.files:
             return DescribedCompile(unit, None, closure)
@@ -154,7 +148,9 @@ class Describer:
         headers = frozenset(f.path for f in closure.copied if rename(f.path) not in others)
         texts = unit.own_texts({file.digest: file.contents for file in closure.copied}.__getitem__)
         names_api = any(_names_api(text, headers) for text in texts)
-        attempt = replace(unit, files=others, python=NO_PYTHON if names_api else SHARED_PYTHON)
+        attempt = replace(
+            unit, files=others, python=units.NO_PYTHON if names_api else units.SHARED_PYTHON
+        )
         own = replace(unit, python=self._places.python, attempt=attempt.key)
         return DescribedCompile(own, attempt, closure)
 

@@ -13,9 +13,8 @@ Rename = Callable[[str], str]
 
 def wrapper(root: str, compiler: str) -> str:
     """Return the path of a compiler's wrapper."""
-    return (
-        f"{root}/bin/{compiler}" if compiler in ("cc", "c++") else f"{root}/toolkit/bin/{compiler}"
-    )
+    folder = "bin" if compiler in ("cc", "c++") else "toolkit/bin"
+    return f"{root}/{folder}/{compiler}"
 
 
 class Places:

@@ -82,7 +82,7 @@ class Session:
         if command.is_question or is_probe(command, self._places.temporary):
             return Answer(run())
         if not command.sources:
-            return self._link(command, run)
+            return self._linked(command, run()) if command.links else Answer(run())
         if command.output and not command.links_a_program:
             # The compiler is left to say what is wrong, such as that a folder is missing.
             with self._lock, suppress(OSError):
@@ -141,16 +141,11 @@ class Session:
             text = depfile_text(command.depfile_target or command.output, read)
             Path(command.folder, command.depfile).write_bytes(text)
 
-    def _link(self, command: Command, run: Callable[[], int]) -> Answer:
-        return self._linked(command, run()) if command.links else Answer(run())
-
     def _linked(self, command: Command, code: int) -> Answer:
         """Answer a link that has run. While compiles are deferred, it always succeeds."""
         # Placeholders lack symbols, so a link may fail. The recording then goes on without it.
-        has_output_folder = (
-            command.output and Path(command.absolute(command.output)).parent.is_dir()
-        )
-        if not (self.log.deferred and has_output_folder):
+        folder = Path(command.absolute(command.output)).parent
+        if not (self.log.deferred and command.output and folder.is_dir()):
             return Answer(code)
         self.log.linked_a_program |= command.links_a_program
         if code:

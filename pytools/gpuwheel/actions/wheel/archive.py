@@ -8,10 +8,12 @@ from pathlib import Path
 from wheel.wheelfile import WheelFile
 
 _EPOCH = (1980, 1, 1, 0, 0, 0)
+#: Whether a member is executable, for those whose mode is known.
+Modes = Mapping[str, bool]
 
 
 class _TimelessWheel(WheelFile):
-    executable: Mapping[str, bool]
+    executable: Modes
 
     def writestr(self, name: str, data: bytes | str) -> None:  # type: ignore[override]
         """Write a member with a fixed date and mode. WheelFile writes RECORD through this too."""
@@ -28,12 +30,9 @@ def write_wheel(
     path: Path,
     members: Iterable[tuple[str, bytes]],
     compress: bool,
-    executable: Mapping[str, bool] | None = None,
+    executable: Modes | None = None,
 ) -> None:
-    """Write the members in the given order, and then RECORD.
-
-    `executable` says whether a member is, for those whose mode is known.
-    """
+    """Write the members in the given order, and then RECORD."""
     compression = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     with _TimelessWheel(path, "w", compression) as wheel:
         wheel.executable = executable or {}
@@ -53,3 +52,10 @@ def wheel_file(tags: Iterable[str], pure: bool, build: str = "") -> bytes:
     if build:
         lines.append(f"Build: {build}")
     return "".join(f"{line}\n" for line in [*lines, *(f"Tag: {tag}" for tag in tags)]).encode()
+
+
+def with_stem(member: str, old: str, new: str) -> str:
+    """Return a member's name once the wheel's `name-version` has changed."""
+    top, slash, rest = member.partition("/")
+    folders = {f"{old}.{kind}": f"{new}.{kind}" for kind in ("data", "dist-info")}
+    return folders.get(top, top) + slash + rest

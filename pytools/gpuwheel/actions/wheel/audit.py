@@ -13,11 +13,7 @@ from gpuwheel.common.errors import VerificationError
 
 
 def check_binaries(
-    wheel: Path,
-    request: FinishRequest,
-    python_tag: str,
-    abi_tag: str,
-    requires_python: SpecifierSet,
+    wheel: Path, request: FinishRequest, python_tag: str, abi_tag: str, pythons: SpecifierSet
 ) -> tuple[list[str], list[str]]:
     """Return the names of the members that are host binaries, and their architectures."""
     binaries = [Binary.read(name, data) for name, data in binary_members(wheel)]
@@ -25,7 +21,7 @@ def check_binaries(
         if binary.name in request.extensions:
             _check_entry_point(binary, request)
     tags = parse_tag(f"{python_tag}-{abi_tag}-any")
-    for fault in binary_faults(binaries, tags, requires_python, request.vendor == "rocm"):
+    for fault in binary_faults(binaries, tags, pythons, request.vendor == "rocm"):
         raise VerificationError(f"{fault.message}.\n  {fault.hint}")
     _check_symbols(binaries, request)
     stable = {name: oldest for name, oldest in request.extensions.items() if oldest}

@@ -10,15 +10,7 @@ from pathlib import Path
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
-from gpuwheel.actions.wheel import manylinux
-from gpuwheel.actions.wheel.linking import (
-    HEADER_SIZE,
-    ORIGIN,
-    has_rpath,
-    is_host_binary,
-    needed_libraries,
-    runpath,
-)
+from gpuwheel.actions.wheel import linking, manylinux
 from gpuwheel.common.errors import UsageError
 from gpuwheel.common.files import sha256_of
 
@@ -26,7 +18,7 @@ from gpuwheel.common.files import sha256_of
 def binaries_in(root: Path) -> list[Path]:
     def is_binary(path: Path) -> bool:
         with path.open("rb") as stream:
-            return is_host_binary(stream.read(HEADER_SIZE))
+            return linking.is_host_binary(stream.read(linking.HEADER_SIZE))
 
     return sorted(path for path in root.rglob("*") if path.is_file() and is_binary(path))
 
@@ -49,7 +41,9 @@ def bundle(root: Path, folder: Path, libraries: list[Path], patchelf: Path) -> s
             pending.append(Path(shutil.copyfile(offered[name], folder / name)))
             copied.add(folder / name)
         # A copied library's own entries describe the place that it came from.
-        own = [] if binary in copied else [entry for entry in old if entry.startswith(ORIGIN)]
+        own = (
+            [] if binary in copied else [entry for entry in old if entry.startswith(linking.ORIGIN)]
+        )
         new = list(dict.fromkeys([*(_entry(binary, places[name], root) for name in wanted), *own]))
         if new != old:
             _set_runpath(binary, new, inherited and binary not in copied, patchelf)
@@ -89,7 +83,7 @@ def _read(binary: Path, root: Path) -> tuple[list[str], list[str], bool]:
     try:
         with binary.open("rb") as stream:
             elf = ELFFile(stream)
-            return needed_libraries(elf), runpath(elf), has_rpath(elf)
+            return linking.needed_libraries(elf), linking.runpath(elf), linking.has_rpath(elf)
     except ELFError as error:
         raise UsageError(
             f"{binary.relative_to(root)} is a damaged ELF file ({error}). Replace or drop it."

@@ -10,15 +10,21 @@ from gpuwheel.actions.wheel.manifest import Bundle, Collected, Member, env_file,
 from gpuwheel.common.errors import UsageError
 from gpuwheel.common.files import copy_whole, replacing, sha256_of
 from gpuwheel.common.locks import locked_output_dir
+from gpuwheel.common.records import read_record
 
 _MANIFEST = "manifest.json"
 
 
-def collect_cells(destination: Path, folders: Sequence[Path]) -> None:
+def collect_cells(destination: str, *folders: str) -> None:
     """Copy the cells' wheels. Of those with one name, keep the first: the oldest Python's."""
     for folder in reversed(folders):
-        for wheel in folder.glob("*.whl"):
-            shutil.copyfile(wheel, destination / wheel.name)
+        for wheel in Path(folder).glob("*.whl"):
+            shutil.copyfile(wheel, Path(destination, wheel.name))
+
+
+def collect_bundles(destination: str, *request_files: str) -> None:
+    for bundle in (read_record(Bundle, path) for path in request_files):
+        collect_bundle(bundle, bundle.members, Path(), Path(destination, bundle.folder_name))
 
 
 def collect_bundle(

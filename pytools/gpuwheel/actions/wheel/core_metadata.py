@@ -1,4 +1,4 @@
-"""Edit a METADATA file, and leave what is not edited as it was."""
+"""Read, check and edit a METADATA file, and leave what is not edited as it was."""
 
 import email
 import re
@@ -10,8 +10,9 @@ from email.policy import EmailPolicy
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import InvalidName, canonicalize_name
+from packaging.version import InvalidVersion, Version
 
-from gpuwheel.common.errors import UsageError, unknown
+from gpuwheel.common.errors import UsageError, VerificationError, unknown
 
 _VERBATIM = EmailPolicy(utf8=True, max_line_length=0, refold_source="none")
 # Only the name, since old wheels have requirements that no longer parse.
@@ -38,6 +39,41 @@ def required_python(metadata: Message) -> SpecifierSet:
     with suppress(InvalidSpecifier):
         return SpecifierSet(str(metadata.get("Requires-Python", "")))
     return SpecifierSet()
+
+
+def check_installable(metadata: Message, python: str | None, torch: str | None) -> None:
+    """Refuse requirements that are invalid, or that exclude the cell's Python or torch."""
+    if fault := next(requirement_faults(metadata), None):
+        raise VerificationError(
+            f"{fault}, so pip would refuse the wheel.\n"
+            "  Correct it in the project. For a repacked_wheel, list it in `drop_requirements`."
+        )
+    name, pythons = metadata["Name"], required_python(metadata)
+    series = ".".join(str(python).removesuffix("t").split(".")[:2])
+    # The wheel serves the whole series, so any of its releases may satisfy the requirement.
+    if python and not any(f"{series}.{patch}" in pythons for patch in range(50)):
+        raise UsageError(
+            f"{name} requires Python {pythons}, so a wheel for {python} could not be installed. "
+            "Change --python, or requires-python."
+        )
+    for own in (Requirement(text) for text, of in _requirements(metadata).items() if of == "torch"):
+        if torch and not own.marker and torch not in own.specifier:
+            raise UsageError(
+                f"{name} requires {own}, so a wheel for torch {torch} could not be installed. "
+                "Name another with --torch, or change the requirement."
+            )
+
+
+def with_local(version: Version, *parts: str | None) -> Version:
+    """Add parts to the label after a version's `+`."""
+    local = ".".join(filter(None, [version.local, *parts]))
+    try:
+        return Version(f"{version.public}+{local}") if local else version
+    except InvalidVersion as error:
+        raise UsageError(
+            f"'{local}' cannot be a local version. Use only letters, digits and dots in "
+            "`local-version`."
+        ) from error
 
 
 def wheel_name(project: str) -> str:

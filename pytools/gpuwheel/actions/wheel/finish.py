@@ -4,18 +4,23 @@ import hashlib
 import json
 import re
 import zipfile
-from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from gpuwheel.actions.wheel import sbom
-from gpuwheel.actions.wheel.archive import executable_bits, wheel_file, write_wheel
+from gpuwheel.actions.wheel.archive import executable_bits, wheel_file, with_stem, write_wheel
 from gpuwheel.actions.wheel.audit import check_binaries, platform_tags
 from gpuwheel.actions.wheel.binaries import has_binaries
 from gpuwheel.actions.wheel.core_metadata import parse_metadata
 from gpuwheel.actions.wheel.metadata import read_metadata
 from gpuwheel.actions.wheel.request import FinishRequest
 from gpuwheel.common.errors import UsageError
+from gpuwheel.common.records import read_record
 from gpuwheel.common.safe_archives import open_zip
+
+
+def main(request_file: str) -> None:
+    finish(read_record(FinishRequest, request_file))
 
 
 def finish(request: FinishRequest) -> None:
@@ -44,9 +49,7 @@ def finish(request: FinishRequest) -> None:
         metadata.name, str(metadata.version), request.provenance, bundled, pure
     )
     dist_info = metadata.files | {"WHEEL": wheel_file(tags, pure, build), sbom.PATH: sbom_file}
-    members = _members(assembled, stem, dist_info)
-    executable = _own_modes(assembled, stem) if request.from_source else None
-    write_wheel(Path(request.folder, name), members, compress=True, executable=executable)
+    _write(assembled, Path(request.folder, name), dist_info, keeps_modes=request.from_source)
 
     cell = {"config": request.config, "python": request.python, "torch": request.torch}
     report = {"file": name, **cell, "archs": archs}
@@ -79,29 +82,17 @@ def _own_tags(assembled: Path) -> tuple[str, str, str]:
     return build, ".".join(sorted({python for python, _ in tags})), tags[0][1]
 
 
-def _own_modes(assembled: Path, stem: str) -> dict[str, bool]:
-    with zipfile.ZipFile(assembled) as archive:
-        bits = executable_bits(archive)
-    return {_final_name(name, assembled, stem): bit for name, bit in bits.items()}
-
-
-def _final_name(name: str, assembled: Path, stem: str) -> str:
-    old = "-".join(assembled.name.split("-")[:2])
-    folders = {f"{old}.{kind}": f"{stem}.{kind}" for kind in ("data", "dist-info")}
-    top, slash, rest = name.partition("/")
-    return folders.get(top, top) + slash + rest
-
-
-def _members(
-    assembled: Path, stem: str, dist_info: dict[str, bytes]
-) -> Iterator[tuple[str, bytes]]:
+def _write(assembled: Path, output: Path, dist_info: dict[str, bytes], keeps_modes: bool) -> None:
+    old, stem = ("-".join(path.name.split("-")[:2]) for path in (assembled, output))
     with zipfile.ZipFile(assembled) as archive:
         names = [n for n in archive.namelist() if not n.split("/")[0].endswith(".dist-info")]
         if not names:
             raise UsageError(
                 "the wheel would be empty. Give gpu_wheel some `deps`, or setup() its `packages`."
             )
-        for name in sorted(names):
-            yield _final_name(name, assembled, stem), archive.read(name)
-    for name, data in sorted(dist_info.items()):
-        yield f"{stem}.dist-info/{name}", data
+        members = chain(
+            ((with_stem(name, old, stem), archive.read(name)) for name in sorted(names)),
+            ((f"{stem}.dist-info/{name}", data) for name, data in sorted(dist_info.items())),
+        )
+        bits = {with_stem(name, old, stem): bit for name, bit in executable_bits(archive).items()}
+        write_wheel(output, members, compress=True, executable=bits if keeps_modes else None)

@@ -55,10 +55,6 @@ def soname(elf: ELFFile) -> str:
     return "".join(_dynamic_strings(elf, "soname"))
 
 
-def defines(elf: ELFFile, name: str) -> bool:
-    return any(s.name == name and s["st_shndx"] != "SHN_UNDEF" for s in _symbols(elf))
-
-
 def read_symbols(elf: ELFFile) -> Symbols:
     versions = elf.get_section_by_name(".gnu.version")
     defined, imported, unversioned = set(), set(), set()

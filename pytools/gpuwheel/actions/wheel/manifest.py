@@ -1,6 +1,5 @@
 """A bundle's manifest.json and .env. docs/reference/wheels.md describes both formats."""
 
-import json
 import re
 import shlex
 from collections.abc import Sequence
@@ -53,12 +52,6 @@ class Bundle:
     torch_cuda: str | None
     members: list[Member]
     run: Run
-
-    @classmethod
-    def read(cls, path: Path) -> "Bundle":
-        fields = json.loads(path.read_text(encoding="utf-8"))
-        members = [Member(**member) for member in fields["members"]]
-        return cls(**fields | {"members": members, "run": Run(**fields["run"])})
 
     @property
     def folder_name(self) -> str:

@@ -12,9 +12,10 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 from pyproject_metadata import License, StandardMetadata
 
-from gpuwheel.actions.wheel.core_metadata import parse_metadata, required_python, wheel_name
+from gpuwheel.actions.wheel import core_metadata
+from gpuwheel.actions.wheel.core_metadata import check_installable, parse_metadata, wheel_name
 from gpuwheel.actions.wheel.entry_points import entry_points_file
-from gpuwheel.actions.wheel.project_table import Requirements, check_installable, read_project
+from gpuwheel.actions.wheel.project_table import read_project
 from gpuwheel.actions.wheel.request import FinishRequest
 from gpuwheel.common.errors import UsageError
 
@@ -31,15 +32,12 @@ class Metadata:
 
     @property
     def requires_python(self) -> SpecifierSet:
-        return required_python(parse_metadata(self.files["METADATA"]))
+        return core_metadata.required_python(parse_metadata(self.files["METADATA"]))
 
 
 def read_metadata(request: FinishRequest) -> Metadata:
-    return (
-        _from_project(Path(request.pyproject), request)
-        if request.pyproject
-        else _from_wheel(request)
-    )
+    pyproject = request.pyproject
+    return _from_project(Path(pyproject), request) if pyproject else _from_wheel(request)
 
 
 def _from_wheel(request: FinishRequest) -> Metadata:
@@ -51,9 +49,8 @@ def _from_wheel(request: FinishRequest) -> Metadata:
             if top.endswith(".dist-info") and rest != "RECORD"
         }
     fields = parse_metadata(files["METADATA"])
-    requirements = Requirements.of(fields)
-    if request.from_source:
-        check_installable(requirements, request.python, request.torch)
+    cell = (request.python, request.torch) if request.from_source else (None, None)
+    check_installable(fields, *cell)
     try:
         version = _whole_version(Version(request.version or fields["Version"]), request)
     except InvalidVersion as error:
@@ -73,7 +70,6 @@ def _from_project(pyproject: Path, request: FinishRequest) -> Metadata:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, folder / name)
         project = read_project(pyproject, request.version, version_file, folder)
-        check_installable(project, request.python, request.torch)
         assert project.version is not None
         project.version = _whole_version(project.version, request)
         project.dependencies += _runtime_requirements(request)
@@ -86,6 +82,7 @@ def _from_project(pyproject: Path, request: FinishRequest) -> Metadata:
             project.license_files = licences
         files = {f"licenses/{path.as_posix()}": (folder / path).read_bytes() for path in licences}
         files["METADATA"] = bytes(project.as_rfc822())
+    check_installable(parse_metadata(files["METADATA"]), request.python, request.torch)
     if entry_points := entry_points_file(project):
         files["entry_points.txt"] = entry_points.encode()
     return Metadata(wheel_name(project.name), project.version, files)
@@ -93,7 +90,7 @@ def _from_project(pyproject: Path, request: FinishRequest) -> Metadata:
 
 def _whole_version(own: Version, request: FinishRequest) -> Version:
     tagged = (_tagged_version(*tag) for tag in request.version_tags.items())
-    return _with_local(max(tagged, default=own), request.local_version)
+    return core_metadata.with_local(max(tagged, default=own), request.local_version)
 
 
 def _tagged_version(tag: str, text: str) -> Version:
@@ -103,17 +100,6 @@ def _tagged_version(tag: str, text: str) -> Version:
         raise UsageError(
             f"the git tag '{tag}' would set the version to '{text}', which PEP 440 does not allow. "
             "Rename the tag, or change `version-tag`."
-        ) from error
-
-
-def _with_local(version: Version, local: str) -> Version:
-    parts = ".".join(filter(None, [version.local, local]))
-    try:
-        return Version(f"{version.public}+{parts}") if parts else version
-    except InvalidVersion as error:
-        raise UsageError(
-            f"'{local}' cannot be a local version. Use only letters, digits and dots in "
-            "`local-version`."
         ) from error
 
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from gpuwheel.actions.wheel.binaries import TORCH_LIBRARIES, Binary, matches
+from gpuwheel.common.words import listed
 
 #: The libraries whose symbols carry a version, or are matched below.
 _KNOWN_LIBRARIES = [
@@ -65,8 +66,7 @@ def undefined_in_wheel(binary: Binary, binaries: Sequence[Binary]) -> list[str]:
 
 
 def nothing_defines(binary: Binary, missing: list[str]) -> str:
-    more = f" and {len(missing) - 5} more" if len(missing) > 5 else ""
-    return f"{binary.name} could not be imported: nothing defines {', '.join(missing[:5])}{more}"
+    return f"{binary.name} could not be imported: nothing defines {listed(missing, most=5)}"
 
 
 def _is_own(symbol: str) -> bool:

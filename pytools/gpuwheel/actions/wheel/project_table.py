@@ -2,47 +2,20 @@
 
 import re
 import warnings
-from dataclasses import dataclass
-from email.message import Message
 from pathlib import Path
 from typing import Any
 
-from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
-from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion
 from pyproject_metadata import StandardMetadata
 from pyproject_metadata.errors import ConfigurationError
 
-from gpuwheel.actions.wheel.core_metadata import required_python, requirement_faults
 from gpuwheel.actions.wheel.entry_points import check_scripts
-from gpuwheel.common.errors import UsageError, VerificationError
-from gpuwheel.common.files import read_toml
-from gpuwheel.common.user_text import read_user_text
+from gpuwheel.common.errors import UsageError
+from gpuwheel.common.files import read_toml, read_user_text
 
 # Also `__version__: str = "1"`, and setuptools-scm's `__version__ = version = "1"`.
 _ASSIGNMENT = re.compile(r"""^__version__\b[^"'\n]*=\s*["']([^"']+)["']""", re.MULTILINE)
 _FIELDS_THAT_NAME_FILES = ("readme", "license", "license-files")
-
-
-@dataclass(frozen=True)
-class Requirements:
-    """The requirements of a wheel that has its metadata already."""
-
-    name: str
-    requires_python: SpecifierSet | None
-    dependencies: list[Requirement]
-
-    @classmethod
-    def of(cls, metadata: Message) -> "Requirements":
-        """Read the requirements, and raise VerificationError if one is invalid."""
-        if fault := next(requirement_faults(metadata), None):
-            raise VerificationError(
-                f"{fault}, so pip would refuse the wheel.\n"
-                "  Correct it in the project. For a repacked_wheel, list it in `drop_requirements`."
-            )
-        dependencies = [Requirement(str(text)) for text in metadata.get_all("Requires-Dist", [])]
-        return cls(metadata["Name"], required_python(metadata), dependencies)
 
 
 def read_project(
@@ -77,30 +50,6 @@ def read_project(
         raise UsageError(f"{pyproject}: {error}{hint}") from error
     check_scripts(project, pyproject)
     return project
-
-
-def check_installable(
-    project: StandardMetadata | Requirements, python: str | None, torch: str | None
-) -> None:
-    """Refuse a cell that the project's own requirements exclude."""
-    if python and project.requires_python:
-        series = ".".join(python.removesuffix("t").split(".")[:2])
-        # The wheel serves the whole series, so any of its releases may satisfy the requirement.
-        if not any(f"{series}.{patch}" in project.requires_python for patch in range(50)):
-            raise UsageError(
-                f"{project.name} requires Python {project.requires_python}, so a wheel for "
-                f"{python} could not be installed. Change --python, or requires-python."
-            )
-    for own in project.dependencies if torch else ():
-        if (
-            canonicalize_name(own.name) == "torch"
-            and not own.marker
-            and str(torch) not in own.specifier
-        ):
-            raise UsageError(
-                f"{project.name} requires {own}, so a wheel for torch {torch} could not be "
-                "installed. Name another with --torch, or change the requirement."
-            )
 
 
 def _with_version(

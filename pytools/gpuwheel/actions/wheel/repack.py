@@ -1,8 +1,6 @@
 """Change an unpacked upstream wheel, as rules/repack.bzl asks."""
 
 import fnmatch
-import json
-import os
 import re
 import shutil
 import subprocess
@@ -15,11 +13,14 @@ from pathlib import Path, PurePosixPath
 from packaging.version import Version
 
 from gpuwheel.actions.wheel import core_metadata
-from gpuwheel.actions.wheel.archive import wheel_file, write_wheel
+from gpuwheel.actions.wheel.archive import wheel_file, with_stem, write_wheel
 from gpuwheel.actions.wheel.bundle import binaries_in, bundle
 from gpuwheel.common.errors import UsageError
+from gpuwheel.common.files import names_below
+from gpuwheel.common.records import read_record
 
-_DIST_INFO = "payload-0.dist-info"
+#: The `name-version` of a wheel that is not finished yet.
+PAYLOAD = "payload-0"
 _IN_SITE_PACKAGES = re.compile(r"^[^/]+\.data/(purelib|platlib)/")
 _REWRITTEN = ("RECORD", "RECORD.jws", "RECORD.p7s", "WHEEL")
 
@@ -41,12 +42,9 @@ class Changes:
     drop_requirements: list[str]
     add_requirements: list[str]
 
-    @classmethod
-    def read(cls, path: Path) -> "Changes":
-        return cls(**json.loads(path.read_text(encoding="utf-8")))
 
-
-def repack(changes: Changes) -> None:
+def repack(request_file: str) -> None:
+    changes = read_record(Changes, request_file)
     upstream, tools = Path(changes.upstream, "pypi"), Path(changes.tools).absolute()
     (dist_info,) = upstream.glob("*.dist-info")
     metadata = core_metadata.parse_metadata((dist_info / "METADATA").read_bytes())
@@ -56,7 +54,7 @@ def repack(changes: Changes) -> None:
     core_metadata.edit_requirements(metadata, changes.drop_requirements, changes.add_requirements)
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
-        sources = {installed_name(name): upstream / name for name in _names(upstream)}
+        sources = {installed_name(name): upstream / name for name in names_below(upstream)}
         for name in _without(list(sources), changes.drop):
             _place(sources[name], root, name)
         for patch in changes.patches:
@@ -78,11 +76,6 @@ def add_licence(source: Path, name: str, dist_info: Path, metadata: Message) -> 
     # Only since this version do such fields name paths below `licenses/`.
     if Version(metadata["Metadata-Version"]) >= Version("2.4"):
         metadata["License-File"] = name
-
-
-def _names(root: Path) -> list[str]:
-    found = (Path(top, name) for top, _, names in os.walk(root, followlinks=True) for name in names)
-    return sorted(str(path.relative_to(root)) for path in found)
 
 
 def _without(names: list[str], globs: list[str]) -> list[str]:
@@ -136,20 +129,13 @@ def installed_name(name: str) -> str:
     return _IN_SITE_PACKAGES.sub("", name)
 
 
-def payload_name(name: str, stem: str) -> str:
-    """Return the name that the finishing step expects for a member of the wheel `stem`."""
-    folders = {f"{stem}.dist-info": _DIST_INFO, f"{stem}.data": "payload-0.data"}
-    top, slash, rest = name.partition("/")
-    return folders.get(top, top) + slash + rest
-
-
 def payload_members(
     root: Path, stem: str, metadata: Message, wheel: bytes
 ) -> Iterator[tuple[str, bytes]]:
     """Yield an unpacked wheel's files, under the names that the finishing step expects."""
     rewritten = {f"{stem}.dist-info/{name}" for name in (*_REWRITTEN, "METADATA")}
-    for name in _names(root):
+    for name in names_below(root):
         if name not in rewritten:
-            yield payload_name(name, stem), (root / name).read_bytes()
-    yield f"{_DIST_INFO}/METADATA", metadata.as_string().encode()
-    yield f"{_DIST_INFO}/WHEEL", wheel
+            yield with_stem(name, stem, PAYLOAD), (root / name).read_bytes()
+    yield f"{PAYLOAD}.dist-info/METADATA", metadata.as_string().encode()
+    yield f"{PAYLOAD}.dist-info/WHEEL", wheel

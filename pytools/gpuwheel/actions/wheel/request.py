@@ -1,8 +1,6 @@
 """The request that rules/finish.bzl writes for the finishing step."""
 
-import json
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from gpuwheel.actions.wheel.sbom import Provenance
 
@@ -59,8 +57,3 @@ class FinishRequest:
     def as_pure(self) -> "FinishRequest":
         cell = replace(self, config=None, python=None, torch=None, sdk=None)
         return replace(cell, archs=[], known_archs=[], local_version=self.pure_local_version or "")
-
-    @classmethod
-    def read(cls, path: Path) -> "FinishRequest":
-        fields = json.loads(path.read_text(encoding="utf-8"))
-        return cls(**fields | {"provenance": Provenance(**fields["provenance"])})

@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from packaging.utils import canonicalize_name
 
-from gpuwheel.common.files import sha256_of
+from gpuwheel.common.files import names_below, sha256_of
 
 #: Below `.dist-info`, as PEP 770 has it.
 PATH = "sboms/gpuwheel.cdx.json"
@@ -106,11 +106,7 @@ def _sources(provenance: Provenance) -> Iterator[Component]:
 def _sdk_packages(sdks: dict[str, list[Locked]]) -> Iterator[Component]:
     for sdk, packages in sorted(sdks.items()):
         for package in packages:
-            yield (
-                _package(package, "upstream")
-                if _is_upstream(sdk)
-                else _package(package, "build", sdk)
-            )
+            yield _package(package, *(["upstream"] if _is_upstream(sdk) else ["build", sdk]))
         if not packages:
             note = "A folder of the host, which no lock pins."
             yield _component("library", sdk, "build", None) | {"description": note}
@@ -139,8 +135,7 @@ def _digest(path: Path) -> str:
         return _code_digest(path)
     if not path.is_dir():
         return sha256_of(path)
-    found = (Path(top, name) for top, _, names in os.walk(path, followlinks=True) for name in names)
-    return _listing_digest([(str(file.relative_to(path)), file) for file in found if file.exists()])
+    return _listing_digest([(n, path / n) for n in names_below(path) if (path / n).exists()])
 
 
 def _code_digest(snapshot: Path) -> str:

@@ -10,7 +10,7 @@ _REQUIRED = ("name", "version", "python_tag", "abi", "platform", "out", "name_fi
 _REQUIRED_FILES = ("input_file_list", "metadata_file")
 
 
-def assemble(arguments: list[str]) -> None:
+def assemble(*arguments: str) -> None:
     parser = argparse.ArgumentParser(description="Takes the py_wheel options that gpu_wheel sets.")
     for option in (*_REQUIRED, *_REQUIRED_FILES):
         parser.add_argument(f"--{option}", required=True)

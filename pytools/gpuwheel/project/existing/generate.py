@@ -28,7 +28,7 @@ class SourceWheelRule:
 
 
 def write_workspace(workspace: Path, wheel: SourceWheelRule) -> None:
-    srcs = starlark.Glob(snapshot.PATTERNS, [])
+    srcs = starlark.Code(f"glob({starlark.text(snapshot.PATTERNS, 1)})")
     rule = starlark.call("source_wheel", name="wheel", srcs=srcs, **wheel.attributes())
     files = {"MODULE.bazel": starlark.MODULE.format(name='"project"'), "BUILD": LOAD + rule}
     for name, text in files.items():

@@ -5,8 +5,9 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gpuwheel.common.git import GitError
 from gpuwheel.common.paths import cache_dir
-from gpuwheel.project.existing.repository import GitError, Repository, nearest_checkout
+from gpuwheel.project.existing.repository import Repository, nearest_checkout
 
 _TOOLS_FOLDER = re.compile(r"__pycache__|\.((mypy|pytest|ruff)_cache|tox|nox|eggs|hg|svn|jj)")
 # Of `build`, only what setuptools leaves there, since it may hold the project's own scripts too.

@@ -5,6 +5,7 @@ that of the older history as it is.
 """
 
 import hashlib
+import os
 from pathlib import Path
 
 from gpuwheel.common.files import replacing
@@ -49,11 +50,12 @@ def _write_pack(repository: Repository, revisions: list[str], is_history: bool, 
     listing = ["rev-list", "--objects", "--missing=allow-any", "--stdin"]
     if is_history:
         listing.append("--filter=blob:none")
-    objects = repository.run(*listing, text="".join(f"{each}\n" for each in revisions))
+    found = repository.run(*listing, input="".join(f"{r}\n" for r in revisions).encode())
     # The trees of a history differ little, whereas a search among the files would gain little.
-    options = [*_REPRODUCIBLE, "--delta-base-offset", f"--window={10 if is_history else 0}"]
+    packing = ["pack-objects", "--stdout", "-q", *_REPRODUCIBLE, "--delta-base-offset"]
+    packing.append(f"--window={10 if is_history else 0}")
     with replacing(pack) as scratch, scratch.open("wb") as output:
-        repository.run("pack-objects", "--stdout", "-q", *options, text=objects, output=output)
+        repository.run(*packing, input=os.fsencode(found), stdout=output)
     with replacing(pack.with_suffix(".idx")) as scratch:
         indexing = ["-c", "pack.writeReverseIndex=false", "index-pack", "--index-version=2"]
         repository.run(*indexing, "-o", str(scratch), str(pack))

@@ -12,7 +12,7 @@ from gpuwheel.project.existing.source import has_native_files
 from gpuwheel.project.plan import Plan
 from gpuwheel.project.project import Project
 from gpuwheel.project.recording.requirements import Locker
-from gpuwheel.project.recording.runs import RoundOutput, Runs
+from gpuwheel.project.runs import RoundOutput, Runs
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ def plan_for(project: Project, wheel: SourceWheelRule) -> Plan:
     return project.plan_targets([target])
 
 
-def prepare(runs: Runs, group: str, lock: Path) -> Prepared:
-    """Build that output group until the project lacks nothing, and lock what it requires."""
+def prepare(runs: Runs, group: str, lock: Path | None = None) -> Prepared:
+    """Build that output group until the project lacks nothing, locking in the cache by default."""
     project = runs.project
     source, settings, report = project.source, project.settings, project.store.report
     assert source
@@ -60,7 +60,7 @@ def prepare(runs: Runs, group: str, lock: Path) -> Prepared:
     report(f"{source.given.name}: reading the project")
     libraries = mentioned_libraries(project.workspace / SNAPSHOT, project.catalog.configs.values())
     wheel = replace(wheel, labels=wheel.labels + libraries)
-    locker = Locker(runs, lock)
+    locker = Locker(runs, lock or project.cached_lock)
     while True:
         generate.write_workspace(project.workspace, wheel)
         plan = plan_for(project, wheel)

@@ -1,20 +1,15 @@
 """Ask git about a checkout on the host, and change nothing in it."""
 
 import os
-import subprocess
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import Any
 
-from gpuwheel.common.errors import UsageError
+from gpuwheel.common.git import GitError, run_git
 
 # Any other, such as the GIT_DIR that a hook gets, would point git at another repository.
 _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
-
-
-class GitError(UsageError):
-    """git cannot read a repository."""
 
 
 @dataclass(frozen=True)
@@ -70,34 +65,20 @@ class Repository:
         """Return one line, or nothing if git says that there is none."""
         return self.run(*arguments, codes=(0, 1)).removesuffix("\n")
 
-    def run(
-        self,
-        *arguments: str,
-        text: str = "",
-        output: IO[bytes] | None = None,
-        codes: tuple[int, ...] = (0,),
-    ) -> str:
-        """Run git with `text` as its input. Return what it prints, unless `output` takes that."""
+    def run(self, *arguments: str, **options: Any) -> str:
+        """Return what git prints. `options` are those of `run_git`."""
         variables = {
             name: value
             for name, value in os.environ.items()
             if not name.startswith("GIT_") or name in _KEPT_VARIABLES
         }
-        command = [self.git, "--git-dir=.git", "--work-tree=.", "--no-optional-locks"]
-        done = subprocess.run(
-            [*command, "--no-replace-objects", *self.options, *arguments],
-            cwd=self.top,
-            # A partial clone would fetch what it lacks.
-            env=variables | {"GIT_ALLOW_PROTOCOL": "none"},
-            input=os.fsencode(text),
-            stdout=output or subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            check=False,
-        )
-        if done.returncode not in codes:
-            cause = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
-            raise GitError(f"git cannot read {self.top}: {cause}")
-        return os.fsdecode(done.stdout or b"")
+        variables["GIT_ALLOW_PROTOCOL"] = "none"  # A partial clone would fetch what it lacks.
+        flags = ["--git-dir=.git", "--work-tree=.", "--no-optional-locks", "--no-replace-objects"]
+        options = {"git": self.git, "env": variables, "input": b""} | options
+        try:
+            return os.fsdecode(run_git(self.top, *flags, *self.options, *arguments, **options))
+        except GitError as error:
+            raise GitError(f"git cannot read {self.top}: {error}") from error
 
 
 def nearest_checkout(folder: Path) -> Path | None:

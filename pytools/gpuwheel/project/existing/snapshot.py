@@ -4,17 +4,16 @@ One archive keeps modes and links, and hides any BUILD file from Bazel. git's ob
 """
 
 import hashlib
-import io
 import json
 import os
-import shutil
 import stat
 import tarfile
 from collections.abc import Mapping
 from pathlib import Path
 
 from gpuwheel.actions.pep517.tree import SNAPSHOT, SNAPSHOT_LAYOUT, SNAPSHOT_TREE
-from gpuwheel.common.files import replacing, write_text
+from gpuwheel.common.files import link_or_copy, replacing, write_text
+from gpuwheel.common.tarballs import add_member
 from gpuwheel.project.existing import mentions
 from gpuwheel.project.existing.git_folder import Refs, git_files
 from gpuwheel.project.existing.listing import Listing
@@ -54,10 +53,7 @@ def write_snapshot(listing: Listing, folder: Path) -> list[str]:
 def link_snapshot(folder: Path, destination: Path) -> None:
     """Give the snapshot's files a second name, since Bazel may miss a change behind a symlink."""
     for path in (path for pattern in PATTERNS for path in folder.glob(pattern)):
-        try:
-            os.link(path, destination / path.name)
-        except OSError:
-            shutil.copyfile(path, destination / path.name)
+        link_or_copy(path, destination / path.name)
 
 
 def _write_archive(
@@ -74,9 +70,7 @@ def _write_archive(
         for name, status in statuses.items():
             _add(tar, top / name, f"{SNAPSHOT_TREE}/{name}", status)
         for name, data in made.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(data)
-            tar.addfile(member, io.BytesIO(data))
+            add_member(tar, name, data)
     write_text(memo, state)
 
 

@@ -1,21 +1,27 @@
 """Decide what a folder needs: a new project, or rules for the one that it holds."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 from gpuwheel.actions.pep517.tree import PROJECT_FILES
 from gpuwheel.bazel.events import INSPECTIONS
 from gpuwheel.common.console import Report
 from gpuwheel.common.errors import UsageError
+from gpuwheel.project.existing.generate import LOAD
 from gpuwheel.project.existing.prepare import prepare
 from gpuwheel.project.existing.source import ExistingProject
 from gpuwheel.project.init import files, new
-from gpuwheel.project.init.build_file import build_file
 from gpuwheel.project.project import Project
-from gpuwheel.project.recording.runs import Runs
+from gpuwheel.project.runs import Runs
+from gpuwheel.project.settings.load import Flags
+from gpuwheel.project.starlark import call
+
+_COMMENT = """\
+# The project's own build says what is compiled and linked, and with which flags. With no `srcs`,
+# it sees this folder as it is, with its git checkout.
+"""
 
 
-def start(folder: Path, flags: Mapping[str, object], report: Report) -> list[str]:
+def start(folder: Path, flags: Flags, report: Report) -> list[str]:
     """Make the folder a gpuwheel project, and return a line about each file."""
     files.check_room(folder)
     if any((folder / name).exists() for name in PROJECT_FILES):
@@ -26,7 +32,7 @@ def start(folder: Path, flags: Mapping[str, object], report: Report) -> list[str
     return files.write_files(folder, files.common_files(package) | new.new_files(package), settings)
 
 
-def _for_existing(folder: Path, flags: Mapping[str, object], report: Report) -> list[str]:
+def _for_existing(folder: Path, flags: Flags, report: Report) -> list[str]:
     source = ExistingProject(folder, folder)
     project = Project.open_existing(source, flags, report)
     names = source.files(project.settings.out)
@@ -40,10 +46,10 @@ def _for_existing(folder: Path, flags: Mapping[str, object], report: Report) -> 
         project = Project.open_existing(source, {**flags, "config": "cu124"}, report)
     cached_lock = project.cached_lock
     with project.lock():
-        prepared = prepare(Runs(project, project.bazel(), ()), INSPECTIONS, cached_lock)
+        prepared = prepare(Runs(project, project.bazel()), INSPECTIONS)
     configs = list(prepared.plan.archs)
-    text = build_file(prepared.wheel, configs)
-    written = files.common_files(folder.name) | {"BUILD": text}
+    rule = call("source_wheel", name="wheel", configs=configs, **prepared.wheel.attributes())
+    written = files.common_files(folder.name) | {"BUILD": LOAD + _COMMENT + rule}
     if cached_lock.exists():
         written["pytools.lock"] = cached_lock.read_text(encoding="utf-8")
     settings = _settings(project, configs)

@@ -8,7 +8,7 @@ from gpuwheel.catalog import build_inputs
 from gpuwheel.catalog.lock import read_lock
 from gpuwheel.common.errors import FetchError
 from gpuwheel.project.plan import Plan
-from gpuwheel.project.recording.runs import RoundOutput, Runs
+from gpuwheel.project.runs import RoundOutput, Runs
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Locker:
 
     def build(self, plan: Plan, group: str) -> list[RoundOutput]:
         while True:
-            found = self.runs.build(plan, group)
+            found = self.runs.rounds(plan, group)
             if not self._lock_what_lacks([each.round for each in found]):
                 return found
 

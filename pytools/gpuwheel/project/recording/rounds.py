@@ -7,8 +7,8 @@ from gpuwheel.bazel.events import round_group
 from gpuwheel.common.console import Report
 from gpuwheel.common.words import counted, listed
 from gpuwheel.project.plan import Plan
-from gpuwheel.project.recording.runs import RoundOutput, Runs
 from gpuwheel.project.recording.store import Recordings
+from gpuwheel.project.runs import RoundOutput, Runs
 
 
 def record(runs: Runs, plan: Plan, recordings: Recordings, first: list[RoundOutput] | None) -> None:
@@ -16,7 +16,7 @@ def record(runs: Runs, plan: Plan, recordings: Recordings, first: list[RoundOutp
     last: list[Round] = []
     # A project can run only when the wheels that it is built against are done.
     for depth in range(max(cell.target.projects_to_record for cell in plan.cells)):
-        found = first if first and not depth else runs.build(plan, round_group(depth, 0))
+        found = first if first and not depth else runs.rounds(plan, round_group(depth, 0))
         if not found:
             break
         for number in itertools.count():
@@ -30,7 +30,7 @@ def record(runs: Runs, plan: Plan, recordings: Recordings, first: list[RoundOutp
             sources = {unit.name for each in ready for unit in each.units}
             if sources:
                 runs.project.store.report(f"building {counted(len(sources), 'source file')}")
-            found = runs.build(plan, round_group(depth, number + 1))
+            found = runs.rounds(plan, round_group(depth, number + 1))
     recordings.finish()
     _report(last, runs.project.store.report)
 

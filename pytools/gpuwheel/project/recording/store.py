@@ -8,8 +8,9 @@ from typing import Any
 
 from gpuwheel.actions.replay.unit import Unit
 from gpuwheel.common.files import replacing, write_text
-from gpuwheel.project.recording.runs import RoundOutput
-from gpuwheel.project.starlark import Select, call
+from gpuwheel.common.records import read_record
+from gpuwheel.project.runs import RoundOutput
+from gpuwheel.project.starlark import Code, call, text
 
 _LOAD = (
     'load("@gpuwheel//rules:recorded.bzl", '
@@ -66,8 +67,8 @@ class Recordings:
                 path.unlink()
 
     def save(self) -> None:
-        text = json.dumps(self._rounds, sort_keys=True)
-        if text == self._saved:
+        index = json.dumps(self._rounds, sort_keys=True)
+        if index == self._saved:
             return
         # Without it, a build that follows a kill starts afresh.
         self._index.unlink(missing_ok=True)
@@ -75,8 +76,8 @@ class Recordings:
         names = {*units, *(digest for unit in units.values() for digest in unit.files.values())}
         write_text(self.folder / "needed", "\n".join(names))
         write_text(self.folder / "BUILD", self._build_file(units))
-        write_text(self._index, text)
-        self._saved = text
+        write_text(self._index, index)
+        self._saved = index
 
     def _add_files(self, found: RoundOutput) -> None:
         for unit in found.round.units:
@@ -96,7 +97,7 @@ class Recordings:
         pending = [key for rounds in self._rounds.values() for key in _keys(rounds)]
         for key in pending:
             if key and key not in units:
-                units[key] = Unit(**json.loads((self._files / key).read_bytes()))
+                units[key] = read_record(Unit, self._files / key)
                 pending.append(units[key].attempt)
         return units
 
@@ -114,11 +115,10 @@ class Recordings:
             call("config_setting", name=name, flag_values={":cell": cell})
             for cell, name in settings.items()
         ]
-        deps = Select([], {f":{settings[cell]}": labels for cell, labels in by_cell.items()})
-        public = ["//visibility:public"]
-        return "\n".join(
-            [*rules, call("recordings", name="recordings", deps=deps, visibility=public)]
-        )
+        branches = {f":{settings[cell]}": labels for cell, labels in by_cell.items()}
+        deps = Code(f"select({text(branches | {'//conditions:default': []}, 1)})")
+        last = call("recordings", name="recordings", deps=deps, visibility=["//visibility:public"])
+        return "\n".join([*rules, last])
 
 
 def _keys(rounds: Rounds) -> list[str]:

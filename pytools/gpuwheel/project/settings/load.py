@@ -9,14 +9,14 @@ from gpuwheel.common.errors import UsageError, unknown
 from gpuwheel.common.files import read_toml
 from gpuwheel.project.settings.model import SETTINGS, Settings, variable_name
 
+#: The options of a command, with None or () for each that was not given.
+Flags = Mapping[str, object]
+
 
 def load_settings(
-    workspace: Path,
-    environment: Mapping[str, str],
-    flags: Mapping[str, object],
-    is_archive: bool = False,
+    workspace: Path, environment: Mapping[str, str], flags: Flags, is_archive: bool = False
 ) -> Settings:
-    """Merge the three sources. `flags` has None or () for each option that was not given."""
+    """Merge the three sources."""
     settings = Settings()
     pyproject = workspace / "pyproject.toml"
     for key, value in _project_table(pyproject).items():

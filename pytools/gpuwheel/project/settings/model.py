@@ -2,14 +2,17 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, fields
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
 from gpuwheel.bazel.remote import Remote, read_headers
 from gpuwheel.catalog.lock import ECOSYSTEMS
 from gpuwheel.fetch.network import Network
 from gpuwheel.project.settings import values
+from gpuwheel.project.settings.values import SWITCH, TEXT, TEXTS, WORDS
 
 
 @dataclass(frozen=True)
@@ -28,94 +31,63 @@ class Setting:
     needs_no_build_file: bool = False
 
 
+def _setting(type: values.ValueType, default: object, help: str, **more: Any) -> Any:
+    metadata = {Setting: Setting(type, help, **more)}
+    return field(default_factory=lambda: copy(default), metadata=metadata)
+
+
+_sdist_setting = partial(_setting, from_sdist=True)
+_own_build_setting = partial(_sdist_setting, needs_no_build_file=True)
+Texts = tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Settings:
-    config: Annotated[
-        tuple[str, ...],
-        Setting(values.WORDS, "Platforms, such as cpu, cu124, rocm6.1 or xpu.", from_sdist=True),
-    ] = ()
-    python: Annotated[
-        tuple[str, ...], Setting(values.WORDS, "CPython versions, such as 3.11, 3.10.12 or 3.14t.")
-    ] = ()
-    torch: Annotated[
-        tuple[str, ...], Setting(values.WORDS, "torch releases, such as 2.5.0.", from_sdist=True)
-    ] = ()
-    arch: Annotated[
-        tuple[str, ...],
-        Setting(
-            values.WORDS, "GPU architectures, such as 8.0,9.0+PTX, gfx90a or pvc.", from_sdist=True
-        ),
-    ] = ()
-    manylinux: Annotated[
-        str, Setting(values.MANYLINUX, "2014 builds for glibc 2.17.", from_sdist=True)
-    ] = "2_28"
-    way: Annotated[
-        str,
-        Setting(values.WAY, "general runs a project's own build as one action.", from_sdist=True),
-    ] = "auto"
-    env: Annotated[
-        dict[str, str],
-        Setting(
-            values.VARIABLES,
-            "A variable for a project's own build.",
-            from_sdist=True,
-            needs_no_build_file=True,
-        ),
-    ] = field(default_factory=dict)
-    build_requires: Annotated[
-        tuple[str, ...],
-        Setting(
-            values.REQUIREMENTS,
-            "A build requirement that the project does not declare.",
-            from_sdist=True,
-            needs_no_build_file=True,
-        ),
-    ] = ()
-    conda: Annotated[
-        tuple[str, ...],
-        Setting(
-            values.TEXTS,
-            "A package of conda-forge for a project's own build.",
-            metavar="SPEC",
-            from_sdist=True,
-            needs_no_build_file=True,
-        ),
-    ] = ()
-    local_version: Annotated[
-        str, Setting(values.TEMPLATE, "The label after the version's '+'.", from_sdist=True)
-    ] = "{config}"
-    version_tag: Annotated[
-        str, Setting(values.TAG_PATTERN, "Git tags that set the version, such as v{version}.")
-    ] = ""
-    out: Annotated[Path, Setting(values.FOLDER, "Where the wheels go.")] = Path("dist")
-    debug: Annotated[
-        bool, Setting(values.SWITCH, "Keep symbols, and do not optimise.", can_be_negated=True)
-    ] = False
-    jobs: Annotated[
-        int | None, Setting(values.COUNT, "How many actions run at once.", short_option="-j")
-    ] = None
-    keep_going: Annotated[
-        bool, Setting(values.SWITCH, "Deliver the wheels that build.", short_option="-k")
-    ] = False
-    offline: Annotated[bool, Setting(values.SWITCH, "Fail if a download is needed.")] = False
-    remote_cache: Annotated[str, Setting(values.ADDRESS, "An HTTP or gRPC cache for Bazel.")] = ""
-    remote_executor: Annotated[str, Setting(values.ADDRESS, "A Remote Execution API cluster.")] = ""
-    remote_read_only: Annotated[
-        bool, Setting(values.SWITCH, "Write nothing to the remote cache.", can_be_negated=True)
-    ] = False
-    credential_helper: Annotated[
-        str, Setting(values.PROGRAM, "A program that gives the remote servers' credentials.")
-    ] = ""
-    test_command: Annotated[
-        str,
-        Setting(values.TEXT, "The command of the tests, such as `pytest tests`.", "COMMAND"),
-    ] = ""
-    test_requires: Annotated[
-        tuple[str, ...], Setting(values.REQUIREMENTS, "A package that the tests need.")
-    ] = ()
-    test_sources: Annotated[
-        tuple[str, ...], Setting(values.TEXTS, "A file or folder of the tests.", "PATH")
-    ] = ()
+    config: Texts = _sdist_setting(WORDS, (), "Platforms, such as cpu, cu124, rocm6.1 or xpu.")
+    python: Texts = _setting(WORDS, (), "CPython versions, such as 3.11, 3.10.12 or 3.14t.")
+    torch: Texts = _sdist_setting(WORDS, (), "torch releases, such as 2.5.0.")
+    arch: Texts = _sdist_setting(
+        WORDS, (), "GPU architectures, such as 8.0,9.0+PTX, gfx90a or pvc."
+    )
+    manylinux: str = _sdist_setting(values.MANYLINUX, "2_28", "2014 builds for glibc 2.17.")
+    way: str = _sdist_setting(
+        values.WAY, "auto", "general runs a project's own build as one action."
+    )
+    env: dict[str, str] = _own_build_setting(
+        values.VARIABLES, {}, "A variable for a project's own build."
+    )
+    build_requires: Texts = _own_build_setting(
+        values.REQUIREMENTS, (), "A build requirement that the project does not declare."
+    )
+    conda: Texts = _own_build_setting(
+        TEXTS, (), "A package of conda-forge for a project's own build.", metavar="SPEC"
+    )
+    local_version: str = _sdist_setting(
+        values.TEMPLATE, "{config}", "The label after the version's '+'."
+    )
+    version_tag: str = _setting(
+        values.TAG_PATTERN, "", "Git tags that set the version, such as v{version}."
+    )
+    out: Path = _setting(values.FOLDER, Path("dist"), "Where the wheels go.")
+    debug: bool = _setting(SWITCH, False, "Keep symbols, and do not optimise.", can_be_negated=True)
+    jobs: int | None = _setting(
+        values.COUNT, None, "How many actions run at once.", short_option="-j"
+    )
+    keep_going: bool = _setting(SWITCH, False, "Deliver the wheels that build.", short_option="-k")
+    offline: bool = _setting(SWITCH, False, "Fail if a download is needed.")
+    remote_cache: str = _setting(values.ADDRESS, "", "An HTTP or gRPC cache for Bazel.")
+    remote_executor: str = _setting(values.ADDRESS, "", "A Remote Execution API cluster.")
+    remote_read_only: bool = _setting(
+        SWITCH, False, "Write nothing to the remote cache.", can_be_negated=True
+    )
+    credential_helper: str = _setting(
+        values.PROGRAM, "", "A program that gives the remote servers' credentials."
+    )
+    test_command: str = _setting(
+        TEXT, "", "The command of the tests, such as `pytest tests`.", metavar="COMMAND"
+    )
+    test_requires: Texts = _setting(values.REQUIREMENTS, (), "A package that the tests need.")
+    test_sources: Texts = _setting(TEXTS, (), "A file or folder of the tests.", metavar="PATH")
     #: Each entry is a setting of its own, such as `mirrors.conda`.
     mirrors: dict[str, str] = field(default_factory=dict)
     #: Not a setting: whether `arch` is only the project's, which TORCH_CUDA_ARCH_LIST and its
@@ -147,11 +119,11 @@ class Settings:
 
 #: By their keys in [tool.pytools].
 SETTINGS: dict[str, Setting] = {
-    name.replace("_", "-"): annotation.__metadata__[0]
-    for name, annotation in Settings.__annotations__.items()
-    if hasattr(annotation, "__metadata__")
+    each.name.replace("_", "-"): each.metadata[Setting]
+    for each in fields(Settings)
+    if each.metadata
 } | {
-    f"mirrors.{name}": Setting(values.TEXT, f"The address of a mirror for {name} downloads.", "URL")
+    f"mirrors.{name}": Setting(TEXT, f"The address of a mirror for {name} downloads.", "URL")
     for name in ECOSYSTEMS
 }
 

@@ -161,13 +161,8 @@ MANYLINUX = ValueType(
     _manylinux, {"type": ["string", "integer"], "examples": ["2014", "2_28"]}, "YEAR"
 )
 WAY = ValueType(_way, {"enum": list(WAYS)}, "WAY")
-VARIABLES = ValueType(
-    _variables,
-    _STRINGS
-    | {
-        "type": ["object", "array", "string"],
-        "additionalProperties": {"type": ["string", "integer"]},
-    },
-    "NAME=VALUE",
-    repeats=True,
-)
+_TABLE = {
+    "type": ["object", "array", "string"],
+    "additionalProperties": {"type": ["string", "integer"]},
+}
+VARIABLES = ValueType(_variables, _STRINGS | _TABLE, "NAME=VALUE", repeats=True)

@@ -6,7 +6,7 @@ import shutil
 from gpuwheel.common.console import Report
 from gpuwheel.common.paths import cache_dir
 from gpuwheel.fetch.uv import run_uv
-from gpuwheel.publish.install_test.clean_environment import CleanEnvironment
+from gpuwheel.publish.install_test.venv import CleanEnvironment
 
 # torch 2.5 with NVIDIA's libraries takes over 5 GB, and later releases may take more.
 _BYTES_FOR_A_TEST = 8_000_000_000

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from gpuwheel.actions.wheel.binaries import ABI_SUFFIX, binary_members, open_elf
-from gpuwheel.actions.wheel.linking import defines
+from gpuwheel.actions.wheel.linking import read_symbols
 from gpuwheel.common.safe_archives import open_zip
 
 _MODULE = re.compile(r"([\w/]+?)(/__init__)?" + ABI_SUFFIX)
@@ -19,7 +19,8 @@ def loading_statements(wheel: Path, with_libraries: bool) -> list[str]:
     modules, libraries = [], []
     for name, data in binary_members(wheel) if with_libraries else ():
         module = _MODULE.fullmatch(name)
-        if module and defines(open_elf(name, data), "PyInit_" + module[1].rpartition("/")[2]):
+        defined = read_symbols(open_elf(name, data)).defined if module else frozenset()
+        if module and "PyInit_" + module[1].rpartition("/")[2] in defined:
             modules.append(module[1].replace("/", "."))
         elif name.endswith(".so") and not name.partition("/")[0].endswith((".libs", ".data")):
             libraries.append(name)

@@ -13,9 +13,9 @@ from pathlib import Path
 from gpuwheel.bazel.remote import SECRET_VARIABLES
 from gpuwheel.common.addresses import without_credentials
 from gpuwheel.common.errors import FetchError
+from gpuwheel.common.files import link_or_copy
 from gpuwheel.common.paths import scratch_dir
 from gpuwheel.fetch.network import Network
-from gpuwheel.fetch.unpack import link_or_copy
 from gpuwheel.fetch.uv import run_uv
 
 _FOREIGN_VARIABLES = ("PYTHON", "CONDA_", "VIRTUAL_ENV", *SECRET_VARIABLES)

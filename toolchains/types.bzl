@@ -1,0 +1,40 @@
+"""The toolchain types, and how a toolchain is offered. A toolchain is fetched only when it is used."""
+
+visibility("//...")
+
+ACCELERATOR = Label(":accelerator_type")
+HOST = Label(":host_type")
+INTERPRETER = Label(":interpreter_type")
+LIBRARY = Label(":library_type")
+LOCKED = Label(":locked_type")
+PACKAGING = Label(":packaging_type")
+PACKED_UPSTREAM = Label(":packed_upstream_type")
+PYTHON = Label(":python_type")
+SHARED_PYTHON = Label(":shared_python_type")
+SYSTEM = Label(":system_type")
+TORCH = Label(":torch_type")
+UPSTREAM = Label(":upstream_type")
+XLA = Label(":xla_type")
+
+LINUX_X86_64 = [Label("@platforms//os:linux"), Label("@platforms//cpu:x86_64")]
+
+def optional(*types):
+    return [config_common.toolchain_type(each, mandatory = False) for each in types]
+
+def accelerator_of(ctx):
+    """Returns the cell's AcceleratorInfo, or None under cpu."""
+    return ctx.toolchains[ACCELERATOR].accelerator if ctx.toolchains[ACCELERATOR] else None
+
+# buildifier: disable=unnamed-macro
+def offer_toolchain(target, type, settings = {}, target_compatible_with = []):
+    """Offers a target of this package as a toolchain, wherever those `settings` of //toolchains have those values."""
+    if settings:
+        native.config_setting(name = target + ".selected", flag_values = {Label(":" + key): value for key, value in settings.items()})
+    native.toolchain(
+        name = target + ".toolchain",
+        exec_compatible_with = LINUX_X86_64,
+        target_compatible_with = target_compatible_with,
+        target_settings = [target + ".selected"] if settings else [],
+        toolchain = target,
+        toolchain_type = type,
+    )
