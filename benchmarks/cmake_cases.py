@@ -6,9 +6,9 @@ import re
 import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from cmake_workloads import CMakeWorkload
@@ -41,12 +41,19 @@ def run_cmake_workload(workload: CMakeWorkload, record: Record) -> None:
         with Nginx(storage) as server, _checkout(workload, work / "two", empty, first) as build:
             return build(f"--remote-cache={server.address}", "--remote-read-only")
 
+    edits = ExitStack()
+
+    @cache
+    def built_checkout() -> Build:
+        build = edits.enter_context(_checkout(workload, work / "one", warm, first))
+        build()
+        return build
+
     def edit(file: str, line: str) -> Cost:
-        with _checkout(workload, work / "one", warm, first) as build:
-            build()
-            with (work / "one" / file).open("a", encoding="utf-8") as stream:
-                stream.write(f"\n{line % time.time_ns()}\n")
-            return build()
+        build = built_checkout()
+        with (work / "one" / file).open("a", encoding="utf-8") as stream:
+            stream.write(f"\n{line % time.time_ns()}\n")
+        return build()
 
     def matrix() -> Cost:
         _remove(empty)
@@ -56,8 +63,9 @@ def run_cmake_workload(workload: CMakeWorkload, record: Record) -> None:
     record.case(f"{name}/cold", cold)
     record.case(f"{name}/remote", remote)
     kernel = "__global__ void edited(long* x) { *x = %d; }"
-    record.case(f"{name}/edit-kernel", partial(edit, workload.kernel, kernel))
-    record.case(f"{name}/edit-python", partial(edit, workload.python_file, "EDITED = %d"))
+    with edits:
+        record.case(f"{name}/edit-kernel", partial(edit, workload.kernel, kernel))
+        record.case(f"{name}/edit-python", partial(edit, workload.python_file, "EDITED = %d"))
     if workload.pythons[1:]:
         record.case(f"{name}/matrix", matrix)
 

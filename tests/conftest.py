@@ -54,6 +54,23 @@ def projects(tmp_path_factory, disk_cache):
     made.close()
 
 
+@pytest.fixture(scope="session")
+def project(tmp_path_factory, disk_cache):
+    """One project and Bazel server, for all tests that only add a package and build its targets."""
+    made = Projects(tmp_path_factory, disk_cache)
+    shared = made.empty()
+    with (shared.folder / ".bazelrc").open("a") as bazelrc:
+        bazelrc.write("startup --max_idle_secs=3600\n")
+    yield shared
+    made.close()
+
+
+@pytest.fixture(scope="session")
+def is_slow_run(pytestconfig):
+    """A fixture that builds a matrix for many tests makes it smaller without `--slow`."""
+    return pytestconfig.getoption("--slow")
+
+
 @pytest.fixture(scope="module")
 def company(tmp_path_factory):
     return Authority(tmp_path_factory.mktemp("company"))

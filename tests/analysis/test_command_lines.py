@@ -13,9 +13,8 @@ VENDORS = {
 
 
 @pytest.fixture(scope="module")
-def commands(projects):
+def commands(project):
     """Gives a function from Bazel's flags to each kind of compile's arguments."""
-    project = projects.empty()
     target = add_wheel(
         project, KERNEL_LIBRARY.replace("srcs = [", 'cuda_copts = ["-O3"], srcs = [', 1)
     )

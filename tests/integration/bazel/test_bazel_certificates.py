@@ -17,6 +17,8 @@ from support.project import PYTOOLS, Project
 from support.sdks import BAZEL, ROOT, run, sdk
 from support.tls import Authority, FileServer, Host
 
+pytestmark = pytest.mark.slow
+
 MODULE = 'module(name = "widget", version = "1")'
 WIDGET = {
     "MODULE.bazel": MODULE,
@@ -67,7 +69,7 @@ def bazel_on(host, server, version):
         bazel("clean", "--expunge")
 
 
-@pytest.mark.parametrize("version", ["8.7.0", pytest.param("7.7.1", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("version", ["8.7.0", "7.7.1"])
 def test_a_registry_an_archive_and_a_remote_cache_are_trusted(version, server, company, tmp_path):
     with bazel_on(Host(tmp_path / "host", company), server, version) as bazel:
         done = bazel("build", "@widget", f"--remote_cache={server.address}/cache")

@@ -12,6 +12,8 @@ from support.sdks import ROOT, run, sdk
 from support.servers import free_port
 from support.small_wheels import EXTENSION, LOAD, MODULE, PRINT_ANSWER, PYPROJECT, WHEEL, add_wheel
 
+pytestmark = pytest.mark.slow
+
 GREETING = {
     "MODULE.bazel": """
         module(name = "greeting", version = "1.0")
@@ -30,7 +32,7 @@ RULES_PYTHON = {
     'bazel_dep(name = "bazel_skylib", version = "1.7.1")\n',
     "tools/BUILD.bazel": 'fail("the vendor\'s wheel tool")',
 }
-BOTH_BAZELS = ["8.7.0", pytest.param("7.7.1", marks=pytest.mark.slow)]
+BOTH_BAZELS = ["8.7.0", "7.7.1"]
 
 
 def depend_on(project, **modules):
@@ -95,7 +97,6 @@ def test_a_project_with_its_own_modules_gets_the_central_registry(
     assert registry.paths == []
 
 
-@pytest.mark.slow
 def test_a_module_that_is_only_ours_and_empty_says_so(projects, registry):
     project = projects.empty()
     add_flag(project, f"common --registry={registry.address}")
@@ -104,7 +105,6 @@ def test_a_module_that_is_only_ours_and_empty_says_so(projects, registry):
     assert "the zlib of gpuwheel's locked registry is empty" in refused
 
 
-@pytest.mark.slow
 def test_an_sdist_holds_the_lock_of_the_projects_modules(projects, registry, tmp_path):
     project = projects.empty()
     add_flag(project, f"common --registry={registry.address}")
@@ -129,7 +129,6 @@ def test_a_companys_registry_need_hold_only_its_own_modules(projects, registry, 
     assert installed.evaluate(PRINT_ANSWER) == "from the registry"
 
 
-@pytest.mark.slow
 def test_a_registry_that_is_out_of_reach_is_named_with_the_modules_that_need_it(projects):
     project = projects.empty()
     redirect_the_central_registry(project, f"127.0.0.1:{free_port()}")

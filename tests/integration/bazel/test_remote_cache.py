@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from gpuwheel.common.paths import cache_dir
+from support.marks import slow_except
 from support.processes import wait_until
 from support.servers import SECRETS, TOKEN, USER_AND_PASSWORD, BuildGrid, Nginx, free_port
 from support.small_wheels import add_wheel, package_of
@@ -34,7 +35,7 @@ def expected(project):
     return project.build().wheel().bytes
 
 
-@pytest.fixture(params=["http", "grpc"])
+@pytest.fixture(params=slow_except(["http", "grpc"], "http"))
 def server(request, tmp_path):
     folder = tmp_path / "server"
     is_http = request.param == "http"
@@ -74,6 +75,7 @@ def test_a_cache_is_filled_unless_read_only_and_then_serves(project, afresh, ser
     assert served.wheel().bytes == expected
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_gives_the_same_wheel(project, afresh, server, expected):
     remote = f"--remote-cache={server.address}"
     project.build(*afresh(remote))
@@ -105,12 +107,14 @@ def test_a_cache_that_dies_mid_build_costs_one_warning(project, afresh, server, 
     assert (facts(built), built.wheel().bytes) == ((COMPILES, 0, 1), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", ["cache=http", "cache=grpc", "executor=grpc"])
 def test_a_server_that_is_down_costs_one_warning(project, afresh, expected, option):
     built = project.build(*afresh(f"--remote-{option}://127.0.0.1:{free_port()}"))
     assert (facts(built), built.wheel().bytes) == ((COMPILES, 0, 1), expected)
 
 
+@pytest.mark.slow
 def test_a_host_that_drops_packets_is_given_up_quickly(project, afresh):
     # Linux drops what does not fit into a listener's queue.
     with (
@@ -122,6 +126,7 @@ def test_a_host_that_drops_packets_is_given_up_quickly(project, afresh):
     assert "does not answer" in built.stderr
 
 
+@pytest.mark.slow
 def test_credentials_are_used_and_never_shown(project, afresh, tmp_path):
     helper = tmp_path / "my helper"
     answer = json.dumps({"headers": {"x-api-key": [TOKEN]}})

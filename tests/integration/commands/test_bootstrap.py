@@ -4,7 +4,11 @@ import json
 import os
 from pathlib import Path
 
+import pytest
+
 from support.sdks import ROOT, run, sdk
+
+pytestmark = pytest.mark.slow
 
 
 def test_it_starts_on_python_3_10_with_no_pip_and_no_root(tmp_path):

@@ -215,6 +215,7 @@ def test_configs_lists_what_can_be_built(project):
     assert re.search(r"^cu124 +nvcc 12\.4 +sm_75", project.run("configs").stdout, re.M)
 
 
+@pytest.mark.slow
 def test_lock_adds_an_exact_python_to_the_project(project, tmp_path):
     target = add_wheel(project)
     refused = project.build(target, "--python=3.10.12", expect=3)
@@ -236,6 +237,7 @@ def test_lock_adds_an_exact_python_to_the_project(project, tmp_path):
     assert (project.folder / "pytools.lock").read_text() == text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("withheld", ["--override_module", "GPUWHEEL_CATALOG"])
 def test_a_bazel_that_pytools_did_not_start_says_so(projects, tmp_path, withheld):
     project = projects.example("softmax")

@@ -34,6 +34,7 @@ def test_doctor_downloads_from_each_mirror(bare):
     assert {found[name] for name in ("sandbox", "cache", "conda", "pypi", "debian")} == {"ok"}
 
 
+@pytest.mark.slow
 def test_doctor_names_each_dead_mirror_and_hides_its_password(bare):
     dead = f"http://user:secret@127.0.0.1:{free_port()}"
     mirrors = "".join(f'{name} = "{dead}"\n' for name in ("conda", "pypi", "debian"))
@@ -82,6 +83,7 @@ def test_a_weak_sandbox_is_said_once_and_gives_the_same_bytes(projects):
     assert weak.wheel(python="3.11").bytes == usual.wheel().bytes
 
 
+@pytest.mark.slow
 def test_clean_frees_what_is_ours_and_touches_nothing_else(projects, tmp_path):
     project, neighbour = projects.empty(), projects.empty()
     sdks = ["action-tools", "gcc", "python-headers-3.11"]

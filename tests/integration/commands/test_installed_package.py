@@ -13,6 +13,8 @@ from support.project import PYTOOLS, copy_checkout
 from support.sdks import run
 from support.setup_projects import module
 
+pytestmark = pytest.mark.slow
+
 WITHOUT_CHECKOUT = {"PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": "1"}
 CELLS = ("--config=cpu,cu124", "--arch=9.0")
 SETUP = """
@@ -49,8 +51,8 @@ def as_git_url(checkout):
     ("source", "python"),
     [
         (as_folder, "3.10"),
-        pytest.param(as_wheel, "3.14", marks=pytest.mark.slow),
-        pytest.param(as_git_url, "3.11", marks=pytest.mark.slow),
+        (as_wheel, "3.14"),
+        (as_git_url, "3.11"),
     ],
 )
 def test_it_builds_the_same_wheels_as_the_checkout(
@@ -84,7 +86,6 @@ def test_it_builds_the_same_wheels_as_the_checkout(
     shutil.rmtree(environment.folder)
 
 
-@pytest.mark.slow
 def test_an_ordinary_user_builds_with_a_read_only_install(project, from_checkout, tmp_path):
     environment = Environment(tmp_path / "venv")
     environment.install(copy_checkout(tmp_path / "checkout"))

@@ -13,6 +13,8 @@ from support.processes import kill_all_that_name, running_compilers, wait_until
 from support.project import PYTOOLS
 from support.small_wheels import WHEEL, add_wheel, package_of
 
+pytestmark = pytest.mark.slow
+
 SDKS = ["action-tools", "gcc", "python-headers-3.11"]
 SLOW_LIBRARY = """
     gpu_library(
@@ -51,7 +53,6 @@ def test_a_killed_command_takes_its_compilers_with_it(project, number):
     assert not (project.folder / "killed").exists()
 
 
-@pytest.mark.slow
 def test_after_a_power_cut_in_a_compile_the_next_run_gives_the_same_bytes(project, cache):
     target, source = add_slow_wheel(project, 2_000_000)
     with project.start(target) as process:
@@ -121,7 +122,6 @@ def small_disk(tmp_path):
         yield enter, Path(f"/proc/{holder.pid}/root{tmp_path}")
 
 
-@pytest.mark.slow
 def test_a_full_cache_is_named_and_the_next_run_gives_the_same_bytes(
     projects, small_disk, tmp_path
 ):

@@ -10,11 +10,6 @@ BAZELS_WORDS = re.compile(r"INFO|Analyzing|Loading|Traceback|python failed|analy
 WRONG = {"answer.c": "const char* answer(void) { return unknown; }"}
 
 
-@pytest.fixture(scope="module")
-def project(projects):
-    return projects.empty()
-
-
 def lines_of(result):
     """Without the progress that a log gets on a busy host."""
     return [line for line in result.stderr.splitlines() if not re.match(r"\[\d|loading ", line)]

@@ -16,11 +16,7 @@ CHECK = """
 """
 
 
-@pytest.fixture(scope="module")
-def project(projects):
-    return projects.empty()
-
-
+@pytest.mark.slow
 def test_each_cell_gets_a_clean_environment_of_its_python(project):
     files = {"pyproject.toml": PYPROJECT.replace("small", "helper"), "helper.py": "VERSION = 1"}
     helper = add_wheel(project, "", "", PURE, files)
@@ -59,6 +55,7 @@ def test_an_extension_that_crashes_on_load_fails(project, suffix):
     assert (status, detail[-22:]) == ("failed", "was killed by signal 6")
 
 
+@pytest.mark.slow
 def test_a_requirement_that_cannot_be_met_fails(project):
     label = add_wheel(project, files={"pyproject.toml": PYPROJECT + 'dependencies = ["six>=99"]'})
     failed = project.test(label, expect=1)
@@ -66,6 +63,7 @@ def test_a_requirement_that_cannot_be_met_fails(project):
     assert "six>=99" in failed.stderr
 
 
+@pytest.mark.slow
 def test_what_builds_is_tested_and_the_failure_stands(project):
     broken = {"answer.c": "syntax error", "pyproject.toml": PYPROJECT.replace("small", "bad")}
     good, bad = add_wheel(project), add_wheel(project, files=broken)

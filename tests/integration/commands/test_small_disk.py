@@ -9,6 +9,8 @@ from support.project import PYTOOLS
 from support.servers import Nginx
 from support.small_wheels import add_wheel
 
+pytestmark = pytest.mark.slow
+
 MEGABYTE = 1_000_000
 UV_CACHE = cache_dir() / "uv"
 PYTHONS = "--python=3.10,3.11"

@@ -10,6 +10,7 @@ from packaging.utils import parse_wheel_filename
 
 from gpuwheel.common.files import sha256_of
 from support.environments import Environment
+from support.marks import slow_except
 from support.sdks import locked_hashes, run
 
 CUDA = ["sm_80", "sm_90", "compute_90", "sm_90a"]
@@ -24,6 +25,8 @@ CONFIGS = {
     "rocm6.1": ("rocm", ROCM),
     "xpu": ("sycl", ["spir64"]),
 }
+QUICK = ["cpu", "cu124", "rocm6.1", "xpu"]
+EACH_CONFIG = slow_except(CONFIGS, *QUICK)
 ARCH = "--arch=8.0;9.0+PTX;9.0a,gfx942,gfx1100,gfx90a:xnack-"
 
 ASK_FOR_ACCELERATOR = """
@@ -46,11 +49,12 @@ def project(projects):
 
 
 @pytest.fixture(scope="module")
-def matrix(project):
-    return project.build(f"--config={','.join(CONFIGS)}", ARCH, "--out=matrix")
+def matrix(project, is_slow_run):
+    configs = CONFIGS if is_slow_run else QUICK
+    return project.build(f"--config={','.join(configs)}", ARCH, "--out=matrix")
 
 
-@pytest.mark.parametrize("config", CONFIGS)
+@pytest.mark.parametrize("config", EACH_CONFIG)
 def test_installs_and_matches_numpy_and_never_falls_back(matrix, config, environment):
     backend, _ = CONFIGS[config]
     environment.install_wheel(matrix.wheel(config=config))
@@ -59,14 +63,14 @@ def test_installs_and_matches_numpy_and_never_falls_back(matrix, config, environ
     assert re.search(cause, environment.evaluate(ASK_FOR_ACCELERATOR, **NO_DEVICES))
 
 
-@pytest.mark.parametrize("config", list(CONFIGS)[1:])
+@pytest.mark.parametrize("config", EACH_CONFIG[1:])
 def test_the_vendors_tool_lists_exactly_the_requested_architectures(matrix, config):
     wheel = matrix.wheel(config=config)
     assert wheel.entry["archs"] == CONFIGS[config][1]
     assert wheel.vendor_archs() == set(CONFIGS[config][1])
 
 
-@pytest.mark.parametrize("config", CONFIGS)
+@pytest.mark.parametrize("config", EACH_CONFIG)
 def test_name_metadata_and_record_agree(matrix, config):
     wheel = matrix.wheel(config=config)
     _, version, _, tags = parse_wheel_filename(wheel.name)
@@ -81,7 +85,7 @@ def test_name_metadata_and_record_agree(matrix, config):
     wheel.check_record()
 
 
-@pytest.mark.parametrize("config", CONFIGS)
+@pytest.mark.parametrize("config", EACH_CONFIG)
 def test_the_manylinux_tag_covers_the_symbols(matrix, config):
     wheel = matrix.wheel(config=config)
     claimed = int(re.search(r"manylinux_2_(\d+)_x86_64", wheel.name)[1])
@@ -105,7 +109,7 @@ def test_runtimes_are_required_and_found_by_a_relative_runpath(matrix):
     )
 
 
-@pytest.mark.parametrize("config", CONFIGS)
+@pytest.mark.parametrize("config", EACH_CONFIG)
 def test_the_sbom_names_the_compilers_and_the_sources(project, matrix, config):
     wheel = matrix.wheel(config=config)
     tools = set(wheel.sbom("build").values())
@@ -125,6 +129,7 @@ def test_verify_passes_them_all_and_lists_their_architectures(project, matrix):
     }
 
 
+@pytest.mark.slow
 def test_pytools_test_runs_sycl_kernels_and_passes_nothing_that_it_cannot_load(project, matrix):
     tested = project.test("--config=rocm6.1,xpu", ARCH, "--out=tested")
     has_rocm = ctypes.util.find_library("amdhip64")
@@ -149,6 +154,7 @@ def test_pip_installs_it_too(matrix, environment):
     assert environment.check("softmax", "host") == "cpu"
 
 
+@pytest.mark.slow
 def test_the_sycl_kernel_runs_with_and_without_code_for_pvc(project, matrix, environment):
     ahead_of_time = project.build("--config=xpu", "--arch=pvc", "--out=pvc").wheel()
     assert ahead_of_time.vendor_archs() == set(ahead_of_time.entry["archs"]) == {"pvc", "spir64"}
@@ -173,6 +179,7 @@ def test_a_moved_project_hits_the_cache(projects, matrix):
     assert moved.wheel().bytes == matrix.wheel(config="rocm6.1").bytes
 
 
+@pytest.mark.slow
 def test_kernels_are_compiled_once_for_all_pythons(project, tmp_path):
     pythons = ["3.7", "3.11", "3.14t"]
     built = project.build("--config=cu124", "--arch=8.6", "--python=cp37,3.11", "--python=3.14t")

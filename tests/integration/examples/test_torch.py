@@ -60,6 +60,7 @@ def test_a_cpu_wheel_needs_none_of_torchs_cuda_libraries(matrix):
     assert re.findall(r"\[(lib(?:c10|torch|cud).*)\]", dynamic) == ["libc10.so", "libtorch_cpu.so"]
 
 
+@pytest.mark.slow
 def test_the_cuda_sources_build_for_rocm_and_stay_as_they_are(project):
     sources = {path: path.read_bytes() for path in (project.folder / "csrc").iterdir()}
     built = project.build("--config=rocm6.1", "--torch=2.5", "--python=3.10,3.11", "--arch=gfx942")

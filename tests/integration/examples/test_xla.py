@@ -5,6 +5,8 @@ import pytest
 from gpuwheel.bazel.git import shorten
 from support.git import commit_all, git, git_variables
 
+pytestmark = pytest.mark.slow
+
 CUDA = ("--config=cu124", "--arch=9.0")
 
 
@@ -57,7 +59,6 @@ def test_it_builds_the_same_wheel_without_bzlmod(project, cuda_wheel):
     assert built.wheel().bytes == cuda_wheel.bytes
 
 
-@pytest.mark.slow
 def test_a_project_needs_no_module_file(projects):
     project = checkout(projects)
     (project.folder / "MODULE.bazel").unlink()
@@ -66,7 +67,6 @@ def test_a_project_needs_no_module_file(projects):
     assert not (project.folder / "MODULE.bazel").exists()
 
 
-@pytest.mark.slow
 def test_bazel_7_builds_the_same_wheel(project, cuda_wheel):
     project.write({".bazelversion": "7.7.1\n"})
     try:

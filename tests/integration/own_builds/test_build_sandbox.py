@@ -7,6 +7,8 @@ import pytest
 from support.sdks import binutil, run
 from support.setup_projects import module
 
+pytestmark = pytest.mark.slow
+
 # The body of `build` runs in place of build_ext's own, and returns facts for the wheel to hold.
 SETUP = """
 import json, os, shutil, subprocess, sysconfig
@@ -139,13 +141,11 @@ def test_byte_code_is_written_only_where_the_project_asks_for_it(host_wheel):
     assert facts_of(host_wheel)["import caches"] == ""
 
 
-@pytest.mark.slow
 def test_lto_objects_and_archives_have_the_same_bytes_elsewhere(host_wheel, projects):
     elsewhere = probe(projects, HOST_STEPS, HOST_FILES, HOST_EXTENSIONS)
     assert elsewhere.build(*HOST_FLAGS, "--no-cache").wheel().members == host_wheel.members
 
 
-@pytest.mark.slow
 def test_condas_mpicc_compiles_and_links(projects):
     steps = "def build(folder):\n    return run('mpicc version.c -o version && ./version')\n"
     source = '#include <mpi.h>\n#include <stdio.h>\nint main() { printf("%d", MPI_VERSION); }\n'
@@ -189,7 +189,6 @@ CUDA_FILES = {
 }
 
 
-@pytest.mark.slow
 def test_a_bare_nvcc_finds_the_libraries_and_torchs_cmake_package_sets_up_cuda(projects):
     project = probe(projects, CUDA_STEPS, CUDA_FILES)
     built = project.build("--config=cu128", "--torch=2.5.0", "--arch=8.0")

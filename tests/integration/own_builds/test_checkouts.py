@@ -9,6 +9,8 @@ from support.git import commit_all, git, git_variables
 from support.project import Project
 from support.setup_projects import module
 
+pytestmark = pytest.mark.slow
+
 SETUP = """
     import importlib.util, json, subprocess
     import psutil  # undeclared
@@ -93,7 +95,6 @@ def test_a_subfolder_gets_git_its_neighbours_and_only_its_requirements(nested, e
     assert environment.install_wheel(wheel).evaluate("import pk.m; print(pk.m.answer())") == "5"
 
 
-@pytest.mark.slow
 def test_a_failure_over_a_left_out_file_says_so(nested):
     source = (nested.folder / "m.c").read_text()
     nested.write({"dist/made.h": "", "m.c": '#include "dist/made.h"\n' + source})
@@ -102,7 +103,6 @@ def test_a_failure_over_a_left_out_file_says_so(nested):
     assert "the failure names dist/made.h, which the build does not see" in error
 
 
-@pytest.mark.slow
 def test_a_worktree_on_a_host_with_no_git_gives_the_same_bytes(projects, tmp_path):
     first, second = projects.existing(), projects.existing()
     first.environment = git_variables()
@@ -118,7 +118,6 @@ def test_a_worktree_on_a_host_with_no_git_gives_the_same_bytes(projects, tmp_pat
     assert second.build().wheel().bytes == wheel.bytes
 
 
-@pytest.mark.slow
 def test_after_init_the_build_still_sees_the_checkout(projects):
     project = projects.existing()
     project.environment = git_variables()

@@ -31,7 +31,8 @@ def new(projects, tmp_path_factory):
     return projects.adopt(project)
 
 
-@pytest.mark.parametrize("config", ["cpu", pytest.param("xpu", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("config", ["cpu", "xpu"])
 def test_an_empty_folder_gets_a_project_that_works(new, environment, config):
     environment.install_wheel(new.build(f"--config={config}").wheel())
     if config == "xpu":

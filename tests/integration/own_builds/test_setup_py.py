@@ -9,6 +9,8 @@ from support.recordings import NOT_REPLAYED
 from support.sdks import locked_hashes
 from support.setup_projects import ATTENTION, module
 
+pytestmark = pytest.mark.slow
+
 CUDA = ("--config=cu124", "--torch=2.5.0")
 
 
@@ -61,7 +63,6 @@ def test_arch_replaces_the_projects_list_and_env_reaches_setup_py(attention, out
     assert "warning: -lineinfo makes nvcc's output differ" in built.stderr
 
 
-@pytest.mark.slow
 def test_a_guarded_import_of_torch_gets_it_and_its_own_list_counts(projects):
     project = projects.existing()
     setup = """
@@ -94,7 +95,6 @@ def test_cuda_extensions_under_cpu_get_the_projects_error_and_the_hint(attention
     assert 'File "setup.py", line' in error
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("way", ["fast", "general"])
 def test_it_builds_for_rocm_with_torchs_own_translation(attention, out, way):
     cell = ["--config=rocm6.1", "--torch=2.5.0", "--arch=gfx90a,gfx942"]
@@ -103,7 +103,6 @@ def test_it_builds_for_rocm_with_torchs_own_translation(attention, out, way):
     assert built.wheel().vendor_archs() == {"gfx90a", "gfx942"}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("torch", ["2.1.0", "2.7.0"])
 def test_a_build_in_one_action_gives_the_same_files_as_a_replay(attention, out, torch):
     cell = ["--config=cu124", f"--torch={torch}", out]
@@ -145,7 +144,6 @@ LINKED = {
 }
 
 
-@pytest.mark.slow
 def test_it_links_the_vendors_libraries_and_relocatable_code(projects, torch_environment):
     project = projects.existing()
     project.write(LINKED)
@@ -169,7 +167,6 @@ def setup_with(project, extension, head="", files=None):
     project.write(files or {"plain.c": module("plain", "42")})
 
 
-@pytest.mark.slow
 def test_a_source_that_names_pythons_api_is_compiled_for_each_python(plain, tmp_path, out):
     files = {
         "plain.c": module("plain", "minor() + shared()", "int minor(void), shared(void);"),
@@ -188,7 +185,6 @@ def test_a_source_that_names_pythons_api_is_compiled_for_each_python(plain, tmp_
         assert environment.evaluate("import plain; print(plain.answer())") == str(minor + 108)
 
 
-@pytest.mark.slow
 def test_an_object_is_shared_between_torch_releases_unless_it_reads_torch(projects):
     project = projects.existing()
     setup = """
@@ -206,7 +202,6 @@ def test_an_object_is_shared_between_torch_releases_unless_it_reads_torch(projec
         assert f"@{release}@" in built.wheel(torch=f"2.{release}.0").readelf("--string-dump=.data")
 
 
-@pytest.mark.slow
 def test_an_architecture_that_the_config_lacks_is_left_out_with_a_warning(attention, out):
     flags = "--env=NVCC_FLAGS=-gencode arch=compute_35,code=sm_35"
     built = attention[0].build(*CUDA, flags, out)
@@ -252,7 +247,6 @@ def test_no_device_code_under_an_accelerator_is_refused(plain, out, extension):
     assert "  | no GPU found, building for the CPU" in built.stderr
 
 
-@pytest.mark.slow
 def test_a_pybind11_extension_builds_for_the_oldest_python_too(plain, tmp_path, out):
     head = "from pybind11.setup_helpers import Pybind11Extension, build_ext"
     head += "\nmore['cmdclass'] = {'build_ext': build_ext}"
@@ -270,7 +264,6 @@ def test_a_pybind11_extension_builds_for_the_oldest_python_too(plain, tmp_path, 
     assert environment.evaluate("import plain; print(plain.answer())") == "42"
 
 
-@pytest.mark.slow
 def test_lock_pins_the_build_requirements_into_the_project(plain, out):
     setup_with(plain, "Extension('plain', ['plain.c'])")
     plain.run("lock", "--python=3.11")

@@ -14,6 +14,8 @@ from support.sdks import sdk
 from support.setup_projects import CMAKE, FLIT, module
 from support.wheels import Wheel
 
+pytestmark = pytest.mark.slow
+
 LOAD = 'load("@gpuwheel//:defs.bzl", "source_wheel")\n'
 
 
@@ -53,7 +55,6 @@ def test_cmake_builds_with_our_compilers_and_openmp_is_bundled(made, environment
     assert environment.install_wheel(wheel).evaluate(code) == "42"
 
 
-@pytest.mark.slow
 def test_cmake_finds_cuda_and_gives_the_same_bytes_elsewhere(made, projects, environment):
     wheel = made.build("--config=cu124").wheel()
     assert wheel.vendor_archs(r"native.*\.so") == {"sm_86"}
@@ -68,14 +69,12 @@ def test_cmake_finds_cuda_and_gives_the_same_bytes_elsewhere(made, projects, env
     assert (again.json["compiles"], again.wheel().bytes) == (2, wheel.bytes)
 
 
-@pytest.mark.slow
 def test_a_build_that_finds_no_sdk_it_knows_is_refused(made):
     error = made.build("--config=rocm6.1", expect=1).stderr
     assert "comes out with no device code, for rocm6.1" in error
     assert "  | -- Configuring done" in error
 
 
-@pytest.mark.slow
 def test_a_debug_build_is_not_optimised(made):
     wheel = made.build("--debug", "--env=CFLAGS=-O3").wheel()
     assert wheel.metadata["Version"] == "2.0+cpu.debug"
@@ -83,7 +82,6 @@ def test_a_debug_build_is_not_optimised(made):
     assert re.findall(r" -O\w", strings) == [" -O0"]
 
 
-@pytest.mark.slow
 def test_it_builds_and_warns_without_user_namespaces(projects, environment):
     project = projects.existing()
     project.write(CMAKE)
@@ -111,7 +109,6 @@ setup(name="own", py_modules=[], ext_modules=[Extension("own", [])], cmdclass={"
 """
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("config", "arch"), [("rocm6.1", "gfx90a"), ("xpu", "spir64")])
 def test_hipcc_and_icpx_compile_and_link(projects, environment, config, arch):
     project = projects.existing()
@@ -189,7 +186,6 @@ source_wheel(
     return project, base, commit
 
 
-@pytest.mark.slow
 def test_one_wheel_is_built_against_another_from_git(stack, environment):
     project, base, commit = stack
     assert "source-base is not locked. Run `pytools lock`." in project.build(expect=3).stderr
@@ -217,7 +213,6 @@ def test_one_wheel_is_built_against_another_from_git(stack, environment):
     assert "Run `pytools lock //:base --python=3.12`" in error
 
 
-@pytest.mark.slow
 def test_a_moved_tag_changes_nothing_until_it_is_locked_again(stack, tmp_path):
     project, base, _ = stack
     project.run("lock", "--python=3.11")
@@ -244,7 +239,6 @@ def test_a_ref_that_does_not_exist_is_named(stack, tmp_path):
     assert "has no commit, branch or tag '9', nor 'v9'" in other.run("lock", expect=3).stderr
 
 
-@pytest.mark.slow
 def test_conda_gives_programs_and_libraries(projects, environment):
     project = projects.existing()
     setup = """
@@ -267,7 +261,6 @@ def test_conda_gives_programs_and_libraries(projects, environment):
     assert environment.install_wheel(wheel).evaluate("import png; print(png.answer())") == "106"
 
 
-@pytest.mark.slow
 def test_condas_cuda_packages_are_those_of_each_config(projects):
     project = projects.existing()
     setup = """
@@ -289,7 +282,6 @@ def test_condas_cuda_packages_are_those_of_each_config(projects):
     assert [release("cu124"), release("cu128")] == [{"12.4"}, {"12.8"}]
 
 
-@pytest.mark.slow
 def test_a_pure_sdist_is_built_once_with_no_label(projects, tmp_path):
     source = Project(tmp_path / "pure-1.0")
     elsewhere = f'[tool.pytools]\nout = "{tmp_path}/elsewhere"\n'
@@ -304,7 +296,6 @@ def test_a_pure_sdist_is_built_once_with_no_label(projects, tmp_path):
     assert "cannot unpack" in project.build(project.path, expect=2).stderr
 
 
-@pytest.mark.slow
 def test_a_checkout_gets_its_version_and_data_from_git(projects):
     project = projects.existing()
     pyproject = """
@@ -325,7 +316,6 @@ def test_a_checkout_gets_its_version_and_data_from_git(projects):
     assert wheel.payload == ["tagged/__init__.py", "tagged/data.json"]
 
 
-@pytest.mark.slow
 def test_extensions_take_the_place_of_those_of_setup_py(projects, environment):
     project = projects.empty()
     rules = """

@@ -15,6 +15,8 @@ from support.sdks import ROOT, archive, run
 from support.setup_projects import FLIT
 from support.small_wheels import add_wheel, package_of
 
+pytestmark = pytest.mark.slow
+
 SOURCES = """
 sdks = use_extension("@gpuwheel//:extensions.bzl", "sdks")
 sdks.source(name = "base", git = "{}", pin = "pins/base.txt")
@@ -123,7 +125,6 @@ def test_another_run_changes_no_wheel_and_plain_bazel_gives_the_same(project):
     assert contents(project.folder / "bazel-bin/stack" / Path(STACK).name) == first
 
 
-@pytest.mark.slow
 def test_each_cell_has_a_folder_and_is_tested_as_a_whole(project):
     command = "--test-command=python -c 'import base, six, small'"
     tested = project.test("//:stack", "--config=cpu,cu124", command)
@@ -165,7 +166,6 @@ def test_a_changed_pin_must_be_locked(project):
     assert "markupsafe==3.0.1 is not locked" in error
 
 
-@pytest.mark.slow
 def test_a_project_can_lock_a_configs_own_torch(projects, tmp_path):
     """The index has a few files of PyPI's torch, under an XPU build's name."""
     wheel = tmp_path / "torch/torch-2.5.0+xpu-cp311-cp311-linux_x86_64.whl"

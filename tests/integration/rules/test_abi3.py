@@ -11,11 +11,6 @@ from support.small_wheels import EXTENSION, MODULE, PRINT_ANSWER, WHEEL, add_whe
 ABI3 = EXTENSION.replace("deps", 'abi3 = "3.9", deps')
 
 
-@pytest.fixture(scope="module")
-def project(projects):
-    return projects.empty()
-
-
 def tags(built):
     return sorted("-".join(wheel.name.split("-")[2:4]) for wheel in built.wheels)
 
@@ -34,11 +29,13 @@ def test_one_wheel_serves_every_python_that_can_load_it(project, tmp_path):
     assert project.build(target, "--python=3.12").wheel().bytes == wheel.bytes
 
 
+@pytest.mark.slow
 def test_any_other_python_gets_a_wheel_of_its_own(project):
     built = project.build(add_wheel(project, extension=ABI3), "--python=3.8,3.9,3.11,3.14t")
     assert tags(built) == ["cp314-cp314t", "cp38-cp38", "cp39-abi3"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("other", "expected"), [("3.10", ["cp310-abi3"]), ("", ["cp311-cp311"])])
 def test_a_wheel_is_as_new_as_its_newest_extension(project, other, expected):
     second = ABI3.replace("native", "other").replace('"small"', '"sub.small"').replace("3.9", other)

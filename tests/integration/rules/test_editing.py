@@ -10,6 +10,8 @@ from support.sdks import sdk
 from support.setup_projects import module
 from support.small_wheels import KERNEL_LIBRARY, add_wheel, package_of
 
+pytestmark = pytest.mark.slow
+
 HIP = """
     #include <hip/hip_runtime.h>
     __global__ void twice(float* x) { x[threadIdx.x] *= FACTOR; }
@@ -40,7 +42,6 @@ def project(projects):
     return projects.example("softmax", "Åsa était là")
 
 
-@pytest.mark.slow
 def test_clangd_reads_host_cuda_and_sycl_sources(project):
     project.build("//:wheel", "--config=cu124,xpu", "--arch=9.0", "--compile-commands")
     names = ["bindings.cc", "softmax.cu", "softmax_host.cc", "softmax_sycl.cc"]
@@ -91,7 +92,6 @@ def test_each_compiler_names_the_users_path_and_line(project):
     }
 
 
-@pytest.mark.slow
 def test_a_project_with_no_build_file_gets_its_own_paths(projects):
     project = projects.existing()
     source = module("plain", "ONE + TWO", '#include "two.h"\n')
@@ -104,7 +104,6 @@ def test_a_project_with_no_build_file_gets_its_own_paths(projects):
     assert clangd_errors(project, "src/plain.c") == []
 
 
-@pytest.mark.slow
 def test_a_torch_extension_is_read_by_clangd_and_keeps_its_lines_when_translated(projects):
     project = projects.example("torch_op")
     path = project.folder / "csrc/gated_silu.cu"

@@ -6,6 +6,8 @@ from gpuwheel.bazel.git import shorten
 from support.git import commit_all, git, git_variables
 from support.small_wheels import add_wheel, package_of
 
+pytestmark = pytest.mark.slow
+
 FROM_GIT = ["--local-version={config}.{git}", "--version-tag=small-v{version}"]
 
 
@@ -55,7 +57,6 @@ def test_the_highest_tag_with_the_prefix_sets_the_version(project, wheel, commit
     assert version(project, wheel, *FROM_GIT) == f"1.0+cpu.{later}"
 
 
-@pytest.mark.slow
 def test_a_changed_file_is_marked_even_on_a_tag(project, wheel, commit):
     project.write({"untracked.txt": ""})
     assert version(project, wheel, *FROM_GIT) == f"1.0+cpu.{commit}"
@@ -67,7 +68,6 @@ def test_a_changed_file_is_marked_even_on_a_tag(project, wheel, commit):
     assert version(project, wheel, *FROM_GIT, "--local-version=") == "2.0+dirty"
 
 
-@pytest.mark.slow
 def test_plain_bazel_follows_each_commit(project, wheel, commit):
     folder = project.folder / "bazel-bin" / package_of(wheel) / "wheel"
     for _ in range(2):

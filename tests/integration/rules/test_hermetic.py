@@ -13,7 +13,6 @@ from support.sdks import ROOT
 
 CONFIGS = ["cpu", "cu124", "rocm6.1", "xpu"]
 ARCHS = "9.0,gfx942,pvc"
-BUILD = (f"--config={','.join(CONFIGS)}", f"--arch={ARCHS}", "--no-cache")
 
 HOST_TOOLS = (
     "as ar c++ cc clang clang++ cpp g++ gcc hipcc icpx ld nvcc objcopy perl python python3 strip"
@@ -33,9 +32,18 @@ def project(projects):
 
 
 @pytest.fixture(scope="module")
-def reference(project):
-    built = project.build(*BUILD)
-    assert (built.json["compiles"], built.json["cache_hits"]) == (3 * len(CONFIGS), 0)
+def configs(is_slow_run):
+    return CONFIGS if is_slow_run else ["cu124"]
+
+
+def cells(configs):
+    return f"--config={','.join(configs)}", f"--arch={ARCHS}", "--no-cache"
+
+
+@pytest.fixture(scope="module")
+def reference(project, configs):
+    built = project.build(*cells(configs))
+    assert (built.json["compiles"], built.json["cache_hits"]) == (3 * len(configs), 0)
     return built
 
 
@@ -57,7 +65,7 @@ def bare_host(decoys, moved_cache):
     return command
 
 
-def test_a_bare_host_with_decoys_gives_the_same_bytes(projects, reference, tmp_path):
+def test_a_bare_host_with_decoys_gives_the_same_bytes(projects, reference, configs, tmp_path):
     decoys, used = tmp_path / "decoys", tmp_path / "used"
     decoys.mkdir()
     (tmp_path / "全 caché").mkdir()
@@ -84,20 +92,19 @@ def test_a_bare_host_with_decoys_gives_the_same_bytes(projects, reference, tmp_p
     elsewhere.command = (*bare_host(decoys, tmp_path / "全 caché"), *PYTOOLS)
     # This strategy fails where Bazel's sandbox is not available; the default would go without.
     built = elsewhere.build(
-        *BUILD, "--offline", "--", "--spawn_strategy=linux-sandbox", env=hostile
+        *cells(configs), "--offline", "--", "--spawn_strategy=linux-sandbox", env=hostile
     )
     elsewhere.command = PYTOOLS
 
     assert not used.exists()
-    assert (built.json["compiles"], built.json["cache_hits"]) == (3 * len(CONFIGS), 0)
+    assert (built.json["compiles"], built.json["cache_hits"]) == (3 * len(configs), 0)
     assert [(w.name, w.entry["sha256"]) for w in built.wheels] == [
         (w.name, w.entry["sha256"]) for w in reference.wheels
     ]
 
 
-@pytest.mark.parametrize(
-    "config", [pytest.param(name, marks=[pytest.mark.slow] * (name != "cu124")) for name in CONFIGS]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("config", CONFIGS)
 def test_plain_bazel_gives_the_same_bytes(project, reference, config):
     flags = [f"--config={config}", "--@gpuwheel//:python=3.11", f"--@gpuwheel//:arch={ARCHS}"]
     project.command = (ROOT / "tools/bazel",)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from gpuwheel.catalog.catalog import lock_path
+from support.marks import slow_except
 from support.sdks import ROOT
 from support.small_wheels import (
     EXTENSION,
@@ -17,11 +18,6 @@ from support.small_wheels import (
 )
 
 WITH_KERNEL = 'gpu_library(name = "lib", srcs = ["answer.c"], cuda_srcs = ["kernel.cu"], {})\n'
-
-
-@pytest.fixture(scope="module")
-def project(projects):
-    return projects.empty()
 
 
 def quoted(text):
@@ -40,7 +36,7 @@ def sycl_answer(text):
     """
 
 
-@pytest.mark.parametrize("config", ["cpu", "cu124", "rocm6.1", "xpu"])
+@pytest.mark.parametrize("config", slow_except(["cpu", "cu124", "rocm6.1", "xpu"], "cu124"))
 def test_text_in_defines_and_file_names_stays_text(project, environment, config):
     text = "a b, Åà $HOME `id` 'q' \"d\" \\ ;*"
     answer = (
@@ -106,6 +102,7 @@ def test_nested_cuda_headers_are_translated_and_the_sources_are_untouched(projec
     assert [(None, path.read_bytes()) for path in sources] == before
 
 
+@pytest.mark.slow
 def test_hip_sources_take_the_place_of_cuda_sources(project):
     files = {"kernel.cu": "#error only for nvcc", "kernel.hip": KERNEL}
     target = add_wheel(project, WITH_KERNEL.format('hip_srcs = ["kernel.hip"]'), files=files)
@@ -114,6 +111,7 @@ def test_hip_sources_take_the_place_of_cuda_sources(project):
     }
 
 
+@pytest.mark.slow
 def test_a_library_may_have_architectures_of_its_own(project):
     libraries = 'gpu_library(name = "hopper", cuda_srcs = ["hopper.cu"], archs = ["9.0a;10.0a"])\n'
     libraries += WITH_KERNEL.format('deps = [":hopper"]')
@@ -164,6 +162,7 @@ def test_bad_attributes_are_explained(project, attribute, message):
     assert message in project.build(target, "--config=cu124", expect=1).stderr
 
 
+@pytest.mark.slow
 def test_debug_overrides_optimisation_in_copts(project):
     files = dict.fromkeys(
         ["answer.c", "kernel.cu"], "#ifdef __OPTIMIZE__\n#error optimised\n#endif\n"

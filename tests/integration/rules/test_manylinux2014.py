@@ -26,11 +26,6 @@ NEWER = """
 PREBUILT = "#include <math.h>\nfloat answer(float x) { return expf(x); }"
 
 
-@pytest.fixture(scope="module")
-def project(projects):
-    return projects.empty()
-
-
 @pytest.mark.slow
 def test_the_tag_is_earned_on_request(project, environment):
     library = 'gpu_library(name = "lib", srcs = ["answer.cc"])\n'

@@ -9,6 +9,8 @@ import pytest
 from support.sdks import run
 from support.small_wheels import EXTENSION, LOAD, MODULE, PYPROJECT
 
+pytestmark = pytest.mark.slow
+
 # As Latin-1, a byte of Å or 全 is a line break, and one of à is a space.
 NAME = "Å全à"
 RULES = f"""
@@ -17,7 +19,7 @@ gpu_wheel(name = "{NAME}", pyproject = "{NAME}.d/pyproject.toml", deps = [":nati
 """
 
 
-@pytest.fixture(scope="module", params=["8.7.0", pytest.param("7.7.1", marks=pytest.mark.slow)])
+@pytest.fixture(scope="module", params=["8.7.0", "7.7.1"])
 def project(projects, request):
     made = projects.empty(NAME)
     files = {
@@ -54,7 +56,6 @@ def test_compile_commands_name_the_files(project):
     assert str(project.folder / f"{NAME}.c") in [entry["file"] for entry in entries]
 
 
-@pytest.mark.slow
 def test_an_sdist_holds_the_files(project, tmp_path):
     project.write({"pyproject.toml": PYPROJECT})
     hook = "import sys, gpuwheel.backend as b; b.build_sdist(sys.argv[1])"

@@ -9,6 +9,8 @@ from support.git import commit_all, git, git_variables
 from support.sdks import binutil, run
 from support.small_wheels import MODULE, PRINT_ANSWER
 
+pytestmark = pytest.mark.slow
+
 ONE_FOR_EACH_PYTHON = "markupsafe==3.0.2"
 ABI3 = "psutil==7.0.0"
 PURE_WITH_A_SCRIPT = "jmespath==0.10.0"

@@ -7,6 +7,8 @@ import pytest
 from support.project import Project
 from support.small_wheels import LOAD, PYPROJECT, add_wheel
 
+pytestmark = pytest.mark.slow
+
 WHEEL_FOR_EACH = "[gpu_wheel(name = n, pyproject = n + '.toml', deps = []) for n in {}]\n"
 
 

@@ -13,11 +13,6 @@ from support.small_wheels import PYPROJECT, add_wheel, package_of
 DYNAMIC = '[project]\nname = "small"\ndynamic = ["version"]\n'
 
 
-@pytest.fixture(scope="module")
-def project(projects):
-    return projects.empty()
-
-
 def wheel_with(attributes):
     return f'gpu_wheel(name = "wheel", pyproject = "pyproject.toml", {attributes})\n'
 

@@ -143,6 +143,7 @@ def test_offline_lists_what_is_missing(project, mirror):
     assert mirror.requests == []
 
 
+@pytest.mark.slow
 def test_fetch_shows_progress_and_a_cpu_build_then_needs_nothing_more(project, mirror, cache):
     mirror.fault = "slow"
     rows = project.on_a_terminal("fetch")

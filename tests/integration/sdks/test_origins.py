@@ -18,6 +18,8 @@ from support.project import PYTOOLS, Project
 from support.sdks import BAZEL, ROOT, sdk
 from support.small_wheels import add_wheel
 
+pytestmark = pytest.mark.slow
+
 CPU_SDKS = ["action-tools", "gcc", "python-headers-3.11"]
 LOST = "bazel-rules-cc"
 
@@ -115,7 +117,6 @@ def test_a_revision_with_other_files_is_refused_with_both_ways_out(fetcher, debi
     assert not list(tmp_path.glob("cache/sdks/bazel-registry-*"))
 
 
-@pytest.mark.slow
 def test_the_readmes_first_example_needs_no_apt_and_no_cache(projects, github, tmp_path):
     _, *arguments = shlex.split(shell_blocks("README.md")[1].splitlines()[0], comments=True)
     clone = projects.checkout()
@@ -141,7 +142,6 @@ def test_the_readmes_first_example_needs_no_apt_and_no_cache(projects, github, t
     assert len(github.paths) == len(origins.RELEASES)
 
 
-@pytest.mark.slow
 def test_rocm_with_no_apt_asks_for_a_debian_mirror(projects, github, tmp_path):
     mirror = os.environ.get("PYTOOLS_MIRRORS_DEBIAN") or find_mirror(Network())
     cache = cache_with(tmp_path / "cache", *CPU_SDKS, bazel=[BAZEL])

@@ -12,6 +12,8 @@ from support import amd_mirror
 from support.sdks import ROOT, binutil, run, sdk
 from support.small_wheels import EXTENSION, KERNEL, PRINT_ANSWER, add_wheel, package_of
 
+pytestmark = pytest.mark.slow
+
 LIBRARIES = ["cublas", "curand", "cusparse", "nvrtc", "cuda_driver"]
 ARCHS = "--arch=8.0,gfx90a"
 
@@ -225,7 +227,6 @@ def test_nvcc_keeps_its_temporary_files_in_its_own_sandbox(project):
         assert b"/proc/self/cwd\0" in path.read_bytes()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("config", ["cu121", "cu128", "cu130", "rocm5.7"])
 def test_relocatable_code_has_the_same_bytes_in_another_folder(projects, environment, config):
     first, second = projects.empty(), projects.empty()
@@ -239,21 +240,18 @@ def test_relocatable_code_has_the_same_bytes_in_another_folder(projects, environ
         each.run("bazel", "shutdown")
 
 
-@pytest.mark.slow
 def test_relocatable_code_builds_for_debugging(project):
     target = add_relocatable(project, ["-dc"], ["-dc"])
     built = project.build(target, "--config=cu124,rocm6.1", ARCHS, "--debug")
     assert [wheel.vendor_archs() for wheel in built.wheels] == [{"sm_80"}, {"gfx90a"}]
 
 
-@pytest.mark.slow
 def test_a_later_flag_turns_relocatable_code_off(project):
     target = add_relocatable(project, ["-rdc=true"], ["-rdc=true", "-rdc=false"])
     refused = project.build(target, "--config=cu124", ARCHS, expect=1).stderr
     assert re.search("requires separate compilation|Unresolved extern", refused)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("config", "majors"), [("cu121", "12 12"), ("cu130", "13 12")])
 def test_the_libraries_load_from_pypis_packages(project, environment, config, majors):
     # Without the driver, which this host may lack.
@@ -262,7 +260,6 @@ def test_the_libraries_load_from_pypis_packages(project, environment, config, ma
     assert environment.install_wheel(wheel).evaluate(PRINT_ANSWER) == f"{majors} 1"
 
 
-@pytest.mark.slow
 def test_the_stand_in_for_hiprtc_leads_to_the_real_one(project, environment):
     source = """
         #include <nvrtc.h>
@@ -274,7 +271,6 @@ def test_the_stand_in_for_hiprtc_leads_to_the_real_one(project, environment):
     assert environment.install_wheel(wheel).evaluate(PRINT_ANSWER) == "HIPRTC_ERROR_COMPILATION"
 
 
-@pytest.mark.slow
 def test_rocm_5_has_its_own_sonames(project):
     wheel = project.build(add_all(project), "--config=rocm5.7", ARCHS).wheel()
     assert vendor_libraries(wheel) == {
@@ -285,7 +281,6 @@ def test_rocm_5_has_its_own_sonames(project):
     }
 
 
-@pytest.mark.slow
 def test_device_functions_need_only_the_headers(project, environment):
     source = """
         #include <curand_kernel.h>
@@ -299,7 +294,6 @@ def test_device_functions_need_only_the_headers(project, environment):
     assert environment.install_wheel(rocm).evaluate(PRINT_ANSWER) == "42"
 
 
-@pytest.mark.slow
 def test_a_declared_releases_library_is_locked_on_request(projects):
     project = projects.empty()
     settings = '[tool.pytools.configs.cu126]\nlike = "cu124"\nversion = "12.6"\n'
@@ -315,7 +309,6 @@ def test_a_declared_releases_library_is_locked_on_request(projects):
     assert "nvidia-cuda-nvrtc-cu12>=12.6" in required
 
 
-@pytest.mark.slow
 def test_an_sdk_in_amds_layout_gives_its_own_headers(projects, tmp_path):
     amd_mirror.write_packages(tmp_path / "packages")
     folder = tmp_path / "rocm"
@@ -350,7 +343,6 @@ def running_nvccs(package):
     return len({word for words in sources for word in words if re.match(rf"{package}/.*cu$", word)})
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("copts", "archs", "memory", "at_once"),
     [

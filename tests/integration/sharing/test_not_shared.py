@@ -58,11 +58,6 @@ ABI3 = EXTENSION.replace("deps", 'abi3 = "3.11", deps')
 
 
 @pytest.fixture(scope="module")
-def project(projects):
-    return projects.empty()
-
-
-@pytest.fixture(scope="module")
 def python312(tmp_path_factory):
     return Environment(tmp_path_factory.mktemp("python312") / "environment", "3.12")
 

@@ -60,16 +60,11 @@ BINDING = """
 """
 
 
-@pytest.fixture(scope="module")
-def project(projects):
-    return projects.empty()
-
-
 @pytest.mark.parametrize(
     ("config", "registration"),
     [
         ("cpu", None),
-        ("cu124", "__cudaRegisterFunction"),
+        pytest.param("cu124", "__cudaRegisterFunction", marks=pytest.mark.slow),
         pytest.param("rocm6.1", "__hipRegisterFunction", marks=pytest.mark.slow),
         pytest.param("xpu", "__sycl_register_lib", marks=pytest.mark.slow),
     ],

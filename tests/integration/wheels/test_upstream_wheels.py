@@ -6,6 +6,8 @@ import pytest
 
 from support.sdks import sdk
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def checkout(projects):
@@ -53,7 +55,6 @@ def test_manual_wheels_are_built_only_by_name(checkout):
     assert "//wheels:sphericart_sycl supports xpu" in error
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("config", "compiles"), [("cu124", 7 + 3), ("cpu", 7)])
 def test_torch_scatter_passes_upstreams_tests(
     checkout, torch_environment, tmp_path, config, compiles
