@@ -35,6 +35,15 @@ def test_an_actions_output_stays_as_it_is_and_a_kill_is_never_hidden():
     assert shown(f"{header}{ADVICE}{own}") == [f"{own}\nerror: Running x failed: (Exit 137)"]
 
 
+def test_a_failure_is_not_repeated_for_the_action_that_needed_its_output():
+    failed = "failed: (Exit 2): python failed: error executing"
+    own = "k.cu(1): error: no such name"
+    first = f"ERROR: /project/BUILD:4:12: Compiling k.cu {failed}{ADVICE}{own}"
+    second = f"ERROR: /project/BUILD:16:13 Reusing k.cu {failed}"
+    assert shown(f"{first}\n{second}") == [own]
+    assert shown(second) == ["error: Reusing k.cu failed: (Exit 2)"]
+
+
 def test_unknown_lines_and_errors_are_kept():
     assert shown("""
         gcc: downloading 90.1 MB

@@ -34,7 +34,8 @@ _CONSEQUENCE = re.compile(
     r"""ERROR:\ (Build\ did\ NOT\ complete | Evaluation\ of\ (sub)?query | command\ succeeded,\ but
     | (.*:\ )?Analysis\ of\ target\ .*\ failed(;\ build\ aborted(:\ Analysis\ failed)?)?:?\ ?$
     | .*contains\ an\ error\ and\ its\ package\ is\ in\ error | package\ contains\ errors
-    | no\ such\ target)
+    | no\ such\ target
+    | [^:]*:\d+:\d+\ )  # With no colon after its place, it is for a dependent of a failed action.
     """,
     re.VERBOSE,
 )
@@ -82,7 +83,7 @@ class QuietOutput:
             return rest
         if (action := _FAILED_ACTION.match(first)) and "error executing" in first:
             has_said_why = "error: " in rest and re.search(r"\(Exit \d\)$", action[1])
-            return rest if has_said_why else f"{rest.rstrip()}\nerror: {action[1]}"
+            return rest if has_said_why else f"{rest.rstrip()}\nerror: {action[1]}".lstrip("\n")
         if cause := re.search(r"^Error(?: in (\w+))?: ", message, re.MULTILINE):
             fetch = _FETCH.search(first)
             subject = f"cannot fetch {fetch[1]}: " if fetch else ""

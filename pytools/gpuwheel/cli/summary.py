@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gpuwheel.cli.options import report
+from gpuwheel.cli.options import console, report
 from gpuwheel.common.words import counted, file_size
 from gpuwheel.project.build import Outcome
 
@@ -50,7 +50,8 @@ def _print(headings: Row, rows: Sequence[Row], notes: list[str], rows_to_stdout:
     widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
     for row in [headings, *rows] if rows else []:
         line = f"{row[0]:<{widths[0]}}  {row[1]:>{widths[1]}}  {row[2]}".rstrip()
-        click.echo(line, err=row is headings or not rows_to_stdout)
+        if row is not headings or console.fits(line):  # Wrapped, they would head nothing.
+            click.echo(line, err=row is headings or not rows_to_stdout)
     for note in notes:
         report(note)
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):

@@ -35,6 +35,9 @@ class Console:
                 self._stream.write(message + "\n")
             self._stream.flush()
 
+    def fits(self, line: str) -> bool:
+        return not self._is_terminal or len(line) <= self._columns()
+
     def _is_overdue(self) -> bool:
         return time.monotonic() - self._last_line > _SECONDS_BETWEEN_LOGGED_PROGRESS
 

@@ -62,6 +62,5 @@ def test_a_terminal_has_one_progress_line_that_fits_and_is_erased(project):
     progress = [text for row in rows for text in row[:-1] if text]
     assert any(re.match(r"\[\d+/\d+\] ", text) for text in progress)
     assert max(map(len, progress)) < 40
-    assert [row[-1].split("-")[0].split(" ")[0] for row in rows] == [
-        *("building", "wheel", "dist/small", "1", ""),
-    ]
+    # The table's headings would not fit.
+    assert [re.split("[- ]", row[-1])[0] for row in rows] == ["building", "dist/small", "1", ""]
