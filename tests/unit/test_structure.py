@@ -36,6 +36,12 @@ def test_the_command_starts_without_the_heavy_libraries():
     assert not {"auditwheel", "twine", "rattler", "unearth", "rich", "zstandard"} & set(loaded)
 
 
+def test_a_compile_action_starts_without_the_slow_standard_modules():
+    code = "import sys; sys.path.insert(0, sys.argv[1]); import gpuwheel.actions.compile.main"
+    loaded = run(sys.executable, "-S", "-c", f"{code}; print(*sys.modules)", PACKAGE.parent).split()
+    assert not {"pathlib", "re", "shutil", "subprocess"} & set(loaded)
+
+
 def test_the_command_needs_none_of_the_libraries_that_only_actions_have():
     paths = [path for layer in COMMANDS_LAYERS for path in (PACKAGE / layer).rglob("*.py")]
     modules = [".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts) for path in paths]

@@ -62,7 +62,11 @@ def derive_headers(translator: ModuleType, include: Path, destination: Path) -> 
 
 
 def _run(
-    translator: ModuleType, folder: Path, names: list[str], is_extension: bool, has_launches: bool
+    translator: ModuleType,
+    folder: Path,
+    names: list[str],
+    is_extension: bool,
+    rewrite_launches: bool,
 ) -> list[Path]:
     paths = [str(folder / name) for name in names]
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
@@ -72,7 +76,7 @@ def _run(
             includes=(),
             extra_files=paths,
             hipify_extra_files_only=True,
-            hip_clang_launch=not has_launches,
+            hip_clang_launch=not rewrite_launches,
             is_pytorch_extension=is_extension,
         )
     return [Path(results[path].hipified_path or path) for path in paths]

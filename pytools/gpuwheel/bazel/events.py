@@ -1,7 +1,6 @@
 """Read the outputs and failures of a build from its build events."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,7 +19,14 @@ _ROUND = "gpuwheel_round"
 COMMANDS = "gpuwheel_commands"
 
 # Our own steps, whose exit codes are those of `pytools`.
-_STEP = re.compile(r"Source(Assemble|Compile|CompileOrReuse|Read)|Wheel(Finish|Repack)")
+_STEPS = (
+    "SourceAssemble",
+    "SourceCompile",
+    "SourceCompileOrReuse",
+    "SourceRead",
+    "WheelFinish",
+    "WheelRepack",
+)
 
 
 @dataclass(frozen=True)
@@ -88,7 +94,7 @@ def read_events(path: Path) -> Events:
             elif group["name"] == BUNDLES:
                 bundles += [_built_bundle(n, names, root) for n in names if n.endswith(".bundle")]
     actions = [event.get("action", {}) for event in events]
-    failed = [a for a in actions if _STEP.fullmatch(a.get("type", "")) and not a.get("success")]
+    failed = [each for each in actions if each.get("type") in _STEPS and not each.get("success")]
     failures = {
         each.get("failureDetail", {}).get("spawn", {}).get("spawnExitCode", 1) for each in failed
     }

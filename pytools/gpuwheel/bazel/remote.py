@@ -15,9 +15,13 @@ from gpuwheel.common.errors import UsageError
 
 TOKEN_VARIABLE = "PYTOOLS_REMOTE_TOKEN"
 HEADERS_VARIABLE = "PYTOOLS_REMOTE_HEADERS"
-_ADDRESS_VARIABLES = ("PYTOOLS_REMOTE_CACHE", "PYTOOLS_REMOTE_EXECUTOR")
 #: Bazel must not inherit these.
-SECRET_VARIABLES = (TOKEN_VARIABLE, HEADERS_VARIABLE, *_ADDRESS_VARIABLES)
+SECRET_VARIABLES = (
+    TOKEN_VARIABLE,
+    HEADERS_VARIABLE,
+    "PYTOOLS_REMOTE_CACHE",
+    "PYTOOLS_REMOTE_EXECUTOR",
+)
 NO_REMOTE_FLAGS = ("--remote_cache=", "--remote_executor=")
 
 # An SDK is thousands of uploads, and Bazel starts 100 on each connection. gRPC's own server cancels

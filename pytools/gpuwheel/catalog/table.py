@@ -16,8 +16,6 @@ from gpuwheel.common.errors import UsageError, unknown
 from gpuwheel.common.files import read_toml
 from gpuwheel.common.paths import module_root
 
-_LIST_KEYS = ("requires", "runpaths", "runtime-libraries", "system-libraries", "test-requires")
-
 
 @dataclass(frozen=True)
 class Config:
@@ -152,7 +150,6 @@ def _parse_config(name: str, entry: dict[str, Any]) -> Config:
         if word not in spellings:
             raise unknown("architecture", word, archs, f" (in `default-archs` of {name})")
     defaults = {arch for word in entry.get("default-archs", []) for arch in spellings.get(word, [])}
-    lists = {key.replace("-", "_"): entry.get(key, []) for key in _LIST_KEYS}
     return Config(
         name=name,
         vendor=entry["name"],
@@ -162,7 +159,11 @@ def _parse_config(name: str, entry: dict[str, Any]) -> Config:
         default_archs=[arch for arch in archs if arch in defaults] or entry.get("archs", []),
         spellings=spellings,
         arch_variable=entry.get("arch-variable", ""),
-        **lists,
+        requires=entry.get("requires", []),
+        runpaths=entry.get("runpaths", []),
+        runtime_libraries=entry.get("runtime-libraries", []),
+        system_libraries=entry.get("system-libraries", []),
+        test_requires=entry.get("test-requires", []),
         test_variables=entry.get("test-variables", {}),
         glibc=entry.get("glibc", "2.17"),
         torch_libraries=torch.get("libraries", []),

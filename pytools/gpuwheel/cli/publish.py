@@ -15,9 +15,12 @@ if TYPE_CHECKING:
     from gpuwheel.catalog.table import Config
     from gpuwheel.publish.verify import Verification
 
-_EXISTING = click.Path(exists=True, path_type=Path)
 wheels_argument = click.argument(
-    "paths", nargs=-1, required=True, metavar="WHEEL or DIR...", type=_EXISTING
+    "paths",
+    nargs=-1,
+    required=True,
+    metavar="WHEEL or DIR...",
+    type=click.Path(exists=True, path_type=Path),
 )
 provided_option = click.option(
     "--provided", multiple=True, metavar="GLOB", help="A library that the wheel's users have."
@@ -33,10 +36,14 @@ def verify(paths: tuple[Path, ...], provided: tuple[str, ...], as_json: bool) ->
     verifications = _verifications(_wheels(paths), provided)
     if as_json:
         wheels = [
-            vars(each)
-            | {"path": str(each.path)}
-            | {"faults": [{"kind": f.kind, "message": f.message} for f in each.faults]}
-            for each in verifications
+            {
+                "path": str(verification.path),
+                "archs": verification.archs,
+                "earned_tag": verification.earned_tag,
+                "binaries_read": verification.binaries_read,
+                "faults": [{"kind": f.kind, "message": f.message} for f in verification.faults],
+            }
+            for verification in verifications
         ]
         click.echo(json.dumps({"format": options.JSON_FORMAT, "wheels": wheels}, indent=2))
     else:
@@ -125,11 +132,15 @@ def _verifications(wheels: Sequence[Path], provided: Sequence[str]) -> "list[Ver
 
 def _print_verifications(verifications: "Sequence[Verification]", to_stderr: bool) -> None:
     rows = [("wheel", "faults", "earns", "architectures")]
-    for each in verifications:
-        tag = (
-            (each.earned_tag or "").removesuffix("_x86_64") if each.binaries_read else "(not read)"
+    rows += [
+        (
+            v.path.name,
+            str(len(v.faults)),
+            (v.earned_tag or "").removesuffix("_x86_64") if v.binaries_read else "(not read)",
+            " ".join(v.archs),
         )
-        rows.append((each.path.name, str(len(each.faults)), tag, " ".join(each.archs)))
+        for v in verifications
+    ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row, verification in zip(rows, [None, *verifications], strict=True):
         click.echo("  ".join(map(str.ljust, row, widths)).rstrip(), err=to_stderr)

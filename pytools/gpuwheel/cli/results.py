@@ -76,9 +76,16 @@ def print_json(
         ]
     else:
         wheels = [
-            {"path": str(each.path), "sha256": each.sha256}
-            | {key: value for key, value in vars(each.wheel).items() if key != "file"}
-            for each in outcome.every_wheel
+            {
+                "path": str(delivered.path),
+                "sha256": delivered.sha256,
+                "target": delivered.wheel.target,
+                "config": delivered.wheel.config,
+                "python": delivered.wheel.python,
+                "torch": delivered.wheel.torch,
+                "archs": delivered.wheel.archs,
+            }
+            for delivered in outcome.every_wheel
         ]
     result: dict[str, object] = {
         "format": JSON_FORMAT,

@@ -2,7 +2,6 @@
 
 import shutil
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from gpuwheel.catalog.catalog import Catalog, Sdk
@@ -55,8 +54,12 @@ class Store:
             shutil.rmtree(staging, ignore_errors=True)
             staging.mkdir()
             try:
-                gcc_sdk = (lambda: staging) if sdk.name == "gcc" else partial(self.fetch, "gcc")
-                unpack(archives, sdk.recipe.layout, staging, gcc_sdk)
+                unpack(
+                    archives,
+                    sdk.recipe.layout,
+                    staging,
+                    gcc_sdk=lambda: staging if sdk.name == "gcc" else self.fetch("gcc"),
+                )
                 if sdk.recipe.program and not (staging / sdk.recipe.program).exists():
                     raise FetchError(
                         f"it has no {sdk.recipe.program}. Check the config's `root` and packages."

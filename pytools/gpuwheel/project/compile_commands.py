@@ -27,12 +27,12 @@ def write_compile_commands(runs: Runs, plan: Plan, found: list[RoundOutput]) -> 
     entries: dict[str, dict[str, object]] = {}
     for rule in sorted(rules, key=lambda rule: configs.index(rule["config"])):
         for arguments in _commands(rule, found, project, events.root):
-            entry = {
+            entry: dict[str, object] = {
                 "directory": str(project.folder),
                 "file": arguments[-1],
                 "arguments": arguments,
             }
-            entries.setdefault(arguments[-1], dict(entry))
+            entries.setdefault(arguments[-1], entry)
     if not entries:
         report("warning: wrote no compile_commands.json, since no compile is known here.")
         return

@@ -11,8 +11,13 @@ from gpuwheel.actions.wheel.core_metadata import check_installable, parse_metada
 from gpuwheel.actions.wheel.manifest import Bundle
 from gpuwheel.actions.wheel.project_table import read_project
 from gpuwheel.bazel.query import WheelTarget
-from gpuwheel.catalog import cells as possible
 from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.catalog.cells import (
+    DEFAULT_TORCH,
+    choose_torch,
+    config_for_bundled_torch,
+    manylinux_conflicts,
+)
 from gpuwheel.catalog.python import Python
 from gpuwheel.catalog.upstream import UpstreamWheel
 from gpuwheel.common.errors import FetchError, UsageError, unknown
@@ -88,7 +93,7 @@ def make_plan(
     candidates = dict(pair for target in targets for pair in _candidates(target, axes, catalog))
     for cell, conflict in candidates.items():
         if not (conflict or cell.pure):
-            conflicts = possible.manylinux_conflicts(catalog.configs[cell.config])
+            conflicts = manylinux_conflicts(catalog.configs[cell.config])
             candidates[cell] = conflicts.get(settings.manylinux)
     cells = [cell for cell, conflict in candidates.items() if not conflict]
     skipped = {cell: conflict for cell, conflict in candidates.items() if conflict}
@@ -143,7 +148,7 @@ def _bundle_with_torch(
 ) -> Iterator[tuple[Cell, str | None]]:
     own = cell.target.torch
     releases = requested or ([locked_torch(own, catalog)] if own else [])
-    fitted = possible.config_for_bundled_torch(catalog.configs[cell.config])
+    fitted = config_for_bundled_torch(catalog.configs[cell.config])
     for each, conflict in _with_torch(replace(cell, config=fitted), releases, catalog):
         if own and not conflict and f"torch=={each.torch}" not in catalog.upstreams:
             raise FetchError(
@@ -170,8 +175,8 @@ def _with_torch(
             raise FetchError(
                 f"that torch is not locked for {config.name}. Run `pytools lock {option}`."
             )
-    releases = requested or [possible.DEFAULT_TORCH]
-    choices = [possible.choose_torch(catalog, config, cell.python, release) for release in releases]
+    releases = requested or [DEFAULT_TORCH]
+    choices = [choose_torch(catalog, config, cell.python, release) for release in releases]
     return [(replace(cell, torch=choice.build), choice.conflict) for choice in choices]
 
 
@@ -192,13 +197,14 @@ def _check_projects(cells: Sequence[Cell], local_version: str) -> None:
         for target in dict.fromkeys(cell.target for cell in cells)
         if target.pyproject
     }
+    metadata = {
+        target: parse_metadata(bytes(project.as_rfc822())) for target, project in projects.items()
+    }
     by_name: dict[tuple[object, ...], Cell] = {}
     for cell in cells:
         target, project = cell.target, projects.get(cell.target)
         if project and not cell.pure:
-            check_installable(
-                parse_metadata(bytes(project.as_rfc822())), cell.python.name, cell.torch
-            )
+            check_installable(metadata[target], cell.python.name, cell.torch)
         name = (
             (project.canonical_name, project.version) if project else target.label,
             cell.abi_tag,

@@ -13,9 +13,10 @@ import sys
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from gpuwheel.actions.compile.host_fault import HOST_FAULT
 from gpuwheel.actions.compile.includes import Includes, listed_headers
 from gpuwheel.actions.compile.python_api import macros_of, named_api
-from gpuwheel.actions.compile.step import HOST_FAULT, Step, exit_code
+from gpuwheel.actions.compile.step import Step, exit_code
 from gpuwheel.actions.compile.verdict import EVERY_PYTHON, NO_PYTHON, SHARED_PYTHON, write_verdict
 
 _MISSING_HEADER = b"gpuwheel_stops_at_python_h"

@@ -1,7 +1,6 @@
 """Find the headers that a compile has read, from the compiler's dependency file."""
 
 import os
-from pathlib import Path
 
 from gpuwheel.actions.compile.depfile import read_depfile
 
@@ -13,10 +12,9 @@ class Includes:
     """
 
     def __init__(self, depfile: str, header_listing: str) -> None:
-        text = Path(depfile).read_bytes() if os.path.exists(depfile) else b""  # Assembly has none.
-        self._paths = list(map(os.fsencode, read_depfile(text)))
+        self._paths = _read_depfile(depfile)
         self._read = set(map(_identity, self._paths))
-        self._listing = Path(header_listing).read_bytes().splitlines()
+        self._listing = header_listing
         self._headers = listed_headers(header_listing)
 
     def is_known(self) -> bool:
@@ -54,7 +52,7 @@ class Includes:
 
     def project_files(self) -> list[bytes]:
         """Return the files that were read from no SDK, less the compiler's temporary files."""
-        locked = set(self.below(*(line for line in self._listing if line.endswith(b"/"))))
+        locked = set(self.below(*(line for line in _lines(self._listing) if line.endswith(b"/"))))
         return [
             path
             for path in self._paths
@@ -64,7 +62,19 @@ class Includes:
 
 def listed_headers(listing: str) -> list[bytes]:
     """Return the project's headers in reach of a rule. Its listing also has folders."""
-    return list(filter(os.path.isfile, Path(listing).read_bytes().splitlines()))
+    return list(filter(os.path.isfile, _lines(listing)))
+
+
+def _lines(path: str) -> list[bytes]:
+    with open(path, "rb") as file:
+        return file.read().splitlines()
+
+
+def _read_depfile(path: str) -> list[bytes]:
+    if not os.path.exists(path):  # plain assembly has none
+        return []
+    with open(path, "rb") as depfile:
+        return list(map(os.fsencode, read_depfile(depfile.read())))
 
 
 def _identity(path: bytes) -> tuple[int, int] | None:

@@ -1,12 +1,20 @@
-"""Run a compiler or a device link, and then what toolchains/compile_action.bzl asks for."""
+"""Run a compiler or a device link, and then what toolchains/compile_action.bzl asks for.
+
+This starts once for each source, so it imports next to nothing until it must.
+"""
 
 import os
 import sys
-from pathlib import Path
 
-from gpuwheel.actions.compile import attempt, reuse, verdict
+from gpuwheel.actions.compile import reuse
 from gpuwheel.actions.compile.includes import Includes
 from gpuwheel.actions.compile.step import Step
+from gpuwheel.actions.compile.verdict import (
+    EVERY_PYTHON,
+    NO_PYTHON,
+    reasons_against_sharing,
+    write_verdict,
+)
 
 
 def main(arguments: list[str]) -> int:
@@ -20,7 +28,8 @@ def main(arguments: list[str]) -> int:
             return _attempt_compile(step) if step.is_compile else _attempt_link(step)
         return _run(step)
     finally:
-        Path(step.depfile).unlink(missing_ok=True)
+        if os.path.exists(step.depfile):
+            os.unlink(step.depfile)
 
 
 def _run(step: Step) -> int:
@@ -31,6 +40,8 @@ def _run(step: Step) -> int:
 
 
 def _attempt_compile(step: Step) -> int:
+    from gpuwheel.actions.compile import attempt
+
     if (code := attempt.compile_attempt(step)) is not None:
         return code
     includes = Includes(step.depfile, step.options["headers"])
@@ -42,10 +53,10 @@ def _attempt_compile(step: Step) -> int:
 
 def _attempt_link(step: Step) -> int:
     """Link device code once if all its objects are shared, and else leave it to each Python."""
-    if reasons := verdict.reasons_against_sharing(step.verdicts):
-        verdict.write_verdict(step.object, verdict.NO_PYTHON, reasons[0])
+    if reasons := reasons_against_sharing(step.verdicts):
+        write_verdict(step.object, NO_PYTHON, reasons[0])
         return 0
-    verdict.write_verdict(step.object, verdict.EVERY_PYTHON)
+    write_verdict(step.object, EVERY_PYTHON)
     return step.run()
 
 
@@ -61,7 +72,7 @@ def _for_one_python(step: Step) -> int:
 
 def _require_shared(step: Step) -> int:
     """Refuse a library that does not serve every Python, for a binary that is linked only once."""
-    if reasons := verdict.reasons_against_sharing(step.verdicts):
+    if reasons := reasons_against_sharing(step.verdicts):
         print(
             f"error: {reasons[0]}\n"
             f"  So {step.options['require-shared']} is compiled for each Python, but the wheel has "
@@ -70,8 +81,8 @@ def _require_shared(step: Step) -> int:
             file=sys.stderr,
         )
         return 1
-    Path(step.object).touch()
-    return 0
+    with open(step.object, "wb"):
+        return 0
 
 
 def _check(step: Step, includes: Includes) -> int:
@@ -92,7 +103,7 @@ def _problem(step: Step, includes: Includes) -> str | None:
             "  Put the header into the project, and name it in `hdrs` or `deps`."
         )
     if "torch-free" in step.options:
-        from gpuwheel.actions.compile import sharing  # slow to import
+        from gpuwheel.actions.compile import sharing
 
         compiled = sharing.ObjectFile(step.options["source"], step.object, step.options["binutils"])
         return sharing.check_free_of_torch(compiled)

@@ -1,7 +1,5 @@
 """Give one Python an object of a gpu_library: the attempt's if that serves, or else its own."""
 
-import shutil
-
 from gpuwheel.actions.compile.step import Step
 from gpuwheel.actions.compile.verdict import EVERY_PYTHON, SHARED_PYTHON, read_verdict
 
@@ -14,7 +12,7 @@ def reuse(step: Step) -> bool:
     is_reused = serves == EVERY_PYTHON or (serves == SHARED_PYTHON and has_same_headers)
     step.count_compiles(0 if is_reused else 1)
     if is_reused:
-        shutil.copyfile(options["attempt"], step.object)
+        _copy(options["attempt"], step.object)
     return is_reused
 
 
@@ -37,3 +35,10 @@ def abi3_hint(step: Step) -> str:
         f"  So it is compiled with {step.options['abi3']} for an extension that has `abi3`.\n"
         "  If it needs more than Python's limited API, as pybind11 does, remove `abi3`."
     )
+
+
+def _copy(source: str, destination: str) -> None:
+    """Copy a file without shutil, whose import takes longer than this."""
+    with open(source, "rb") as reader, open(destination, "wb") as writer:
+        while block := reader.read(1 << 20):
+            writer.write(block)

@@ -1,12 +1,7 @@
 """One compile or device link, as toolchains/compile_action.bzl asks for it."""
 
 import os
-import re
-import subprocess
-from pathlib import Path
 
-#: How compilers word a failure that must not be cached as the source's.
-HOST_FAULT = re.compile(r"Killed|due to signal|out of memory|Cannot allocate memory|No space")
 # These leave the system headers out of the dependency file, and so Python's.
 _SHORT_DEPFILE_FLAGS = (
     "-MMD",
@@ -38,17 +33,20 @@ class Step:
             self.environment["TMPDIR"] = folder
 
     def run(self) -> int:
-        return exit_code(subprocess.call(self.command, env=self.environment))
+        process = os.posix_spawn(self.command[0], self.command, self.environment)
+        return exit_code(os.waitstatus_to_exitcode(os.waitpid(process, 0)[1]))
 
     def list_unused(self, headers: list[bytes]) -> None:
         """Tell Bazel the headers whose edits need not run this step again."""
         if "unused" in self.options:
-            Path(self.options["unused"]).write_bytes(b"".join(each + b"\n" for each in headers))
+            with open(self.options["unused"], "wb") as listing:
+                listing.writelines(header + b"\n" for header in headers)
 
     def count_compiles(self, count: int) -> None:
         """Write one byte for each compile, which `pytools` adds up from Bazel's log."""
         if self.is_compile:
-            Path(self.object + ".compiled").write_bytes(b"x" * count)
+            with open(self.object + ".compiled", "wb") as note:
+                note.write(b"x" * count)
 
 
 def exit_code(returncode: int) -> int:

@@ -11,8 +11,8 @@ from typing import Any
 from gpuwheel.actions.pep517.round import Round
 from gpuwheel.actions.replay.unit import PLACEHOLDER_MARK
 from gpuwheel.actions.wheel import bundle, core_metadata
-from gpuwheel.actions.wheel.archive import executable_bits, with_stem, write_wheel
-from gpuwheel.actions.wheel.repack import PAYLOAD, add_licence, installed_name, payload_members
+from gpuwheel.actions.wheel.archive import PAYLOAD, executable_bits, with_stem, write_wheel
+from gpuwheel.actions.wheel.repack import add_licence, installed_name, payload_members
 from gpuwheel.common.errors import BuildError, UsageError
 from gpuwheel.common.extract import extract_wheel
 from gpuwheel.common.records import read_record

@@ -9,8 +9,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from gpuwheel.actions.compile.depfile import listing_only, read_depfile
+from gpuwheel.actions.compile.host_fault import HOST_FAULT
 from gpuwheel.actions.compile.python_api import macros_of, named_api
-from gpuwheel.actions.compile.step import HOST_FAULT
 from gpuwheel.actions.pep517.overlay import open_folder, overlay, write
 from gpuwheel.actions.pep517.request import SandboxLayout
 from gpuwheel.actions.pep517.sandbox import Sandbox

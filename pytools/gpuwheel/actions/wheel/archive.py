@@ -7,6 +7,8 @@ from pathlib import Path
 
 from wheel.wheelfile import WheelFile
 
+#: The `name-version` of a wheel that is not finished yet.
+PAYLOAD = "payload-0"
 _EPOCH = (1980, 1, 1, 0, 0, 0)
 #: Whether a member is executable, for those whose mode is known.
 Modes = Mapping[str, bool]

@@ -8,7 +8,13 @@ from itertools import chain
 from pathlib import Path
 
 from gpuwheel.actions.wheel import sbom
-from gpuwheel.actions.wheel.archive import executable_bits, wheel_file, with_stem, write_wheel
+from gpuwheel.actions.wheel.archive import (
+    PAYLOAD,
+    executable_bits,
+    wheel_file,
+    with_stem,
+    write_wheel,
+)
 from gpuwheel.actions.wheel.audit import check_binaries, platform_tags
 from gpuwheel.actions.wheel.binaries import has_binaries
 from gpuwheel.actions.wheel.core_metadata import parse_metadata
@@ -71,7 +77,7 @@ def _bundled(assembled: Path, binaries: list[str], request: FinishRequest) -> di
 def _own_tags(assembled: Path) -> tuple[str, str, str]:
     """Return the build tag (or ""), Python tag and ABI tag that the backend gave the wheel."""
     with zipfile.ZipFile(assembled) as archive:
-        data = archive.read("payload-0.dist-info/WHEEL")
+        data = archive.read(f"{PAYLOAD}.dist-info/WHEEL")
     build = str(parse_metadata(data).get("Build", "")).strip()
     if not re.fullmatch(r"(\d[\w.+]*)?", build, re.ASCII):
         raise UsageError(

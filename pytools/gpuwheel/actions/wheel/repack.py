@@ -13,14 +13,12 @@ from pathlib import Path, PurePosixPath
 from packaging.version import Version
 
 from gpuwheel.actions.wheel import core_metadata
-from gpuwheel.actions.wheel.archive import wheel_file, with_stem, write_wheel
+from gpuwheel.actions.wheel.archive import PAYLOAD, wheel_file, with_stem, write_wheel
 from gpuwheel.actions.wheel.bundle import binaries_in, bundle
 from gpuwheel.common.errors import UsageError
 from gpuwheel.common.files import names_below
 from gpuwheel.common.records import read_record
 
-#: The `name-version` of a wheel that is not finished yet.
-PAYLOAD = "payload-0"
 _IN_SITE_PACKAGES = re.compile(r"^[^/]+\.data/(purelib|platlib)/")
 _REWRITTEN = ("RECORD", "RECORD.jws", "RECORD.p7s", "WHEEL")
 

@@ -106,7 +106,10 @@ def _sources(provenance: Provenance) -> Iterator[Component]:
 def _sdk_packages(sdks: dict[str, list[Locked]]) -> Iterator[Component]:
     for sdk, packages in sorted(sdks.items()):
         for package in packages:
-            yield _package(package, *(["upstream"] if _is_upstream(sdk) else ["build", sdk]))
+            if _is_upstream(sdk):
+                yield _package(package, "upstream")
+            else:
+                yield _package(package, "build", sdk)
         if not packages:
             note = "A folder of the host, which no lock pins."
             yield _component("library", sdk, "build", None) | {"description": note}

@@ -47,6 +47,10 @@ class InstallTest:
     #: Others of the same build, which are installed if they are required.
     siblings: Sequence[Path] = ()
 
+    @property
+    def wheels(self) -> list[Path]:
+        return [*self.built, *self.prebuilt]
+
     def run(self, is_last: bool) -> InstallTestResult:
         """Install, load and test wheels. The test command and any failed step print to stderr."""
         if reason := self._untestable_reason():
@@ -67,14 +71,14 @@ class InstallTest:
         if self.torch and self.config.torch_from_cuda:
             return f"it needs a torch for {self.config.name}, and the config has no `torch-index`"
         usable = {"any", *platform_tags()}
-        for wheel in (*self.built, *self.prebuilt):
+        for wheel in self.wheels:
             platforms = {tag.platform for tag in parse_wheel_filename(wheel.name)[3]}
             if not platforms & usable:
                 return f"this host's glibc is too old for {max(platforms)}"
         return None
 
     def _install(self, environment: CleanEnvironment) -> None:
-        config, wheels = self.config, list(map(_requirement, (*self.built, *self.prebuilt)))
+        config, wheels = self.config, list(map(_requirement, self.wheels))
         constraints = list(map(_requirement, self.siblings))
         constraints += [f"torch=={self.torch}"] if self.torch else []
         indexes = [config.torch_index] if self.torch and config.torch_index else []
@@ -89,7 +93,7 @@ class InstallTest:
         """Load the wheels, and return the result if that ends the test."""
         statements = [
             statement
-            for wheel in (*self.built, *self.prebuilt)
+            for wheel in self.wheels
             for statement in loading_statements(wheel, with_libraries=wheel in self.built)
         ]
         if not (statements or self.command):
