@@ -9,7 +9,7 @@ import tracemalloc
 import zipfile
 
 import pytest
-import zstandard
+import pyzstd
 
 from gpuwheel.actions.pep517.tree import copy_project
 from gpuwheel.bazel.query import WheelTarget
@@ -52,8 +52,8 @@ def packed(path, tar):
     """The blocks of a tarball, in the format that the name says."""
     tar += bytes(1024)
     if path.suffix == ".conda":
-        return zipped(path, {"metadata.json": "{}", "pkg-a.tar.zst": zstandard.compress(tar)})
-    data = zstandard.compress(tar) if path.stem == "zst" else gzip.compress(tar, 1)
+        return zipped(path, {"metadata.json": "{}", "pkg-a.tar.zst": pyzstd.compress(tar)})
+    data = pyzstd.compress(tar) if path.stem == "zst" else gzip.compress(tar, 1)
     if path.suffix == ".deb":
         parts = {"debian-binary": b"2.0", f"data.tar.{path.stem}": data, "_signature": b"x"}
         data = b"!<arch>\n" + b"".join(

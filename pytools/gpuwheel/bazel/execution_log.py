@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import zstandard
+import pyzstd
 
 from gpuwheel.common.errors import BuildError
 
@@ -41,8 +41,8 @@ def count_actions(log: Path) -> Counts:
     if not log.exists():
         return Counts()
     try:
-        return _count(zstandard.ZstdDecompressor().decompressobj().decompress(log.read_bytes()))
-    except (zstandard.ZstdError, KeyError) as error:
+        return _count(pyzstd.ZstdDecompressor().decompress(log.read_bytes()))
+    except (pyzstd.ZstdError, KeyError) as error:
         # A write that fails on a full disk may leave a gap, or be repeated.
         raise BuildError("Bazel's log of this build is damaged. Build again.") from error
 

@@ -48,8 +48,8 @@ def _extract(archive: Path, folder: "_Folder", wanted: Wanted) -> None:
         _extract_zip(archive, folder, wanted, has_links=True)
         return
     tally = Tally(archive.name)
-    for stream, mode in tarballs(archive):
-        with open_tar(stream, tally, mode) as tar:
+    for stream in tarballs(archive):
+        with open_tar(stream, tally) as tar:
             # conda's .pyc files hold the times of their sources.
             _extract_tar(tar, folder, wanted, tally, keep_times=archive.suffix == ".conda")
 

@@ -8,7 +8,7 @@ import tarfile
 import zipfile
 import zlib
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Any
 
 from gpuwheel.common.limits import RefusedArchive, Tally
 
@@ -64,9 +64,7 @@ def open_zip(path: str | Path, allow_escapes: bool = False) -> zipfile.ZipFile:
     return archive
 
 
-def open_tar(
-    stream: IO[bytes], tally: Tally, mode: Literal["r:*", "r:"] = "r:*"
-) -> tarfile.TarFile:
+def open_tar(stream: IO[bytes], tally: Tally) -> tarfile.TarFile:
     """Open a tarball. It has no directory, so each member is checked when it is reached."""
 
     class Header(tarfile.TarInfo):
@@ -102,7 +100,7 @@ def open_tar(
                 tally.add(listing=len(rest))
             return member
 
-    return Checked.open(fileobj=stream, mode=mode)
+    return Checked.open(fileobj=stream)
 
 
 def _check_directory(stream: IO[bytes], name: str) -> None:

@@ -5,13 +5,10 @@ import os
 import tarfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Literal, cast
+from typing import IO, BinaryIO, cast
 
 from gpuwheel.common.errors import FetchError
 from gpuwheel.common.safe_archives import open_zip
-
-#: A stream, and tarfile's mode for it.
-Tarball = tuple[IO[bytes], Literal["r:*", "r:"]]
 
 
 def add_member(
@@ -22,30 +19,35 @@ def add_member(
     tar.addfile(member, io.BytesIO(data))
 
 
-def tarballs(archive: Path) -> Iterator[Tarball]:
+def tarballs(archive: Path) -> Iterator[IO[bytes]]:
     if archive.suffix == ".conda":
         with open_zip(archive) as zipped:
             for name in zipped.namelist():
                 if name.endswith(".tar.zst"):
                     with zipped.open(name) as member:
-                        yield cast(IO[bytes], _Zstd(member)), "r:"
+                        yield _unzstd(member)
     else:
         with archive.open("rb") as stream:
-            yield _deb_data(stream, archive.name) if archive.suffix == ".deb" else (stream, "r:*")
+            yield _deb_data(stream, archive.name) if archive.suffix == ".deb" else stream
 
 
-def _deb_data(stream: IO[bytes], name: str) -> Tarball:
+def _deb_data(stream: IO[bytes], name: str) -> IO[bytes]:
     """Return the data tarball of a .deb, an `ar` archive with 60-byte member headers."""
     stream.seek(len(b"!<arch>\n"))
     while (header := stream.read(60)) and header[48:58].strip().isdigit():
         size = int(header[48:58])
         if header.startswith(b"data.tar"):
             data = cast(IO[bytes], _Part(stream, size))
-            if header.startswith(b"data.tar.zst"):  # Ubuntu's; tarfile knows the others
-                return cast(IO[bytes], _Zstd(data)), "r:"
-            return data, "r:*"
+            # That is Ubuntu's compression, and tarfile knows the others.
+            return _unzstd(data) if header.startswith(b"data.tar.zst") else data
         stream.seek(size + size % 2, os.SEEK_CUR)
     raise FetchError(f"{name} holds no data")
+
+
+def _unzstd(stream: IO[bytes]) -> IO[bytes]:
+    import pyzstd  # Bazel's actions lack it, and unpack nothing that needs it.
+
+    return cast(IO[bytes], pyzstd.ZstdFile(cast(BinaryIO, stream)))
 
 
 class _Part(io.BufferedIOBase):
@@ -67,37 +69,3 @@ class _Part(io.BufferedIOBase):
 
     def tell(self) -> int:
         return self._stream.tell() - self._start
-
-
-class _Zstd(io.BufferedIOBase):
-    """A zstd reader that can seek backwards, as tarfile must for a hard link.
-
-    zstandard's own reader cannot.
-    """
-
-    def __init__(self, compressed: IO[bytes]) -> None:
-        self._compressed = compressed
-        self._rewind()
-
-    def _rewind(self) -> None:
-        import zstandard  # Bazel's actions lack it, and unpack nothing that needs it.
-
-        self._compressed.seek(0)
-        self._reader = zstandard.ZstdDecompressor().stream_reader(
-            self._compressed, read_across_frames=True, closefd=False
-        )
-
-    def read(self, size: int | None = -1) -> bytes:
-        return self._reader.read(-1 if size is None else size)
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        assert whence == os.SEEK_SET
-        if offset < self.tell():
-            self._rewind()
-        return self._reader.seek(offset)
-
-    def tell(self) -> int:
-        return self._reader.tell()
