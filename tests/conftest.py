@@ -1,3 +1,4 @@
+import compileall
 import os
 import shutil
 import signal
@@ -18,6 +19,8 @@ def pytest_addoption(parser):
 
 def pytest_configure():
     os.environ["PYTHONPATH"] = str(ROOT / "pytools")
+    # Under PYTHONDONTWRITEBYTECODE, each of hundreds of commands would compile the package again.
+    compileall.compile_dir(ROOT / "pytools/gpuwheel", quiet=1)
     # A shell's background job ignores SIGINT, and so would the builds that the tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # `pytools test` then shares its downloads with the tests' own environments.
