@@ -1,12 +1,8 @@
 load("//rules:action_tool.bzl", "action_tool")
 
-exports_files(
-    [
-        "action.py",
-        "compile.py",
-    ],
-    visibility = ["//toolchains/packaging:__pkg__"],
-)
+package(default_visibility = ["//toolchains/packaging:__pkg__"])
+
+exports_files(["action.py"])
 
 filegroup(
     name = "action_sources",
@@ -15,7 +11,6 @@ filegroup(
         "gpuwheel/actions/**/*.py",
         "gpuwheel/common/*.py",
     ]) + ["gpuwheel/__init__.py"],
-    visibility = ["//toolchains/packaging:__pkg__"],
 )
 
 filegroup(
@@ -23,14 +18,13 @@ filegroup(
     srcs = glob(["gpuwheel/actions/compile/*.py"]) + [
         "gpuwheel/__init__.py",
         "gpuwheel/actions/__init__.py",
+        "gpuwheel/common/errors.py",
     ],
-    visibility = ["//toolchains/packaging:__pkg__"],
 )
 
 filegroup(
     name = "recorded_sources",
     srcs = [
-        "gpuwheel/actions/main.py",
         "gpuwheel/actions/pep517/overlay.py",
         "gpuwheel/actions/pep517/programs.py",
         "gpuwheel/actions/pep517/recorded.py",
@@ -41,15 +35,14 @@ filegroup(
         "gpuwheel/actions/replay/places.py",
         "gpuwheel/actions/replay/unit.py",
         "gpuwheel/actions/replay/wrapper.py",
-        "gpuwheel/common/errors.py",
         "gpuwheel/common/records.py",
         ":compile_sources",
     ],
-    visibility = ["//toolchains/packaging:__pkg__"],
 )
 
 # Public so that a project's own py_wheel can reach it; see third_party/registry.toml.
 action_tool(
     name = "wheelmaker",
+    function = "wheel.wheelmaker:assemble",
     visibility = ["//visibility:public"],
 )

@@ -10,7 +10,7 @@ config_setting(
 
 string_setting(
     name = "no_git",
-    build_setting_default = '{"commit": "", "dirty": false, "tags": []}',
+    build_setting_default = "{}",
 )
 
 alias(

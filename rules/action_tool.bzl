@@ -1,4 +1,4 @@
-"""Runs pytools/gpuwheel/actions/main.py inside actions."""
+"""Runs functions of pytools/gpuwheel/actions inside actions. pytools/action.py says how they are named."""
 
 load("//toolchains:types.bzl", "PACKAGING")
 
@@ -14,16 +14,16 @@ def run_action_tool(ctx, arguments, tools = None, **action):
         **action
     )
 
-def run_request(ctx, command, path, fields, inputs, **action):
-    """Writes the fields into a JSON file at `path`, and runs a subcommand on that."""
+def run_request(ctx, function, path, fields, inputs, **action):
+    """Writes the fields into a JSON file at `path`, and runs a function on that."""
     request = ctx.actions.declare_file(path)
     ctx.actions.write(request, json.encode(fields))
-    run_action_tool(ctx, [command, request.path], inputs = [request] + inputs, **action)
+    run_action_tool(ctx, [function, request.path], inputs = [request] + inputs, **action)
 
 def _action_tool_impl(ctx):
     tool = ctx.toolchains[PACKAGING]
     launcher = ctx.actions.declare_file(ctx.label.name)
-    command = " ".join(['"{}"'.format(word) for word in tool.python + [tool.main.path, ctx.label.name]])
+    command = " ".join(['"{}"'.format(word) for word in tool.python + [tool.main.path, ctx.attr.function]])
     ctx.actions.write(launcher, '#!/bin/sh\nexec {} "$@"\n'.format(command), is_executable = True)
 
     # Not as runfiles, among which Bazel 7 does not send a folder to a remote worker.
@@ -31,7 +31,8 @@ def _action_tool_impl(ctx):
 
 action_tool = rule(
     implementation = _action_tool_impl,
-    doc = "The subcommand of this name as an executable. py_binary would start the host's Python.",
+    doc = "A function as an executable. py_binary would start the host's Python.",
+    attrs = {"function": attr.string(mandatory = True)},
     executable = True,
     toolchains = [PACKAGING],
 )

@@ -1,9 +1,8 @@
-"""Describes a wheel in one cell: its tags, its version and its native code."""
+"""Describes a wheel in one cell: its tags and its native code."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:catalog.bzl", "CONFIGS", "PYTHONS", "UPSTREAMS")
 load(":provenance.bzl", "provenance")
-load(":version.bzl", "VERSION_ATTRS", "cell_version")
 
 visibility("private")
 
@@ -14,13 +13,13 @@ CellInfo = provider(
         "config": "from the catalog",
         "editor": "depset of File; see editor.bzl",
         "extensions": "dict from path in the wheel to the extension's `abi3`",
+        "from_source": "bool: it is a source_wheel",
         "host": "None, but for a source_wheel: the HostInfo that it is built with",
         "inspection": "list of File: what a source_wheel's build requires",
         "libraries": "list of LibraryInfo",
         "one_python": "bool: no other Python has the same wheel",
         "provenance": "struct; see provenance.bzl",
         "pure": "bool: it has no extension, so it is the same in every cell",
-        "pure_version": "None, but for a source_wheel: its `version` if it turns out to be pure",
         "python": "from the catalog",
         "rounds": "dict from an output group to the files of a source_wheel's round, or of its deps'",
         "sharing_checks": "list of File: they must be built before the wheel is finished",
@@ -29,11 +28,10 @@ CellInfo = provider(
         "torch_toolchain": "that of its torch, if it uses one",
         "upstream": "str: the wheel that it repacks, like triton==3.1.0; or empty",
         "uses_torch": "bool",
-        "version": "struct; see version.bzl",
     },
 )
 
-CELL_ATTRS = VERSION_ATTRS | {
+CELL_ATTRS = {
     "_config": attr.label(default = "//toolchains:cell_config"),
     "_python": attr.label(default = "//toolchains:cell_python"),
     "_torch": attr.label(default = "//toolchains:cell_torch"),
@@ -52,29 +50,35 @@ def _tags(python, extensions, prebuilt):
     return python.tag, python.abi_tag
 
 def cell_info(ctx, code, upstream = "", more_inputs = []):
-    """Returns the CellInfo of a rule that has CELL_ATTRS, given the NativeCodeInfo of its wheel.
+    """Describes a wheel in the current cell.
 
-    `upstream` is the wheel that it repacks, and `more_inputs` what else it is made from.
+    Args:
+      ctx: of a rule that has CELL_ATTRS.
+      code: the wheel's NativeCodeInfo.
+      upstream: the wheel that it repacks.
+      more_inputs: what else it is made from.
+
+    Returns:
+      Its CellInfo.
     """
     config = CONFIGS[ctx.attr._config[BuildSettingInfo].value]
     python = PYTHONS[ctx.attr._python[BuildSettingInfo].value]
     torch = ctx.attr._torch[BuildSettingInfo].value
     extensions = {extension.path: extension.abi3 for extension in code.extensions.to_list()}
     prebuilt = UPSTREAMS[upstream][python.name] if upstream else None
-    pure = not extensions and (not prebuilt or prebuilt["pure"])
     tags = _tags(python, extensions, prebuilt)
     return CellInfo(
         archs = [arch for arch in config.archs if arch in code.archs.to_list()],
         config = config,
         editor = code.editor,
         extensions = extensions,
+        from_source = False,
         host = None,
         inspection = [],
         libraries = code.libraries.to_list(),
         one_python = tags[1] == python.abi_tag,
         provenance = provenance(depset(more_inputs, transitive = [code.inputs])),
-        pure = pure,
-        pure_version = None,
+        pure = not extensions and (not prebuilt or prebuilt["pure"]),
         python = python,
         rounds = {},
         sharing_checks = code.sharing_checks.to_list(),
@@ -83,5 +87,4 @@ def cell_info(ctx, code, upstream = "", more_inputs = []):
         torch_toolchain = (code.torch_toolchains.to_list() or [None])[0],
         upstream = upstream,
         uses_torch = "torch" in code.axes.to_list(),
-        version = cell_version(ctx, "" if pure else config.name, torch),
     )

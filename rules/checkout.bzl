@@ -24,7 +24,15 @@ def _is_glob_of_init(name, srcs):
     return srcs == native.glob(["*"] + folders.keys(), exclude = _EXCLUDED_BY_INIT, allow_empty = True)
 
 def project_srcs(name, srcs):
-    """Returns the labels of a source_wheel's project: its `srcs`, or for None the workspace's snapshot."""
+    """Chooses the files of a source_wheel's project.
+
+    Args:
+      name: the target's name.
+      srcs: as the user gave them, or None.
+
+    Returns:
+      Those labels, or else that of the workspace's snapshot.
+    """
     is_at_the_top = not native.package_name() and not native.repo_name()
     if srcs == None and not is_at_the_top:
         fail("the source_wheel {} needs `srcs`. Only one beside the project's MODULE.bazel can go without.".format(name))

@@ -47,9 +47,10 @@ COMPILE_ATTRS = {
 }
 
 def compile_sources(ctx, python, local_defines = [], shared = False, torch_free = False):
-    """Registers the compiles of a rule that has COMPILE_ATTRS.
+    """Registers the compiles of a rule.
 
     Args:
+      ctx: of a rule that has COMPILE_ATTRS.
       python: the toolchain whose headers its own sources see. Dependents do not get them.
       local_defines: macros for its own sources alone.
       shared: whether its objects are attempts to serve every Python; see per_python.bzl.

@@ -34,9 +34,19 @@ def _command(host, request, src, language, own_flags, copts):
     return ["clang"] + flags + _meaningful(copts) + ["-x", language, "-c", editor_path(src.path)]
 
 def editor_files(ctx, host, request, host_srcs, accelerator, language, device_srcs):
-    """Writes the commands of a rule that has COMPILE_ATTRS, from its request before any translation.
+    """Writes the commands of one rule's sources.
 
-    Returns a depset of the file of commands, and of the files that they read.
+    Args:
+      ctx: of a rule that has COMPILE_ATTRS.
+      host: HostInfo.
+      request: that of its compiles, before any translation.
+      host_srcs: its C and C++ files.
+      accelerator: AcceleratorInfo, or None.
+      language: that of the `device_srcs`.
+      device_srcs: its files for the device compiler.
+
+    Returns:
+      A depset of the file of commands, and of the files that they read.
     """
     commands = [
         _command(host, request, src, _HOST_LANGUAGES[src.extension], [], ctx.attr.copts)
@@ -52,8 +62,17 @@ def editor_files(ctx, host, request, host_srcs, accelerator, language, device_sr
     ctx.actions.write(output, json.encode({"commands": commands, "config": ctx.attr._cell_config[BuildSettingInfo].value}))
     return depset([output] + host_srcs + device_srcs + (editor.files if editor else []), transitive = [request.context.headers])
 
-def recorded_editor_files(ctx, cell, host, accelerator):
-    """Writes what `pytools` adds to a source_build's recorded commands, and returns it with the files that it names."""
+def recorded_editor_files(ctx, cell, accelerator):
+    """Writes what `pytools` adds to a project's recorded commands.
+
+    Args:
+      ctx: of a source_build.
+      cell: its CellInfo.
+      accelerator: AcceleratorInfo, or None.
+
+    Returns:
+      A depset of that file, and of the files that it names.
+    """
     torch = cell.torch_toolchain
     derived = [torch.derived.headers] if torch and torch.derived else []
     includes = accelerator.cc_info.compilation_context.system_includes.to_list() if accelerator else []
@@ -62,7 +81,7 @@ def recorded_editor_files(ctx, cell, host, accelerator):
         "cell": "/".join([cell.config.name, cell.python.name, cell.torch]),
         "config": cell.config.name,
         "device": [accelerator.editor.language] + accelerator.editor.flags if accelerator else [],
-        "flags": _host_flags(host) + ["-isystem" + editor_path(folder) for folder in includes],
+        "flags": _host_flags(cell.host) + ["-isystem" + editor_path(folder) for folder in includes],
         "torch": [editor_path(each.dirname) for each in derived] + ([editor_path(torch.sdk.path)] if torch else []),
     }))
     return depset([output] + derived + (accelerator.editor.files if accelerator else []))

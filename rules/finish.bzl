@@ -7,6 +7,7 @@ load(":action_tool.bzl", "run_request")
 load(":cell_info.bzl", "CellInfo")
 load(":payload.bzl", "path_in_project")
 load(":sandbox.bzl", "source_cache_requirements")
+load(":version.bzl", "VERSION_ATTRS", "versioning")
 
 visibility("private")
 
@@ -32,50 +33,48 @@ def _finish_impl(ctx):
         "archs": cell.archs,
         "assembled": ctx.file.assembled.path,
         "config": None if cell.pure else config.name,
+        "debug": ctx.var["COMPILATION_MODE"] == "dbg",
         "extensions": cell.extensions,
         "folder": folder.path,
         "glibc": config.glibc,
         "known_archs": [] if cell.pure else config.archs,
-        "local_version": cell.version.local,
         "manylinux": ctx.attr._manylinux[BuildSettingInfo].value,
         "metadata_files": {path_in_project(file, ctx.file.pyproject): file.path for file in ctx.files.metadata_files},
         "provenance": cell.provenance.request,
         "provided_libraries": ctx.attr.provided_libraries + [glob for library in cell.libraries for glob in library.sonames],
-        "pure_local_version": cell.pure_version.local if cell.pure_version else None,
         "pyproject": ctx.file.pyproject.path if ctx.file.pyproject else None,
         "python": cell.python.name if cell.one_python else None,
         "report": report.path,
         # torch brings its own runtime, upstream's binaries have their own requirements, and a
         # source_wheel has added those that it needs.
-        "requires": depset(requires).to_list() if cell.extensions and not (cell.torch or cell.pure_version) else [],
+        "requires": depset(requires).to_list() if cell.extensions and not (cell.torch or cell.from_source) else [],
         "runtime_libraries": config.runtime_libraries,
-        "sdk": "{} {}".format(config.vendor, config.version) if cell.archs or cell.pure_version else None,
-        "sysroot": cell.host.sysroot if cell.host else None,
+        "sdk": "{} {}".format(config.vendor, config.version) if cell.archs or cell.from_source else None,
+        "sysroot": cell.host.sysroot if cell.from_source else None,
         "torch": cell.torch or None,
         "vendor": config.vendor,
         "version": ctx.attr.version or None,
         "version_file": version_file.path if version_file else None,
-        "version_tags": cell.version.tags,
+        "versioning": versioning(ctx),
     }
     run_request(
         ctx,
-        "finish",
+        "wheel.finish:main",
         ctx.label.name + ".request.json",
         request,
-        # Only a source_wheel has a `pure_version`.
-        execution_requirements = source_cache_requirements(ctx) if cell.pure_version else {},
+        execution_requirements = source_cache_requirements(ctx) if cell.from_source else {},
         inputs = [ctx.file.assembled] + ctx.files.pyproject + ctx.files.metadata_files + ctx.files.version_file + cell.provenance.files + cell.sharing_checks +
-                 ([cell.host.sdk] if cell.host else []),
+                 ([cell.host.sdk] if cell.from_source else []),
         mnemonic = "WheelFinish",
         outputs = [folder, report],
         progress_message = "Auditing the {} wheel for Python {}".format(config.name, cell.python.name),
-        resource_set = resource_set(2048 if cell.upstream or cell.pure_version else 256),
+        resource_set = resource_set(2048 if cell.upstream or cell.from_source else 256),
     )
     return [FinishedInfo(cell = cell, folder = folder, report = report)]
 
 finish = rule(
     implementation = _finish_impl,
-    attrs = {
+    attrs = VERSION_ATTRS | {
         "assembled": attr.label(allow_single_file = [".whl"], mandatory = True),
         "metadata_files": attr.label_list(allow_files = True),
         "payload": attr.label(providers = [CellInfo], mandatory = True),

@@ -48,7 +48,7 @@ def gpu_wheel(
         stamp = 0,
         strip_path_prefixes = ["{}/{}.payload/".format(native.package_name(), name).lstrip("/")],
         toolchains = [name + ".payload"],
-        version = "$(WHEEL_VERSION)",
+        version = "0",
         deps = [name + ".payload"],
         **inner
     )

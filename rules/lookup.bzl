@@ -6,19 +6,20 @@ visibility("private")
 
 def known(kind, names, table):
     """Returns the names without repeats, and fails on one that the list or dict `table` lacks."""
-    for name in names:
-        if name not in table:
-            fail("unknown {} '{}'. Available: {} (`pytools lock` adds Pythons and torch releases)".format(
-                kind,
-                name,
-                ", ".join(list(table)),
-            ))
+    for name in [name for name in names if name not in table]:
+        fail("unknown {} '{}'. Available: {} (`pytools lock` adds Pythons and torch releases)".format(kind, name, ", ".join(list(table))))
     return {name: None for name in names}.keys()
 
 def archs_for(config, texts, need_all = True):
-    """Picks a config's architectures out of any vendors' spellings, as canonical names in canonical order.
+    """Picks a config's architectures out of any vendors' spellings.
 
-    With `need_all`, it is an error that the SDK lacks some of its vendor's, and not just all.
+    Args:
+      config: from the catalog.
+      texts: lists of architectures, as users type them.
+      need_all: whether it is an error that the SDK lacks some of its vendor's, and not just all.
+
+    Returns:
+      Their canonical names, in canonical order.
     """
     chosen, lacking = [], []
     for word in " ".join(texts).lower().replace(";", " ").replace(",", " ").split(" "):

@@ -1,7 +1,7 @@
 """Builds a wheel for every cell that the flags ask for."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
-load("//toolchains:catalog.bzl", "PYTHONS", "UPSTREAMS")
+load("//toolchains:catalog.bzl", "UPSTREAMS")
 load("//toolchains:types.bzl", "PACKAGING")
 load(":action_tool.bzl", "run_action_tool")
 load(":cell_info.bzl", "merged_groups")
@@ -47,12 +47,14 @@ def _wanted(ctx):
         print(line)  # buildifier: disable=print
     return wanted
 
-def _distinct(wheels):
+def _distinct(wheels, template):
     """Keeps one of each identical wheel, and refuses different ones that would share a name."""
     by_name = {}
     for wheel in wheels:
         cell = wheel.cell
-        first = by_name.setdefault((cell.version.local, cell.tags), wheel)
+        config = "{config}" in template and not cell.pure and cell.config.name
+        torch = "{torch}" in template and ".".join(cell.torch.split(".")[:2])
+        first = by_name.setdefault((config, torch, cell.tags), wheel)
         identical = cell.pure or (not cell.one_python and (cell.config, cell.torch) == (first.cell.config, first.cell.torch))
         if first != wheel and not identical:
             fail(("the wheels for ({}) and ({}) would have the same file name. Build one of them, " +
@@ -61,7 +63,7 @@ def _distinct(wheels):
 
 def _check_device_code(ctx, cell):
     # The audit looks into a wheel whose device code we may not have compiled.
-    if cell.pure or not cell.config.archs or ((cell.upstream or cell.pure_version) and not cell.archs):
+    if cell.pure or not cell.config.archs or ((cell.upstream or cell.from_source) and not cell.archs):
         return
 
     # It may use NVRTC or the driver with no kernel of its own, which the audit checks too.
@@ -80,17 +82,17 @@ def _wheel_matrix_impl(ctx):
         analysed = [target[FinishedInfo] for target in ctx.split_attr.cell.values()]
         fitting = [wheel for wheel in analysed if wheel.cell.uses_torch == bool(wheel.cell.torch)]
         return [SameCellInfo(wheel = (fitting or analysed)[0])]
-    wheels = sorted(_distinct(_wanted(ctx)), key = lambda wheel: PYTHONS.keys().index(wheel.cell.python.name))
+    wheels = _distinct(_wanted(ctx), ctx.attr._local_version[BuildSettingInfo].value)
     for wheel in wheels:
         _check_device_code(ctx, wheel.cell)
-    folders = [wheel.folder for wheel in wheels]
+    files = [file for wheel in wheels for file in [wheel.folder, wheel.report]]
     collected = ctx.actions.declare_directory(ctx.label.name)
     run_action_tool(
         ctx,
-        ["collect", collected.path] + [folder.path for folder in folders],
+        ["wheel.collect:collect_cells", collected.path, str(ctx.label)] + [wheel.report.path for wheel in wheels],
         # Copying is cheaper than caching the wheels a second time.
         execution_requirements = {"no-cache": "", "no-remote": ""},
-        inputs = folders,
+        inputs = files,
         mnemonic = "WheelCollect",
         outputs = [collected],
     )
@@ -98,7 +100,7 @@ def _wheel_matrix_impl(ctx):
         DefaultInfo(files = depset([collected])),
         # `pytools` takes the cells one by one, so that it can deliver some when others fail.
         OutputGroupInfo(
-            gpuwheel_cells = depset(folders + [wheel.report for wheel in wheels]),
+            gpuwheel_cells = depset(files),
             gpuwheel_commands = depset(transitive = [wheel.cell.editor for wheel in wheels]),
             gpuwheel_inspections = depset([file for wheel in wheels for file in wheel.cell.inspection]),
             **merged_groups([wheel.cell.rounds for wheel in wheels])
@@ -117,6 +119,7 @@ wheel_matrix = rule(
         "version_file": attr.label(allow_single_file = True),
         "_arch": attr.label(default = "//:arch"),
         "_config": attr.label(default = "//toolchains:cell_config"),
+        "_local_version": attr.label(default = "//:local_version"),
         "_manylinux": attr.label(default = "//:manylinux"),
         "_python": attr.label(default = "//:python"),
         "_torch": attr.label(default = "//:torch"),

@@ -43,7 +43,6 @@ def _payload_impl(ctx):
         platform_common.TemplateVariableInfo({
             "WHEEL_ABI_TAG": abi_tag,
             "WHEEL_PYTHON_TAG": python_tag,
-            "WHEEL_VERSION": "0+" + cell.version.local if cell.version.local else "0",
         }),
     ]
 

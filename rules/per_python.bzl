@@ -59,7 +59,19 @@ def _objects_for_python(ctx, attempts, python, limited_api):
     return [objects.get(file, file) for file in attempts.objects]
 
 def link_for_python(ctx, cc, input, libraries, python, limited_api):
-    """Returns the LinkerInput with the archive of each of the `libraries` replaced by the one for that Python."""
+    """Replaces each gpu_library's archive in a link by the one for a Python.
+
+    Args:
+      ctx: of the extension.
+      cc: arguments for cc_common.
+      input: a LinkerInput.
+      libraries: dict from a library's archive to its attempts.
+      python: the Python's toolchain.
+      limited_api: as for `archive_for_python`.
+
+    Returns:
+      The new LinkerInput.
+    """
     archives = [library.pic_static_library or library.static_library for library in input.libraries]
     if not [archive for archive in archives if archive in libraries]:
         return input

@@ -2,30 +2,31 @@
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:catalog.bzl", "UPSTREAMS")
-load("//toolchains:types.bzl", "PACKED_UPSTREAM", "optional")
-load("//toolchains/upstream:toolchain.bzl", "choose_release")
+load("//toolchains/locked:toolchain.bzl", "LockedInfo", "locked_entry")
 
 visibility("public")
 
-PrebuiltInfo = provider(doc = "The wheel for the cell's Python.", fields = {"folder": "File: an SDK that holds just it"})
-
 def _prebuilt_wheel_impl(ctx):
-    release, python = ctx.attr._release[BuildSettingInfo].value, ctx.attr._python[BuildSettingInfo].value
+    release = ctx.attr.release.replace("{torch}", ctx.attr._torch[BuildSettingInfo].value)
     if release not in UPSTREAMS:
         fail("{} is not locked. Run `pytools lock` with the bundle's target and options.".format(release))
-    if not python:
+    if not ctx.attr._python[BuildSettingInfo].value:
         fail("{} is a prebuilt wheel, which belongs in the `wheels` of a wheel_bundle.".format(release))
-    if python not in UPSTREAMS[release]:
+    if not ctx.attr.locked[LockedInfo].folder:
         fail("{} has wheels only for Python {}".format(release, ", ".join(UPSTREAMS[release].keys())))
-    return [PrebuiltInfo(folder = ctx.toolchains[PACKED_UPSTREAM].upstream.wheel)]
+    return [ctx.attr.locked[LockedInfo]]
 
-prebuilt_wheel = rule(
+_prebuilt_wheel = rule(
     implementation = _prebuilt_wheel_impl,
     attrs = {
-        "release": attr.string(mandatory = True, doc = "`{torch}` stands for the cell's."),
+        "locked": attr.label(providers = [LockedInfo], mandatory = True),
+        "release": attr.string(mandatory = True),
         "_python": attr.label(default = "//toolchains:cell_python"),
-        "_release": attr.label(default = "//toolchains:upstream_release"),
+        "_torch": attr.label(default = "//toolchains:cell_torch"),
     },
-    cfg = choose_release,
-    toolchains = optional(PACKED_UPSTREAM),
 )
+
+def prebuilt_wheel(name, release, **kwargs):
+    """Gives a folder that holds just the wheel for the cell's Python. `{torch}` in `release` stands for the cell's."""
+    locked_entry(name = name + ".locked", entry = "packed %s {python}" % release, tags = ["manual"])
+    _prebuilt_wheel(name = name, locked = name + ".locked", release = release, **kwargs)

@@ -8,12 +8,16 @@ visibility("private")
 def provenance(inputs, project = [], wheels = []):
     """Sorts a wheel's inputs into what is locked and what must be hashed.
 
-    `project` has the files of a project that builds itself, which stand for its sources and
-    headers, and `wheels` the folders of the wheels that it is built against. Returns a struct of:
+    Args:
+      inputs: depset of the SDKs, sources and headers.
+      project: the files of a project that builds itself, which stand for its sources and headers.
+      wheels: the folders of the wheels that it is built against.
 
-      files: list of File, which the finishing step needs.
-      origin: the locked source of `project`, or None.
-      request: the fields of gpuwheel.actions.wheel.sbom.Provenance.
+    Returns:
+      A struct of
+        files: list of File, which the finishing step needs.
+        origin: the locked source of `project`, or None.
+        request: the fields of gpuwheel.actions.wheel.sbom.Provenance.
     """
     sdks, sources, files = {}, {}, {}
     for file in inputs.to_list() + project:

@@ -29,9 +29,13 @@ def _python_files_aspect_impl(target, ctx):
 python_files_aspect = aspect(implementation = _python_files_aspect_impl, attr_aspects = _EDGES)
 
 def shipped_files(deps):
-    """Returns the files that targets give to a wheel, once `python_files_aspect` has visited them.
+    """Lists the files that targets give to a wheel. A pip package is a requirement, and gives none.
 
-    A pip package is a requirement, and gives none.
+    Args:
+      deps: targets that `python_files_aspect` has visited.
+
+    Returns:
+      A list of File.
     """
     defaults = [dep[DefaultInfo] for dep in deps]
     infos = [dep[_PythonFilesInfo] for dep in deps if _PythonFilesInfo in dep]

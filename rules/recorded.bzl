@@ -35,7 +35,7 @@ def _recorded_compile_impl(ctx):
     }
     run_request(
         ctx,
-        "compile",
+        "pep517.recorded:compile_recorded",
         "requests/" + ctx.label.name,
         request,
         execution_requirements = source_cache_requirements(ctx),

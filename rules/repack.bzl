@@ -2,8 +2,8 @@
 
 load("//toolchains:compile_action.bzl", "project_path")
 load("//toolchains:memory.bzl", "resource_set")
-load("//toolchains:types.bzl", "PACKAGING")
-load("//toolchains/upstream:toolchain.bzl", "UpstreamInfo")
+load("//toolchains:types.bzl", "PACKAGING", "REPACK_TOOLS")
+load("//toolchains/locked:toolchain.bzl", "LockedInfo")
 load(":action_tool.bzl", "run_request")
 load(":cell_info.bzl", "CELL_ATTRS", "cell_info")
 load(":native_code.bzl", "native_code", "native_code_aspect")
@@ -31,9 +31,10 @@ def _licence_name(ctx, file):
 
 def _repack_impl(ctx):
     code = native_code(ctx.attr.extensions)
-    upstream = ctx.attr.wheel[UpstreamInfo]
+    tools = ctx.toolchains[REPACK_TOOLS].folder
+    upstream = ctx.attr.wheel[LockedInfo].folder or fail("{} has no wheel for the Python of this build.".format(ctx.attr.upstream))
     added = _added_files(ctx, code)
-    cell = cell_info(ctx, code, ctx.attr.upstream, ctx.files.add + ctx.files.bundle + ctx.files.patches + [upstream.wheel])
+    cell = cell_info(ctx, code, ctx.attr.upstream, ctx.files.add + ctx.files.bundle + ctx.files.patches + [upstream])
     output = ctx.actions.declare_file("{}/payload-0-{}-{}-linux_x86_64.whl".format(ctx.label.name, *cell.tags))
 
     # The fields of gpuwheel.actions.wheel.repack.Changes.
@@ -47,18 +48,18 @@ def _repack_impl(ctx):
         "licences": [[_licence_name(ctx, file), file.path] for file in ctx.files.license_files],
         "output": output.path,
         "patches": [file.path for file in ctx.files.patches],
-        "tools": upstream.tools.path,
-        "upstream": upstream.wheel.path,
+        "tools": tools.path,
+        "upstream": upstream.path,
     }
     given = [file for _, file in added] + ctx.files.bundle + ctx.files.license_files + ctx.files.patches
     run_request(
         ctx,
-        "repack",
+        "wheel.repack:repack",
         ctx.label.name + ".request.json",
         request,
         # The output is not compressed, so making it again is cheaper than storing it.
         execution_requirements = {"no-cache": "", "no-remote": ""},
-        inputs = [upstream.tools, upstream.wheel] + given,
+        inputs = [tools, upstream] + given,
         mnemonic = "WheelRepack",
         outputs = [output],
         progress_message = "Repacking {} for Python {}".format(ctx.attr.upstream, cell.python.name),
@@ -79,7 +80,7 @@ repack = rule(
         "license_files": attr.label_list(allow_files = True),
         "patches": attr.label_list(allow_files = True),
         "upstream": attr.string(mandatory = True),
-        "wheel": attr.label(providers = [UpstreamInfo], mandatory = True),
+        "wheel": attr.label(providers = [LockedInfo], mandatory = True),
     },
-    toolchains = [PACKAGING],
+    toolchains = [PACKAGING, REPACK_TOOLS],
 )

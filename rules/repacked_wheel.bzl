@@ -1,6 +1,6 @@
 """repacked_wheel: a matrix of changed and audited copies of a published wheel."""
 
-load("//toolchains/upstream:toolchain.bzl", "upstream_wheel")
+load("//toolchains/locked:toolchain.bzl", "locked_entry")
 load(":matrix.bzl", "finished_wheels", "inside_cells")
 load(":repack.bzl", "repack")
 
@@ -47,7 +47,7 @@ def repacked_wheel(
     upstream = project.strip().lower().replace("_", "-").replace(".", "-") + "==" + release.strip()
 
     inner = inside_cells(kwargs)
-    upstream_wheel(name = name + ".upstream", release = upstream, **inner)
+    locked_entry(name = name + ".upstream", entry = "unpacked %s {python}" % upstream, **inner)
     repack(
         name = name + ".repacked",
         add = add,

@@ -92,10 +92,17 @@ def _torch_parts(torch):
     return inputs, [["torch/include", "torch-headers"]] + [["torch/lib/" + name, name] for name in libraries] + layout
 
 def describe_sandbox(ctx, torch, sdks, libraries, has_conda):
-    """Returns the fields of a SandboxLayout and their files, for a rule with SANDBOX_ATTRS and SANDBOX_TOOLCHAINS.
+    """Describes the build sandbox of the current cell.
 
-    `torch` is its toolchain or None, `libraries` a list of LibraryInfo, and `sdks` a dict from a
-    name below `{root}/inputs` to a further folder or None.
+    Args:
+      ctx: of a rule that has SANDBOX_ATTRS and SANDBOX_TOOLCHAINS.
+      torch: its toolchain, or None.
+      sdks: dict from a name below `{root}/inputs` to a further folder, or to None.
+      libraries: list of LibraryInfo.
+      has_conda: whether the project has conda packages.
+
+    Returns:
+      The fields of a SandboxLayout, and their files.
     """
     config, archs = CONFIGS[ctx.attr._config[BuildSettingInfo].value], ctx.attr._archs[BuildSettingInfo].value
     archs_are_requested = bool(archs_for(config, ctx.attr._arch[BuildSettingInfo].value))

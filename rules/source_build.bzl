@@ -6,7 +6,7 @@ load("//toolchains:catalog.bzl", "PACKAGES", "sdk_of")
 load("//toolchains:memory.bzl", "resource_set")
 load("//toolchains:providers.bzl", "LibraryInfo", "NeedsInfo")
 load("//toolchains:types.bzl", "HOST", "INTERPRETER", "SYSTEM", "accelerator_of")
-load("//toolchains/source:toolchain.bzl", "LockedInfo")
+load("//toolchains/locked:toolchain.bzl", "LockedInfo")
 load(":action_tool.bzl", "run_request")
 load(":cell_info.bzl", "CELL_ATTRS", "CellInfo", "cell_info", "merged_groups")
 load(":cells.bzl", "source_cell")
@@ -17,7 +17,6 @@ load(":native_code.bzl", "native_code", "native_code_aspect")
 load(":provenance.bzl", "provenance")
 load(":sandbox.bzl", "SANDBOX_ATTRS", "SANDBOX_TOOLCHAINS", "describe_sandbox", "source_cache_requirements")
 load(":source_rounds.bzl", "run_backend")
-load(":version.bzl", "cell_version")
 
 visibility("private")
 
@@ -27,17 +26,15 @@ def _cell(ctx, code, wheels):
     # The wheel's tags are known only once it is built, so it is taken to be for one Python.
     cell = cell_info(ctx, code)
     uses_torch = cell.uses_torch or bool([wheel for wheel in wheels if wheel.cell.uses_torch])
-    pure_version = cell_version(ctx, "", "")
     return CellInfo(**(structs.to_dict(cell) | {
         "archs": cell.archs if ctx.attr.extensions else archs_for(cell.config, ctx.attr._arch[BuildSettingInfo].value),
+        "from_source": True,
         "host": ctx.toolchains[HOST].host,
         "one_python": not ctx.attr.pure,
         "pure": ctx.attr.pure,
-        "pure_version": pure_version,
         "torch_toolchain": _torch(code, wheels),
         "tags": ("py3", "none") if ctx.attr.pure else (cell.python.tag, cell.python.abi_tag),
         "uses_torch": uses_torch,
-        "version": pure_version if ctx.attr.pure else cell_version(ctx, cell.config.name, cell.torch),
     }))
 
 def _torch(code, wheels):
@@ -103,7 +100,7 @@ def _assemble(ctx, cell, code, wheel, round):
     }
     run_request(
         ctx,
-        "assemble",
+        "pep517.assemble:assemble",
         ctx.label.name + "/assemble.request",
         request,
         execution_requirements = source_cache_requirements(ctx),
@@ -135,7 +132,7 @@ def _source_build_impl(ctx):
     output = _assemble(ctx, cell, code, ran.built.wheel, ran.built.round if ctx.attr.extensions else None)
     return [
         CellInfo(**(structs.to_dict(cell) | {
-            "editor": depset(transitive = [cell.editor, recorded_editor_files(ctx, cell, cell.host, accelerator_of(ctx))]),
+            "editor": depset(transitive = [cell.editor, recorded_editor_files(ctx, cell, accelerator_of(ctx))]),
             "inspection": [ran.inspection.round],
             "provenance": provenance(depset(backend.files, transitive = [code.inputs]), ctx.files.srcs, backend.wheels),
             "rounds": _round_groups(ran, wheels),

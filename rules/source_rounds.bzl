@@ -50,7 +50,7 @@ def _run(ctx, backend, name, mode, earlier = [], objects = [], compiles_itself =
     } | {field: file.path for field, file in outputs.items()}
     run_request(
         ctx,
-        "build",
+        "pep517.build:main",
         "{}/{}.request".format(ctx.label.name, name),
         request,
         execution_requirements = {"block-network": ""} | source_cache_requirements(ctx),
@@ -65,12 +65,15 @@ def _run(ctx, backend, name, mode, earlier = [], objects = [], compiles_itself =
 def run_backend(ctx, backend):
     """Registers every way to run a project's backend in one cell.
 
-    `backend` has the `cell`, the sandbox's `layout` and `files`, and the folders of the `wheels`
-    that it is built against. Returns a struct of the outputs of:
+    Args:
+      ctx: of a source_build.
+      backend: has the `cell`, the sandbox's `layout` and `files`, and the `wheels` that it is built against.
 
-      built: the run that gives the wheel.
-      inspection: the run that finds what the build requires.
-      rounds: each round, of which there is one more than `pytools` has recorded.
+    Returns:
+      A struct of the outputs of
+        built: the run that gives the wheel.
+        inspection: the run that finds what the build requires.
+        rounds: each round, of which there is one more than `pytools` has recorded.
     """
     inspection = _run(ctx, backend, "inspection", "inspect")
     if ctx.attr.extensions:

@@ -1,6 +1,6 @@
 """source_wheel: a matrix of audited wheels from a project's own PEP 517 backend."""
 
-load("//toolchains/source:toolchain.bzl", "locked_entry")
+load("//toolchains/locked:toolchain.bzl", "locked_entry")
 load(":checkout.bzl", "project_srcs")
 load(":matrix.bzl", "finished_wheels", "inside_cells")
 load(":source_build.bzl", "source_build")

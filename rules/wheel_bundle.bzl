@@ -3,11 +3,12 @@
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:catalog.bzl", "CONFIGS", "PACKAGES", "TORCHES", "UPSTREAMS", "sdk_of")
 load("//toolchains:types.bzl", "PACKAGING")
+load("//toolchains/locked:toolchain.bzl", "LockedInfo")
 load(":action_tool.bzl", "run_action_tool")
 load(":cell_info.bzl", "merged_groups")
 load(":cells.bzl", "split_into_bundles")
 load(":matrix.bzl", "SameCellInfo", "inside_cells")
-load(":prebuilt.bzl", "PrebuiltInfo", "prebuilt_wheel")
+load(":prebuilt.bzl", "prebuilt_wheel")
 
 visibility("//")
 
@@ -27,8 +28,8 @@ def _label(label):
 def _member(target):
     """Returns the fields of gpuwheel.actions.wheel.manifest.Member, and its files."""
     fields = {"package": None, "report": None, "repository": "", "target": _label(target.label)}
-    if PrebuiltInfo in target:
-        folder = target[PrebuiltInfo].folder
+    if LockedInfo in target:
+        folder = target[LockedInfo].folder
         return fields | {"folder": folder.path, "kind": "prebuilt", "package": PACKAGES[sdk_of(folder)][0]}, [folder]
     wheel = target[SameCellInfo].wheel
     cell, source = wheel.cell, wheel.cell.provenance.origin
@@ -66,7 +67,7 @@ _bundle_cell = rule(
     implementation = _bundle_cell_impl,
     attrs = {
         "torch": attr.label_list(),
-        "wheels": attr.label_list(allow_empty = False, providers = [[PrebuiltInfo], [SameCellInfo]]),
+        "wheels": attr.label_list(allow_empty = False, providers = [[LockedInfo], [SameCellInfo]]),
         "_axes": attr.label_list(default = ["//toolchains:cell_" + axis for axis in ["config", "python", "torch"]]),
         "_manylinux": attr.label(default = "//:manylinux"),
         "_run": attr.label(default = "@gpuwheel_run//:state"),
@@ -81,7 +82,7 @@ def _bundle_matrix_impl(ctx):
     folder = ctx.actions.declare_directory(ctx.label.name)
     run_action_tool(
         ctx,
-        ["bundle", folder.path] + [cell.request.path for cell in cells],
+        ["wheel.collect:collect_bundles", folder.path] + [cell.request.path for cell in cells],
         execution_requirements = {"no-cache": "", "no-remote": ""},
         inputs = files,
         mnemonic = "WheelBundle",

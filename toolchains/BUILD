@@ -1,27 +1,14 @@
 load("@bazel_skylib//rules:common_settings.bzl", "string_flag", "string_list_flag")
+load(":types.bzl", "TYPES")
 
 package(default_visibility = ["//:__subpackages__"])
 
 [
     toolchain_type(
-        name = name + "_type",
+        name = each.name,
         visibility = ["//visibility:public"],
     )
-    for name in [
-        "accelerator",
-        "host",
-        "interpreter",
-        "library",
-        "locked",
-        "packaging",
-        "packed_upstream",
-        "python",
-        "shared_python",
-        "system",
-        "torch",
-        "upstream",
-        "xla",
-    ]
+    for each in TYPES
 ]
 
 # One cell of the matrix. Transitions write only these, and never the public list flags: Bazel
@@ -40,8 +27,7 @@ package(default_visibility = ["//:__subpackages__"])
         "cell_torch": "",
         "cell_vendor": "cpu",
         "library_name": "",
-        "lock_entry": "",
-        "upstream_release": "",
+        "locked_sdk": "",
     }.items()
 ]
 

@@ -7,9 +7,9 @@ visibility("//...")
 def _structs(entries):
     return {name: struct(**fields) for name, fields in entries.items()}
 
-BUILD_INPUTS = CATALOG["build_inputs"]
 CONFIGS = _structs(CATALOG["configs"])
 LIBRARIES = sorted({name: None for config in CONFIGS.values() for name in config.libraries})
+LOCKED_ENTRIES = CATALOG["locked_entries"]
 LOCKED_SDKS = CATALOG["sdks"]
 PACKAGES = CATALOG["packages"]
 PYTHONS = _structs(CATALOG["pythons"])

@@ -38,10 +38,12 @@ def _listed_path(file):
     return file.path + "/" if sdk_of(file) or (file.is_directory and is_from_toolchains(file)) else file.path
 
 def compile_runner(ctx, tool, host, sdks, headers, memory, uses_torch, shared_python, torch_free):
-    """Returns the `runner` of a request: what the compiles of one rule share.
+    """Gathers what the compiles of one rule share.
 
     Args:
-      tool: the packaging toolchain, whose Python runs pytools/compile.py.
+      ctx: of that rule.
+      tool: the packaging toolchain, which runs the compiler.
+      host: HostInfo.
       sdks: the folders of its compilers.
       headers: depset of the headers in reach.
       memory: dict from source to megabytes.
@@ -49,6 +51,9 @@ def compile_runner(ctx, tool, host, sdks, headers, memory, uses_torch, shared_py
       shared_python: for a library, the toolchain of the Python that it is compiled against. Its steps
         are then attempts to serve every Python, and fill in the runner's `steps` and `verdicts`.
       torch_free: whether no object may refer to torch.
+
+    Returns:
+      The `runner` of a request.
     """
     listing = ctx.actions.declare_file("_objs/{}.headers".format(ctx.label.name))
     lines = ctx.actions.args().set_param_file_format("multiline")
@@ -57,7 +62,7 @@ def compile_runner(ctx, tool, host, sdks, headers, memory, uses_torch, shared_py
     options += ["--shared-python=" + shared_python.sdk.path] if shared_python else []
     options += ["--torch-free"] if torch_free else []
     return struct(
-        command = tool.python + [tool.compile_main.path] + options,
+        command = tool.python + [tool.main.path, "compile.main:main"] + options,
         folder = listing.path.removesuffix(".headers"),
         inputs = [listing, host.sdk] + tool.compile_files,
         is_shared = bool(shared_python),
@@ -70,9 +75,16 @@ def compile_runner(ctx, tool, host, sdks, headers, memory, uses_torch, shared_py
 def register_step(actions, step, output, message, inputs, options = [], outputs = [], may_skip = False, shareable = False):
     """Registers an action that runs a step through pytools/gpuwheel/actions/compile/main.py.
 
-    `inputs`, `options` and `outputs` add to the step's own. If it `may_skip` the command, a compile
-    notes whether it ran. If it is `shareable`, other rules may register the same action, and Bazel
-    then lets it skip no headers.
+    Args:
+      actions: of the rule.
+      step: from `run_step`.
+      output: the object.
+      message: for the progress line.
+      inputs: files beyond the step's own.
+      options: further options for main.py.
+      outputs: further outputs.
+      may_skip: whether it may skip the command, so that a compile must note whether it ran.
+      shareable: whether other rules may register the same action. Bazel then lets it skip no headers.
     """
     skips_headers = step.exact_depfile and not shareable
     unused = actions.declare_file(output.basename + ".unused", sibling = output) if skips_headers else None
@@ -94,10 +106,15 @@ def register_step(actions, step, output, message, inputs, options = [], outputs 
     )
 
 def run_step(request, inputs, src = None, objects = [], exact_depfile = False, **fields):
-    """Registers a compile of `src`, or a link of `objects`. A library records it, for each Python to repeat.
+    """Registers a compile or a device link. A library records it, for each Python to repeat.
 
-    `inputs` is a depset of what else it reads. `fields` are its `command`, `env`, `megabytes`,
-    progress `message`, `mnemonic` and `output`.
+    Args:
+      request: see above.
+      inputs: depset of what else it reads.
+      src: the source of a compile.
+      objects: those of a link.
+      exact_depfile: as for `run_compiler`.
+      **fields: its `command`, `env`, `megabytes`, progress `message`, `mnemonic` and `output`.
     """
     runner = request.runner
     inputs = depset(runner.inputs, transitive = [inputs])
@@ -116,11 +133,14 @@ def run_compiler(request, src, output, command, inputs, memory, mnemonic, env = 
     """Registers one compile.
 
     Args:
+      request: see above.
       src: the source, as the user knows it.
+      output: the object.
       command: the compiler and its arguments, as strings and Args. It must take gcc's -MD and -MF.
       inputs: the compiler's own files.
       memory: the megabytes that it takes for a `plain` source, and for one that includes `torch`.
       mnemonic: it ends in "Compile", which is what `pytools` counts.
+      env: the compiler's variables.
       note: follows the source's name in the progress message.
       exact_depfile: whether -MD lists every header that is read, so that edits to the others can be
         ignored. Most device compilers list those of only one of their passes.

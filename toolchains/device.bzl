@@ -23,9 +23,12 @@ TOOLCHAIN_ATTRS = {
 }
 
 def vendor_toolchains(name, rule, **attrs):
-    """Declares a `rule` as the toolchain of each config of the vendor `name`, which is the folder's name too.
+    """Declares the toolchain of each config of a vendor.
 
-    `attrs` are further attributes of that rule, or functions from a config to one.
+    Args:
+      name: the vendor's, which is its folder's too.
+      rule: gives an AcceleratorInfo.
+      **attrs: further attributes of that rule, or functions from a config to one.
     """
     native.exports_files(["binaries.py"], visibility = ["//toolchains/packaging:__pkg__"])
     for config in CONFIGS.values():
@@ -36,14 +39,22 @@ def vendor_toolchains(name, rule, **attrs):
             rule(name = config.name, sdk = sdk(config.name), stamp = "stamp.h", tags = ["manual"], **own)
             offer_toolchain(config.name, ACCELERATOR, {"cell_config": config.name}, LINUX_X86_64)
 
-def sdk_cc_info(ctx, includes, preferred_includes = [], defines = [], libraries = None):
-    """Returns the CcInfo of a library inside `ctx.file.sdk`.
+def sdk_cc_info(ctx, includes, preferred_includes = [], defines = [], libraries = None, root = None):
+    """Describes a library inside an SDK.
 
-    `libraries` is a folder in the SDK and the names of the libraries in it. They are linked by
-    flags, since Bazel would give a `cc_import` a RUNPATH into its own folders. The
-    `preferred_includes` win over the `includes` of any other library.
+    Args:
+      ctx: the rule's context.
+      includes: its header folders.
+      preferred_includes: header folders that win over the `includes` of any other library.
+      defines: its macros.
+      libraries: a folder, and the names of the libraries in it. They are linked by flags, since
+        Bazel would give a `cc_import` a RUNPATH into its own folders.
+      root: the SDK's folder, by default `ctx.file.sdk`.
+
+    Returns:
+      Its CcInfo.
     """
-    root = ctx.file.sdk
+    root = root or ctx.file.sdk
     linker_inputs = []
     if libraries:
         folder, names = libraries
@@ -105,7 +116,13 @@ def user_flags(host, request):
     return copts if own_standard else [host.standard] + copts
 
 def add_clang_flags(args, host, request):
-    """Adds to a command line what hipcc and icpx, both built on clang, take alike."""
+    """Adds to a command line what hipcc and icpx, both built on clang, take alike.
+
+    Args:
+      args: the Args to add to.
+      host: HostInfo.
+      request: that of the compile.
+    """
     args.add("--target=" + host.triple)
     args.add("--sysroot=" + host.sysroot)
     args.add("--gcc-toolchain=" + host.sdk.path)

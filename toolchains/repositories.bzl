@@ -146,7 +146,8 @@ def _declare_source(name, source, folders):
 def declare_repositories(text):
     """Declares every repository of gpuwheel. Each is fetched only when it is used.
 
-    `text` is the catalog's own JSON, since `json.encode` would sort the release 2.14 before 2.7.
+    Args:
+      text: the catalog's own JSON, since `json.encode` would sort the release 2.14 before 2.7.
     """
     catalog = json.decode(text)
     _files_repository(name = "gpuwheel_catalog", files = {"BUILD": [], "catalog.bzl": [

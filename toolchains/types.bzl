@@ -8,13 +8,13 @@ INTERPRETER = Label(":interpreter_type")
 LIBRARY = Label(":library_type")
 LOCKED = Label(":locked_type")
 PACKAGING = Label(":packaging_type")
-PACKED_UPSTREAM = Label(":packed_upstream_type")
 PYTHON = Label(":python_type")
+REPACK_TOOLS = Label(":repack_tools_type")
 SHARED_PYTHON = Label(":shared_python_type")
 SYSTEM = Label(":system_type")
 TORCH = Label(":torch_type")
-UPSTREAM = Label(":upstream_type")
 XLA = Label(":xla_type")
+TYPES = [ACCELERATOR, HOST, INTERPRETER, LIBRARY, LOCKED, PACKAGING, PYTHON, REPACK_TOOLS, SHARED_PYTHON, SYSTEM, TORCH, XLA]
 
 LINUX_X86_64 = [Label("@platforms//os:linux"), Label("@platforms//cpu:x86_64")]
 

@@ -33,12 +33,13 @@ def test_no_two_classes_have_one_name():
 
 def test_the_command_starts_without_the_heavy_libraries():
     loaded = run(sys.executable, "-c", "import sys, gpuwheel.cli.main; print(*sys.modules)").split()
-    assert not {"auditwheel", "twine", "rattler", "unearth", "rich", "zstandard"} & set(loaded)
+    assert not {"auditwheel", "twine", "rattler", "unearth", "rich", "pyzstd"} & set(loaded)
 
 
 def test_a_compile_action_starts_without_the_slow_standard_modules():
     code = "import sys; sys.path.insert(0, sys.argv[1]); import gpuwheel.actions.compile.main"
-    loaded = run(sys.executable, "-S", "-c", f"{code}; print(*sys.modules)", PACKAGE.parent).split()
+    code += ", gpuwheel.common.errors; print(*sys.modules)"
+    loaded = run(sys.executable, "-S", "-c", code, PACKAGE.parent).split()
     assert not {"pathlib", "re", "shutil", "subprocess"} & set(loaded)
 
 

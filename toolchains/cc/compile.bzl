@@ -22,7 +22,17 @@ def _build_copts(cpp, action):
     return cpp.copts + {ACTION_NAMES.c_compile: cpp.conlyopts, ACTION_NAMES.cpp_compile: cpp.cxxopts}.get(action, [])
 
 def compile_host_source(ctx, cc, request, src):
-    """Registers one compile, and returns the object. `cc` has the toolchain's arguments for cc_common."""
+    """Registers one compile.
+
+    Args:
+      ctx: of a rule that has COMPILE_ATTRS.
+      cc: the toolchain's arguments for cc_common.
+      request: see compile_action.bzl.
+      src: the source.
+
+    Returns:
+      The object.
+    """
     context = request.context
     action = {"action_name": HOST_ACTIONS[src.extension], "feature_configuration": cc["feature_configuration"]}
     output = declare_object(request, src, ".pic.o")

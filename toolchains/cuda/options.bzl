@@ -25,7 +25,14 @@ def _options(copts):
     return options
 
 def nvcc_options(copts):
-    """Returns `relocatable`, the device link's `link_flags`, and `threads`, with 0 for all. The last flag wins."""
+    """Reads the flags, of which the last wins.
+
+    Args:
+      copts: a rule's `cuda_copts`.
+
+    Returns:
+      A struct of `relocatable`, the device link's `link_flags`, and `threads`, with 0 for all.
+    """
     relocatable, link_flags, threads = False, [], 1
     for name, value in _options(without_phase(copts)):
         if name in _RDC:

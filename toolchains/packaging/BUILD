@@ -1,11 +1,11 @@
 load("//toolchains:catalog.bzl", "VENDORS", "sdk")
-load("//toolchains:types.bzl", "PACKAGING", "offer_toolchain")
+load("//toolchains:types.bzl", "PACKAGING", "REPACK_TOOLS", "offer_toolchain")
+load("//toolchains/locked:toolchain.bzl", "folder_toolchain")
 load(":toolchain.bzl", "packaging_toolchain")
 
 packaging_toolchain(
     name = "packaging",
     srcs = ["//pytools:action_sources"] + ["//toolchains/{}:binaries.py".format(vendor) for vendor in VENDORS if vendor != "cpu"],
-    compile_main = "//pytools:compile.py",
     compile_srcs = ["//pytools:compile_sources"],
     main = "//pytools:action.py",
     recorded_srcs = ["//pytools:recorded_sources"],
@@ -15,4 +15,9 @@ packaging_toolchain(
 offer_toolchain(
     target = "packaging",
     type = PACKAGING,
+)
+
+folder_toolchain(
+    name = "repack-tools",
+    type = REPACK_TOOLS,
 )

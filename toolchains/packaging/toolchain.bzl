@@ -8,8 +8,7 @@ _PYTHON_FLAGS = ["-I", "-B", "-X", "utf8"]
 def _packaging_toolchain_impl(ctx):
     return [platform_common.ToolchainInfo(
         # Apart, so that a change to the packaging recompiles nothing.
-        compile_files = [ctx.file.compile_main, ctx.file.sdk] + ctx.files.compile_srcs,
-        compile_main = ctx.file.compile_main,
+        compile_files = [ctx.file.main, ctx.file.sdk] + ctx.files.compile_srcs,
         files = [ctx.file.main, ctx.file.sdk] + ctx.files.srcs,
         main = ctx.file.main,
         python = [ctx.file.sdk.path + "/bin/python"] + _PYTHON_FLAGS,
@@ -20,7 +19,6 @@ def _packaging_toolchain_impl(ctx):
 packaging_toolchain = rule(
     implementation = _packaging_toolchain_impl,
     attrs = {
-        "compile_main": attr.label(allow_single_file = True, mandatory = True),
         "compile_srcs": attr.label_list(allow_files = True),
         "main": attr.label(allow_single_file = True, mandatory = True),
         "recorded_srcs": attr.label_list(allow_files = True),

@@ -13,7 +13,17 @@ load(":torch.bzl", "run_torch_hipify")
 visibility("private")
 
 def with_amds_translator(translator, sdk, perl, request):
-    """Translates plain CUDA with the SDK's hipify-perl, and returns the request with its translations."""
+    """Translates plain CUDA with the SDK's hipify-perl.
+
+    Args:
+      translator: from `translator_script`.
+      sdk: ROCm's folder.
+      perl: Perl's folder.
+      request: that of the compiles.
+
+    Returns:
+      The request with its translations.
+    """
     mirrored = _mirror(request, request.srcs)
     for file, translation in mirrored.translated.items():
         request.actions.run(
@@ -29,9 +39,15 @@ def with_amds_translator(translator, sdk, perl, request):
     return mirrored
 
 def with_torchs_translator(translator, request, srcs):
-    """Translates a torch extension with torch's hipify, and returns the request with its translations.
+    """Translates a torch extension with torch's hipify.
 
-    `srcs` has the host sources too, since they call CUDA as well.
+    Args:
+      translator: from `translator_script`.
+      request: that of the compiles.
+      srcs: the host sources too, since they call CUDA as well.
+
+    Returns:
+      The request with its translations.
     """
     mirrored = _mirror(request, srcs)
     listing = request.actions.args().set_param_file_format("multiline").use_param_file("%s", use_always = True)

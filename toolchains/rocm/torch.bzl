@@ -43,10 +43,16 @@ def _empty_library(ctx, name):
     return library
 
 def derived_rocm_torch(ctx, torch, library_headers, names):
-    """Derives what a ROCm build has beyond the CUDA build, in a rule with TRANSLATOR_ATTRS, `_host` and PACKAGING.
+    """Derives what a ROCm build has beyond the CUDA build.
 
-    `names` are the libraries that only a ROCm build has. Returns a struct of `cc_info`, the folder
-    of the translated `headers`, and the stand-in `libraries`.
+    Args:
+      ctx: of a rule that has TRANSLATOR_ATTRS, `_host` and PACKAGING.
+      torch: the CUDA build's folder.
+      library_headers: the folder of ROCm's library headers.
+      names: the libraries that only a ROCm build has.
+
+    Returns:
+      A struct of `cc_info`, the folder of the translated `headers`, and the stand-in `libraries`.
     """
     headers = ctx.actions.declare_directory(ctx.label.name + ".rocm/include")
     run_torch_hipify(

@@ -1,7 +1,7 @@
 load("@bazel_skylib//rules:common_settings.bzl", "int_flag", "string_flag")
-load("//toolchains:catalog.bzl", "BUILD_INPUTS", "PYTHONS")
-load("//toolchains:types.bzl", "INTERPRETER", "LOCKED", "SYSTEM")
-load(":toolchain.bzl", "folder_toolchain")
+load("//toolchains:catalog.bzl", "PYTHONS")
+load("//toolchains:types.bzl", "INTERPRETER", "SYSTEM")
+load("//toolchains/locked:toolchain.bzl", "folder_toolchain")
 
 # `pytools` sets these two from --jobs and --verbose.
 int_flag(
@@ -26,9 +26,3 @@ folder_toolchain(
     settings = {"cell_python": version},
     type = INTERPRETER,
 ) for version in PYTHONS]
-
-[folder_toolchain(
-    name = name,
-    settings = {"lock_entry": entry},
-    type = LOCKED,
-) for entry, name in BUILD_INPUTS.items()]

@@ -1,14 +1,7 @@
-load("//toolchains:catalog.bzl", "sdk")
-load("//toolchains:types.bzl", "XLA", "offer_toolchain")
-load(":toolchain.bzl", "xla_toolchain")
+load("//toolchains:types.bzl", "XLA")
+load("//toolchains/locked:toolchain.bzl", "folder_toolchain")
 
-xla_toolchain(
-    name = "ffi",
-    sdk = sdk("xla-ffi"),
-    tags = ["manual"],
-)
-
-offer_toolchain(
-    target = "ffi",
+folder_toolchain(
+    name = "xla-ffi",
     type = XLA,
 )

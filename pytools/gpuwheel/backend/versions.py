@@ -6,6 +6,7 @@ from pathlib import Path
 from packaging.version import InvalidVersion, Version
 
 from gpuwheel.actions.wheel.core_metadata import parse_metadata, with_local
+from gpuwheel.actions.wheel.versioning import Versioning
 from gpuwheel.backend.options import Options
 from gpuwheel.bazel.git import read_git
 from gpuwheel.common.console import print_line
@@ -23,22 +24,15 @@ def of_unpacked_sdist(folder: Path) -> Version | None:
 
 
 def for_sdist(own: Version, options: Options) -> Version:
-    """Return an sdist's version, with the tag, commit and `dirty` as in rules/version.bzl."""
+    """Return an sdist's version, with all that git gives and nothing else of the label."""
     if released := of_unpacked_sdist(options.folder):
         return released
-    pattern = options.settings.version_tag
-    has_commit = "{git}" in options.settings.local_version
-    if not (pattern or has_commit):
+    settings = options.settings
+    if not settings.uses_git:
         return own
+    template = "{git}" if "{git}" in settings.local_version else ""
     git = read_git(options.workspace)
-    tag = re.compile(re.escape(pattern.removesuffix("{version}")) + r"(\d.*)")
-    try:
-        tagged = [Version(match[1]) for match in map(tag.fullmatch, git.tags) if match and pattern]
-    except InvalidVersion as error:
-        raise UsageError(f"{error}, from a git tag. Rename it, or change `version-tag`.") from error
-    commit = git.commit if has_commit and (git.dirty or not tagged) else None
-    dirty = "dirty" if git.dirty and (tagged or has_commit) else None
-    return with_local(max(tagged, default=own), commit, dirty)
+    return Versioning(template, settings.version_tag, **vars(git)).version(own)
 
 
 def flags_without_git(options: Options) -> list[str]:

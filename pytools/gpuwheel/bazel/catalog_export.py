@@ -5,12 +5,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from gpuwheel.bazel.stored import stored_file
+from gpuwheel.bazel.stored import stored_folder
 from gpuwheel.catalog import build_inputs, cells
 from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.catalog.lock import Package
 from gpuwheel.catalog.table import Config
-from gpuwheel.common.files import write_text
 
 
 def catalog_json(catalog: Catalog) -> str:
@@ -18,10 +17,7 @@ def catalog_json(catalog: Catalog) -> str:
     tables = {
         "sdks": {sdk.name: sdk.folder_name for sdk in sdks},
         "packages": {sdk.name: list(map(_package, sdk.packages)) for sdk in sdks},
-        "build_inputs": {
-            entry: build_inputs.sdk_name(entry)
-            for entry in filter(build_inputs.is_build_input, catalog.lock)
-        },
+        "locked_entries": _locked_entries(catalog),
         "sources": {name: vars(source) for name, source in catalog.sources.items()},
         "configs": {name: _config(config, catalog) for name, config in catalog.configs.items()},
         "pythons": {
@@ -41,13 +37,21 @@ def catalog_json(catalog: Catalog) -> str:
 
 def catalog_repository(text: str) -> Path:
     """Write a folder from which workspace.bzl can load the catalog's JSON, and return it."""
-    folder = stored_file(text, ".json").with_suffix("")
     literal = json.dumps(text, ensure_ascii=False)
-    files = {"WORKSPACE": "", "BUILD": "", "catalog.bzl": f"CATALOG_JSON = {literal}\n"}
-    for name, contents in files.items():
-        if not (folder / name).exists():
-            write_text(folder / name, contents)
-    return folder
+    return stored_folder(
+        {"WORKSPACE": "", "BUILD": "", "catalog.bzl": f"CATALOG_JSON = {literal}\n"}
+    )
+
+
+def _locked_entries(catalog: Catalog) -> dict[str, str]:
+    """Map the names under which rules ask for build inputs and upstream wheels to their SDKs."""
+    entries = filter(build_inputs.is_build_input, catalog.lock)
+    sdks = {entry: build_inputs.sdk_name(entry) for entry in entries}
+    for release, wheels in catalog.upstreams.items():
+        for python, wheel in wheels.items():
+            sdks[f"unpacked {release} {python}"] = wheel.sdk
+            sdks[f"packed {release} {python}"] = wheel.packed_sdk
+    return sdks
 
 
 def _package(package: Package) -> dict[str, str]:

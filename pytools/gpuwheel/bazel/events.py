@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from gpuwheel.actions.wheel.collect import BuiltWheel
 from gpuwheel.actions.wheel.manifest import Bundle, Member
 from gpuwheel.bazel.json_output import json_lines
 from gpuwheel.common.records import read_record
@@ -30,16 +31,6 @@ _STEPS = (
 
 
 @dataclass(frozen=True)
-class BuiltWheel:
-    file: Path
-    target: str
-    config: str | None
-    python: str | None
-    torch: str | None
-    archs: list[str]
-
-
-@dataclass(frozen=True)
 class BuiltBundle:
     bundle: Bundle
     #: Bazel's execution root.
@@ -49,7 +40,7 @@ class BuiltBundle:
 
     def describe(self, member: Member, file: Path) -> BuiltWheel:
         if member.report:
-            return _built_wheel(self.root / member.report, member.target)
+            return BuiltWheel.read(self.root / member.report, member.target)
         return BuiltWheel(file, member.target, None, None, None, [])
 
 
@@ -67,7 +58,7 @@ class Events:
 
     @property
     def wheels(self) -> list[BuiltWheel]:
-        return [_built_wheel(report, target) for target, report in self.reports]
+        return [BuiltWheel.read(report, target) for target, report in self.reports]
 
 
 def round_group(depth: int, number: int) -> str:
@@ -118,11 +109,6 @@ def _files(holder: dict[str, Any], file_sets: dict[str, Any]) -> Iterator[str]:
         yield "/".join([*file.get("pathPrefix", []), file["name"]])
     for child in holder.get("fileSets", []):
         yield from _files(file_sets[child["id"]], file_sets)
-
-
-def _built_wheel(report: Path, target: str) -> BuiltWheel:
-    facts = json.loads(report.read_text(encoding="utf-8"))
-    return BuiltWheel(report.with_suffix("") / facts.pop("file"), target, **facts)
 
 
 def _built_bundle(request: str, built: list[str], root: Path) -> BuiltBundle:

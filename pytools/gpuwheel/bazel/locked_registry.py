@@ -5,9 +5,8 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
-from gpuwheel.bazel.stored import stored_file
+from gpuwheel.bazel.stored import stored_folder
 from gpuwheel.catalog.registry import REGISTRY
-from gpuwheel.common.files import write_text
 from gpuwheel.fetch.store import Store
 
 
@@ -24,12 +23,9 @@ def _with_absolute_sources(folder: Path) -> Path:
     """Return a copy of the registry that gives the absolute path of its sources."""
     # Bazel 8 would crash on a path that it took from the registry's address.
     text = json.dumps({"module_base_path": _as_latin1(folder / "sources")})
-    front = stored_file(text, ".json").with_suffix("")
-    if not (front / "bazel_registry.json").exists():
-        for path in folder.glob("modules/*/*/*"):
-            write_text(front / path.relative_to(folder), path.read_text(encoding="utf-8"))
-        write_text(front / "bazel_registry.json", text)
-    return front
+    paths = sorted(folder.glob("modules/*/*/*"))
+    files = {str(path.relative_to(folder)): path.read_text(encoding="utf-8") for path in paths}
+    return stored_folder(files | {"bazel_registry.json": text})
 
 
 def _as_latin1(path: Path) -> str:

@@ -161,7 +161,7 @@ def _target(wheel: Rule, below: list[Rule], named: bool, workspace: Path) -> Whe
         prebuilt=frozenset(
             _attributes(rule)["release"]["stringValue"]
             for rule in below
-            if rule["ruleClass"] == "prebuilt_wheel" and rule["name"].startswith("@")
+            if rule["ruleClass"] == "_prebuilt_wheel" and rule["name"].startswith("@")
         ),
         uses_torch="current_torch" in classes or bool(texts.get("torch")),
         from_source=bool(source),

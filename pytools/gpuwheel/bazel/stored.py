@@ -1,9 +1,10 @@
 """Generated files for Bazel, named after their contents so that builds may run side by side."""
 
 import hashlib
+import json
 from pathlib import Path
 
-from gpuwheel.common.files import replacing
+from gpuwheel.common.files import replacing, write_text
 from gpuwheel.common.paths import cache_dir
 
 
@@ -17,3 +18,12 @@ def stored_file(contents: str | bytes, suffix: str) -> Path:
             scratch.touch(mode=0o700 if data.startswith(b"#!") else 0o600)
             scratch.write_bytes(data)
     return path
+
+
+def stored_folder(files: dict[str, str]) -> Path:
+    """Store a folder that has these texts under these paths, and return it."""
+    folder = stored_file(json.dumps(files), ".json").with_suffix("")
+    for name, text in files.items():
+        if not (folder / name).exists():
+            write_text(folder / name, text)
+    return folder

@@ -53,7 +53,7 @@ class UpstreamWheel:
         return python_tag in self.python_tag.split(".") and abi_tag in self.abi_tag.split(".")
 
     def for_starlark(self) -> dict[str, object]:
-        names = ("sdk", "packed_sdk", "python_tag", "abi_tag", "pure")
+        names = ("sdk", "python_tag", "abi_tag", "pure")
         return {name: getattr(self, name) for name in names}
 
 

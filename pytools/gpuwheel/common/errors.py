@@ -1,6 +1,5 @@
 """Failures that users can fix, one class for each exit code."""
 
-import difflib
 from collections.abc import Iterable
 
 
@@ -30,6 +29,8 @@ class VerificationError(GpuwheelError):
 
 def unknown(kind: str, name: str, valid: Iterable[str], note: str = "") -> UsageError:
     """Return the error for a misspelt name, which suggests the nearest valid one."""
+    import difflib  # Each compile imports this module, and must start quickly.
+
     names = list(valid)
     # Swapped characters are the commonest typo, and difflib ranks them poorly.
     nearest = [n for n in names if sorted(n) == sorted(name)]

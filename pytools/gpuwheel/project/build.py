@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from gpuwheel.bazel.events import BUNDLES, WHEELS, BuiltWheel, Events
+from gpuwheel.actions.wheel.collect import BuiltWheel
+from gpuwheel.bazel.events import BUNDLES, WHEELS, Events
 from gpuwheel.bazel.execution_log import Counts
 from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.common.errors import GpuwheelError, UsageError

@@ -1,15 +1,14 @@
 """Copy finished wheels and bundles into the output folder."""
 
 import os
-import re
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from gpuwheel.actions.wheel.collect import collect_bundle
+from gpuwheel.actions.wheel.collect import BuiltWheel, collect_bundle, one_for_each_name
 from gpuwheel.actions.wheel.manifest import Bundle
-from gpuwheel.bazel.events import BuiltBundle, BuiltWheel
+from gpuwheel.bazel.events import BuiltBundle
 from gpuwheel.common.errors import BuildError, UsageError
 from gpuwheel.common.files import copy_whole, replacing, sha256_of
 from gpuwheel.common.locks import locked_output_dir
@@ -42,26 +41,14 @@ def deliver(wheels: Sequence[BuiltWheel], out: Path) -> list[Delivered]:
     """Copy wheels into `out`, where none appears until all have been copied."""
     if not wheels:
         return []
-    by_name: dict[str, Delivered] = {}
-    for wheel in sorted(wheels, key=_oldest_python_first):
-        this = Delivered(wheel, out / wheel.file.name, sha256_of(wheel.file))
-        first = by_name.setdefault(wheel.file.name, this)
-        # A project's own build may tag its wheel for many Pythons. The oldest's then serves all.
-        other = replace(first.wheel, file=wheel.file, python=wheel.python)
-        if first.sha256 != this.sha256 and not (
-            wheel.python != first.wheel.python and other == wheel
-        ):
-            raise UsageError(
-                f"{first.wheel.target} and {wheel.target} give different wheels named "
-                f"{wheel.file.name}. Build each into an --out folder of its own."
-            )
+    distinct = sorted(one_for_each_name(wheels), key=lambda wheel: wheel.file.name)
     try:
         with locked_output_dir(out), ExitStack() as stack:
-            for delivered in by_name.values():
-                copy_whole(delivered.wheel.file, stack.enter_context(replacing(delivered.path)))
+            for wheel in distinct:
+                copy_whole(wheel.file, stack.enter_context(replacing(out / wheel.file.name)))
     except OSError as error:
         raise _cannot_write(out, error) from error
-    return sorted(by_name.values(), key=lambda delivered: delivered.path)
+    return [Delivered(wheel, out / wheel.file.name, sha256_of(wheel.file)) for wheel in distinct]
 
 
 def deliver_bundles(bundles: Sequence[BuiltBundle], out: Path) -> list[DeliveredBundle]:
@@ -92,7 +79,3 @@ def _cannot_write(folder: Path, error: OSError) -> BuildError:
         f"cannot write wheels to {folder}: {error.strerror or error}.\n"
         "  Fix that or change --out, and run this again. Nothing will be compiled twice."
     )
-
-
-def _oldest_python_first(wheel: BuiltWheel) -> list[int]:
-    return list(map(int, re.findall(r"\d+", wheel.python or "")))

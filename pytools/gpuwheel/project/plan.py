@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from gpuwheel.actions.wheel.core_metadata import check_installable, parse_metadata
 from gpuwheel.actions.wheel.manifest import Bundle
 from gpuwheel.actions.wheel.project_table import read_project
+from gpuwheel.actions.wheel.versioning import Versioning
 from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.catalog.cells import (
@@ -200,6 +201,7 @@ def _check_projects(cells: Sequence[Cell], local_version: str) -> None:
     metadata = {
         target: parse_metadata(bytes(project.as_rfc822())) for target, project in projects.items()
     }
+    versioning = Versioning(local_version)
     by_name: dict[tuple[object, ...], Cell] = {}
     for cell in cells:
         target, project = cell.target, projects.get(cell.target)
@@ -208,8 +210,7 @@ def _check_projects(cells: Sequence[Cell], local_version: str) -> None:
         name = (
             (project.canonical_name, project.version) if project else target.label,
             cell.abi_tag,
-            not cell.pure and "{config}" in local_version and cell.config,
-            "{torch}" in local_version and _release(cell).rpartition(".")[0],
+            *versioning.label_parts(None if cell.pure else cell.config, cell.torch, "commit"),
         )
         first = by_name.setdefault(name, cell)
         same_build = replace(first, python=cell.python) == cell and not cell.one_python

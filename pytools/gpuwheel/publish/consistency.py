@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from email.message import Message
 
 from packaging.tags import Tag, parse_tag
-from packaging.utils import canonicalize_name, parse_wheel_filename
-from packaging.version import InvalidVersion, Version
+from packaging.utils import canonicalize_name, canonicalize_version, parse_wheel_filename
 
 from gpuwheel.actions.wheel.core_metadata import parse_metadata
 from gpuwheel.common.errors import VerificationError
@@ -43,12 +42,13 @@ def _dist_info_of(archive: zipfile.ZipFile) -> str:
 
 def _name_faults(filename: str, dist_info: str, metadata: Message) -> Iterator[str]:
     project, version, _, _ = parse_wheel_filename(filename)
+    named = (project, canonicalize_version(version))
     folder_name, _, folder_version = dist_info.removesuffix(".dist-info").rpartition("-")
     for source, name, text in [
         ("METADATA", str(metadata.get("Name", "")), str(metadata.get("Version", ""))),
         ("the .dist-info folder", folder_name, folder_version),
     ]:
-        if (canonicalize_name(name), _version(text)) != (project, version):
+        if (canonicalize_name(name), canonicalize_version(text)) != named:
             yield f"{source} says {name} {text}, and the file name {project} {version}"
 
 
@@ -105,10 +105,3 @@ def _is_as_recorded(archive: zipfile.ZipFile, name: str, row: list[str]) -> bool
             digest.update(chunk)
     found = base64.urlsafe_b64encode(digest.digest()).decode().rstrip("=")
     return found == expected.rstrip("=") and row[1] in ("", str(archive.getinfo(name).file_size))
-
-
-def _version(text: str) -> Version | None:
-    try:
-        return Version(text)
-    except InvalidVersion:
-        return None

@@ -10,6 +10,7 @@ from gpuwheel.actions.pep517.device_check import NoDeviceCode, check_built
 from gpuwheel.actions.wheel.finish import finish
 from gpuwheel.actions.wheel.request import FinishRequest
 from gpuwheel.actions.wheel.sbom import Provenance
+from gpuwheel.actions.wheel.versioning import Versioning
 from gpuwheel.catalog.table import load_table
 from gpuwheel.common.errors import UsageError, VerificationError
 from gpuwheel.publish.verify import verify
@@ -51,9 +52,7 @@ class Judge:
             "assembled": str(self.assembled),
             "folder": str(out),
             "report": str(out / "report.json"),
-            "version_tags": {},
-            "local_version": config.name,
-            "pure_local_version": "",
+            "versioning": Versioning("{config}"),
             "config": config.name,
             "python": "3.11",
             "extensions": {},
@@ -212,11 +211,11 @@ def test_a_module_with_no_suffix_is_held_to_the_stable_abi_of_its_tag(judge, lib
 
 
 @pytest.mark.parametrize("text", ["numpy>=1.20.*", "torch>=2.0'", "a b", "six; python_version >"])
-@pytest.mark.parametrize("pure_local_version", ["", None], ids=["own", "repacked"])
-def test_an_invalid_requirement_is_refused(judge, text, pure_local_version):
+@pytest.mark.parametrize("changes", [{}, {"sysroot": None}], ids=["own", "repacked"])
+def test_an_invalid_requirement_is_refused(judge, text, changes):
     judge.wheel({}, "Requires-Dist: six (>=1.0)", f"Requires-Dist: {text}")
     message = f"invalid requirement '{text}'"
-    judge.assert_refused("archive", message, pure_local_version=pure_local_version)
+    judge.assert_refused("archive", message, **changes)
 
 
 FROM_TORCH_AND_ROCM = [

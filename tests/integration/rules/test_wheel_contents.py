@@ -221,3 +221,11 @@ def test_two_wheels_with_one_name_are_an_error_before_any_compile(project):
     assert "one file name" in project.build(first, second, expect=2).stderr
     flags = ["--@gpuwheel//:config=cpu,cu124", "--@gpuwheel//:local_version=mine"]
     assert "the same file name" in project.run("bazel", "build", *flags, first, expect=1).stderr
+
+
+@pytest.mark.slow
+def test_plain_bazel_refuses_two_wheels_whose_one_name_shows_only_once_they_are_built(project):
+    # With no torch, the label's only part is left out.
+    flags = ["--@gpuwheel//:config=cpu,cu124", "--@gpuwheel//:local_version={config}{torch}"]
+    refused = project.run("bazel", "build", *flags, add_wheel(project), expect=1)
+    assert "give different wheels named" in refused.stderr

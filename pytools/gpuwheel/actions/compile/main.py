@@ -17,8 +17,8 @@ from gpuwheel.actions.compile.verdict import (
 )
 
 
-def main(arguments: list[str]) -> int:
-    step = Step(arguments)
+def main(*arguments: str) -> int:
+    step = Step(list(arguments))
     try:
         if "require-shared" in step.options:
             return _require_shared(step)

@@ -1,9 +1,11 @@
 """Gather finished wheels into a folder: a matrix's cells, or a bundle's members."""
 
+import filecmp
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gpuwheel.actions.wheel.manifest import Bundle, Collected, Member, env_file, make_manifest
@@ -11,15 +13,47 @@ from gpuwheel.common.errors import UsageError
 from gpuwheel.common.files import copy_whole, replacing, sha256_of
 from gpuwheel.common.locks import locked_output_dir
 from gpuwheel.common.records import read_record
+from gpuwheel.common.words import naturally
 
 _MANIFEST = "manifest.json"
 
 
-def collect_cells(destination: str, *folders: str) -> None:
-    """Copy the cells' wheels. Of those with one name, keep the first: the oldest Python's."""
-    for folder in reversed(folders):
-        for wheel in Path(folder).glob("*.whl"):
-            shutil.copyfile(wheel, Path(destination, wheel.name))
+@dataclass(frozen=True)
+class BuiltWheel:
+    file: Path
+    target: str
+    config: str | None
+    python: str | None
+    torch: str | None
+    archs: list[str]
+
+    @classmethod
+    def read(cls, report: Path, target: str) -> "BuiltWheel":
+        """Read the finishing step's report, which lies beside the wheel's folder."""
+        facts = json.loads(report.read_bytes())
+        return cls(report.with_suffix("") / facts.pop("file"), target, **facts)
+
+
+def one_for_each_name(wheels: Iterable[BuiltWheel]) -> list[BuiltWheel]:
+    """Return the wheels without repeats, and refuse different ones that have one file name."""
+    by_name: dict[str, BuiltWheel] = {}
+    for wheel in sorted(wheels, key=lambda wheel: naturally(wheel.python or "")):
+        first = by_name.setdefault(wheel.file.name, wheel)
+        # A project's own build may tag its wheel for many Pythons. The oldest's then serves all.
+        as_first = replace(wheel, file=first.file, python=first.python)
+        is_served = wheel.python != first.python and as_first == first
+        if not (wheel is first or is_served or filecmp.cmp(first.file, wheel.file, shallow=False)):
+            raise UsageError(
+                f"{first.target} and {wheel.target} give different wheels named "
+                f"{wheel.file.name}. Tell them apart in the local version, or build each into an "
+                "--out folder of its own."
+            )
+    return list(by_name.values())
+
+
+def collect_cells(destination: str, target: str, *reports: str) -> None:
+    for wheel in one_for_each_name(BuiltWheel.read(Path(report), target) for report in reports):
+        shutil.copyfile(wheel.file, Path(destination, wheel.file.name))
 
 
 def collect_bundles(destination: str, *request_files: str) -> None:

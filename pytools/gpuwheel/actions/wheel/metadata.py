@@ -52,7 +52,7 @@ def _from_wheel(request: FinishRequest) -> Metadata:
     cell = (request.python, request.torch) if request.from_source else (None, None)
     check_installable(fields, *cell)
     try:
-        version = _whole_version(Version(request.version or fields["Version"]), request)
+        version = request.whole_version(Version(request.version or fields["Version"]))
     except InvalidVersion as error:
         raise UsageError(f"{error}. Give `version` one that PEP 440 allows.") from error
     fields.replace_header("Version", str(version))
@@ -71,7 +71,7 @@ def _from_project(pyproject: Path, request: FinishRequest) -> Metadata:
             shutil.copyfile(source, folder / name)
         project = read_project(pyproject, request.version, version_file, folder)
         assert project.version is not None
-        project.version = _whole_version(project.version, request)
+        project.version = request.whole_version(project.version)
         project.dependencies += _runtime_requirements(request)
         if project.readme:  # After a byte-order mark, a first heading would show as plain text.
             text = project.readme.text.removeprefix("\ufeff")
@@ -86,21 +86,6 @@ def _from_project(pyproject: Path, request: FinishRequest) -> Metadata:
     if entry_points := entry_points_file(project):
         files["entry_points.txt"] = entry_points.encode()
     return Metadata(wheel_name(project.name), project.version, files)
-
-
-def _whole_version(own: Version, request: FinishRequest) -> Version:
-    tagged = (_tagged_version(*tag) for tag in request.version_tags.items())
-    return core_metadata.with_local(max(tagged, default=own), request.local_version)
-
-
-def _tagged_version(tag: str, text: str) -> Version:
-    try:
-        return Version(text)
-    except InvalidVersion as error:
-        raise UsageError(
-            f"the git tag '{tag}' would set the version to '{text}', which PEP 440 does not allow. "
-            "Rename the tag, or change `version-tag`."
-        ) from error
 
 
 def _runtime_requirements(request: FinishRequest) -> list[Requirement]:

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+from packaging.version import Version
+
 from gpuwheel.actions.wheel.sbom import Provenance
+from gpuwheel.actions.wheel.versioning import Versioning
 
 
 @dataclass(frozen=True)
@@ -19,12 +22,8 @@ class FinishRequest:
     metadata_files: dict[str, str]
     version: str | None
     version_file: str | None
-    #: The commit's version tags -> the version in each. The highest replaces the project's.
-    version_tags: dict[str, str]
-    local_version: str
-    #: Only for a project's own wheel, which may turn out to be pure: the label that it then gets.
-    pure_local_version: str | None
-
+    versioning: Versioning
+    debug: bool
     #: The cell. A pure wheel has none of the three, and an abi3 wheel no Python.
     config: str | None
     python: str | None
@@ -52,8 +51,11 @@ class FinishRequest:
 
     @property
     def from_source(self) -> bool:
-        return self.pure_local_version is not None
+        return self.sysroot is not None
+
+    def whole_version(self, own: Version) -> Version:
+        return self.versioning.version(own, self.config, self.torch, self.debug)
 
     def as_pure(self) -> "FinishRequest":
-        cell = replace(self, config=None, python=None, torch=None, sdk=None)
-        return replace(cell, archs=[], known_archs=[], local_version=self.pure_local_version or "")
+        cell = replace(self, config=None, python=None, torch=None)
+        return replace(cell, archs=[], known_archs=[], sdk=None)

@@ -46,7 +46,8 @@ class ExistingProject:
 
     @property
     def imports_torch(self) -> bool:
-        return bool(_IMPORTS_TORCH.search(self._build_text()))
+        paths = filter(Path.is_file, (self.folder / name for name in (*PROJECT_FILES, "setup.cfg")))
+        return any(_IMPORTS_TORCH.search(path.read_text("utf-8", "replace")) for path in paths)
 
     @property
     def may_depend_on_the_config(self) -> bool:
@@ -75,10 +76,6 @@ class ExistingProject:
         if (own := shutil.which("git")) or not nearest_checkout(self.folder):
             return own
         return str(store.fetch("build-machine") / "bin/git")
-
-    def _build_text(self) -> str:
-        paths = filter(Path.is_file, (self.folder / name for name in (*PROJECT_FILES, "setup.cfg")))
-        return "\n".join(path.read_text(encoding="utf-8", errors="replace") for path in paths)
 
 
 def left_out_hints(workspace: Path, output: str) -> list[str]:

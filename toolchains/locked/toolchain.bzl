@@ -1,15 +1,14 @@
-"""The toolchains that a project's own build runs on."""
+"""Offers locked folders as toolchains, so that each is fetched only for the cells that use it."""
 
-load("//toolchains:catalog.bzl", "sdk")
+load("//toolchains:catalog.bzl", "LOCKED_ENTRIES", "sdk")
 load("//toolchains:types.bzl", "LOCKED", "offer_toolchain", "optional")
 
-visibility("//rules")
+visibility("//...")
 
 LockedInfo = provider(doc = "A lock entry.", fields = {"folder": "File, or None if no lock has it"})
 
-_CONFIG = str(Label("//toolchains:cell_config"))
-_ENTRY = str(Label("//toolchains:lock_entry"))
-_PYTHON = str(Label("//toolchains:cell_python"))
+_AXES = {"{%s}" % axis: str(Label("//toolchains:cell_" + axis)) for axis in ["config", "python", "torch"]}
+_SDK = str(Label("//toolchains:locked_sdk"))
 
 def _folder_impl(ctx):
     return [platform_common.ToolchainInfo(folder = ctx.file.sdk)]
@@ -22,7 +21,10 @@ def folder_toolchain(name, type, settings = {}):
     offer_toolchain(name, type, settings)
 
 def _choose_entry_impl(settings, attr):
-    return {_ENTRY: attr.entry.replace("{python}", settings[_PYTHON]).replace("{config}", settings[_CONFIG])}
+    entry = attr.entry
+    for placeholder, setting in _AXES.items():
+        entry = entry.replace(placeholder, settings[setting])
+    return {_SDK: LOCKED_ENTRIES.get(entry, "")}
 
 def _locked_entry_impl(ctx):
     toolchain = ctx.toolchains[LOCKED]
@@ -30,8 +32,8 @@ def _locked_entry_impl(ctx):
 
 locked_entry = rule(
     implementation = _locked_entry_impl,
-    doc = "The packages of a lock entry, in whose name `{config}` and `{python}` stand for the cell's.",
+    doc = "One of LOCKED_ENTRIES, in whose name `{config}`, `{python}` and `{torch}` stand for the cell's.",
     attrs = {"entry": attr.string(mandatory = True)},
-    cfg = transition(implementation = _choose_entry_impl, inputs = [_CONFIG, _PYTHON], outputs = [_ENTRY]),
+    cfg = transition(implementation = _choose_entry_impl, inputs = _AXES.values(), outputs = [_SDK]),
     toolchains = optional(LOCKED),
 )
