@@ -48,7 +48,7 @@ def _wanted(ctx):
     return wanted
 
 def _distinct(wheels, template):
-    """Keeps one of each identical wheel, and refuses different ones that would share a name."""
+    """Keeps one of each identical wheel, and refuses those that are sure to share a name. Collecting finds any others."""
     by_name = {}
     for wheel in wheels:
         cell = wheel.cell

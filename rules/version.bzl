@@ -22,7 +22,11 @@ def versioning(ctx):
         fail("the version tag '{}' must end with {{version}}, as in v{{version}}".format(pattern))
     if "error" in git:
         fail(git["error"])
-    return git | {"tag_pattern": pattern, "template": template}
+    if "{" in template.replace("{config}", "").replace("{torch}", "").replace("{git}", ""):
+        fail("the local version '{}' may use only {{config}}, {{torch}} and {{git}}".format(template))
+
+    # A commit that no label shows must not run the finishing step again.
+    return git | {"tag_pattern": pattern, "template": template} | ({} if "{git}" in template else {"commit": ""})
 
 def _uses_git_impl(ctx):
     used = "{git}" in ctx.attr._local_version[BuildSettingInfo].value or ctx.attr._version_tag[BuildSettingInfo].value

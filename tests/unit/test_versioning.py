@@ -2,7 +2,6 @@ import pytest
 from packaging.version import Version
 
 from gpuwheel.actions.wheel.versioning import Versioning
-from gpuwheel.common.errors import UsageError
 
 OWN = Version("1.0")
 
@@ -39,8 +38,3 @@ def test_the_highest_tag_replaces_the_version_and_a_clean_commit(tags, dirty, ex
 def test_only_a_wheel_with_a_config_is_marked_as_a_debug_build():
     assert str(Versioning("").version(OWN, "cpu", debug=True)) == "1.0+debug"
     assert Versioning("").version(OWN, debug=True) == OWN
-
-
-def test_an_unknown_placeholder_is_refused_with_the_known_ones():
-    with pytest.raises(UsageError, match=r"'\{date\}' cannot .* \{config\}, \{torch\} and \{git\}"):
-        Versioning("{date}").version(OWN, "cpu")

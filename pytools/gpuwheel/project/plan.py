@@ -222,7 +222,7 @@ def _check_projects(cells: Sequence[Cell], local_version: str) -> None:
 
 
 def _hint_for_collision(first: Cell, second: Cell, local_version: str) -> str:
-    if first.config != second.config:
+    if first.config != second.config and "{config}" not in local_version:
         return "Put {config} into the local version: --local-version='{config}'."
     if first.torch != second.torch and "{torch}" not in local_version:
         return "Put torch into the local version: --local-version='{config}.torch{torch}'."

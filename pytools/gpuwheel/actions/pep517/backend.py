@@ -196,9 +196,5 @@ def _live_output(pipe: str) -> AbstractContextManager[TextIO | None]:
     return nullcontext(sys.stderr if pipe else None)
 
 
-def built_wheel(environment: BuildEnvironment, call: HookResult) -> Path:
-    return environment.folder / "out" / str(call.value)
-
-
 def _name(requirement: str) -> str:
     return canonicalize_name(Requirement(requirement).name)

@@ -9,7 +9,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from gpuwheel.actions.pep517 import requirements
-from gpuwheel.actions.pep517.backend import Backend, HookResult, MissingRequirements, built_wheel
+from gpuwheel.actions.pep517.backend import Backend, HookResult, MissingRequirements
 from gpuwheel.actions.pep517.device_check import NoDeviceCode, check_built
 from gpuwheel.actions.pep517.environment import BuildEnvironment
 from gpuwheel.actions.pep517.request import BuildRequest
@@ -77,7 +77,7 @@ def _run(
         # It may have run a program made of placeholders. The next round has the real one.
         backend.check_imports(call)
         return replace(result, is_not_pure=request.pure)
-    wheel = built_wheel(environment, backend.checked(call))
+    wheel = environment.folder / "out" / str(backend.checked(call).value)
     if request.pure and not wheel.name.endswith("-any.whl"):
         return replace(result, is_not_pure=True)
     if call.log.deferred:

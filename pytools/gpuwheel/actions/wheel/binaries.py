@@ -100,10 +100,6 @@ def binary_members(wheel: Path) -> Iterator[tuple[str, bytes]]:
                 yield name, archive.read(name)
 
 
-def has_binaries(wheel: Path) -> bool:
-    return any(binary_members(wheel))
-
-
 def open_elf(name: str, data: bytes) -> ELFFile:
     try:
         elf = ELFFile(io.BytesIO(data))

@@ -43,10 +43,10 @@ def one_for_each_name(wheels: Iterable[BuiltWheel]) -> list[BuiltWheel]:
         as_first = replace(wheel, file=first.file, python=first.python)
         is_served = wheel.python != first.python and as_first == first
         if not (wheel is first or is_served or filecmp.cmp(first.file, wheel.file, shallow=False)):
+            targets = " and ".join(dict.fromkeys([first.target, wheel.target]))
             raise UsageError(
-                f"{first.target} and {wheel.target} give different wheels named "
-                f"{wheel.file.name}. Tell them apart in the local version, or build each into an "
-                "--out folder of its own."
+                f"two cells of {targets} give different wheels named {wheel.file.name}.\n"
+                "  Build them one at a time, and keep each in a folder of its own."
             )
     return list(by_name.values())
 

@@ -71,8 +71,8 @@ def with_local(version: Version, *parts: str | None) -> Version:
         return Version(f"{version.public}+{local}") if local else version
     except InvalidVersion as error:
         raise UsageError(
-            f"'{local}' cannot be a local version. Use only letters, digits, dots, {{config}}, "
-            "{torch} and {git} in `local-version`."
+            f"'{local}' cannot be a local version. Use only letters, digits and dots in "
+            "`local-version`."
         ) from error
 
 

@@ -16,7 +16,7 @@ from gpuwheel.actions.wheel.archive import (
     write_wheel,
 )
 from gpuwheel.actions.wheel.audit import check_binaries, platform_tags
-from gpuwheel.actions.wheel.binaries import has_binaries
+from gpuwheel.actions.wheel.binaries import binary_members
 from gpuwheel.actions.wheel.core_metadata import parse_metadata
 from gpuwheel.actions.wheel.metadata import read_metadata
 from gpuwheel.actions.wheel.request import FinishRequest
@@ -36,7 +36,7 @@ def finish(request: FinishRequest) -> None:
     build = ""
     if request.from_source:
         build, python_tag, abi_tag = _own_tags(assembled)
-        request = request if has_binaries(assembled) else request.as_pure()
+        request = request if any(binary_members(assembled)) else request.as_pure()
     metadata = read_metadata(request)
     binaries, archs = check_binaries(
         assembled, request, python_tag, abi_tag, metadata.requires_python

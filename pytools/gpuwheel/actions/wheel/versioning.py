@@ -40,7 +40,7 @@ class Versioning:
             # `torch-{torch}` is one part, and `{config}-{git}` is two.
             for part in re.split("[-_]", dotted) if dotted.count("{") > 1 else [dotted]:
                 if part and all(value or name not in part for name, value in values.items()):
-                    parts.append(re.sub(r"\{\w+\}", lambda m: values.get(m[0]) or m[0], part))
+                    parts.append(re.sub(r"\{\w+\}", lambda name: str(values[name[0]]), part))
         return parts
 
     def _tagged_versions(self) -> list[Version]:

@@ -32,9 +32,7 @@ class ExistingProject:
 
     @classmethod
     def open(cls, given: Path) -> "ExistingProject":
-        if given.is_dir():
-            return cls(given, given)
-        return cls(given, _unpack(given))
+        return cls(given, given if given.is_dir() else _unpack(given))
 
     @property
     def is_archive(self) -> bool:
