@@ -3,7 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from cmake_workloads import CMakeWorkload
@@ -26,7 +26,7 @@ def _build(workload: CMakeWorkload, tool: str, work: Path) -> Cost:
     project = work / "project"
     shutil.rmtree(project, ignore_errors=True)
     workload.write(project)
-    environment, toolkit = _environment(workload, project, work), _toolkit(work)
+    environment, toolkit = _environment(workload.name, workload.pythons[0], project), _toolkit(work)
     # sccache needs the same paths each time.
     command = [str(environment / "bin/python"), "-m", "build", "-wn", "-Cbuild-dir=build"]
     variables = {
@@ -62,14 +62,16 @@ def _build(workload: CMakeWorkload, tool: str, work: Path) -> Cost:
     return replace(cost, counts={"compiles": misses.get("C/C++", 0) + misses.get("CUDA", 0)})
 
 
-def _environment(workload: CMakeWorkload, project: Path, work: Path) -> Path:
-    folder = work / f"environment-{workload.name}"
+@cache
+def _environment(name: str, python: str, project: Path) -> Path:
+    folder = project.with_name(f"environment-{name}")
     shutil.rmtree(folder, ignore_errors=True)
     requires = read_toml(project / "pyproject.toml")["build-system"]["requires"]
-    Environment(folder, workload.pythons[0]).install("build", "cmake", "ninja", *requires)
+    Environment(folder, python).install("build", "cmake", "ninja", *requires)
     return folder
 
 
+@cache
 def _toolkit(work: Path) -> Path:
     """Return gpuwheel's own nvcc and libraries, laid out as one installation."""
     folder = work / "toolkit"

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 from cmake_workloads import CMakeWorkload
@@ -29,43 +29,42 @@ def run_cmake_workload(workload: CMakeWorkload, record: Record) -> None:
     work, name = record.folder, f"{workload.name}/gpuwheel"
     storage, warm = work / f"remote-{workload.name}", work / f"disk-{workload.name}"
     first, empty = workload.pythons[:1], work / "disk"
+    kept = ExitStack()
+    built: Build | None = None
 
     def cold() -> Cost:
         # It fills the caches for the other cases, and the uploads count against it.
+        nonlocal built
         _remove(storage, warm)
-        with Nginx(storage) as server, _checkout(workload, work / "one", warm, first) as build:
-            return build(f"--remote-cache={server.address}")
+        built = kept.enter_context(_checkout(workload, work / "one", warm, first))
+        with Nginx(storage) as server:
+            return built(f"--remote-cache={server.address}")
+
+    def edit(file: str, line: str) -> Cost:
+        nonlocal built
+        if not built:  # The run was resumed after the cold case.
+            built = kept.enter_context(_checkout(workload, work / "one", warm, first))
+            built()
+        with (work / "one" / file).open("a", encoding="utf-8") as stream:
+            stream.write(f"\n{line % time.time_ns()}\n")
+        return built()
 
     def remote() -> Cost:
         _remove(empty)
         with Nginx(storage) as server, _checkout(workload, work / "two", empty, first) as build:
             return build(f"--remote-cache={server.address}", "--remote-read-only")
 
-    edits = ExitStack()
-
-    @cache
-    def built_checkout() -> Build:
-        build = edits.enter_context(_checkout(workload, work / "one", warm, first))
-        build()
-        return build
-
-    def edit(file: str, line: str) -> Cost:
-        build = built_checkout()
-        with (work / "one" / file).open("a", encoding="utf-8") as stream:
-            stream.write(f"\n{line % time.time_ns()}\n")
-        return build()
-
     def matrix() -> Cost:
         _remove(empty)
         with _checkout(workload, work / "one", empty, workload.pythons) as build:
             return build()
 
-    record.case(f"{name}/cold", cold)
-    record.case(f"{name}/remote", remote)
     kernel = "__global__ void edited(long* x) { *x = %d; }"
-    with edits:
+    with kept:
+        record.case(f"{name}/cold", cold)
         record.case(f"{name}/edit-kernel", partial(edit, workload.kernel, kernel))
         record.case(f"{name}/edit-python", partial(edit, workload.python_file, "EDITED = %d"))
+    record.case(f"{name}/remote", remote)
     if workload.pythons[1:]:
         record.case(f"{name}/matrix", matrix)
 

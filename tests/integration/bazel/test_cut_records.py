@@ -9,8 +9,8 @@ from support.small_wheels import add_wheel
 
 
 @pytest.fixture(scope="module")
-def records(projects, tmp_path_factory):
-    project, folder = projects.empty(), tmp_path_factory.mktemp("records")
+def records(project, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("records")
     flags = [
         f"--build_event_json_file={folder / 'events'}",
         f"--execution_log_compact_file={folder / 'log'}",

@@ -11,10 +11,11 @@ from pathlib import Path
 import pytest
 
 from gpuwheel.common.paths import cache_dir
-from support.marks import slow_except
 from support.processes import wait_until
 from support.servers import SECRETS, TOKEN, USER_AND_PASSWORD, BuildGrid, Nginx, free_port
 from support.small_wheels import add_wheel, package_of
+
+pytestmark = pytest.mark.slow
 
 FILES = {f"part{n}.c": f"int part{n};" for n in range(10)}
 LIBRARY = f'gpu_library(name = "lib", srcs = {json.dumps(["answer.c", *FILES])})\n'
@@ -35,7 +36,7 @@ def expected(project):
     return project.build().wheel().bytes
 
 
-@pytest.fixture(params=slow_except(["http", "grpc"], "http"))
+@pytest.fixture(params=["http", "grpc"])
 def server(request, tmp_path):
     folder = tmp_path / "server"
     is_http = request.param == "http"
@@ -75,7 +76,6 @@ def test_a_cache_is_filled_unless_read_only_and_then_serves(project, afresh, ser
     assert served.wheel().bytes == expected
 
 
-@pytest.mark.slow
 def test_a_damaged_cache_gives_the_same_wheel(project, afresh, server, expected):
     remote = f"--remote-cache={server.address}"
     project.build(*afresh(remote))
@@ -98,7 +98,6 @@ def test_a_damaged_cache_gives_the_same_wheel(project, afresh, server, expected)
     assert (facts(lost)[::2], lost.wheel().bytes) == ((COMPILES, 0), expected)
 
 
-@pytest.mark.slow
 def test_a_cache_that_dies_mid_build_costs_one_warning(project, afresh, server, expected):
     with project.start(*afresh(f"--remote-cache={server.address}", "--jobs=1")) as process:
         wait_until(server.blobs)
@@ -107,14 +106,12 @@ def test_a_cache_that_dies_mid_build_costs_one_warning(project, afresh, server, 
     assert (facts(built), built.wheel().bytes) == ((COMPILES, 0, 1), expected)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("option", ["cache=http", "cache=grpc", "executor=grpc"])
 def test_a_server_that_is_down_costs_one_warning(project, afresh, expected, option):
     built = project.build(*afresh(f"--remote-{option}://127.0.0.1:{free_port()}"))
     assert (facts(built), built.wheel().bytes) == ((COMPILES, 0, 1), expected)
 
 
-@pytest.mark.slow
 def test_a_host_that_drops_packets_is_given_up_quickly(project, afresh):
     # Linux drops what does not fit into a listener's queue.
     with (
@@ -126,7 +123,6 @@ def test_a_host_that_drops_packets_is_given_up_quickly(project, afresh):
     assert "does not answer" in built.stderr
 
 
-@pytest.mark.slow
 def test_credentials_are_used_and_never_shown(project, afresh, tmp_path):
     helper = tmp_path / "my helper"
     answer = json.dumps({"headers": {"x-api-key": [TOKEN]}})
@@ -160,7 +156,6 @@ def test_credentials_are_used_and_never_shown(project, afresh, tmp_path):
     assert not [secret for secret in SECRETS for text in texts if secret.encode() in text]
 
 
-@pytest.mark.slow
 def test_a_killed_job_resumes_from_the_cache_in_a_new_checkout(projects, tmp_path):
     first, second = projects.empty(), projects.empty()
     label = add_wheel(first, LIBRARY, files=FILES)
@@ -180,7 +175,6 @@ def test_a_killed_job_resumes_from_the_cache_in_a_new_checkout(projects, tmp_pat
     assert facts(resumed)[0] <= COMPILES - 3
 
 
-@pytest.mark.slow
 def test_the_disk_cache_is_on_by_default_and_trimmed(projects, tmp_path):
     project = projects.empty()
     (project.folder / ".bazelrc").unlink()

@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from support.marks import slow_except
+
 
 @pytest.fixture(scope="module")
 def project(projects):
@@ -11,31 +13,35 @@ def project(projects):
 
 
 @pytest.fixture(scope="module")
-def matrix(project):
-    return project.build(
-        "--config=cpu,cu124,cu130", "--torch=2.5", "--python=3.8,3.10,3.11", "--arch=9.0"
-    )
+def configs(is_slow_run):
+    return ["cpu", "cu124"] if is_slow_run else ["cu124"]
 
 
-def test_each_source_is_compiled_once_for_each_config(matrix):
+@pytest.fixture(scope="module")
+def matrix(project, configs):
+    cells = (f"--config={','.join(configs)},cu130", "--torch=2.5", "--python=3.8,3.10,3.11")
+    return project.build(*cells, "--arch=9.0")
+
+
+def test_each_source_is_compiled_once_for_each_config(matrix, configs):
     assert sorted(wheel.name.rpartition("-")[0] for wheel in matrix.wheels) == [
-        "torch_op-0.1.0+cpu.torch2.5-cp310-cp310",
-        "torch_op-0.1.0+cpu.torch2.5-cp311-cp311",
-        "torch_op-0.1.0+cu124.torch2.5-cp310-cp310",
-        "torch_op-0.1.0+cu124.torch2.5-cp311-cp311",
+        f"torch_op-0.1.0+{config}.torch2.5-{python}-{python}"
+        for config in configs
+        for python in ("cp310", "cp311")
     ]
-    assert matrix.json["compiles"] == 3
+    assert matrix.json["compiles"] == sum({"cpu": 1, "cu124": 2}[config] for config in configs)
 
 
-def test_cells_that_cannot_exist_are_skipped_with_their_reason(matrix):
+def test_cells_that_cannot_exist_are_skipped_with_their_reason(matrix, configs):
     reasons = {(cell["config"], cell["python"]): cell["reason"] for cell in matrix.json["skipped"]}
-    assert len(reasons) == 5
-    assert reasons["cpu", "3.8"] == "torch 2.5.0 has no wheel for Python 3.8"
+    assert len(reasons) == len(configs) + 3
+    for config in configs:
+        assert reasons[config, "3.8"] == "torch 2.5.0 has no wheel for Python 3.8"
     assert "built for CUDA 12.4" in reasons["cu130", "3.11"]
     assert "skipped //:wheel (cu130, Python 3.11, torch 2.5.0)" in matrix.stderr
 
 
-@pytest.mark.parametrize("config", ["cpu", "cu124"])
+@pytest.mark.parametrize("config", slow_except(["cpu", "cu124"], "cu124"))
 def test_the_operator_matches_torch(matrix, config, torch_environment):
     wheel = matrix.wheel(config=config, python="3.11")
     assert wheel.payload == ["torch_op/__init__.py", "torch_op/_ops.so"]
@@ -55,6 +61,7 @@ def test_the_cuda_kernel_is_registered_and_loads_before_torch(matrix, torch_envi
     assert registered == "True"
 
 
+@pytest.mark.slow
 def test_a_cpu_wheel_needs_none_of_torchs_cuda_libraries(matrix):
     dynamic = matrix.wheel(config="cpu", python="3.11").readelf("--dynamic")
     assert re.findall(r"\[(lib(?:c10|torch|cud).*)\]", dynamic) == ["libc10.so", "libtorch_cpu.so"]

@@ -7,6 +7,8 @@ import pytest
 from support.setup_projects import module
 from support.small_wheels import add_wheel
 
+pytestmark = pytest.mark.slow
+
 # Its own build_extension() makes it one of the projects whose commands cannot be foreseen.
 SETUP = """
 from setuptools import Extension, setup
@@ -69,7 +71,6 @@ def test_a_wheel_that_opens_nvrtc_keeps_its_label_modes_build_tag_and_runpath(pr
     assert (tmp_path / "site/cu124/jit" / wheel.name).read_bytes() == wheel.bytes
 
 
-@pytest.mark.slow
 def test_a_cpu_only_binary_and_a_tag_that_promises_too_much_are_refused(project, tmp_path):
     out = f"--out={tmp_path / 'dist'}"
     write_jit(project, module("native", "1"))
@@ -79,7 +80,6 @@ def test_a_cpu_only_binary_and_a_tag_that_promises_too_much_are_refused(project,
     assert not (tmp_path / "dist").exists()
 
 
-@pytest.mark.slow
 def test_a_project_that_is_pure_by_design_gives_a_pure_wheel_and_a_warning(projects):
     project = projects.existing()
     setup = "from setuptools import setup\nsetup(name='a', version='1', py_modules=['a'], ext_modules=[])"  # noqa: E501
@@ -89,7 +89,6 @@ def test_a_project_that_is_pure_by_design_gives_a_pure_wheel_and_a_warning(proje
     assert "warning: the project did not build old/k.cu" in built.stderr
 
 
-@pytest.mark.slow
 def test_a_gpu_wheel_with_no_kernel_earns_its_label_only_by_calling_nvrtc(projects):
     project = projects.empty()
     library = 'gpu_library(name = "lib", srcs = ["answer.c"], deps = ["@gpuwheel//:nvrtc"])\n'
@@ -102,7 +101,6 @@ def test_a_gpu_wheel_with_no_kernel_earns_its_label_only_by_calling_nvrtc(projec
     assert "neither device code for it nor a use of its runtime" in unused.stderr
 
 
-@pytest.mark.slow
 def test_a_bundle_keeps_a_build_tag(projects):
     project = projects.empty()
     rules = """

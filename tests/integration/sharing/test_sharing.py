@@ -60,13 +60,14 @@ BINDING = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("config", "registration"),
     [
         ("cpu", None),
-        pytest.param("cu124", "__cudaRegisterFunction", marks=pytest.mark.slow),
-        pytest.param("rocm6.1", "__hipRegisterFunction", marks=pytest.mark.slow),
-        pytest.param("xpu", "__sycl_register_lib", marks=pytest.mark.slow),
+        ("cu124", "__cudaRegisterFunction"),
+        ("rocm6.1", "__hipRegisterFunction"),
+        ("xpu", "__sycl_register_lib"),
     ],
 )
 def test_what_is_live_survives_in_a_shared_object(project, tmp_path, config, registration):
