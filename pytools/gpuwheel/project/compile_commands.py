@@ -10,6 +10,7 @@ from typing import Any
 from gpuwheel.bazel.events import COMMANDS
 from gpuwheel.common.files import write_text
 from gpuwheel.common.words import counted
+from gpuwheel.project.existing.mentions import LeftOut
 from gpuwheel.project.plan import Plan
 from gpuwheel.project.project import Project
 from gpuwheel.project.recording.editor import Editor
@@ -54,7 +55,7 @@ def _commands(
             copies = project.workspace.with_name("editor") / each.round.config
             shutil.rmtree(copies, ignore_errors=True)
             lists = {name: located(rule[name]) for name in ("flags", "device", "torch")}
-            editor = Editor(**lists, project=project.source.folder, copies=copies)
+            editor = Editor(**lists, top=Path(LeftOut.read(project.workspace).top), copies=copies)
             units = [unit for unit in each.round.units if not unit.is_attempt]
             yield from editor.commands(units, each.blobs)
 

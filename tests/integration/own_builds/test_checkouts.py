@@ -95,6 +95,13 @@ def test_a_subfolder_gets_git_its_neighbours_and_only_its_requirements(nested, e
     assert environment.install_wheel(wheel).evaluate("import pk.m; print(pk.m.answer())") == "5"
 
 
+def test_compile_commands_name_a_subfolders_sources_and_its_neighbours(nested):
+    nested.build("--compile-commands")
+    entries = json.loads((nested.folder / "compile_commands.json").read_text())
+    sources = {nested.folder / "m.c", nested.folder.parent / "core/x.c"}
+    assert {entry["file"] for entry in entries} == set(map(str, sources))
+
+
 def test_a_failure_over_a_left_out_file_says_so(nested):
     source = (nested.folder / "m.c").read_text()
     nested.write({"dist/made.h": "", "m.c": '#include "dist/made.h"\n' + source})

@@ -24,8 +24,8 @@ class Editor:
     device: list[str]
     #: The folders that hold torch's `include`.
     torch: list[str]
-    #: What the sandbox has a copy of, and a folder for all the other files that compiles read.
-    project: Path
+    #: The checkout that the sandbox has a copy of, and a folder for other files that compiles read.
+    top: Path
     copies: Path
 
     def commands(self, units: list[Unit], blobs: Path) -> Iterator[list[str]]:
@@ -62,7 +62,7 @@ class Editor:
 
     def _own(self, path: str) -> Path | None:
         inside = Path(path).is_relative_to(_PROJECT)
-        return self.project / Path(path).relative_to(_PROJECT) if inside else None
+        return self.top / Path(path).relative_to(_PROJECT) if inside else None
 
     def _copy(self, units: list[Unit], blobs: Path) -> None:
         files = {name: digest for unit in units for name, digest in unit.files.items()}
