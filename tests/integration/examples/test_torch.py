@@ -100,14 +100,14 @@ def test_other_releases_translate_nested_headers_and_host_sources(projects, conf
     assert ("may not exist" in built.stderr) == (torch == "2.11.0")
 
 
-def test_plain_bazel_makes_the_same_matrix(project, matrix):
-    flags = ["config=cpu,cu124,xpu", "torch=2.5.0", "python=3.8,3.10,3.11", "arch=9.0"]
+def test_plain_bazel_makes_the_same_matrix(project, matrix, configs):
+    flags = [f"config={','.join(configs)},xpu", "torch=2.5.0", "python=3.8,3.10,3.11", "arch=9.0"]
     result = project.run("bazel", "build", *(f"--@gpuwheel//:{flag}" for flag in flags), "//:wheel")
     built = {
         path.name: path.read_bytes() for path in (project.folder / "bazel-bin/wheel").iterdir()
     }
     assert built == {wheel.name: wheel.bytes for wheel in matrix.wheels}
-    assert "skipped cpu, Python 3.8: torch 2.5.0 has no wheel for Python 3.8" in result.stderr
+    assert "skipped cu124, Python 3.8: torch 2.5.0 has no wheel for Python 3.8" in result.stderr
 
 
 def test_with_no_torch_named_the_newest_that_fits_is_taken(project):
