@@ -45,22 +45,17 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if item not in slow]
 
 
-@pytest.fixture(scope="session")
-def disk_cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("disk-cache")
-
-
 @pytest.fixture(scope="module")
-def projects(tmp_path_factory, disk_cache):
-    made = Projects(tmp_path_factory, disk_cache)
+def projects(tmp_path_factory):
+    made = Projects(tmp_path_factory)
     yield made
     made.close()
 
 
 @pytest.fixture(scope="session")
-def project(tmp_path_factory, disk_cache):
+def project(tmp_path_factory):
     """One project and Bazel server, for all tests that only add a package and build its targets."""
-    made = Projects(tmp_path_factory, disk_cache)
+    made = Projects(tmp_path_factory)
     shared = made.empty()
     with (shared.folder / ".bazelrc").open("a") as bazelrc:
         bazelrc.write("startup --max_idle_secs=3600\n")

@@ -113,11 +113,12 @@ class Project:
 
 
 class Projects:
-    """Makes projects, and stops their Bazel servers when closed."""
+    """Makes projects that share a new disk cache, and stops their Bazel servers when closed."""
 
-    def __init__(self, tmp_path_factory, disk_cache):
+    def __init__(self, tmp_path_factory):
         self._folders = tmp_path_factory
-        self._disk_cache = disk_cache
+        # A count of compiles must not depend on which test files ran before.
+        self._disk_cache = tmp_path_factory.mktemp("disk-cache")
         self._made = []
         self._existing = []
 
@@ -155,7 +156,6 @@ class Projects:
         return self._adopt(project.folder, project)
 
     def _adopt(self, folder, project=None):
-        # A cache that is new for each run, so that the tests really compile.
         with (folder / ".bazelrc").open("a") as bazelrc:
             bazelrc.write(f"build --disk_cache='{self._disk_cache}'\n")
         self._made.append(project or Project(folder))
@@ -169,6 +169,7 @@ class Projects:
         for project in self._existing:
             shutil.rmtree(home_of(project.path))
             shutil.rmtree(project.folder, ignore_errors=True)
+        shutil.rmtree(self._disk_cache)
 
 
 _NOT_SOURCES = shutil.ignore_patterns(
