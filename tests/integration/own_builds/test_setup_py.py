@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from gpuwheel.catalog.table import load_table
 from support.environments import Environment
 from support.recordings import NOT_REPLAYED
 from support.sdks import locked_hashes
@@ -200,6 +201,22 @@ def test_an_object_is_shared_between_torch_releases_unless_it_reads_torch(projec
     assert built.json["compiles"] == 1 + 2
     for release in "45":
         assert f"@{release}@" in built.wheel(torch=f"2.{release}.0").readelf("--string-dump=.data")
+
+
+def test_with_no_torch_named_it_builds_against_the_newest(projects):
+    project = projects.existing()
+    setup = """
+        from setuptools import setup
+        from torch.utils.cpp_extension import BuildExtension, CUDAExtension
+
+        ops = CUDAExtension("ops", ["ops.cu"])
+        setup(name="ops", ext_modules=[ops], cmdclass={"build_ext": BuildExtension})
+    """
+    kernel = "__global__ void kernel() {}\nvoid launch() { kernel<<<1, 1>>>(); }\n"
+    project.write({"setup.py": setup, "ops.cu": "#include <cuda_runtime.h>\n" + kernel})
+    wheel = project.build("--config=cu130", "--arch=9.0").wheel()
+    assert wheel.entry["torch"] == load_table().releases["torch"][-1]
+    assert wheel.vendor_archs() == {"sm_90"}
 
 
 def test_an_architecture_that_the_config_lacks_is_left_out_with_a_warning(attention, out):

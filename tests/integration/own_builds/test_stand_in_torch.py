@@ -7,8 +7,11 @@ import textwrap
 import pytest
 
 from gpuwheel.actions.pep517.overlay import overlay
+from gpuwheel.actions.pep517.requirements import of_torch
 from gpuwheel.actions.pep517.sandbox import Sandbox
 from gpuwheel.actions.pep517.torch_package import add_torch
+from gpuwheel.catalog.table import load_table
+from support.marks import slow_except
 from support.sdks import sdk
 
 #: Config -> torch's word for it, what torch.version says, and architectures.
@@ -24,7 +27,7 @@ PLATFORMS = {
 def build(tmp_path):
     """Runs a script beside the stand-in, and returns the process and the warnings for the user."""
 
-    def run(script, config="cu124", release="2.5.0"):
+    def run(script, config="cu124", release="2.5.0", python=sys.executable):
         backend, reports, archs = PLATFORMS[config]
         torch = {"version": release, "label": config, "reports": reports, "pybind11_defines": []}
         torch |= {"cxx11_abi": False, "cxx_standard": 17}
@@ -33,7 +36,7 @@ def build(tmp_path):
         add_torch(Sandbox(tmp_path, None, []), torch, archs, tmp_path / "site")
         (tmp_path / "site/script.py").write_text(textwrap.dedent(script))
         (tmp_path / "warnings").touch()
-        command = [sys.executable, "-B", tmp_path / "site/script.py"]
+        command = [python, "-B", tmp_path / "site/script.py"]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         return done, (tmp_path / "warnings").read_text()
 
@@ -69,10 +72,17 @@ def test_it_reports_the_nccl_and_cudnn_of_its_release(build):
     assert done.stdout == "(2, 21, 5) 90100\n"
 
 
-@pytest.mark.parametrize("release", ["2.5.0", pytest.param("2.14.1", marks=pytest.mark.slow)])
-def test_the_releases_own_cpp_extension_finds_its_headers(build, release, tmp_path):
-    script = "from torch.utils.cpp_extension import include_paths; print(include_paths()[0])"
-    done, warnings = build(script, "cpu", release)
+@pytest.mark.parametrize("release", slow_except(load_table().releases["torch"], "2.5.0"))
+def test_the_releases_own_cpp_extension_needs_only_what_a_build_gets(
+    build, release, environment, tmp_path
+):
+    script = """
+        from torch.utils.cpp_extension import include_paths
+        from torch.utils.hipify import hipify_python
+        print(include_paths()[0])
+    """
+    environment.install(*of_torch(sdk(f"torch-{release}")))
+    done, warnings = build(script, "cpu", release, environment.python)
     assert (done.stdout, warnings) == (f"{tmp_path}/site/torch/include\n", ""), done.stderr
 
 

@@ -33,8 +33,12 @@ def is_torch(requirement: str) -> bool:
 
 def of_torch(torch: Path) -> list[str]:
     """Return the requirements that this torch's cpp_extension imports."""
-    old = "from pkg_resources import packaging" in (torch / "utils/cpp_extension.py").read_text()
-    return ["setuptools<70" if old else "setuptools", "typing-extensions"]
+    source = (torch / "utils/cpp_extension.py").read_text(encoding="utf-8")
+    return [
+        "setuptools<70" if "from pkg_resources import packaging" in source else "setuptools",
+        "typing-extensions",
+        *(["filelock"] if "from ._filelock import" in source else []),
+    ]
 
 
 def of_wheels(unpacked: Path) -> list[str]:
