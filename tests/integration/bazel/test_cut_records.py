@@ -3,7 +3,7 @@
 import pytest
 
 from gpuwheel.bazel.events import WHEELS, read_events
-from gpuwheel.bazel.execution_log import count_actions
+from gpuwheel.bazel.execution_log import Counts, read_actions
 from gpuwheel.common.errors import BuildError
 from support.small_wheels import add_wheel
 
@@ -39,10 +39,10 @@ def test_events_are_read_up_to_a_cut(records, tmp_path):
 
 def test_a_cut_log_is_counted_and_a_garbled_one_is_an_error(records, tmp_path):
     data, cut = (records / "log").read_bytes(), tmp_path / "cut"
-    assert count_actions(records / "log").compiles == 2
+    assert Counts.of(read_actions(records / "log")).compiles == 2
     for size in range(0, len(data), len(data) // 50):
         cut.write_bytes(data[:size])
-        assert count_actions(cut).compiles <= 2
+        assert Counts.of(read_actions(cut)).compiles <= 2
     cut.write_bytes(data[:3] + data)
     with pytest.raises(BuildError, match="log of this build is damaged"):
-        count_actions(cut)
+        read_actions(cut)

@@ -165,7 +165,8 @@ def test_a_killed_job_resumes_from_the_cache_in_a_new_checkout(projects, tmp_pat
     with Nginx(tmp_path / "server") as server:
         arguments = [f"--remote-cache={server.address}", "--jobs=1", "--", "--disk_cache="]
         with first.start(*arguments) as process:
-            wait_until(lambda: len(list(server.folder.glob("ac/*"))) >= 3)
+            # Each compile may be followed by the reuse of its object.
+            wait_until(lambda: len(list(server.folder.glob("ac/*"))) >= 2 * 3)
             process.kill()
             os.kill(bazel_server, signal.SIGKILL)
         done = len(list(server.folder.glob("ac/*")))
@@ -178,7 +179,7 @@ def test_a_killed_job_resumes_from_the_cache_in_a_new_checkout(projects, tmp_pat
 def test_the_disk_cache_is_on_by_default_and_trimmed(projects, tmp_path):
     project = projects.empty()
     (project.folder / ".bazelrc").unlink()
-    defaults = project.build(add_wheel(project), "--", "--announce_rc").stderr
+    defaults = project.build(add_wheel(project), "--verbose", "--", "--announce_rc").stderr
     assert f"--disk_cache={cache_dir() / 'actions'}" in defaults
     assert "--experimental_disk_cache_gc_max_size=10G" in defaults
 

@@ -8,7 +8,7 @@ import pytest
 
 from support.environments import UV, Environment
 from support.sdks import run
-from support.small_wheels import PYPROJECT, add_wheel, package_of
+from support.small_wheels import KERNEL_LIBRARY, PYPROJECT, add_wheel, package_of
 
 DYNAMIC = '[project]\nname = "small"\ndynamic = ["version"]\n'
 
@@ -227,5 +227,5 @@ def test_two_wheels_with_one_name_are_an_error_before_any_compile(project):
 def test_plain_bazel_refuses_two_wheels_whose_one_name_shows_only_once_they_are_built(project):
     # With no torch, the label's only part is left out.
     flags = ["--@gpuwheel//:config=cpu,cu124", "--@gpuwheel//:local_version={config}{torch}"]
-    refused = project.run("bazel", "build", *flags, add_wheel(project), expect=1)
+    refused = project.run("bazel", "build", *flags, add_wheel(project, KERNEL_LIBRARY), expect=1)
     assert "give different wheels named" in refused.stderr

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from support.environments import count_passed
 from support.sdks import sdk
 
 pytestmark = pytest.mark.slow
@@ -68,4 +69,4 @@ def test_torch_scatter_passes_upstreams_tests(
         assert wheel.vendor_archs("_scatter_cuda.so") == {"sm_90"}
     tests = shutil.copytree(sdk("torch-scatter-tests"), tmp_path / "tests")
     summary = torch_environment.install_wheel(wheel, "pytest").run("-m", "pytest", "-q", tests)
-    assert int(summary.splitlines()[-1].split(" passed")[0]) > 200
+    assert count_passed(summary) > 200
