@@ -39,6 +39,15 @@ string_flag(
     ],
 )
 
+string_flag(
+    name = "torch_headers",
+    build_setting_default = "lean",
+    values = [
+        "full",
+        "lean",
+    ],
+)
+
 [
     config_setting(
         name = "is_" + vendor,

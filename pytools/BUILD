@@ -15,7 +15,7 @@ filegroup(
 
 filegroup(
     name = "compile_sources",
-    srcs = glob(["gpuwheel/actions/compile/*.py"]) + [
+    srcs = glob(["gpuwheel/actions/compile/**/*.py"]) + [
         "gpuwheel/__init__.py",
         "gpuwheel/actions/__init__.py",
         "gpuwheel/common/errors.py",
@@ -25,6 +25,7 @@ filegroup(
 filegroup(
     name = "recorded_sources",
     srcs = [
+        "gpuwheel/actions/pep517/lean_torch.py",
         "gpuwheel/actions/pep517/overlay.py",
         "gpuwheel/actions/pep517/programs.py",
         "gpuwheel/actions/pep517/recorded.py",

@@ -14,11 +14,11 @@ def run_action_tool(ctx, arguments, tools = None, **action):
         **action
     )
 
-def run_request(ctx, function, path, fields, inputs, **action):
+def run_request(ctx, function, path, fields, inputs, arguments = [], **action):
     """Writes the fields into a JSON file at `path`, and runs a function on that."""
     request = ctx.actions.declare_file(path)
     ctx.actions.write(request, json.encode(fields))
-    run_action_tool(ctx, [function, request.path], inputs = [request] + inputs, **action)
+    run_action_tool(ctx, [function, request.path] + arguments, inputs = [request] + inputs, **action)
 
 def _action_tool_impl(ctx):
     tool = ctx.toolchains[PACKAGING]

@@ -78,19 +78,20 @@ def compile_sources(ctx, python, local_defines = [], shared = False, torch_free 
     _check_flags(ctx, exported)
     context = _own_context(exported, python.pybind11 if "python" in axes else python.cc_info, local_defines)
     sdks = [ctx.toolchains[HOST].host.sdk] + (accelerator.sdks if accelerator else [])
+    torch = (code.torch_toolchains.to_list() or [None])[0]
     runner = compile_runner(
         ctx,
         headers = context.headers,
         host = ctx.toolchains[HOST].host,
         memory = _memory(ctx, all_srcs),
+        python = python,
         sdks = sdks,
-        shared_python = python if shared else None,
+        shared = shared,
         tool = ctx.toolchains[PACKAGING],
+        torch = torch,
         torch_free = torch_free,
-        uses_torch = "torch" in axes,
     )
-    torch = ([each.sdk for each in code.torch_toolchains.to_list()] or [None])[0]
-    request = struct(actions = ctx.actions, context = context, label = ctx.label, runner = runner, torch = torch, translated = {})
+    request = struct(actions = ctx.actions, context = context, label = ctx.label, runner = runner, torch = torch and torch.sdk, translated = {})
     host_srcs = depset([file for file in ctx.files.srcs if file.extension in HOST_ACTIONS]).to_list()
     host_files = [src for src in host_srcs if not src.is_directory]
     language, device_srcs = _device_sources(ctx, accelerator)

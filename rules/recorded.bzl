@@ -4,7 +4,7 @@ pytools/gpuwheel/project/recording/store.py writes the BUILD file that uses thes
 """
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
-load("//toolchains:memory.bzl", "resource_set")
+load("//toolchains:memory.bzl", "resource_set", "with_lean_headers")
 load("//toolchains:types.bzl", "PACKAGING", "SHARED_PYTHON", "TORCH", "optional")
 load(":action_tool.bzl", "run_request")
 load(":cells.bzl", "recorded_cell")
@@ -17,13 +17,48 @@ RecordedInfo = provider(
     fields = {"rounds": "dict from a wheel's label to a list of structs of `files` and `leaves_work`"},
 )
 _CompiledInfo = provider(doc = "One compile.", fields = {"files": "the object, and then its result"})
+_TurnsInfo = provider(doc = "What each compile waits for.", fields = {"files": "dict from its name to an empty file"})
+
+def _turns_impl(ctx):
+    files, last = {}, ctx.actions.declare_file("turns/first")
+    python = ctx.toolchains[PACKAGING].python
+
+    # Bazel runs the first action that it finds ready. In this pause, another thread finds them all.
+    pause = "import sys, time; time.sleep(0.25 + len(sys.argv) / 500); open(sys.argv[1], 'w')"
+    ctx.actions.run(
+        arguments = python[1:] + ["-c", pause, last.path] + ctx.attr.compiles,
+        executable = python[0],
+        execution_requirements = {"no-cache": ""},
+        inputs = [ctx.toolchains[PACKAGING].sdk],
+        mnemonic = "CompileOrder",
+        outputs = [last],
+        progress_message = "Putting the compiles in order",
+        toolchain = PACKAGING,
+    )
+    for name in ctx.attr.compiles:
+        files[name] = ctx.actions.declare_file("turns/" + name)
+        ctx.actions.expand_template(template = last, output = files[name])
+        last = files[name]
+    return [_TurnsInfo(files = files)]
+
+turns = rule(
+    implementation = _turns_impl,
+    doc = """Makes compiles start in about this order, though Bazel has no priorities.
+
+    Each takes an empty file that is copied from that of the one before, so they become ready in
+    turn. None waits for another to end, and the order is in no cache key.
+    """,
+    attrs = {"compiles": attr.string_list()},
+    toolchains = [PACKAGING],
+)
 
 def _recorded_compile_impl(ctx):
     python = ctx.toolchains[SHARED_PYTHON]
     sdks = {"shared-python": python.sdk if ctx.attr.is_attempt else None}
     layout, files = describe_sandbox(ctx, ctx.toolchains[TORCH], sdks, [], ctx.attr.has_conda)
-    outputs = [ctx.actions.declare_file("objects/" + ctx.label.name + suffix) for suffix in [".o", ".json", ".compiled"]]
+    outputs = [ctx.actions.declare_file("objects/" + ctx.label.name + suffix) for suffix in [".o", ".json", ".compiled", ".fallback"]]
     attempt = ctx.attr.attempt[_CompiledInfo].files if ctx.attr.attempt else []
+    index = ctx.toolchains[TORCH].index if ctx.toolchains[TORCH] else None
 
     # The fields of gpuwheel.actions.pep517.recorded.CompileRequest.
     request = layout | {
@@ -31,6 +66,7 @@ def _recorded_compile_impl(ctx):
         "blobs": ctx.file.unit.dirname,
         "object": outputs[0].path,
         "shared_python": python.name,
+        "torch_index": index.path if index else None,
         "unit": ctx.file.unit.path,
     }
     run_request(
@@ -38,12 +74,14 @@ def _recorded_compile_impl(ctx):
         "pep517.recorded:compile_recorded",
         "requests/" + ctx.label.name,
         request,
+        # `--timings` finds the name here.
+        arguments = ["--source=" + ctx.attr.source],
         execution_requirements = source_cache_requirements(ctx),
-        inputs = [ctx.file.unit] + files + attempt + ctx.files.srcs,
+        inputs = [ctx.file.unit, ctx.attr.turns[_TurnsInfo].files[ctx.label.name]] + files + attempt + ctx.files.srcs + ([index] if index else []),
         mnemonic = "RecordedCompileOrReuse",
         outputs = outputs,
         progress_message = ("Reusing or compiling " if attempt else "Compiling ") + ctx.attr.source.replace("%", "% "),
-        resource_set = resource_set(ctx.attr.megabytes),
+        resource_set = resource_set(with_lean_headers(ctx.attr.megabytes) if index else ctx.attr.megabytes),
         tools = ctx.toolchains[PACKAGING].recorded_files,
     )
     return [_CompiledInfo(files = outputs[:2])]
@@ -57,6 +95,7 @@ recorded_compile = rule(
         "megabytes": attr.int(mandatory = True),
         "source": attr.string(mandatory = True),
         "srcs": attr.label_list(allow_files = True),
+        "turns": attr.label(providers = [_TurnsInfo], mandatory = True),
         "unit": attr.label(allow_single_file = True, mandatory = True),
         "uses_torch": attr.bool(),
     },

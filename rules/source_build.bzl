@@ -62,12 +62,16 @@ def _backend(ctx, cell, wheels):
     layout, files = describe_sandbox(ctx, cell.torch_toolchain, sdks, libraries, has_conda = bool(ctx.attr.conda))
     return struct(cell = cell, files = files, layout = layout, wheels = [wheel.folder for wheel in wheels])
 
-def _round_groups(ran, wheels):
+def _round_groups(ctx, ran, wheels, torch):
     """Returns output groups. A wheel's depth is above that of each wheel that it is built against."""
     groups = merged_groups([wheel.cell.rounds for wheel in wheels])
     depth = len([name for name in groups if name.endswith("_0")])
+
+    # It is made beside the first round, so that the compiles need not wait for it. With nothing
+    # locked yet, that round is too short to be worth waiting for.
+    index = [torch.index] if torch and torch.index and ctx.attr.locked_requirements[LockedInfo].folder else []
     return groups | {
-        "gpuwheel_round_{}_{}".format(depth, number): depset([each.round, each.blobs])
+        "gpuwheel_round_{}_{}".format(depth, number): depset([each.round, each.blobs] + index)
         for number, each in enumerate(ran.rounds)
     }
 
@@ -135,7 +139,7 @@ def _source_build_impl(ctx):
             "editor": depset(transitive = [cell.editor, recorded_editor_files(ctx, cell, accelerator_of(ctx))]),
             "inspection": [ran.inspection.round],
             "provenance": provenance(depset(backend.files, transitive = [code.inputs]), ctx.files.srcs, backend.wheels),
-            "rounds": _round_groups(ran, wheels),
+            "rounds": _round_groups(ctx, ran, wheels, cell.torch_toolchain),
         })),
         DefaultInfo(files = depset([output])),
     ]

@@ -12,7 +12,7 @@ A vendor's also has:
 """
 
 load(":catalog.bzl", "sdk_of")
-load(":memory.bzl", "resource_set")
+load(":memory.bzl", "resource_set", "with_lean_headers")
 
 visibility("//...")
 
@@ -37,7 +37,16 @@ def _listed_path(file):
     """Marks the folder of an SDK, or one derived from it, with a slash. All else is the project's."""
     return file.path + "/" if sdk_of(file) or (file.is_directory and is_from_toolchains(file)) else file.path
 
-def compile_runner(ctx, tool, host, sdks, headers, memory, uses_torch, shared_python, torch_free):
+def _lean(torch, sdks):
+    """Returns what actions/compile/lean_step.py needs. The `sdks` know nothing of torch."""
+    foreign = sdks + ([torch.library_headers] if torch.library_headers else [])
+    return struct(index = torch.index, options = [
+        "--foreign=" + ":".join([sdk.path for sdk in foreign]),
+        "--torch-headers=" + ":".join(torch.header_folders),
+        "--torch-index=" + torch.index.path,
+    ])
+
+def compile_runner(ctx, tool, host, sdks, headers, memory, torch, python, shared, torch_free):
     """Gathers what the compiles of one rule share.
 
     Args:
@@ -47,9 +56,10 @@ def compile_runner(ctx, tool, host, sdks, headers, memory, uses_torch, shared_py
       sdks: the folders of its compilers.
       headers: depset of the headers in reach.
       memory: dict from source to megabytes.
-      uses_torch: whether torch's headers are in reach.
-      shared_python: for a library, the toolchain of the Python that it is compiled against. Its steps
-        are then attempts to serve every Python, and fill in the runner's `steps` and `verdicts`.
+      torch: its toolchain, if its headers are in reach.
+      python: the toolchain of the Python that the rule is compiled against.
+      shared: whether its steps are attempts to serve every Python, as a library's are. They then
+        fill in the runner's `steps` and `verdicts`.
       torch_free: whether no object may refer to torch.
 
     Returns:
@@ -59,16 +69,17 @@ def compile_runner(ctx, tool, host, sdks, headers, memory, uses_torch, shared_py
     lines = ctx.actions.args().set_param_file_format("multiline")
     ctx.actions.write(listing, lines.add_all(depset(sdks, transitive = [headers]), expand_directories = False, map_each = _listed_path))
     options = ["--headers=" + listing.path, "--binutils={}/bin/{}-".format(host.sdk.path, host.triple)]
-    options += ["--shared-python=" + shared_python.sdk.path] if shared_python else []
+    options += ["--shared-python=" + python.sdk.path] if shared else []
     options += ["--torch-free"] if torch_free else []
     return struct(
         command = tool.python + [tool.main.path, "compile.main:main"] + options,
         folder = listing.path.removesuffix(".headers"),
         inputs = [listing, host.sdk] + tool.compile_files,
-        is_shared = bool(shared_python),
+        is_shared = shared,
+        lean = _lean(torch, sdks + [python.sdk]) if torch and torch.index else None,
         memory = memory,
         steps = [],
-        uses_torch = uses_torch,
+        uses_torch = bool(torch),
         verdicts = {},
     )
 
@@ -89,16 +100,18 @@ def register_step(actions, step, output, message, inputs, options = [], outputs 
     skips_headers = step.exact_depfile and not shareable
     unused = actions.declare_file(output.basename + ".unused", sibling = output) if skips_headers else None
     note = actions.declare_file(output.basename + ".compiled", sibling = output) if may_skip and step.src else None
+    fallback = actions.declare_file(output.basename + ".fallback", sibling = output) if step.lean else None
     own_options = ["--object=" + output.path] + (["--source=" + step.src.path] if step.src else [])
     own_options += ["--exact-depfile"] if step.exact_depfile else []
     own_options += ["--unused=" + unused.path] if unused else []
+    own_options += step.lean.options if step.lean else []
     actions.run(
         arguments = step.runner[1:] + own_options + options + ["--"] + step.command,
         env = ENVIRONMENT | step.env,
         executable = step.runner[0],
-        inputs = depset(inputs, transitive = [step.inputs]),
+        inputs = depset(inputs + ([step.lean.index] if step.lean else []), transitive = [step.inputs]),
         mnemonic = step.mnemonic + ("OrReuse" if note else ""),
-        outputs = [file for file in [output, unused, note] if file] + outputs,
+        outputs = [file for file in [output, unused, note, fallback] if file] + outputs,
         progress_message = message,
         resource_set = resource_set(step.megabytes),
         toolchain = None,
@@ -118,7 +131,8 @@ def run_step(request, inputs, src = None, objects = [], exact_depfile = False, *
     """
     runner = request.runner
     inputs = depset(runner.inputs, transitive = [inputs])
-    step = struct(exact_depfile = exact_depfile, inputs = inputs, objects = objects, runner = runner.command, src = src, **fields)
+    lean = runner.lean if src and src.extension not in ["c", "s", "S"] else None
+    step = struct(exact_depfile = exact_depfile, inputs = inputs, lean = lean, objects = objects, runner = runner.command, src = src, **fields)
     output, message = step.output, step.message
     if not runner.is_shared:
         register_step(request.actions, step, output, message, objects)
@@ -146,12 +160,13 @@ def run_compiler(request, src, output, command, inputs, memory, mnemonic, env = 
         ignored. Most device compilers list those of only one of their passes.
     """
     runner = request.runner
+    with_torch = with_lean_headers(memory.torch) if runner.lean else memory.torch
     run_step(
         request,
         command = command,
         env = env,
         inputs = depset([src, request.translated.get(src, src)] + inputs, transitive = [request.context.headers]),
-        megabytes = runner.memory.get(src, memory.torch if runner.uses_torch else memory.plain),
+        megabytes = runner.memory.get(src, with_torch if runner.uses_torch else memory.plain),
         message = "Compiling " + project_path(src) + note,
         mnemonic = mnemonic,
         exact_depfile = exact_depfile,

@@ -9,6 +9,10 @@ def parse_memory(text):
     number, unit = text[:-2].strip(), text[-2:].upper()
     return float(number) * _MEGABYTES[unit] if unit in _MEGABYTES and number.replace(".", "", 1).isdigit() else None
 
+def with_lean_headers(megabytes):
+    """Returns what a compile takes with lean torch headers, from what it takes with the full ones."""
+    return megabytes // 2
+
 def resource_set(megabytes):
     """Returns a value for the `resource_set` of an action: the next step up, or the greatest."""
     return ([step for step in _STEPS if step()["memory"] >= megabytes] or _STEPS[-1:])[0]

@@ -1,6 +1,7 @@
 """Clean virtual environments, on the locked interpreters."""
 
 import os
+import re
 import sys
 import textwrap
 
@@ -50,6 +51,11 @@ class Environment:
 
     def evaluate(self, code, **variables):
         return self.run("-c", textwrap.dedent(code), **variables)
+
+
+def count_passed(output):
+    """Reads pytest's last line."""
+    return int(re.search(r"(\d+) passed", output.splitlines()[-1])[1])
 
 
 def _without_our_python():

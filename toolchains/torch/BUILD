@@ -1,5 +1,6 @@
 load("//toolchains:catalog.bzl", "TORCHES", "sdk")
 load("//toolchains:types.bzl", "LINUX_X86_64", "TORCH", "offer_toolchain")
+load(":index.bzl", "torch_index")
 load(":toolchain.bzl", "resolved_torch", "torch_toolchain")
 
 resolved_torch(
@@ -7,9 +8,27 @@ resolved_torch(
     visibility = ["//:__pkg__"],
 )
 
+config_setting(
+    name = "is_lean",
+    flag_values = {"//:torch_headers": "lean"},
+)
+
+[
+    torch_index(
+        name = version + ".index",
+        sdk = sdk("torch-" + version.replace("+", "_")),
+        tags = ["manual"],
+    )
+    for version in TORCHES
+]
+
 [
     torch_toolchain(
         name = version,
+        index = select({
+            ":is_lean": version + ".index",
+            "//conditions:default": None,
+        }),
         # A name with a label is a config's own build, which needs nothing derived.
         rocm_headers = None if "+" in version else select({
             "//:is_rocm": sdk("rocm-library-headers"),

@@ -9,6 +9,7 @@ load("//toolchains:providers.bzl", "NeedsInfo")
 load("//toolchains:types.bzl", "PACKAGING", "TORCH", "optional")
 load("//toolchains/cc:host.bzl", "string_abi_define")
 load("//toolchains/rocm:torch.bzl", "TRANSLATOR_ATTRS", "derived_rocm_torch")
+load(":index.bzl", "HEADER_FOLDERS")
 
 visibility("//...")
 
@@ -29,6 +30,8 @@ def _torch_toolchain_impl(ctx):
     return [platform_common.ToolchainInfo(
         cc_info = cc_common.merge_cc_infos(cc_infos = ([derived.cc_info] if derived else []) + [own]),
         derived = derived,
+        header_folders = [ctx.file.sdk.path + "/" + folder for folder in HEADER_FOLDERS],
+        index = ctx.file.index,
         library_headers = ctx.file.rocm_headers,
         sdk = ctx.file.sdk,
     )]
@@ -36,6 +39,7 @@ def _torch_toolchain_impl(ctx):
 torch_toolchain = rule(
     implementation = _torch_toolchain_impl,
     attrs = TRANSLATOR_ATTRS | {
+        "index": attr.label(allow_single_file = True),
         "rocm_headers": attr.label(allow_single_file = True),
         "sdk": attr.label(allow_single_file = True, mandatory = True),
         "_config": attr.label(default = "//toolchains:cell_config"),

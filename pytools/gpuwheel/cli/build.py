@@ -46,6 +46,7 @@ def _build(
     no_cache: bool,
     verbose: bool,
     as_json: bool,
+    timings: bool,
     compile_commands: bool = False,
     runs_tests: bool = False,
     **flags: object,
@@ -56,12 +57,15 @@ def _build(
     from gpuwheel.project.deliver import check_destination
     from gpuwheel.project.project import Project
     from gpuwheel.project.runs import NO_CACHE_FLAGS, Runs
+    from gpuwheel.project.timings.report import timed
 
     if compile_commands and (dry_run or no_cache):
         raise UsageError(
             "--compile-commands points at files that a build keeps. "
             f"Leave out {'--dry-run' if dry_run else '--no-cache'}."
         )
+    if timings and dry_run:
+        raise UsageError("--timings needs a build to time. Leave out --dry-run.")
     started = time.monotonic()
     project, patterns = Project.find(targets, flags, options.report)
     if runs_tests:
@@ -79,9 +83,10 @@ def _build(
         else:
             options.warn_of_a_weak_sandbox()
             announce = partial(results.report_start, project=project)
-            plan, outcome = planning.plan_and_build(
-                runs, patterns, announce, verbose, compile_commands
-            )
+            with timed(runs) if timings else nullcontext():
+                plan, outcome = planning.plan_and_build(
+                    runs, patterns, announce, verbose, compile_commands
+                )
     results.print_table(plan, outcome, time.monotonic() - started, as_json)
     tested = list(testing.run_tests(project, plan, outcome)) if runs_tests and outcome else []
     summary.print_tests(tested, rows_to_stdout=not as_json)

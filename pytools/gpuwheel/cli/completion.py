@@ -1,5 +1,6 @@
 """Complete the values of options in the shell."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -31,10 +32,8 @@ def path(_: click.Context, __: click.Parameter, typed: str) -> list[CompletionIt
     return [CompletionItem(typed, type="file")]
 
 
-def way(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
-    from gpuwheel.project.settings.values import WAYS
-
-    return [word for word in WAYS if word.startswith(typed)]
+def one_of(choices: list[str]) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    return lambda _, __, typed: [word for word in choices if word.startswith(typed)]
 
 
 @add_completion_class

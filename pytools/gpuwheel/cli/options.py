@@ -25,7 +25,6 @@ OWN_BUILD = ("way", "env", "build-requires", "conda")
 _COMPLETIONS: dict[object, Any] = {
     values.WORDS.parse: completion.list_value,
     values.FOLDER.parse: completion.path,
-    values.WAY.parse: completion.way,
 }
 
 
@@ -55,12 +54,13 @@ def _setting_option(key: str) -> Decorator:
     )
     if setting.type is values.SWITCH:
         return click.option(*filter(None, names), is_flag=True, default=None, help=text)
+    kind, choices = setting.type, setting.type.schema.get("enum")
     return click.option(
         *filter(None, names),
-        multiple=setting.type.repeats,
-        metavar=setting.metavar or setting.type.metavar,
+        multiple=kind.repeats,
+        metavar=setting.metavar or kind.metavar,
         help=text,
-        shell_complete=_COMPLETIONS.get(setting.type.parse),
+        shell_complete=completion.one_of(choices) if choices else _COMPLETIONS.get(kind.parse),
     )
 
 
@@ -90,6 +90,9 @@ build_options = _in_order(
             "-v",
             is_flag=True,
             help="Show Bazel's output, and the project's own build.",
+        ),
+        click.option(
+            "--timings", is_flag=True, help="Write a page that shows where the time went."
         ),
         json_option,
     ]

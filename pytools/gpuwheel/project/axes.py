@@ -47,6 +47,7 @@ def bazel_flags(axes: Axes, settings: Settings) -> list[str]:
         f"--@gpuwheel//:config={','.join(axes.configs)}",
         f"--@gpuwheel//:python={','.join(python.name for python in axes.pythons)}",
         f"--@gpuwheel//:torch={','.join(axes.torches)}",
+        f"--@gpuwheel//:torch_headers={settings.torch_headers}",
         f"--@gpuwheel//:arch={','.join(axes.arch_words)}",
         f"--@gpuwheel//:local_version={settings.local_version}",
         f"--@gpuwheel//:version_tag={settings.version_tag}",

@@ -25,7 +25,7 @@ FOLDERS = {
     "sdks": ("unpacked SDKs", rf".+-{_HEX}{{16}}(\.lock|\.partial)?"),
     "actions": ("Bazel's disk cache", r"ac|cas|gc|tmp"),
     "bazel": ("Bazel's output bases", rf"{_HEX}{{32}}|cache|install"),
-    "projects": ("projects with no BUILD file", rf".+-{_HEX}{{8}}"),
+    "projects": ("projects' copies, recordings and logs", rf".+-{_HEX}{{8}}"),
     "uv": ("packages for tests and locking", r"[a-z-]+-v\d+|CACHEDIR\.TAG|\.gitignore|\.lock"),
     "environments": ("the Pythons of tools/", rf"{_HEX}{{16}}(\.lock)?"),
     "indexes": ("package indexes", r"apt|conda"),
@@ -37,7 +37,7 @@ FOLDERS = {
 
 
 @dataclass(frozen=True)
-class Part:
+class CacheFolder:
     folder: Path
     holds: str
     entries: list[Path]
@@ -70,7 +70,7 @@ def alone_in_cache() -> Iterator[None]:
         yield
 
 
-def read_cache() -> list[Part]:
+def read_cache() -> list[CacheFolder]:
     """Return all that can be freed, which leaves out the Python that runs this."""
     parts = []
     counted: set[int] = set()
@@ -83,11 +83,11 @@ def read_cache() -> list[Part]:
             if re.fullmatch(pattern, path.name) and not running.is_relative_to(path)
         ]
         if entries:
-            parts.append(Part(folder, holds, entries, _size(entries, counted)))
+            parts.append(CacheFolder(folder, holds, entries, _size(entries, counted)))
     return parts
 
 
-def remove(part: Part) -> None:
+def remove(part: CacheFolder) -> None:
     for path in part.entries:
         if path.is_symlink() or not path.is_dir():
             path.unlink(missing_ok=True)

@@ -9,7 +9,6 @@ from gpuwheel.common.errors import GpuwheelError
 from gpuwheel.project.build import Outcome, build
 from gpuwheel.project.compile_commands import write_compile_commands
 from gpuwheel.project.existing import prepare
-from gpuwheel.project.existing.source import home_of
 from gpuwheel.project.plan import Plan
 from gpuwheel.project.recording.live_output import live_output
 from gpuwheel.project.recording.rounds import record
@@ -60,7 +59,7 @@ def plan_and_build(
 def _own_builds(runs: Runs, plan: Plan, verbose: bool) -> Iterator[Recordings | None]:
     """Set Bazel up for the projects that build themselves. Yield their recordings, if any."""
     project, targets = runs.project, [cell.target for cell in plan.cells]
-    home = home_of(project.source.given if project.source else project.workspace)
+    home = project.home
     has_records = any(target.projects_to_record for target in targets)
     recordings = None
     with ExitStack() as stack:
@@ -73,7 +72,7 @@ def _own_builds(runs: Runs, plan: Plan, verbose: bool) -> Iterator[Recordings | 
                 flags.append(f"live_output={home / 'output'}")
             runs.flags = [*(f"--@gpuwheel//toolchains/source:{f}" for f in flags), *runs.flags]
         if has_records and project.settings.way != "general":
-            recordings = Recordings(home / "recorded-1")
+            recordings = Recordings(home)
             variables = runs.bazel.environment | {"GPUWHEEL_RECORDED": str(recordings.folder)}
             runs.bazel = replace(runs.bazel, environment=variables)
         yield recordings

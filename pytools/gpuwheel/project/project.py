@@ -19,7 +19,7 @@ from gpuwheel.common.paths import cache_dir
 from gpuwheel.fetch.store import Store
 from gpuwheel.project.axes import Axes, bazel_flags
 from gpuwheel.project.cache import use_cache
-from gpuwheel.project.existing.source import ExistingProject
+from gpuwheel.project.existing.source import ExistingProject, home_of
 from gpuwheel.project.plan import Plan, make_plan, supported_configs
 from gpuwheel.project.settings.load import Flags, load_settings
 from gpuwheel.project.settings.model import Settings
@@ -75,6 +75,16 @@ class Project:
     def folder(self) -> Path:
         """Where the user's files are."""
         return self.source.folder if self.source else self.workspace
+
+    @property
+    def given(self) -> Path:
+        """The folder or the archive that the user means."""
+        return self.source.given if self.source else self.workspace
+
+    @property
+    def home(self) -> Path:
+        """The project's folder in the cache."""
+        return home_of(self.given)
 
     @property
     def own_lock(self) -> Path:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gpuwheel.actions.pep517.round import Round
 from gpuwheel.bazel.events import Events, read_events
-from gpuwheel.bazel.execution_log import Counts, count_actions
+from gpuwheel.bazel.execution_log import Action, Counts, read_actions
 from gpuwheel.bazel.launch import Bazel
 from gpuwheel.bazel.remote import NO_REMOTE_FLAGS
 from gpuwheel.bazel.remote_trouble import RemoteTrouble
@@ -17,6 +17,7 @@ from gpuwheel.project.axes import bazel_flags
 from gpuwheel.project.existing.source import left_out_hints
 from gpuwheel.project.plan import Plan
 from gpuwheel.project.project import Project
+from gpuwheel.project.timings.history import keep_log
 
 NO_CACHE_FLAGS = ("--disk_cache=", "--noremote_accept_cached")
 
@@ -34,9 +35,13 @@ class Runs:
     project: Project
     bazel: Bazel
     flags: Sequence[str] = ()
-    counts: Counts = field(default_factory=Counts)
+    actions: list[Action] = field(default_factory=list)
     #: The plan whose build has failed, if one has.
     failed: Plan | None = None
+
+    @property
+    def counts(self) -> Counts:
+        return Counts.of(self.actions)
 
     def rounds(self, plan: Plan, group: str) -> list[RoundOutput]:
         files = dict.fromkeys(file for _, file in self.events(plan, group).reports)
@@ -91,7 +96,9 @@ class Runs:
                     silent = "--ui_event_filters=-error,-warning,-stderr"
                     self._run(plan, *flags, silent, "--nobuild", "--keep_going")
                 raise
-            self.counts += count_actions(scratch / "log")
+            actions = read_actions(scratch / "log")
+            self.actions += actions
+            keep_log(self.project.home, scratch / "log", actions)
             return code, read_events(scratch / "events")
 
     def _run(self, plan: Plan, *flags: str, trouble: RemoteTrouble | None = None) -> int:

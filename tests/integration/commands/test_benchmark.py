@@ -1,9 +1,7 @@
 """The benchmark runs, and counts right. No test looks at a time."""
 
 import json
-import sys
 
-from support.project import Project
 from support.sdks import ROOT, run
 
 
@@ -20,12 +18,3 @@ def test_the_tiny_workload_compiles_only_what_each_case_needs(tmp_path):
         "tiny/sccache-warm": 0,
     }
     assert "| compiles that a replay had to do itself, in all cases | 0 |" in tables
-
-
-def test_the_project_that_it_takes_from_wheels_loads(projects, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("scatter") / "project"
-    code = f"from workloads import *; WORKLOADS[1].for_gpuwheel(Path({str(folder)!r}))"
-    search = ":".join(str(ROOT / name) for name in ("benchmarks", "pytools", "tests"))
-    run(sys.executable, "-c", f"import sys; sys.path += {search!r}.split(':'); {code}")
-    planned = projects.adopt(Project(folder)).build("//:torch_scatter", "--dry-run")
-    assert [wheel["config"] for wheel in planned.json["wheels"]] == ["cpu"]

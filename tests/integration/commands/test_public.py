@@ -15,7 +15,7 @@ EXISTING = "build-requires conda env way"
 BUILD = f"""
     {AXES} {EXISTING} arch credential-helper debug dry-run jobs json keep-going local-version
     manylinux no-cache no-debug no-remote-read-only offline out remote-cache remote-executor
-    remote-read-only verbose version-tag
+    remote-read-only timings torch-headers verbose version-tag
 """
 COMMANDS = {
     "bazel": "",
@@ -34,7 +34,8 @@ COMMANDS = {
 SETTING_KEYS = f"""
     {AXES} {EXISTING} arch credential-helper debug jobs keep-going local-version manylinux
     mirrors.conda mirrors.debian mirrors.github mirrors.pypi offline out remote-cache
-    remote-executor remote-read-only test-command test-requires test-sources version-tag
+    remote-executor remote-read-only test-command test-requires test-sources torch-headers
+    version-tag
 """
 COMPILE = """
     archs copts cuda_copts cuda_srcs defines deps hdrs hip_copts hip_srcs includes linkopts memory
@@ -58,7 +59,7 @@ MACROS = {
 }
 LABELS = f"""
     {AXES} arch cublas cuda_driver curand cusparse is_cpu is_cuda is_rocm is_sycl local_version
-    manylinux nvrtc pybind11 version_tag xla_ffi
+    manylinux nvrtc pybind11 torch_headers version_tag xla_ffi
 """
 
 

@@ -13,7 +13,7 @@ import sys
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from gpuwheel.actions.compile.host_fault import HOST_FAULT
+from gpuwheel.actions.compile.host_fault import is_host_fault
 from gpuwheel.actions.compile.includes import Includes, listed_headers
 from gpuwheel.actions.compile.python_api import macros_of, named_api
 from gpuwheel.actions.compile.step import Step, exit_code
@@ -96,11 +96,15 @@ def _run_up_to_python(step: Step) -> subprocess.CompletedProcess[bytes]:
 
 def _run(step: Step, flags: list[str]) -> subprocess.CompletedProcess[bytes]:
     command = step.command + flags
+    if step.is_lean:
+        from gpuwheel.actions.compile.lean_step import compile_lean
+
+        return compile_lean(step, command)
     return subprocess.run(command, env=step.environment, stderr=subprocess.PIPE, check=False)
 
 
 def _is_host_fault(done: subprocess.CompletedProcess[bytes]) -> bool:
     """Recognise a failure, such as too little memory, that must not be cached as the source's."""
     text = done.stderr.decode(errors="replace")
-    has_crashed = done.returncode < 0 or "internal compiler error" in text
-    return has_crashed or "error" not in text or bool(HOST_FAULT.search(text))
+    has_crashed = "internal compiler error" in text or "error" not in text
+    return has_crashed or is_host_fault(done.returncode, text)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 _CONTINUATION = re.compile(rb"\\[ \t]*\n")
-_COMMENT_OR_LITERAL = re.compile(
+COMMENT_OR_LITERAL = re.compile(
     rb"""//[^\n]*|/\*.*?\*/
     | \b(?:u8|[uUL])?R"(?P<delimiter>[^\s()\\]*)\(.*?\)(?P=delimiter)"
     | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])+'
@@ -39,7 +39,7 @@ def joined_lines(text: bytes) -> bytes:
 
 def live_code(text: bytes) -> bytes:
     """Remove comments, literals, header names and the branches that Linux never compiles."""
-    code = _COMMENT_OR_LITERAL.sub(lambda match: match["number"] or b" ", joined_lines(text))
+    code = COMMENT_OR_LITERAL.sub(lambda match: match["number"] or b" ", joined_lines(text))
     redefined = set(_DEFINITION.findall(code))
     constants = {name: value for name, value in _CONSTANTS.items() if name not in redefined}
     return b"\n".join(_live_lines(code, constants))

@@ -15,10 +15,29 @@ def read_depfile(text: bytes) -> list[str]:
     return [os.fsdecode(word.replace(_SPACE, b" ")) for word in text.split()]
 
 
-def listing_only(arguments: list[str]) -> list[str]:
-    """Return a compile's arguments so that it only prints its dependency file."""
-    kept = [word for word in arguments if word not in ("-c", "-dc", "--compile", "--device-c")]
-    return [*kept, "-M", "-MF", "/dev/stdout"]
+def take_depfile(path: str) -> list[str]:
+    """Read and delete a dependency file. Plain assembly leaves none."""
+    if not os.path.exists(path):
+        return []
+    with open(path, "rb") as stream:
+        os.unlink(path)
+        return read_depfile(stream.read())
+
+
+def listing_only(arguments: list[str], depfile: str) -> list[str]:
+    """Return a compile's arguments so that it only writes its dependency file.
+
+    That cannot be /dev/stdout, which icpx would replace with a file.
+    """
+    kept, words = [], iter(arguments)
+    for word in words:
+        if word in ("-o", "-MF"):  # nvcc would write to the first.
+            next(words, None)
+        elif word not in ("-c", "-dc", "--compile", "--device-c", "-MD"):
+            kept.append(word)
+    # To list the host pass, icpx would first compile the device pass.
+    kept += ["-fsycl-device-only"] if "-fsycl" in kept else []
+    return [*kept, "-M", "-MF", depfile]
 
 
 def depfile_text(target: str, files: Iterable[str]) -> bytes:

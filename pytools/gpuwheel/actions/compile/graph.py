@@ -10,7 +10,7 @@ from elftools.elf.relocation import RelocationSection
 from elftools.elf.sections import Section, SymbolTableIndexSection, SymbolTableSection
 
 #: The index of a section, or of a group of sections that the linker keeps or drops together.
-Part = int
+CacheFolder = int
 
 
 @dataclass(frozen=True)
@@ -19,15 +19,15 @@ class Symbol:
     #: "STB_GLOBAL", "STB_LOCAL", or one of the weak kinds.
     binding: str
     #: None if it is not defined in any section here.
-    part: Part | None
+    part: CacheFolder | None
 
 
 @dataclass(frozen=True)
 class Graph:
     symbols: list[Symbol]
-    references: dict[Part, list[Symbol]]
+    references: dict[CacheFolder, list[Symbol]]
     #: The sections that are loaded at run time.
-    sections: list[tuple[Section, Part]]
+    sections: list[tuple[Section, CacheFolder]]
 
     @classmethod
     def read(cls, path: str) -> "Graph":
@@ -36,7 +36,7 @@ class Graph:
             sections = list(elf.iter_sections())
             parts = _parts(sections)
             symbols = list(_symbols(sections, parts))
-            references: dict[Part, list[Symbol]] = defaultdict(list)
+            references: dict[CacheFolder, list[Symbol]] = defaultdict(list)
             for section in sections:
                 if isinstance(section, RelocationSection) and section["sh_info"] in parts:
                     references[parts[section["sh_info"]]] += [
@@ -44,11 +44,11 @@ class Graph:
                     ]
         return cls(symbols, references, [(sections[index], parts[index]) for index in parts])
 
-    def referenced(self) -> set[Part | None]:
+    def referenced(self) -> set[CacheFolder | None]:
         """Return the parts that another part refers to."""
         return {s.part for part, used in self.references.items() for s in used if s.part != part}
 
-    def reaching(self, matches: Callable[[Symbol], bool]) -> dict[Part, Symbol]:
+    def reaching(self, matches: Callable[[Symbol], bool]) -> dict[CacheFolder, Symbol]:
         """Map each part that defines or leads to a matching symbol to the nearest such symbol."""
         found = {s.part: s for s in self.symbols if s.part is not None and matches(s)}
         users = defaultdict(list)
@@ -66,7 +66,7 @@ class Graph:
         return found
 
 
-def _symbols(sections: list[Section], parts: dict[int, Part]) -> Iterator[Symbol]:
+def _symbols(sections: list[Section], parts: dict[int, CacheFolder]) -> Iterator[Symbol]:
     table = next((s for s in sections if isinstance(s, SymbolTableSection)), None)
     overflow = next((s for s in sections if isinstance(s, SymbolTableIndexSection)), None)
     for number, symbol in enumerate(table.iter_symbols() if table else ()):
@@ -76,7 +76,7 @@ def _symbols(sections: list[Section], parts: dict[int, Part]) -> Iterator[Symbol
         yield Symbol(symbol.name, symbol["st_info"]["bind"], parts.get(index))
 
 
-def _parts(sections: list[Section]) -> dict[int, Part]:
+def _parts(sections: list[Section]) -> dict[int, CacheFolder]:
     # Unwind tables refer to every function, and the linker does not count that as a use.
     parts = {
         index: index

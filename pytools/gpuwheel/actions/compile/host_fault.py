@@ -2,4 +2,8 @@
 
 import re
 
-HOST_FAULT = re.compile(r"Killed|due to signal|out of memory|Cannot allocate memory|No space")
+_MESSAGE = re.compile(r"Killed|due to signal|out of memory|Cannot allocate memory|No space")
+
+
+def is_host_fault(code: int, messages: str) -> bool:
+    return not 0 <= code <= 128 or bool(code and _MESSAGE.search(messages))

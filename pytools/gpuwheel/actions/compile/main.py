@@ -19,6 +19,7 @@ from gpuwheel.actions.compile.verdict import (
 
 def main(*arguments: str) -> int:
     step = Step(list(arguments))
+    step.note_fallback(b"")
     try:
         if "require-shared" in step.options:
             return _require_shared(step)

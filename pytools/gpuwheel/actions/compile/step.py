@@ -1,6 +1,7 @@
 """One compile or device link, as toolchains/compile_action.bzl asks for it."""
 
 import os
+import sys
 
 # These leave the system headers out of the dependency file, and so Python's.
 _SHORT_DEPFILE_FLAGS = (
@@ -31,8 +32,15 @@ class Step:
         # Bazel replaces the TMPDIR that an action asks for.
         if folder := self.environment.pop("GPUWHEEL_TMPDIR", None):
             self.environment["TMPDIR"] = folder
+        self.is_lean = "torch-index" in self.options
 
     def run(self) -> int:
+        if self.is_lean:
+            from gpuwheel.actions.compile.lean_step import compile_lean
+
+            done = compile_lean(self, self.command)
+            sys.stderr.buffer.write(done.stdout + done.stderr)
+            return exit_code(done.returncode)
         process = os.posix_spawn(self.command[0], self.command, self.environment)
         return exit_code(os.waitstatus_to_exitcode(os.waitpid(process, 0)[1]))
 
@@ -47,6 +55,12 @@ class Step:
         if self.is_compile:
             with open(self.object + ".compiled", "wb") as note:
                 note.write(b"x" * count)
+
+    def note_fallback(self, errors: bytes) -> None:
+        """Write the lean compile's errors, if only the full headers compiled."""
+        if self.is_lean:
+            with open(self.object + ".fallback", "wb") as note:
+                note.write(errors)
 
 
 def exit_code(returncode: int) -> int:

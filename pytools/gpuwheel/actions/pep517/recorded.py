@@ -2,14 +2,14 @@
 
 import json
 import os
-import re
 import shutil
 import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from gpuwheel.actions.compile.depfile import listing_only, read_depfile
-from gpuwheel.actions.compile.host_fault import HOST_FAULT
+from gpuwheel.actions.compile.depfile import listing_only, read_depfile, take_depfile
+from gpuwheel.actions.compile.host_fault import is_host_fault
+from gpuwheel.actions.compile.lean.failure import needs_full_headers
 from gpuwheel.actions.compile.python_api import macros_of, named_api
 from gpuwheel.actions.pep517.overlay import open_folder, overlay, write
 from gpuwheel.actions.pep517.request import SandboxLayout
@@ -32,15 +32,18 @@ class CompileRequest(SandboxLayout):
     unit: str
     #: The folder that has the unit's files, each under its sha256.
     blobs: str
-    #: The output. Its `CompileResult` and a byte for each compile are beside it.
+    #: The output. Beside it are its `CompileResult`, a byte for each compile, and the lean
+    #: compile's errors if only torch's full headers compiled.
     object: str
     #: The object of the unit's attempt, if it has one.
     attempt: str | None
     #: For an attempt: the Python whose headers are the input `shared-python`.
     shared_python: str
+    #: The index of torch's headers, unless the full ones are to be used.
+    torch_index: str | None
 
 
-def compile_recorded(request_file: str) -> None:
+def compile_recorded(request_file: str, *_for_the_log: str) -> None:
     """Compile a unit, or reuse its attempt's object, and write the result.
 
     An error in the source does not fail the action, since the project may go on without the object.
@@ -48,6 +51,7 @@ def compile_recorded(request_file: str) -> None:
     request = read_record(CompileRequest, request_file)
     unit, output = read_record(Unit, request.unit), Path(request.object)
     output.touch()
+    output.with_suffix(".fallback").touch()
     result, compiles = _reuse(request, unit), 0
     if not result:
         with scratch_beside(request.object) as folder:
@@ -74,8 +78,7 @@ def _compile(sandbox: Sandbox, unit: Unit, request: CompileRequest) -> tuple[Com
     arguments = unit.arguments
     if unit.python == units.NO_PYTHON:
         # This takes a moment, and the compile might come to the trap only near its end.
-        into_nothing = [re.sub(r".*\.o$", os.devnull, word) for word in arguments]
-        if unit.compiler != "nvcc" and _TRAP in _run(sandbox, unit, listing_only(into_nothing))[1]:
+        if unit.compiler != "nvcc" and _TRAP in _list_files(sandbox, unit, arguments)[1]:
             return CompileResult("", "", []), 0
     elif unit.python == units.SHARED_PYTHON:
         # Only so can the dead code that Python's headers leave be removed.
@@ -83,8 +86,9 @@ def _compile(sandbox: Sandbox, unit: Unit, request: CompileRequest) -> tuple[Com
         arguments = arguments + [f"-Xcompiler={f}" if unit.compiler == "nvcc" else f for f in flags]
     made, depfile = _on_host(sandbox, unit.output), sandbox.folder / "unit.d"
     before = _entries(sandbox, unit) | {made}
-    code, messages = _run(sandbox, unit, [*arguments, "-MD", "-MF", f"{ROOT}/{depfile.name}"])
-    if code and (code > 128 or HOST_FAULT.search(messages)):
+    arguments = [*arguments, "-MD", "-MF", f"{ROOT}/{depfile.name}"]
+    code, messages = _run_lean_first(sandbox, unit, arguments, request)
+    if is_host_fault(code, messages):
         # The host's fault must not be cached as the source's.
         raise BuildError(f"the compiler of {unit.name} was stopped:\n{messages}")
     has_listed = depfile.exists() or unit.source.endswith(".s")  # Plain assembly has none.
@@ -97,6 +101,32 @@ def _compile(sandbox: Sandbox, unit: Unit, request: CompileRequest) -> tuple[Com
     }
     locked = [p for p in sorted(read - unit.files.keys()) if not p.startswith(units.PYTHON_HEADERS)]
     return CompileResult(_served_pythons(sandbox, unit, request, read), messages, locked), 1
+
+
+def _run_lean_first(
+    sandbox: Sandbox, unit: Unit, arguments: list[str], request: CompileRequest
+) -> tuple[int, str]:
+    """Compile with lean torch headers, and with the full ones if that fails."""
+    if not request.torch_index:
+        return _run(sandbox, unit, arguments)
+    from gpuwheel.actions.pep517.lean_torch import lean_torch
+
+    code, messages, listed = _list_files(sandbox, unit, arguments)
+    if not code:
+        with lean_torch(sandbox, unit, listed, request.torch_index) as is_lean:
+            code, messages = _run(sandbox, unit, arguments)
+        if not (is_lean and needs_full_headers(code, messages)):
+            return code, messages
+    errors = messages.encode()
+    code, messages = _run(sandbox, unit, arguments)
+    Path(request.object).with_suffix(".fallback").write_bytes(b"" if code else errors)
+    return code, messages
+
+
+def _list_files(sandbox: Sandbox, unit: Unit, arguments: list[str]) -> tuple[int, str, list[str]]:
+    """Run only the preprocessor. Return its exit code, its messages and the files that it read."""
+    code, messages = _run(sandbox, unit, listing_only(arguments, f"{ROOT}/listing.d"))
+    return code, messages, take_depfile(f"{sandbox.folder}/listing.d")
 
 
 def _served_pythons(sandbox: Sandbox, unit: Unit, request: CompileRequest, read: set[str]) -> str:

@@ -3,11 +3,12 @@
 import os
 import re
 import subprocess
+import tempfile
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from glob import escape, glob
 
-from gpuwheel.actions.compile.depfile import listing_only, read_depfile
+from gpuwheel.actions.compile.depfile import listing_only, take_depfile
 from gpuwheel.actions.compile.python_api import macros_of, named_api
 from gpuwheel.actions.replay import unit as units
 from gpuwheel.actions.replay.command import Command
@@ -89,14 +90,16 @@ class Describer:
     def _ask_preprocessor(self, command: Command, environment: dict[str, str]) -> list[str]:
         """List a compile's headers with the preprocessor, for those that a macro names."""
         arguments = command.arguments(lambda path: os.devnull if path == command.output else path)
-        done = subprocess.run(
-            [wrapper(self._places.root, command.compiler), *listing_only(arguments)],
-            cwd=command.folder,
-            env=environment | {NESTED: "1"},
-            capture_output=True,
-            check=False,
-        )
-        return read_depfile(done.stdout)
+        with tempfile.TemporaryDirectory() as folder:
+            depfile = f"{folder}/listing.d"
+            subprocess.run(
+                [wrapper(self._places.root, command.compiler), *listing_only(arguments, depfile)],
+                cwd=command.folder,
+                env=environment | {NESTED: "1"},
+                capture_output=True,
+                check=False,
+            )
+            return take_depfile(depfile)
 
     def _unit(
         self, command: Command, search: list[str], closure: Closure, rename: Rename

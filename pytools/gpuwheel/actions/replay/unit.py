@@ -33,6 +33,11 @@ EVERY_PYTHON = "every"
 PLACEHOLDER_MARK = b"gpuwheel-placeholder-object"
 
 
+def known_as(path: str) -> str:
+    """Return the name by which the user knows a file of the build sandbox."""
+    return re.sub(f"^({ROOT}/project|{'|'.join(PACKAGE_FOLDERS)})/", "", path)
+
+
 @dataclass(frozen=True)
 class Unit:
     """All that can change an object, apart from the cell's locked compilers and torch."""
@@ -64,8 +69,7 @@ class Unit:
 
     @property
     def name(self) -> str:
-        """The source, as the user knows it."""
-        return re.sub(f"^({ROOT}/project|{'|'.join(PACKAGE_FOLDERS)})/", "", self.source)
+        return known_as(self.source)
 
     def own_texts(self, contents: Callable[[str], bytes]) -> list[bytes]:
         """Return all that must be free of Python's API. `contents` takes a file's sha256."""

@@ -6,15 +6,16 @@ import tarfile
 from pathlib import Path
 from typing import Any
 
-from gpuwheel.actions.replay.unit import Unit
+from gpuwheel.actions.replay.unit import PYTHON_FILES, Unit, known_as
 from gpuwheel.common.files import replacing, write_text
 from gpuwheel.common.records import read_record
 from gpuwheel.project.runs import RoundOutput
 from gpuwheel.project.starlark import Code, call, text
 
+_FOLDER = "recorded-1"
 _LOAD = (
     'load("@gpuwheel//rules:recorded.bzl", '
-    '"cell_name", "recorded_compile", "recording", "recordings")\n'
+    '"cell_name", "recorded_compile", "recording", "recordings", "turns")\n'
 )
 #: What a compile takes, without torch's headers and with them.
 _HOST_MEGABYTES, _DEVICE_MEGABYTES = (512, 2048), (1024, 3072)
@@ -29,8 +30,8 @@ class Recordings:
     Those of the last build stay until they differ, so that Bazel analyses nothing again.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, home: Path) -> None:
+        self.folder = folder = home / _FOLDER
         #: The units under their keys, and their files under their sha256.
         self._files = folder / "files"
         self._index = folder / "index.json"
@@ -103,6 +104,8 @@ class Recordings:
 
     def _build_file(self, units: dict[str, Unit]) -> str:
         rules = [_LOAD, call("cell_name", name="cell"), *map(_compile_rule, sorted(units.items()))]
+        longest_first = sorted(units, key=lambda key: (self._length(units[key]), key), reverse=True)
+        rules.append(call("turns", name="turns", compiles=longest_first))
         by_cell: dict[str, list[str]] = {}
         for number, (name, rounds) in enumerate(sorted(self._rounds.items())):
             cell, _, label = name.partition(" ")
@@ -120,6 +123,19 @@ class Recordings:
         last = call("recordings", name="recordings", deps=deps, visibility=["//visibility:public"])
         return "\n".join([*rules, last])
 
+    def _length(self, unit: Unit) -> tuple[int, bool, int]:
+        """Return a key that grows with the time that a compile is likely to take."""
+        own = [sha for path, sha in unit.files.items() if not path.startswith(PYTHON_FILES)]
+        size = sum((self._files / digest).stat().st_size for digest in own)
+        return 0 if _is_host(unit) else _arch_count(unit), unit.uses_torch, size
+
+
+def recorded_name(home: Path, label: str, digest: str) -> str | None:
+    """Return the name of the file that has this sha256 in a recorded compile."""
+    path = home / _FOLDER / "files" / label.rpartition(":")[2]
+    files = read_record(Unit, path).files if path.exists() else {}
+    return next((known_as(name) for name in files if files[name] == digest), None)
+
 
 def _keys(rounds: Rounds) -> list[str]:
     return sorted({key for each in rounds for key in each["keys"]})
@@ -136,15 +152,23 @@ def _compile_rule(item: tuple[str, Unit]) -> str:
         is_attempt=unit.is_attempt,
         megabytes=_megabytes(unit),
         source="".join(each if each.isprintable() else "?" for each in unit.name),
+        turns=":turns",
         unit=f"files/{key}",
         uses_torch=unit.uses_torch,
     )
 
 
 def _megabytes(unit: Unit) -> int:
-    each = _HOST_MEGABYTES if unit.compiler in ("cc", "c++") else _DEVICE_MEGABYTES
-    flags = " ".join(unit.arguments)
+    each = _HOST_MEGABYTES if _is_host(unit) else _DEVICE_MEGABYTES
     # nvcc compiles for this many architectures at once.
-    threads = re.search(r"(?:^| )(?:--threads|-t)[ =]?(\d+)", flags)
-    archs = max(1, len(set(re.findall(r"arch=compute_(\w+)", flags))))
+    threads = re.search(r"(?:^| )(?:--threads|-t)[ =]?(\d+)", " ".join(unit.arguments))
+    archs = _arch_count(unit)
     return each[unit.uses_torch] * (min(int(threads[1]) or archs, archs) if threads else 1)
+
+
+def _is_host(unit: Unit) -> bool:
+    return unit.compiler in ("cc", "c++")
+
+
+def _arch_count(unit: Unit) -> int:
+    return max(1, len(set(re.findall(r"arch=compute_(\w+)", " ".join(unit.arguments)))))

@@ -53,6 +53,9 @@ class Settings:
     way: str = _sdist_setting(
         values.WAY, "auto", "general runs a project's own build as one action."
     )
+    torch_headers: str = _sdist_setting(
+        values.HEADERS, "lean", "full leaves nothing out of torch's headers."
+    )
     env: dict[str, str] = _own_build_setting(
         values.VARIABLES, {}, "A variable for a project's own build."
     )

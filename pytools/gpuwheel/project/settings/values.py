@@ -20,7 +20,7 @@ WAYS = ("auto", "fast", "general")
 class ValueType:
     parse: Callable[[object], Any]
     #: The JSON schema of its value in pyproject.toml.
-    schema: Mapping[str, object]
+    schema: Mapping[str, Any]
     metavar: str
     #: Whether its option can be given several times.
     repeats: bool = False
@@ -137,10 +137,13 @@ def _requirements(value: object) -> tuple[str, ...]:
     return _texts(value)
 
 
-def _way(value: object) -> str:
-    if _text(value).lower() not in WAYS:
-        raise ValueError(f"must be one of {', '.join(WAYS)}")
-    return _text(value).lower()
+def _one_of(choices: tuple[str, ...], metavar: str) -> ValueType:
+    def parse(value: object) -> str:
+        if _text(value).lower() not in choices:
+            raise ValueError(f"must be one of {', '.join(choices)}")
+        return _text(value).lower()
+
+    return ValueType(parse, {"enum": list(choices)}, metavar)
 
 
 _STRING = {"type": "string"}
@@ -160,7 +163,8 @@ TAG_PATTERN = ValueType(_tag_pattern, _STRING, "PATTERN", may_be_empty=True)
 MANYLINUX = ValueType(
     _manylinux, {"type": ["string", "integer"], "examples": ["2014", "2_28"]}, "YEAR"
 )
-WAY = ValueType(_way, {"enum": list(WAYS)}, "WAY")
+WAY = _one_of(WAYS, "WAY")
+HEADERS = _one_of(("lean", "full"), "KIND")
 _TABLE = {
     "type": ["object", "array", "string"],
     "additionalProperties": {"type": ["string", "integer"]},

@@ -1,0 +1,1 @@
+"""`--timings`: where the time of a build went, and why it compiled what it did."""
