@@ -1,4 +1,4 @@
-"""The baseline: `setup.py bdist_wheel` with ninja, once for each Python in its own environment."""
+"""The baseline: `setup.py bdist_wheel` with ninja, without ccache and with it."""
 
 import json
 import shutil
@@ -12,17 +12,19 @@ from measure import Cost, measure
 from record import Record
 from support.environments import Environment
 from support.sdks import binutil, run, sdk
-from workloads import ARCH, CONFIG, JOBS, PYTHONS, TORCH, Workload
+from workloads import CONFIG, JOBS, PYTHONS, TORCH, Workload
 
-# Those of toolchains/cc/host.bzl.
-_HOST_FLAGS = ["-O2", "-DNDEBUG", "-fPIC", "-ffunction-sections", "-fdata-sections"]
-_CASES = [(tool, python) for tool in ("setuptools", "ccache", "ccache-warm") for python in PYTHONS]
+#: In their order, each with its Python.
+_CCACHE_CASES = {"ccache": PYTHONS[0], "ccache-second": PYTHONS[1], "ccache-warm": PYTHONS[0]}
 
 
 def run_baseline(workload: Workload, record: Record) -> None:
-    for tool, python in _CASES:
+    # With no cache, each further Python is the same work again.
+    plain = partial(_build, workload, "setuptools", PYTHONS[0], record.folder)
+    record.repeated(f"{workload.name}/setuptools", plain)
+    for tool, python in _CCACHE_CASES.items():
         build = partial(_build, workload, tool, python, record.folder)
-        record.case(f"{workload.name}/{tool}/{python}", build)
+        record.case(f"{workload.name}/{tool}", build)
 
 
 def _build(workload: Workload, tool: str, python: str, work: Path) -> Cost:
@@ -31,7 +33,7 @@ def _build(workload: Workload, tool: str, python: str, work: Path) -> Cost:
     shutil.rmtree(project, ignore_errors=True)
     workload.for_setuptools(project)
     command = [str(environment / "bin/python"), "setup.py", "bdist_wheel"]
-    variables = _variables(work, environment)
+    variables = _variables(workload, work, environment)
     # Compiling torch's bytecode is a part of installing it.
     run(command[0], "-c", "import setuptools, torch.utils.cpp_extension", env=variables)
     if tool == "setuptools":
@@ -39,10 +41,8 @@ def _build(workload: Workload, tool: str, python: str, work: Path) -> Cost:
         return replace(cost, counts={"compiles": len(list(project.rglob("*.o")))})
 
     # Each case goes on from a copy of the last one's cache, so a repeat starts as it first did.
-    earlier, cache = (
-        work / "-".join(["cache", workload.name, *case])
-        for case in (_CASES[_CASES.index((tool, python)) - 1], (tool, python))
-    )
+    number = list(_CCACHE_CASES).index(tool)
+    earlier, cache = (work / f"ccache-{workload.name}-{each}" for each in (number - 1, number))
     shutil.rmtree(cache, ignore_errors=True)
     if earlier.exists():
         shutil.copytree(earlier, cache)
@@ -66,23 +66,21 @@ def _environment(work: Path, python: str) -> Path:
     return folder
 
 
-def _variables(work: Path, environment: Path) -> dict[str, str]:
-    """gpuwheel's own compilers and flags."""
+def _variables(workload: Workload, work: Path, environment: Path) -> dict[str, str]:
+    """gpuwheel's own compilers, with the project's flags."""
     cuda, home = sdk(CONFIG), work / "cuda"
     target = cuda / "targets/x86_64-linux"
     _link(home, {"bin": cuda / "bin", "include": target / "include", "lib64": target / "lib"})
     return {
-        "PATH": f"{environment / 'bin'}:/usr/bin:/bin",
+        "PATH": f"{environment / 'bin'}:{home / 'bin'}:/usr/bin:/bin",
         "PYTHONPYCACHEPREFIX": str(work / "bytecode"),
         "CC": str(binutil("gcc")),
         "CXX": str(binutil("g++")),
-        **dict.fromkeys(["CFLAGS", "CXXFLAGS"], " ".join(_HOST_FLAGS)),
         **dict.fromkeys(["LDSHARED", "LDCXXSHARED"], f"{binutil('g++')} -shared"),
         "CUDA_HOME": str(home),
         "PYTORCH_NVCC": str(cuda / "bin/nvcc"),
-        "NVCC_PREPEND_FLAGS": f"-DNDEBUG -Xcompiler={','.join(_HOST_FLAGS)}",
-        "TORCH_CUDA_ARCH_LIST": ARCH,
-        "FORCE_ONLY_CUDA": "1",
+        "TORCH_CUDA_ARCH_LIST": workload.archs,
+        **dict([workload.env.split("=")] if workload.env else []),
         "MAX_JOBS": str(JOBS),
     }
 

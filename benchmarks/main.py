@@ -30,7 +30,10 @@ _NAMES = [*(each.name for each in CMAKE_WORKLOADS), *(each.name for each in WORK
 @click.option(
     "--again", multiple=True, metavar="PREFIX", help="Forget the cases whose names start so."
 )
-def main(names: tuple[str, ...], folder: Path | None, again: tuple[str, ...]) -> None:
+@click.option(
+    "--runs", type=click.IntRange(1), default=3, show_default=True, help="Of each headline case."
+)
+def main(names: tuple[str, ...], folder: Path | None, again: tuple[str, ...], runs: int) -> None:
     """Time gpuwheel against projects' own builds, and print the tables.
 
     Run nothing else meanwhile. Each finished case is kept, so stop it at any time and run it again.
@@ -42,7 +45,7 @@ def main(names: tuple[str, ...], folder: Path | None, again: tuple[str, ...]) ->
     # An installed package has its bytecode.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
-    record = Record(folder)
+    record = Record(folder, runs)
     for prefix in again:
         record.forget(prefix)
     adopt_daemons()

@@ -65,6 +65,11 @@ def measure(
     return Cost(wall, _cpu_seconds() - cpu, max(samples)), done
 
 
+def median(costs: Sequence[Cost]) -> Cost:
+    """The run whose wall time is in the middle."""
+    return sorted(costs, key=lambda cost: cost.wall)[len(costs) // 2]
+
+
 def total(costs: Sequence[Cost]) -> Cost:
     """The cost of commands that ran one after another."""
     return Cost(

@@ -6,15 +6,17 @@ from measure import Cost, total
 from workloads import PYTHONS
 
 _BASELINES = {
-    "setuptools": "setuptools",
-    "ccache": "setuptools, empty ccache",
-    "ccache-warm": "setuptools, the same ccache again",
+    "setuptools": "setuptools, one Python",
+    "ccache": "with an empty ccache",
+    "ccache-second": "with that ccache, a second Python",
+    "ccache-warm": "with that ccache, the first Python again",
 }
 _OURS = {
-    "cold": "gpuwheel, four Pythons, cold",
     "one-python": "gpuwheel, one Python, cold",
+    "cold": "gpuwheel, four Pythons, cold",
     "remote": "gpuwheel, fresh checkout, warm remote cache",
     "edit": "gpuwheel, one `.cu` file edited",
+    "edit-full": "the same with `--torch-headers=full`",
     "unchanged": "gpuwheel, nothing changed",
     "unchanged-bare-bazel": "bare `bazel build`, nothing changed",
 }
@@ -36,26 +38,27 @@ _SCALING = {
 
 
 def workload_tables(name: str, costs: dict[str, Cost]) -> Iterator[str]:
-    each = {tool: [costs[f"{name}/{tool}/{python}"] for python in PYTHONS] for tool in _BASELINES}
-    ours = {case: costs[f"{name}/gpuwheel/{case}"] for case in _OURS}
-    rows = {f"{text}, four Pythons": total(each[tool]) for tool, text in _BASELINES.items()}
-    # The first Python, for which ccache is as cold as we are.
-    single = min((each[tool][0] for tool in ("setuptools", "ccache")), key=lambda cost: cost.wall)
-    rows["the faster of the first two, one Python"] = single
-    yield from _costs(rows | {text: ours[case] for case, text in _OURS.items()})
+    theirs = {case: costs[f"{name}/{case}"] for case in _BASELINES}
+    ours = {case: costs[key] for case in _OURS if (key := f"{name}/gpuwheel/{case}") in costs}
+    yield from _costs({(_BASELINES | _OURS)[case]: cost for case, cost in (theirs | ours).items()})
 
-    cold = [total(each[tool]) for tool in ("setuptools", "ccache")]
+    # For the first Python, ccache is as cold as we are.
+    plain, further = theirs["setuptools"], len(PYTHONS) - 1
+    single = min(plain, theirs["ccache"], key=lambda cost: cost.wall)
+    cached = [theirs["ccache"], *[theirs["ccache-second"]] * further]
+    cold = [total([plain] * len(PYTHONS)), total(cached)]
     wall, cpu = min(cost.wall for cost in cold), min(cost.cpu for cost in cold)
     four, one, remote = ours["cold"], ours["one-python"], ours["remote"]
     ratios = {
         "four Pythons, cold: the baseline's wall time over ours": wall / four.wall,
         "four Pythons, cold: the baseline's CPU time over ours": cpu / four.cpu,
-        "our wall time, four Pythons over one": four.wall / one.wall,
         "one Python, cold: the baseline's wall time over ours": single.wall / one.wall,
-        "warm remote cache: the cold baseline's wall time over ours": wall / remote.wall,
-        "nothing changed: `pytools build` over bare `bazel build`": (
-            ours["unchanged"].wall / ours["unchanged-bare-bazel"].wall
+        "one Python, cold: the baseline's CPU time over ours": single.cpu / one.cpu,
+        "one Python, cold: our peak memory over the baseline's": one.memory / single.memory,
+        "one `.cu` file edited: our wall time, lean over full": (
+            ours["edit"].wall / ours["edit-full"].wall
         ),
+        "warm remote cache: the cold baseline's wall time over ours": wall / remote.wall,
     }
     yield from ["", "| ratio | measured |", "|---|--:|"]
     yield from (f"| {text} | {ratio:.2f} |" for text, ratio in ratios.items())

@@ -1,20 +1,21 @@
 """What both sides build."""
 
-import ast
 import os
 import shutil
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from support.sdks import ROOT, sdk
-from support.small_wheels import LOAD
+from gpuwheel.common.extract import extract_project
+from support.sdks import ROOT, archive
 
 CONFIG = "cu124"
 TORCH = "2.5.0"
 ARCH = "9.0"
 PYTHONS = ["3.9", "3.10", "3.11", "3.12"]
 JOBS = len(os.sched_getaffinity(0))
+KERNEL_EDIT = "__global__ void edited(long* x) { *x = %d; }"
 
 _TORCH_OP_SETUP = """\
 from setuptools import setup
@@ -36,32 +37,31 @@ class Workload:
     #: Each writes a project into a new folder.
     for_setuptools: Callable[[Path], None]
     for_gpuwheel: Callable[[Path], None]
-    target: str
     #: The kernel file that the `edit` case changes, in gpuwheel's project.
     kernel: str
+    archs: str = ARCH
+    #: A variable that both sides set, as NAME=VALUE.
+    env: str = ""
+    has_build_file: bool = False
 
 
-def _scatter_for_setuptools(folder: Path) -> None:
-    shutil.copytree(sdk("torch-scatter"), folder)
+def _unpack(sdist: Path, folder: Path) -> None:
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        extract_project(sdist, Path(scratch))
+        next(Path(scratch).iterdir()).rename(folder)
+
+
+def _scatter(folder: Path) -> None:
+    _unpack(archive("torch-scatter", "torch-scatter"), folder)
+
+
+def _scatter_with_ninja(folder: Path) -> None:
+    _scatter(folder)
     replace_text(folder / "setup.py", "use_ninja=False", "use_ninja=True")
 
 
-def _scatter_for_gpuwheel(folder: Path) -> None:
-    """//wheels:torch_scatter as a project of its own, so that its sources can be edited."""
-    shutil.copytree(sdk("torch-scatter"), folder)
-    module = (ROOT / "examples/torch_op/MODULE.bazel").read_text(encoding="utf-8")
-    module += 'bazel_dep(name = "rules_cc", version = "0.0.11")\n'
-    (folder / "MODULE.bazel").write_text(module, encoding="utf-8")
-    shutil.copy(ROOT / "wheels/torch_scatter/pyproject.toml", folder)
-    wheels = (ROOT / "wheels/BUILD").read_text(encoding="utf-8")
-    sources = (ROOT / "third_party/torch_scatter.BUILD").read_text(encoding="utf-8")
-    # Starlark has Python's syntax.
-    statements = map(ast.unparse, ast.parse(wheels).body)
-    targets = "".join(f"{text}\n" for text in statements if "scatter" in text.lower())
-    (folder / "BUILD").write_text(LOAD + sources + targets, encoding="utf-8")
-    replace_text(folder / "BUILD", "'//:", "'@gpuwheel//:")
-    replace_text(folder / "BUILD", "@torch_scatter//:", ":")
-    replace_text(folder / "BUILD", "torch_scatter/pyproject.toml", "pyproject.toml")
+def _torchsort(folder: Path) -> None:
+    _unpack(archive("torchsort"), folder)
 
 
 def _torch_op(folder: Path) -> None:
@@ -83,13 +83,21 @@ def replace_text(path: Path, old: str, new: str) -> None:
 
 
 WORKLOADS = [
-    Workload("torch-op", 2, _torch_op_for_setuptools, _torch_op, "//:wheel", "csrc/gated_silu.cu"),
+    Workload(
+        "torch-op",
+        2,
+        _torch_op_for_setuptools,
+        _torch_op,
+        "csrc/gated_silu.cu",
+        has_build_file=True,
+    ),
     Workload(
         "torch-scatter",
         10,
-        _scatter_for_setuptools,
-        _scatter_for_gpuwheel,
-        "//:torch_scatter",
+        _scatter_with_ninja,
+        _scatter,
         "csrc/cuda/scatter_cuda.cu",
+        env="FORCE_ONLY_CUDA=1",
     ),
+    Workload("torchsort", 2, _torchsort, _torchsort, "torchsort/isotonic_cuda.cu", "8.0;8.6;9.0"),
 ]
