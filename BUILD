@@ -56,7 +56,13 @@ string_flag(
     for vendor in VENDORS
 ]
 
-[current_library(name = name) for name in LIBRARIES]
+[
+    current_library(
+        name = name,
+        library = name,
+    )
+    for name in LIBRARIES
+]
 
 current_pybind11(name = "pybind11")
 

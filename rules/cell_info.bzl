@@ -2,6 +2,7 @@
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:catalog.bzl", "CONFIGS", "PYTHONS", "UPSTREAMS")
+load("//toolchains:library.bzl", "torch_conflict")
 load(":provenance.bzl", "provenance")
 
 visibility("private")
@@ -67,6 +68,9 @@ def cell_info(ctx, code, upstream = "", more_inputs = []):
     extensions = {extension.path: extension.abi3 for extension in code.extensions.to_list()}
     prebuilt = UPSTREAMS[upstream][python.name] if upstream else None
     tags = _tags(python, extensions, prebuilt)
+    for library in code.libraries.to_list() if "torch" in code.axes.to_list() else []:
+        if torch_conflict(library, torch):
+            fail(torch_conflict(library, torch))
     return CellInfo(
         archs = [arch for arch in config.archs if arch in code.archs.to_list()],
         config = config,

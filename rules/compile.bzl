@@ -103,7 +103,7 @@ def compile_sources(ctx, python, local_defines = [], shared = False, torch_free 
     archs = ctx.attr._library_archs[BuildSettingInfo].value or ctx.attr._cell_archs[BuildSettingInfo].value
     device_objects = accelerator.compile(accelerator, struct(
         archs = archs,
-        copts = getattr(ctx.attr, accelerator.languages[0] + "_copts"),
+        copts = ["-D" + define for define in (torch.device_defines if torch else [])] + getattr(ctx.attr, accelerator.languages[0] + "_copts"),
         language = language,
         srcs = device_srcs,
         **structs.to_dict(request)

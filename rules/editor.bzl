@@ -74,7 +74,7 @@ def recorded_editor_files(ctx, cell, accelerator):
       A depset of that file, and of the files that it names.
     """
     torch = cell.torch_toolchain
-    derived = [torch.derived.headers] if torch and torch.derived else []
+    derived = [torch.derived] if torch and torch.derived else []
     includes = accelerator.cc_info.compilation_context.system_includes.to_list() if accelerator else []
     output = ctx.actions.declare_file(ctx.label.name + ".commands")
     ctx.actions.write(output, json.encode({
@@ -82,6 +82,6 @@ def recorded_editor_files(ctx, cell, accelerator):
         "config": cell.config.name,
         "device": [accelerator.editor.language] + accelerator.editor.flags if accelerator else [],
         "flags": _host_flags(cell.host) + ["-isystem" + editor_path(folder) for folder in includes],
-        "torch": [editor_path(each.dirname) for each in derived] + ([editor_path(torch.sdk.path)] if torch else []),
+        "torch": [editor_path(each.root) for each in derived] + ([editor_path(torch.sdk.path)] if torch else []),
     }))
-    return depset([output] + derived + (accelerator.editor.files if accelerator else []))
+    return depset([output] + [each.headers.file for each in derived] + (accelerator.editor.files if accelerator else []))

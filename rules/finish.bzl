@@ -48,6 +48,7 @@ def _finish_impl(ctx):
         # torch brings its own runtime, upstream's binaries have their own requirements, and a
         # source_wheel has added those that it needs.
         "requires": depset(requires).to_list() if cell.extensions and not (cell.torch or cell.from_source) else [],
+        "runtime_conflict": config.torch_builds[cell.torch]["runtime_conflict"] if cell.torch else None,
         "runtime_libraries": config.runtime_libraries,
         "sdk": "{} {}".format(config.vendor, config.version) if cell.archs or cell.from_source else None,
         "sysroot": cell.host.sysroot if cell.from_source else None,

@@ -2,10 +2,12 @@
 
 `{root}` stands for the sandbox's folder. The vendor's SDK is `{root}/inputs/sdk`, and the project
 sees it as `{root}/toolkit`. The `sandbox` of an AcceleratorInfo has:
-  compiler: function(host, flags, archs) -> the settings for actions/replay/wrapper.py that differ from its `flags`.
+  compilers: function(host, flags, archs) -> dict from each one's name to those settings for
+    actions/replay/wrapper.py that differ from its `flags`.
   folders: where below `{root}` a library's "include" and "lib" go.
   layout, links: as in actions/pep517/request.py.
   more_inputs: further files and folders, by their name below `{root}/inputs`.
+  programs: function(archs) -> dict, as in actions/pep517/request.py.
   variables: function(archs) -> dict.
 """
 
@@ -67,10 +69,10 @@ def _host_compilers(host, settings):
         for name, program in {"c++": "g++", "cc": "gcc"}.items()
     }
 
-def _device_compiler(accelerator, settings, archs):
+def _device_compilers(accelerator, settings, archs):
     paths = {name: "{root}/inputs/" + name for name in accelerator.inputs}
     flags = accelerator.flags(paths, archs, settings.debug)
-    return {
+    defaults = {
         "arch_flags": flags.arch,
         "command": [paths["sdk"] + "/" + flags.program] + flags.arguments,
         "debug_flags": flags.debug,
@@ -79,7 +81,8 @@ def _device_compiler(accelerator, settings, archs):
         "link_flags": [],
         "object_flags": flags.object,
         "source_flags": flags.source,
-    } | accelerator.sandbox.compiler(settings, flags, archs)
+    }
+    return {name: defaults | own for name, own in accelerator.sandbox.compilers(settings, flags, archs).items()}
 
 def _torch_parts(torch):
     """Returns torch's inputs for the sandbox, and their layout."""
@@ -88,8 +91,9 @@ def _torch_parts(torch):
     if not torch.derived:
         return inputs, layout
     libraries = {library.basename: library for library in torch.derived.libraries}
-    inputs |= libraries | {"library-headers": torch.library_headers, "torch-headers": torch.derived.headers}
-    return inputs, [["torch/include", "torch-headers"]] + [["torch/lib/" + name, name] for name in libraries] + layout
+    headers = torch.derived.headers
+    inputs |= libraries | {"torch-headers": headers.file} | {"library-headers": sdk for sdk in torch.library_headers[-1:]}
+    return inputs, [["torch/include/" + headers.path, "torch-headers"]] + [["torch/lib/" + name, name] for name in libraries] + layout
 
 def describe_sandbox(ctx, torch, sdks, libraries, has_conda):
     """Describes the build sandbox of the current cell.
@@ -120,14 +124,14 @@ def describe_sandbox(ctx, torch, sdks, libraries, has_conda):
         inputs |= vendor_inputs
         layout += vendor.layout
         for number, folder in enumerate(depset([folder for library in libraries for folder in library.folders]).to_list()):
-            name = "library-{}".format(number)
+            name = "sdk" if folder.file == inputs["sdk"] else "library-{}".format(number)
             inputs[name] = folder.file
             layout.append([vendor.folders[folder.kind], name + "/" + folder.path])
         own = {"archs_are_requested": archs_are_requested, "folder": "toolkit/bin"}
 
         # Intel's compiler has other names for them, and a request replaces the project's own.
         own["known_archs"] = [] if archs_are_requested or config.vendor == "sycl" else config.archs
-        compilers[config.compiler] = own | _device_compiler(accelerator, settings, archs)
+        compilers |= {name: own | each for name, each in _device_compilers(accelerator, settings, archs).items()}
         variables |= vendor.variables(archs)
     return {
         "compiler_inputs": ["gcc", "rootfs"] + vendor_inputs.keys(),
@@ -138,6 +142,7 @@ def describe_sandbox(ctx, torch, sdks, libraries, has_conda):
         "links": vendor.links if vendor else {},
         "mounted": {name: file.path for name, file in inputs.items() if file.is_source and not file.extension},
         "needs_full_sandbox": _needs_full_sandbox(ctx),
+        "programs": vendor.programs(archs) if vendor else {},
         "torch": structs.to_dict(TORCHES[ctx.attr._torch[BuildSettingInfo].value]) | {
             "label": config.name,
             "libraries": config.torch_libraries,

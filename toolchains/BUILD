@@ -1,4 +1,6 @@
 load("@bazel_skylib//rules:common_settings.bzl", "string_flag", "string_list_flag")
+load(":catalog.bzl", "CONFIGS", "LIBRARIES")
+load(":library.bzl", "current_library")
 load(":types.bzl", "TYPES")
 
 package(default_visibility = ["//:__subpackages__"])
@@ -41,3 +43,32 @@ package(default_visibility = ["//:__subpackages__"])
         "library_archs",
     ]
 ]
+
+[
+    config_setting(
+        name = "in_" + name,
+        flag_values = {":cell_config": name},
+    )
+    for name in CONFIGS
+]
+
+[
+    config_setting(
+        name = "for_" + name,
+        flag_values = {":library_name": name},
+    )
+    for name in LIBRARIES
+]
+
+# For the rule that `pytools` writes for a project with no BUILD file, which may only mention them.
+[
+    current_library(
+        name = name + ".mentioned",
+        library = name,
+        may_lack = True,
+        visibility = ["//visibility:public"],
+    )
+    for name in LIBRARIES
+]
+
+exports_files(["stand_in.py"])

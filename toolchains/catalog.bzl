@@ -22,6 +22,11 @@ def sdk(name, path = ""):
     """Returns the label of an SDK's folder, or of a program in its bin/."""
     return sdk_label(name, "sdk/" + path if path else "sdk")
 
+def by_config(value_of, default):
+    """Returns a select of a function's value for the cell's config, with a branch only where that differs."""
+    values = {Label(":in_" + name): value_of(config) for name, config in CONFIGS.items()}
+    return select({key: value for key, value in values.items() if value != default} | {"//conditions:default": default})
+
 _SDKS = {sdk(name).repo_name: name for name in LOCKED_SDKS.keys() + [c.name for c in CONFIGS.values() if c.folder]}
 _SOURCES = {source_label(name).repo_name: struct(**fields) for name, fields in CATALOG["sources"].items()}
 

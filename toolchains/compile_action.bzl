@@ -39,7 +39,7 @@ def _listed_path(file):
 
 def _lean(torch, sdks):
     """Returns what actions/compile/lean_step.py needs. The `sdks` know nothing of torch."""
-    foreign = sdks + ([torch.library_headers] if torch.library_headers else [])
+    foreign = sdks + torch.library_headers
     return struct(index = torch.index, options = [
         "--foreign=" + ":".join([sdk.path for sdk in foreign]),
         "--torch-headers=" + ":".join(torch.header_folders),

@@ -5,7 +5,7 @@ load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load(":catalog.bzl", "CONFIGS", "sdk")
 load(":compile_action.bzl", "project_path", "run_compiler", "run_step")
 load(":providers.bzl", "HostInfo")
-load(":types.bzl", "ACCELERATOR", "LINUX_X86_64", "offer_toolchain")
+load(":types.bzl", "ACCELERATOR", "offer_by_config")
 
 visibility("//...")
 
@@ -31,13 +31,13 @@ def vendor_toolchains(name, rule, **attrs):
       **attrs: further attributes of that rule, or functions from a config to one.
     """
     native.exports_files(["binaries.py"], visibility = ["//toolchains/packaging:__pkg__"])
-    for config in CONFIGS.values():
-        if config.vendor == name and not config.lacks_sdk:
-            own = {key: value(config) if type(value) == "function" else value for key, value in attrs.items()}
+    configs = [config for config in CONFIGS.values() if config.vendor == name and not config.lacks_sdk]
+    for config in configs:
+        own = {key: value(config) if type(value) == "function" else value for key, value in attrs.items()}
 
-            # As "manual", it stays out of `//...`, which would fetch every SDK.
-            rule(name = config.name, sdk = sdk(config.name), stamp = "stamp.h", tags = ["manual"], **own)
-            offer_toolchain(config.name, ACCELERATOR, {"cell_config": config.name}, LINUX_X86_64)
+        # As "manual", it stays out of `//...`, which would fetch every SDK.
+        rule(name = config.name, sdk = sdk(config.name), stamp = "stamp.h", tags = ["manual"], **own)
+    offer_by_config("of_config.accelerator", ACCELERATOR, name, {config.name: config.name for config in configs})
 
 def sdk_cc_info(ctx, includes, preferred_includes = [], defines = [], libraries = None, root = None):
     """Describes a library inside an SDK.
@@ -73,6 +73,10 @@ def sdk_cc_info(ctx, includes, preferred_includes = [], defines = [], libraries 
         ),
         linking_context = cc_common.create_linking_context(linker_inputs = depset(linker_inputs)),
     )
+
+def always_linked(libraries):
+    """Returns the flags that link these libraries even if no object calls them."""
+    return ["-Wl,--push-state,--no-as-needed"] + libraries + ["-Wl,--pop-state"] if libraries else []
 
 def object_id(request, src):
     """Returns an identifier that is unique to the object, and the same in every checkout."""

@@ -1,67 +1,135 @@
-"""The vendors' libraries beyond their runtimes. As toolchains, they are fetched only when used."""
+"""The vendors' libraries beyond their runtimes. As toolchains, they are fetched only when used.
 
+pytools/gpuwheel/catalog/libraries.py explains the keys of a library's entry.
+"""
+
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load(":catalog.bzl", "CONFIGS", "LOCKED_SDKS", "sdk")
-load(":types.bzl", "ACCELERATOR", "LIBRARY", "LINUX_X86_64", "offer_toolchain", "optional")
+load(":device.bzl", "always_linked", "host_program", "sdk_cc_info")
+load(":providers.bzl", "HostInfo", "LibraryInfo")
+load(":types.bzl", "ACCELERATOR", "LIBRARY", "PACKAGING", "offer_by_config", "optional")
 
 visibility("//...")
 
 _NAME = str(Label(":library_name"))
 
-LIBRARY_ATTRS = {
-    "config": attr.string(mandatory = True),
-    "library": attr.string(mandatory = True),
-    "sdk": attr.label(allow_single_file = True, mandatory = True),
-}
+def _stand_in(ctx, entry):
+    """Returns a folder whose lib/ has a library with the functions of the entry's header."""
+    host, packaging = ctx.attr._host[HostInfo], ctx.toolchains[PACKAGING]
+    folder = ctx.actions.declare_directory(ctx.label.name)
+    soname = "lib{}.so.{}".format(entry["links"][0], entry["abi"])
+    header = "{}/include/{}".format(ctx.file.sdk.path, entry["header"])
+    arguments = [host_program(host, "gcc"), header, entry.get("functions", entry["links"][0]), soname, folder.path + "/lib"]
+    ctx.actions.run(
+        arguments = packaging.python[1:] + [ctx.file._stand_in.path] + arguments + (["-Wl,--default-symver"] if entry.get("has-symbol-versions") else []),
+        executable = packaging.python[0],
+        inputs = [ctx.file._stand_in, ctx.file.sdk, host.sdk, packaging.sdk],
+        mnemonic = "LibraryStub",
+        outputs = [folder],
+        progress_message = "Making a stand-in for " + soname,
+        toolchain = None,
+    )
+    return folder
 
-def table_entry(ctx):
-    """Returns the entry in sdks.toml, for a rule that has LIBRARY_ATTRS."""
-    return CONFIGS[ctx.attr.config].libraries[ctx.attr.library]
+def _linking(ctx, entry, root, folder):
+    # By their paths, since a search would also find the other libraries of that folder.
+    used, always = [["{}/{}/lib{}.so".format(root.path, folder, name) for name in entry.get(key, [])] for key in ["links", "always-links"]]
+    linker_input = cc_common.create_linker_input(owner = ctx.label, additional_inputs = depset([root]), user_link_flags = used + always_linked(always))
+    return CcInfo(linking_context = cc_common.create_linking_context(linker_inputs = depset([linker_input])))
+
+def _library_impl(ctx):
+    entry = CONFIGS[ctx.attr.config].libraries[ctx.attr.library]
+    folders = [struct(file = ctx.file.sdk, kind = "include", path = path) for path in entry["includes"]]
+
+    # hipify-perl writes <hipblas.h>, with no folder.
+    own_folder = ["include/" + entry["header"].partition("/")[0]] if "/" in entry.get("header", "") else []
+    cc_infos = [sdk_cc_info(ctx, defines = entry.get("defines", []), includes = entry["includes"] + own_folder)]
+    if "links" in entry:
+        root, folder = (_stand_in(ctx, entry), "lib") if "abi" in entry else (ctx.file.sdk, entry["stubs"])
+        cc_infos.append(_linking(ctx, entry, root, folder))
+        folders.append(struct(file = root, kind = "lib", path = folder))
+    return [platform_common.ToolchainInfo(
+        cc_info = cc_common.merge_cc_infos(cc_infos = cc_infos),
+        info = LibraryInfo(
+            folders = tuple(folders),
+            name = ctx.attr.library,
+            oldest_torch = entry.get("oldest-torch", "0.0"),
+            requires = tuple(entry["requires"]),
+            runpaths = tuple(entry.get("runpaths", [])),
+            sonames = tuple(["lib{}.so.{}".format(name, entry.get("abi", "*")) for name in entry.get("links", []) + entry.get("always-links", [])]),
+        ),
+        problem = None,
+    )]
+
+_library = rule(
+    implementation = _library_impl,
+    attrs = {
+        "config": attr.string(mandatory = True),
+        "library": attr.string(mandatory = True),
+        "sdk": attr.label(allow_single_file = True, mandatory = True),
+        "_host": attr.label(default = "//toolchains/cc:host", providers = [HostInfo]),
+        "_stand_in": attr.label(default = "//toolchains:stand_in.py", allow_single_file = True),
+    },
+    toolchains = [PACKAGING],
+)
 
 def _missing_library_impl(ctx):
-    fail(ctx.attr.problem)
+    return [platform_common.ToolchainInfo(info = None, problem = ctx.attr.problem)]
 
 _missing_library = rule(
     implementation = _missing_library_impl,
-    doc = "Stands for a library that a config cannot have, and fails only if that is used.",
-    attrs = {"problem": attr.string(mandatory = True)},
+    doc = "Stands for a library that a config cannot have. With no `problem`, it is just empty.",
+    attrs = {"problem": attr.string()},
 )
 
 def _problem(config, library):
     if library not in config.libraries:
-        problem = "gpuwheel knows no @gpuwheel//:{} for {} {}, the `version` of {}. Remove it from `deps`, or upgrade gpuwheel."
+        problem = "gpuwheel knows no @gpuwheel//:{} for {} {}, the `version` of {}. Remove it from `deps`, or choose another config."
         return problem.format(library, config.vendor, config.version, config.name)
-    own_sdk = config.libraries[library].get("sdk")
-    if own_sdk and own_sdk not in LOCKED_SDKS:
+    own_sdk = config.libraries[library]["sdk"]
+    if own_sdk != config.name and own_sdk not in LOCKED_SDKS:
         return "@gpuwheel//:{} is not locked for {}. Run `pytools lock --refresh={}`.".format(library, config.name, own_sdk)
     return None
 
 # buildifier: disable=unnamed-macro
-def library_toolchains(vendor, rule, sdk_of = lambda _, entry: entry["sdk"]):
+def library_toolchains(vendor):
     """Declares a toolchain for each library and each config of a vendor.
 
     Args:
       vendor: its name.
-      rule: has LIBRARY_ATTRS, and gives a ToolchainInfo of `cc_info`, and of `info`, a LibraryInfo.
-      sdk_of: function(config, table entry) -> the name of the SDK that holds the library.
     """
     configs = [config for config in CONFIGS.values() if config.vendor == vendor]
+    libraries = {library: None for config in configs for library in config.libraries}
 
     # A library that only other vendors have is empty here, as it is under cpu.
-    libraries = {library: None for config in configs for library in config.libraries}
+    _missing_library(name = "no_library", tags = ["manual"])
     for config in configs:
+        choices = {"//conditions:default": "no_library"}
         for library in [] if config.lacks_sdk else libraries:
             each, problem = "{}.{}".format(config.name, library), _problem(config, library)
+            choices[Label(":for_" + library)] = each
             if problem:
                 _missing_library(name = each, problem = problem, tags = ["manual"])
             else:
-                rule(name = each, config = config.name, library = library, sdk = sdk(sdk_of(config, config.libraries[library])), tags = ["manual"])
-            offer_toolchain(each, LIBRARY, {"cell_config": config.name, "library_name": library}, LINUX_X86_64)
+                _library(name = each, config = config.name, library = library, sdk = sdk(config.libraries[library]["sdk"]), tags = ["manual"])
+        native.alias(name = config.name + ".library", actual = select(choices), tags = ["manual"])
+    offer_by_config("of_config.libraries", LIBRARY, vendor, {config.name: config.name + ".library" for config in configs})
+
+def _series(version):
+    return [int(number) for number in version.split(".")[:2]]
+
+def torch_conflict(library, torch):
+    """Returns why a library cannot be used beside a build of torch, which may be empty, or None."""
+    problem = "torch {} brings an older major version of @gpuwheel//:{}. Build for torch {} or newer."
+    return problem.format(torch, library.name, library.oldest_torch) if torch and _series(torch) < _series(library.oldest_torch) else None
 
 def _current_library_impl(ctx):
     library = ctx.toolchains[LIBRARY]
-    if not library:
+    if library and library.problem and not ctx.attr.may_lack:
+        fail(library.problem)
+    if not (library and library.info) or (ctx.attr.may_lack and torch_conflict(library.info, ctx.attr._torch[BuildSettingInfo].value)):
         return [CcInfo()]
 
     # Its headers include the runtime's, which a plain cc_library would lack.
@@ -69,11 +137,16 @@ def _current_library_impl(ctx):
     return [cc_common.merge_cc_infos(cc_infos = [library.cc_info, runtime]), library.info]
 
 def _choose_library_impl(_settings, attr):
-    return {_NAME: attr.name}
+    return {_NAME: attr.library}
 
 current_library = rule(
     implementation = _current_library_impl,
-    doc = "The library of this name for the cell's config, or nothing.",
+    doc = "A library for the cell's config, or nothing.",
+    attrs = {
+        "library": attr.string(mandatory = True),
+        "may_lack": attr.bool(doc = "Whether it is nothing, and no error, where the cell cannot have it."),
+        "_torch": attr.label(default = "//toolchains:cell_torch"),
+    },
     # Toolchain resolution then fetches only this one.
     cfg = transition(implementation = _choose_library_impl, inputs = [], outputs = [_NAME]),
     provides = [CcInfo],

@@ -44,6 +44,8 @@ LibraryInfo = provider(
     doc = "A vendor's library beyond its runtime, such as cuBLAS. Its CcInfo stands beside this.",
     fields = {
         "folders": 'tuple of structs of `file`, the `path` in it, and `kind`: "include" or "lib"',
+        "name": "str: that of its label",
+        "oldest_torch": "str: the first minor release that it can be used beside",
         "requires": "tuple of str: what a wheel requires to get it",
         "runpaths": "tuple of str: where that lands below site-packages",
         "sonames": "tuple of str: globs for the libraries that users then have",

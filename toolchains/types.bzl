@@ -38,3 +38,18 @@ def offer_toolchain(target, type, settings = {}, target_compatible_with = []):
         toolchain = target,
         toolchain_type = type,
     )
+
+def offer_by_config(name, type, vendor, targets):
+    """Offers one toolchain for a vendor, which is the target of the cell's config.
+
+    Bazel analyses every registered toolchain for every configuration, and a select only where it is used.
+
+    Args:
+      name: the alias's.
+      type: the toolchain's.
+      vendor: its name.
+      targets: dict from a config's name to a target of this package.
+    """
+    if targets:
+        native.alias(name = name, actual = select({Label(":in_" + config): target for config, target in targets.items()}), tags = ["manual"])
+        offer_toolchain(name, type, {"cell_vendor": vendor}, LINUX_X86_64)

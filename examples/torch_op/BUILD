@@ -6,7 +6,8 @@ gpu_library(
         "csrc/gated_silu.cc",
         "csrc/gated_silu.h",
     ],
-    cuda_srcs = ["csrc/gated_silu.cu"],
+    cuda_srcs = ["csrc/gated_silu.cu"],  # For nvcc, and translated for hipcc.
+    sycl_srcs = ["csrc/gated_silu_sycl.cc"],
     deps = ["@gpuwheel//:torch"],
 )
 

@@ -91,7 +91,8 @@ def _cuobjdump(tools, path):
 def _offload_bundler(tools, path):
     bundle = path.with_name("bundle")
     run(binutil("objcopy"), "-O", "binary", "--only-section=.hip_fatbin", path, bundle)
-    listing = run(tools / "bin/clang-offload-bundler", "--list", "--type=o", f"--input={bundle}")
+    (bundler,) = tools.glob("**/bin/clang-offload-bundler")
+    listing = run(bundler, "--list", "--type=o", f"--input={bundle}")
     return set(re.findall(r"amdhsa--(\S+)", listing))
 
 

@@ -14,9 +14,35 @@ def load(folder, settings):
     return Catalog.load(folder)
 
 
-def test_rocm56_ships_without_a_lock(tmp_path):
-    catalog = load(tmp_path, "")
-    assert "`pytools lock --config=rocm5.6`" in catalog.lacks_sdk(catalog.configs["rocm5.6"])
+@pytest.mark.parametrize("version", ["5.6", "6.2", "6.3", "7.0", "7.1"])
+def test_amds_own_releases_ship_without_a_lock(tmp_path, version):
+    catalog, name = load(tmp_path, ""), f"rocm{version}"
+    assert f"`pytools lock --config={name}`" in catalog.lacks_sdk(catalog.configs[name])
+    assert catalog.recipe(name).addresses["apt"].endswith(f"/apt/{version}")
+    assert catalog.configs[name].torch_index.endswith(f"/whl/{name}")
+
+
+def test_a_project_keeps_its_own_config_of_a_shipped_name(tmp_path):
+    settings = '[tool.pytools.configs.cu126]\nlike = "cu124"\nversion = "12.6"\n'
+    settings += '[tool.pytools.configs."rocm7.1"]\nlike = "rocm6.1"\nversion = "7.1"\nfolder = "x"'
+    catalog = load(tmp_path, settings)
+    # The name under which the first release locked it.
+    assert catalog.recipe("cu126").pins == "cu126-c4e67883"
+    own = catalog.configs["rocm7.1"]
+    assert (own.folder, own.torch_index) == (str(tmp_path / "x"), "")
+
+
+def test_a_name_for_another_release_is_refused(tmp_path):
+    catalog = load(tmp_path, '[tool.pytools.configs.cu125]\nlike = "cu124"')
+    assert "or name it cu124" in catalog.lacks_sdk(catalog.configs["cu125"])
+
+
+def test_a_folder_of_another_release_is_refused(tmp_path):
+    for name in ("llvm/bin/clang", "include/hip/hip_version.h"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text("#define HIP_VERSION_MAJOR 6\n#define HIP_VERSION_MINOR 4\n")
+    catalog = load(tmp_path, OWN + 'like = "rocm7.2"\nfolder = "."')
+    assert "of the release 6.4, and not 7.2" in catalog.lacks_sdk(catalog.configs["own"])
 
 
 def test_other_packages_need_a_new_lock_and_another_address_does_not(tmp_path):

@@ -2,7 +2,7 @@ load("@bazel_skylib//rules:common_settings.bzl", "bool_flag", "bool_setting")
 load("@rules_cc//cc/toolchains:cc_toolchain.bzl", "cc_toolchain")
 load("//toolchains:types.bzl", "HOST", "LINUX_X86_64", "offer_toolchain")
 load(":config.bzl", "gcc_config")
-load(":host.bzl", "gcc_sdk", "host")
+load(":host.bzl", "gcc_alias", "host")
 
 config_setting(
     name = "manylinux2014",
@@ -17,7 +17,7 @@ bool_flag(
 
 host(
     name = "host",
-    sdk = gcc_sdk(),
+    sdk = ":files",
     visibility = ["//visibility:public"],
 )
 
@@ -28,16 +28,25 @@ offer_toolchain(
 
 gcc_config(
     name = "config",
-    ar = gcc_sdk("ar"),
-    gcc = gcc_sdk("gcc"),
+    ar = ":ar.program",
+    gcc = ":gcc.program",
     host = ":host",
-    strip = gcc_sdk("strip"),
+    strip = ":strip.program",
 )
 
-alias(
-    name = "files",
-    actual = gcc_sdk(),
-)
+gcc_alias(name = "files")
+
+[
+    gcc_alias(
+        name = program + ".program",
+        program = program,
+    )
+    for program in [
+        "ar",
+        "gcc",
+        "strip",
+    ]
+]
 
 cc_toolchain(
     name = "gcc",

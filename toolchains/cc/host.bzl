@@ -1,17 +1,28 @@
 """The settings that gcc and the device compilers of a cell must agree on."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
-load("//toolchains:catalog.bzl", "TORCHES", "sdk")
+load("//toolchains:catalog.bzl", "TORCHES", "by_config", "sdk")
 load("//toolchains:providers.bzl", "HostInfo")
 
 visibility("//toolchains/...")
 
 _TRIPLE = "x86_64-conda-linux-gnu"
 
-def gcc_sdk(program = ""):
-    """Selects the SDK that the manylinux flag asks for, or a program in it."""
+def gcc_alias(name, program = ""):
+    """Declares an alias of the gcc that the config and the manylinux flag ask for, or of a program in it.
+
+    Args:
+      name: the alias's.
+      program: such as "ar", or empty for the whole SDK.
+    """
     path = "bin/{}-{}".format(_TRIPLE, program) if program else ""
-    return select({":manylinux2014": sdk("gcc-manylinux2014", path), "//conditions:default": sdk("gcc", path)})
+    for suffix in ["", "-manylinux2014"]:
+        actual = by_config(lambda config: sdk(config.gcc + suffix, path), sdk("gcc" + suffix, path))
+        native.alias(name = "{}.of_config{}".format(name, suffix), actual = actual, tags = ["manual"])
+    native.alias(name = name, tags = ["manual"], actual = select({
+        ":manylinux2014": name + ".of_config-manylinux2014",
+        "//conditions:default": name + ".of_config",
+    }))
 
 def string_abi_define(cxx11_abi):
     return "_GLIBCXX_USE_CXX11_ABI={}".format(int(cxx11_abi))

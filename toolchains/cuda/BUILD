@@ -1,6 +1,5 @@
 load("//toolchains:device.bzl", "vendor_toolchains")
 load("//toolchains:library.bzl", "library_toolchains")
-load(":libraries.bzl", "cuda_library")
 load(":toolchain.bzl", "nvcc_toolchain")
 
 vendor_toolchains(
@@ -8,7 +7,4 @@ vendor_toolchains(
     rule = nvcc_toolchain,
 )
 
-library_toolchains(
-    rule = cuda_library,
-    vendor = "cuda",
-)
+library_toolchains(vendor = "cuda")

@@ -52,8 +52,8 @@ VENDOR = Vendor(
     readers={".nv_fatbin": _fatbin_archs, "__nv_relfatbin": _relocatable_ptx},
     arch_families=("sm", "compute"),
     runtimes="cudart|cuda|nvrtc",
-    libraries="cublas|cublasLt|cudnn|cufft|curand|cusolver|cusparse",
-    functions=r"(cu(da|blas|dnn|fft|rand|solver|sparse)?|nvrtc)[A-Z]|_ZNK?(2at|3c10)4cuda",
+    libraries="cublas|cublasLt|cudnn|cufft|curand|cusolver|cusparse|nccl",
+    functions=r"(cu(da|blas|dnn|fft|rand|solver|sparse)?|nccl|nvrtc)[A-Z]|_ZNK?(2at|3c10)4cuda",
     drivers=("libcuda.so*", "libcuda-*.so*", "libnvidia-ml*.so*", "libnvidia-ptxjitcompiler*.so*"),
     installed_by=_installed_by,
 )

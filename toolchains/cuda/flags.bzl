@@ -4,6 +4,8 @@ load("//toolchains:device.bzl", "compiler_flags")
 
 visibility("private")
 
+TARGET = "targets/x86_64-linux"
+
 def nvcc_flags(paths, archs, debug):
     return compiler_flags(
         program = "bin/nvcc",

@@ -1,6 +1,6 @@
 """The SDK as a project's own build expects it. rules/sandbox.bzl has the fields."""
 
-load(":libraries.bzl", "TARGET")
+load(":flags.bzl", "TARGET")
 
 visibility("private")
 
@@ -22,13 +22,13 @@ def _variables(archs):
         "TORCH_CUDA_ARCH_LIST": _torch_spelling(archs),
     }
 
-def _compiler(*_):
+def _compilers(*_):
     # nvcc looks for headers and libraries from where it is started, and takes the host's flags from
     # the gcc on PATH.
-    return {"command": [_HOME + "/libexec/nvcc"]}
+    return {"nvcc": {"command": [_HOME + "/libexec/nvcc"]}}
 
 CUDA_SANDBOX = struct(
-    compiler = _compiler,
+    compilers = _compilers,
     folders = {"include": _TARGET + "/include", "lib": _TARGET + "/lib"},
     layout = [["toolkit/" + part, "sdk/" + part] for part in ["bin", "nvvm", "targets"]] + [
         # The first makes libexec a real folder. Were it a link, nvcc's `libexec/..` would be
@@ -42,5 +42,6 @@ CUDA_SANDBOX = struct(
         "toolkit/lib64": _TARGET + "/lib",
     },
     more_inputs = {},
+    programs = lambda _archs: {},
     variables = _variables,
 )

@@ -15,8 +15,7 @@ load(
     "user_flags",
 )
 load("//toolchains:providers.bzl", "AcceleratorInfo", "HostInfo")
-load(":flags.bzl", "nvcc_flags")
-load(":libraries.bzl", "TARGET")
+load(":flags.bzl", "TARGET", "nvcc_flags")
 load(":options.bzl", "nvcc_options", "without_phase")
 load(":sandbox.bzl", "CUDA_SANDBOX")
 

@@ -1,7 +1,7 @@
-load("//toolchains:catalog.bzl", "VENDORS", "sdk")
+load("//toolchains:catalog.bzl", "VENDORS")
 load("//toolchains:types.bzl", "PACKAGING", "REPACK_TOOLS", "offer_toolchain")
 load("//toolchains/locked:toolchain.bzl", "folder_toolchain")
-load(":toolchain.bzl", "packaging_toolchain")
+load(":toolchain.bzl", "action_tools", "packaging_toolchain")
 
 packaging_toolchain(
     name = "packaging",
@@ -9,7 +9,7 @@ packaging_toolchain(
     compile_srcs = ["//pytools:compile_sources"],
     main = "//pytools:action.py",
     recorded_srcs = ["//pytools:recorded_sources"],
-    sdk = sdk("action-tools"),
+    sdk = action_tools(),
 )
 
 offer_toolchain(

@@ -1,9 +1,14 @@
 """The locked interpreter, and the code with which actions compile, assemble and finish."""
 
+load("//toolchains:catalog.bzl", "by_config", "sdk")
+
 visibility("private")
 
 # Ignore the host's Python settings, and write no bytecode into the SDK.
 _PYTHON_FLAGS = ["-I", "-B", "-X", "utf8"]
+
+def action_tools():
+    return by_config(lambda config: sdk(config.action_tools), sdk("action-tools"))
 
 def _packaging_toolchain_impl(ctx):
     return [platform_common.ToolchainInfo(

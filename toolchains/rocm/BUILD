@@ -1,19 +1,15 @@
 load("//toolchains:device.bzl", "vendor_toolchains")
 load("//toolchains:library.bzl", "library_toolchains")
-load(":libraries.bzl", "library_sdk", "rocm_library")
 load(":toolchain.bzl", "hipcc_toolchain", "perl_of")
 
 vendor_toolchains(
     name = "rocm",
     perl = perl_of,
     rule = hipcc_toolchain,
+    sandbox_files = ["programs.py"] + glob(["cmake/*.cmake"]),
 )
 
-library_toolchains(
-    rule = rocm_library,
-    sdk_of = library_sdk,
-    vendor = "rocm",
-)
+library_toolchains(vendor = "rocm")
 
 exports_files(
     ["translate.py"],

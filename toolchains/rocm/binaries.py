@@ -2,33 +2,84 @@
 
 import re
 import struct
+import zlib
 from collections.abc import Iterator
+from typing import Any
 
 from gpuwheel.actions.wheel.vendors import Vendor, check_holds
+from gpuwheel.common.errors import VerificationError
 
 _BUNDLE_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
 _BUNDLE_ENTRY = struct.Struct("<QQQ")  # offset, size, length of the id
+_COMPRESSED_MAGIC = b"CCOB"
+_EITHER_MAGIC = re.compile(_BUNDLE_MAGIC + b"|" + _COMPRESSED_MAGIC)
+#: By the version of the format. The fields are the method, and from 2 on the size with the header.
+_COMPRESSED_HEADERS = {
+    1: struct.Struct("<6xH12x"),
+    2: struct.Struct("<6xHI12x"),
+    3: struct.Struct("<6xHQ16x"),
+}
+#: Far more than any list of entries takes. The code after it is never unpacked.
+_LIST_SIZE = 1 << 16
 
 
 def _bundle_archs(data: bytes) -> Iterator[str]:
-    start = data.find(_BUNDLE_MAGIC)
-    while start >= 0:
-        entry = start + len(_BUNDLE_MAGIC) + 8
-        end = entry
-        for _ in range(int.from_bytes(data[entry - 8 : entry], "little")):
-            offset, size, id_length = _BUNDLE_ENTRY.unpack_from(data, entry)
-            entry += _BUNDLE_ENTRY.size + id_length
-            end = max(end, entry, start + offset + size if size else 0)
-            check_holds(data, end)
-            if target := re.search(rb"-amdhsa--(.+)", data[entry - id_length : entry]):
-                yield target[1].decode(errors="replace")
-        start = data.find(_BUNDLE_MAGIC, end)
+    end = 0
+    while magic := _EITHER_MAGIC.search(data, end):
+        if magic[0] == _COMPRESSED_MAGIC:
+            head, end = _unpacked_head(data, magic.start())
+            ids, _ = _entries(head, 0)
+        else:
+            ids, end = _entries(data, magic.start())
+        check_holds(data, end)
+        for target in filter(None, (re.search(rb"-amdhsa--(.+)", each) for each in ids)):
+            yield target[1].decode(errors="replace")
+
+
+def _entries(data: bytes, start: int) -> tuple[list[bytes], int]:
+    """Return the ids of a bundle's entries, and where the bundle ends."""
+    (count,) = struct.unpack_from("<Q", data, start + len(_BUNDLE_MAGIC))
+    entry = end = start + len(_BUNDLE_MAGIC) + 8
+    ids = []
+    for _ in range(count):
+        offset, size, id_length = _BUNDLE_ENTRY.unpack_from(data, entry)
+        entry += _BUNDLE_ENTRY.size + id_length
+        check_holds(data, entry)
+        ids.append(data[entry - id_length : entry])
+        end = max(end, entry, start + offset + size if size else 0)
+    return ids, end
+
+
+def _unpacked_head(data: bytes, start: int) -> tuple[bytes, int]:
+    """Return the first bytes of a compressed bundle, and where to look for the next bundle."""
+    (version,) = struct.unpack_from("<4xH", data, start)
+    if version not in _COMPRESSED_HEADERS:
+        raise VerificationError(f"its device code is compressed in the unknown format {version}")
+    header = _COMPRESSED_HEADERS[version]
+    is_zstd, *size = header.unpack_from(data, start)
+    end = start + max([header.size, *size])
+    packed = memoryview(data)[start + header.size : end if size else None]
+    unpacker, damage = _zstd() if is_zstd else (zlib.decompressobj(), zlib.error)
+    try:
+        return unpacker.decompress(packed, _LIST_SIZE), end
+    except damage as error:
+        raise EOFError from error
+
+
+def _zstd() -> tuple[Any, type[Exception]]:
+    try:
+        import pyzstd
+    except ImportError as error:  # Only the actions of configs whose compiler compresses have it.
+        raise VerificationError(
+            "its device code is compressed, which needs a config that is `like` rocm6.4 or newer"
+        ) from error
+    return pyzstd.ZstdDecompressor(), pyzstd.ZstdError
 
 
 VENDOR = Vendor(
     readers={".hip_fatbin": _bundle_archs},
     arch_families=("gfx",),
     runtimes="amdhip64|hsa-runtime64|hiprtc",
-    libraries="(hip|roc)(blas|blaslt|fft|rand|solver|sparse)",
-    functions=r"hip(rtc)?[A-Z]|hsa_|(hip|roc)(blas|fft|rand|solver|sparse)|_ZNK?(2at|3c10)3hip",
+    libraries="(hip|roc)(blas|blaslt|fft|rand|solver|sparse)|MIOpen|rccl",
+    functions=r"miopen|nccl|hip(rtc)?[A-Z]|hsa_|(hip|roc)(blas|fft|rand|solver|sparse)|_ZNK?(2at|3c10)3hip",
 )

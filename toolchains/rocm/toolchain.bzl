@@ -18,7 +18,7 @@ load(
 )
 load("//toolchains:providers.bzl", "AcceleratorInfo", "HostInfo")
 load("//toolchains:types.bzl", "PACKAGING")
-load(":flags.bzl", "amds_clang_flags", "hipcc_flags")
+load(":flags.bzl", "clang_of", "has_perl_hipcc", "hipcc_flags")
 load(":hipify.bzl", "with_amds_translator", "with_torchs_translator")
 load(":sandbox.bzl", "rocm_sandbox")
 load(":torch.bzl", "TRANSLATOR_ATTRS", "translator_script")
@@ -26,7 +26,7 @@ load(":torch.bzl", "TRANSLATOR_ATTRS", "translator_script")
 visibility("private")
 
 def perl_of(config):
-    return sdk("perl" if config.vendor_layout else config.name)
+    return sdk(config.name if has_perl_hipcc(config) else "perl")
 
 def _compile_one(accelerator, request, src):
     output = declare_object(request, src)
@@ -82,13 +82,13 @@ def _compile(accelerator, request):
     return [_link_device_code(accelerator, request, objects)] if relocatable else objects
 
 def _hipcc_toolchain_impl(ctx):
-    from_amd = CONFIGS[ctx.label.name].vendor_layout
+    config = CONFIGS[ctx.label.name]
     return [platform_common.ToolchainInfo(accelerator = AcceleratorInfo(
         cc_info = sdk_cc_info(
             ctx,
             defines = ["__HIP_PLATFORM_AMD__"],
             includes = ["include"],
-            libraries = ("lib" if from_amd else "runtime", ["amdhip64"]),
+            libraries = ("runtime" if has_perl_hipcc(config) else "lib", ["amdhip64"]),
         ),
         compile = _compile,
         editor = struct(language = "hip", files = [], flags = [
@@ -97,15 +97,15 @@ def _hipcc_toolchain_impl(ctx):
             "-nogpulib",
             "-includehip/hip_runtime.h",
         ]),
-        flags = amds_clang_flags if from_amd else hipcc_flags,
+        flags = hipcc_flags(config),
         host = ctx.attr._host[HostInfo],
         inputs = {"half_shuffles.h": ctx.file._half_shuffles, "sdk": ctx.file.sdk, "stamp.h": ctx.file.stamp},
         languages = ["hip", "cuda"],
-        sandbox = rocm_sandbox(CONFIGS[ctx.label.name]),
+        sandbox = rocm_sandbox(config, ctx.files.sandbox_files),
         prepare = _prepare,
         sdks = [ctx.file.sdk] + ctx.files.perl,
         tools = struct(
-            clang = "llvm/bin/clang" if from_amd else "bin/clang-17",
+            clang = clang_of(config),
             perl = ctx.file.perl,
             translator = translator_script(ctx),
         ),
@@ -115,6 +115,7 @@ hipcc_toolchain = rule(
     implementation = _hipcc_toolchain_impl,
     attrs = TOOLCHAIN_ATTRS | TRANSLATOR_ATTRS | {
         "perl": attr.label(allow_single_file = True, mandatory = True),
+        "sandbox_files": attr.label_list(allow_files = True),
         "_half_shuffles": attr.label(default = ":half_shuffles.h", allow_single_file = True),
     },
     toolchains = [PACKAGING],

@@ -1,8 +1,5 @@
-"""Stands in for a ROCm build of torch, with what can be derived from its CUDA build."""
+"""Runs torch's translator, which also gives the headers that a ROCm build has beyond the CUDA build."""
 
-load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
-load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
-load("//toolchains:providers.bzl", "HostInfo")
 load("//toolchains:types.bzl", "PACKAGING")
 
 visibility("//toolchains/...")
@@ -29,52 +26,26 @@ def run_torch_hipify(actions, translator, torch, arguments, inputs, **action):
         **action
     )
 
-def _empty_library(ctx, name):
-    host = ctx.attr._host[HostInfo]
-    library = ctx.actions.declare_file("{}.rocm/lib{}.so".format(ctx.label.name, name))
-    ctx.actions.run(
-        arguments = ["-shared", "-nostdlib", "-Wl,-soname," + library.basename, "-xassembler", "/dev/null", "-o", library.path],
-        executable = "{}/bin/{}-gcc".format(host.sdk.path, host.triple),
-        inputs = [host.sdk],
-        mnemonic = "TorchStub",
-        outputs = [library],
-        toolchain = None,
-    )
-    return library
-
-def derived_rocm_torch(ctx, torch, library_headers, names):
-    """Derives what a ROCm build has beyond the CUDA build.
+def rocm_torch_headers(ctx, _config, folder):
+    """Translates the headers of torch's CUDA build.
 
     Args:
-      ctx: of a rule that has TRANSLATOR_ATTRS, `_host` and PACKAGING.
-      torch: the CUDA build's folder.
-      library_headers: the folder of ROCm's library headers.
-      names: the libraries that only a ROCm build has.
+      ctx: of a torch_toolchain.
+      _config: the cell's.
+      folder: the name of the output.
 
     Returns:
-      A struct of `cc_info`, the folder of the translated `headers`, and the stand-in `libraries`.
+      The struct that toolchains/torch/derived.bzl describes.
     """
-    headers = ctx.actions.declare_directory(ctx.label.name + ".rocm/include")
+    headers = ctx.actions.declare_directory(folder)
     run_torch_hipify(
         ctx.actions,
         translator_script(ctx),
-        torch,
+        ctx.file.sdk,
         ["headers", headers.path],
         inputs = [],
         outputs = [headers],
         progress_message = "Translating the headers of torch {} to HIP".format(ctx.label.name),
     )
-    libraries = [_empty_library(ctx, name) for name in names]
-    cc_info = CcInfo(
-        compilation_context = cc_common.create_compilation_context(
-            headers = depset([headers, library_headers]),
-            system_includes = depset([headers.path] + [library_headers.path + "/include" + folder for folder in LIBRARY_FOLDERS]),
-        ),
-        linking_context = cc_common.create_linking_context(linker_inputs = depset([cc_common.create_linker_input(
-            owner = ctx.label,
-            additional_inputs = depset(libraries),
-            # They hold no symbols, so the linker cannot see that they are needed.
-            user_link_flags = ["-Wl,--push-state,--no-as-needed"] + [library.path for library in libraries] + ["-Wl,--pop-state"],
-        )])),
-    )
-    return struct(cc_info = cc_info, headers = headers, libraries = libraries)
+    includes = [sdk.path + "/include" + name for sdk in ctx.files.library_headers for name in LIBRARY_FOLDERS]
+    return struct(file = headers, includes = includes, path = "")

@@ -1,6 +1,7 @@
 load("@bazel_skylib//lib:selects.bzl", "selects")
 load("//toolchains:catalog.bzl", "sdk")
 load("//toolchains:device.bzl", "vendor_toolchains")
+load("//toolchains:library.bzl", "library_toolchains")
 load(":toolchain.bzl", "icpx_toolchain")
 
 [
@@ -23,3 +24,5 @@ vendor_toolchains(
     }),
     rule = icpx_toolchain,
 )
+
+library_toolchains(vendor = "sycl")

@@ -12,6 +12,11 @@ _INTEL_CHIP_NOTE = re.compile(
 )
 _INTEL_CHIPS = {(12, 60): "pvc"}
 _RUNTIME = ["libsycl.so.*", "libimf.so", "libintlc.so*", "libirng.so", "libsvml.so"]
+_PACKAGES = {
+    "intel-opencl-rt": ["libOpenCL.so.*"],
+    "intel-sycl-rt": _RUNTIME,
+    "mkl": ["libmkl_*.so.*"],
+}
 
 
 def _spirv(data: bytes) -> Iterator[str]:
@@ -26,6 +31,12 @@ def _intel_binaries(data: bytes) -> Iterator[str]:
         yield _INTEL_CHIPS.get((major, minor), f"intel_gpu_{major}_{minor}")
 
 
+def _installed_by(requirement: str) -> list[str]:
+    if requirement.startswith("onemkl-sycl-"):
+        return [f"libmkl_sycl_{requirement.removeprefix('onemkl-sycl-')}.so.*"]
+    return _PACKAGES.get(requirement, [])
+
+
 VENDOR = Vendor(
     readers={
         "__CLANG_OFFLOAD_BUNDLE__sycl-spir64": _spirv,
@@ -35,5 +46,5 @@ VENDOR = Vendor(
     runtimes="sycl|ze_loader",
     libraries=r"mkl_sycl\w*",
     functions=r"_ZNK?(4sycl|6oneapi)|ze[A-Z]",
-    installed_by=lambda requirement: _RUNTIME if requirement == "intel-sycl-rt" else [],
+    installed_by=_installed_by,
 )

@@ -29,6 +29,8 @@ def _compile_one(accelerator, request, src):
 
     # icpx would find these by their absolute paths, which then enter __FILE__.
     args.add_all(_HEADER_FOLDERS, before_each = "-isystem", format_each = accelerator.inputs["sdk"].path + "/%s")
+    if request.torch:  # Its headers leave out the first folder of some of SYCL's.
+        args.add("-idirafter", accelerator.inputs["sdk"].path + "/include/sycl")
     add_clang_flags(args, accelerator.host, request)
     args.add_all(["-c", src, "-o", output])
     run_device_compiler(accelerator, request, src, output, args, memory = DEVICE_MEMORY, mnemonic = "SyclCompile")
@@ -56,7 +58,7 @@ def _compile(accelerator, request):
 
 def _icpx_toolchain_impl(ctx):
     return [platform_common.ToolchainInfo(accelerator = AcceleratorInfo(
-        cc_info = sdk_cc_info(ctx, includes = [], libraries = ("runtime", ["sycl", "sycl-devicelib-host"])),
+        cc_info = sdk_cc_info(ctx, includes = ["include"], libraries = ("runtime", ["sycl", "sycl-devicelib-host"])),
         compile = _compile,
         # Only Intel's clang knows SYCL, and its host side is plain C++.
         editor = struct(language = "c++", files = [], flags = [
@@ -74,5 +76,8 @@ def _icpx_toolchain_impl(ctx):
 
 icpx_toolchain = rule(
     implementation = _icpx_toolchain_impl,
-    attrs = TOOLCHAIN_ATTRS | {"ocloc": attr.label_list(allow_files = True)},
+    attrs = TOOLCHAIN_ATTRS | {
+        "ocloc": attr.label_list(allow_files = True),
+        "_mkl_package": attr.label(default = ":MKLConfig.cmake", allow_single_file = True),
+    },
 )

@@ -1,7 +1,7 @@
 load("//toolchains:catalog.bzl", "TORCHES", "sdk")
 load("//toolchains:types.bzl", "LINUX_X86_64", "TORCH", "offer_toolchain")
 load(":index.bzl", "torch_index")
-load(":toolchain.bzl", "resolved_torch", "torch_toolchain")
+load(":toolchain.bzl", "library_headers", "resolved_torch", "torch_toolchain")
 
 resolved_torch(
     name = "resolved",
@@ -29,11 +29,7 @@ config_setting(
             ":is_lean": version + ".index",
             "//conditions:default": None,
         }),
-        # A name with a label is a config's own build, which needs nothing derived.
-        rocm_headers = None if "+" in version else select({
-            "//:is_rocm": sdk("rocm-library-headers"),
-            "//conditions:default": None,
-        }),
+        library_headers = library_headers(),
         sdk = sdk("torch-" + version.replace("+", "_")),
         tags = ["manual"],
     )

@@ -3,36 +3,49 @@
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
-load("//toolchains:catalog.bzl", "CONFIGS", "TORCHES")
+load("//toolchains:catalog.bzl", "CONFIGS", "TORCHES", "by_config", "sdk")
 load("//toolchains:device.bzl", "sdk_cc_info")
 load("//toolchains:providers.bzl", "NeedsInfo")
 load("//toolchains:types.bzl", "PACKAGING", "TORCH", "optional")
 load("//toolchains/cc:host.bzl", "string_abi_define")
-load("//toolchains/rocm:torch.bzl", "TRANSLATOR_ATTRS", "derived_rocm_torch")
+load("//toolchains/rocm:torch.bzl", "TRANSLATOR_ATTRS")
+load(":derived.bzl", "derived_torch")
 load(":index.bzl", "HEADER_FOLDERS")
 
 visibility("//...")
 
+def _library_headers_of(config):
+    if not (config.torch_from_cuda and config.library_headers) or config.lacks_sdk:
+        return []
+
+    # An SDK from the vendor may hold some of them itself, and those are of the right release.
+    return ([sdk(config.name)] if config.vendor_layout else []) + [sdk(config.library_headers)]
+
+def library_headers():
+    """Selects the SDKs with the libraries' headers, which a derived torch's headers include."""
+    return by_config(_library_headers_of, [])
+
 def _torch_toolchain_impl(ctx):
     torch = TORCHES[ctx.label.name]
     config = CONFIGS[ctx.attr._config[BuildSettingInfo].value]
-    is_derived = ctx.file.rocm_headers != None
+    build = config.torch_builds[ctx.label.name]
     own = sdk_cc_info(
         ctx,
-        defines = [string_abi_define(torch.cxx11_abi)] + torch.pybind11_defines + config.torch_defines,
+        defines = [string_abi_define(torch.cxx11_abi)] + torch.pybind11_defines + build["defines"],
         includes = ["include", "include/torch/csrc/api/include"],
         # The link keeps only those that are used.
-        libraries = ("lib", ["c10", "torch_cpu"] + ([] if is_derived else config.torch_libraries) + ["torch_python"]),
+        libraries = ("lib", ["c10", "torch_cpu"] + ([] if config.torch_from_cuda else config.torch_libraries) + ["torch_python"]),
         # Tensors pass through pybind11 only if it is torch's own, even beside //:pybind11.
         preferred_includes = ["pybind11"],
     )
-    derived = derived_rocm_torch(ctx, ctx.file.sdk, ctx.file.rocm_headers, config.torch_libraries) if is_derived else None
+    derived = derived_torch(ctx, config) if config.torch_from_cuda else None
     return [platform_common.ToolchainInfo(
         cc_info = cc_common.merge_cc_infos(cc_infos = ([derived.cc_info] if derived else []) + [own]),
         derived = derived,
+        device_defines = build["device_defines"],
         header_folders = [ctx.file.sdk.path + "/" + folder for folder in HEADER_FOLDERS],
         index = ctx.file.index,
-        library_headers = ctx.file.rocm_headers,
+        library_headers = ctx.files.library_headers,
         sdk = ctx.file.sdk,
     )]
 
@@ -40,7 +53,7 @@ torch_toolchain = rule(
     implementation = _torch_toolchain_impl,
     attrs = TRANSLATOR_ATTRS | {
         "index": attr.label(allow_single_file = True),
-        "rocm_headers": attr.label(allow_single_file = True),
+        "library_headers": attr.label_list(allow_files = True),
         "sdk": attr.label(allow_single_file = True, mandatory = True),
         "_config": attr.label(default = "//toolchains:cell_config"),
         "_host": attr.label(default = "//toolchains/cc:host"),

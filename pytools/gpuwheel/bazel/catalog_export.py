@@ -8,8 +8,8 @@ from typing import Any
 from gpuwheel.bazel.stored import stored_folder
 from gpuwheel.catalog import build_inputs, cells
 from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.catalog.config import Config
 from gpuwheel.catalog.lock import Package
-from gpuwheel.catalog.table import Config
 
 
 def catalog_json(catalog: Catalog) -> str:
@@ -68,6 +68,7 @@ def _config(config: Config, catalog: Catalog) -> dict[str, Any]:
         "config_for_bundled_torch": cells.config_for_bundled_torch(config),
         "manylinux_conflicts": cells.manylinux_conflicts(config),
         "torch_choices": _torch_choices(config, catalog),
+        "torch_builds": {build: _torch_build(config, build, catalog) for build in catalog.torches},
         "lacks_sdk": catalog.lacks_sdk(config),
         "folder_parts": {str(part.relative_to(folder)): str(part) for part in parts},
         # An address may hold a password.
@@ -81,4 +82,14 @@ def _torch_choices(config: Config, catalog: Catalog) -> dict[str, Any]:
     return {
         name: {each: vars(cells.choose_torch(catalog, config, python, each)) for each in releases}
         for name, python in catalog.pythons.items()
+    }
+
+
+def _torch_build(config: Config, build: str, catalog: Catalog) -> dict[str, Any]:
+    """Return what the rules must know of a torch under a config."""
+    facts = catalog.torches[build]
+    return {
+        "defines": facts.defines_in(config.torch_defines),
+        "device_defines": facts.defines_in(config.torch_device_defines),
+        "runtime_conflict": cells.runtime_conflict(catalog, config, build),
     }

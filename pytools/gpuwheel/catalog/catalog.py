@@ -10,11 +10,13 @@ from pathlib import Path
 from packaging.version import Version
 
 from gpuwheel.catalog import build_inputs, sources
+from gpuwheel.catalog.config import Config
 from gpuwheel.catalog.declarations import read_declarations
 from gpuwheel.catalog.lock import Lock, Package, TorchFacts, read_lock
 from gpuwheel.catalog.python import Python
 from gpuwheel.catalog.recipe import Layout, Recipe, Wants, parse_recipe
-from gpuwheel.catalog.table import Config, Table, load_table
+from gpuwheel.catalog.release import name_mismatch, sdk_mismatch
+from gpuwheel.catalog.table import Table, load_table
 from gpuwheel.catalog.upstream import UpstreamWheel, is_release
 from gpuwheel.common.errors import FetchError
 from gpuwheel.common.paths import module_root
@@ -94,7 +96,7 @@ class Catalog:
             for name, pins in self.lock.items()
             if pins.torch and name.partition("+")[2] in labels
         }
-        return {version: facts[version] for version in sorted(facts, key=Version)}
+        return {version: _with_defines(version, facts) for version in sorted(facts, key=Version)}
 
     @property
     def torch_releases(self) -> list[str]:
@@ -102,10 +104,13 @@ class Catalog:
 
     def lacks_sdk(self, config: Config) -> str | None:
         """Return why the config's SDK cannot be used yet, with the fix, or None if it can."""
+        if mismatch := name_mismatch(config):
+            return mismatch
         if config.folder:
             program = self.table.entries[config.name]["layout"]["program"]
             if not Path(config.folder, program).exists():
                 return f"{config.folder} has no {program}. Correct the `folder` of {config.name}."
+            return sdk_mismatch(config, Path(config.folder))
         recipe = self.table.recipes.get(config.name)
         if recipe and recipe.pins not in self.lock:
             return f"{config.name} is not locked. Run `pytools lock --config={config.name}`."
@@ -188,3 +193,13 @@ class Catalog:
         ]
         names += [f"torch-{version.replace('+', '_')}" for version in self.torches]
         return [*names, *self._sdks_of_entries]
+
+
+def _with_defines(build: str, facts: dict[str, TorchFacts]) -> TorchFacts:
+    """Return a build's facts. Where an older lock has no defines, those of the release before."""
+    if facts[build].defines:
+        return facts[build]
+    known = sorted((each for each in facts if facts[each].defines), key=Version)
+    series = Version(build).release[:2]
+    nearest = known[:1] + [each for each in known if Version(each).release[:2] <= series]
+    return replace(facts[build], defines=facts[nearest[-1]].defines if nearest else [])

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from packaging.requirements import Requirement
 from packaging.version import Version
 
 from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.catalog.config import Config
 from gpuwheel.catalog.python import Python
-from gpuwheel.catalog.table import Config
+from gpuwheel.common.words import naturally
 
 #: In place of a release, this asks for the default torch.
 DEFAULT_TORCH = ""
@@ -21,13 +23,18 @@ class TorchChoice:
 
 
 def choose_torch(catalog: Catalog, config: Config, python: Python, release: str) -> TorchChoice:
-    """Return the build of that release for a cell. The default is the newest that fits."""
+    """Return the build of that release for a cell.
+
+    The default is the newest that PyTorch shipped for the platform. Failing that, it is the newest
+    that PyTorch shipped for an older release of the platform.
+    """
     if release != DEFAULT_TORCH:
         build = config.torch_build(release)
         return TorchChoice(build, _cell_conflict(catalog, config, python, build))
-    for build in reversed(known_to_fit(catalog, config)):
-        if not _cell_conflict(catalog, config, python, build):
-            return TorchChoice(build, None)
+    fitting = [b for b in catalog.torches if not _cell_conflict(catalog, config, python, b)]
+    shipped = [build for build in fitting if is_shipped(catalog, config, build)]
+    if builds := shipped or [b for b in fitting if _is_for_older_sdks(catalog, config, b)]:
+        return TorchChoice(builds[-1], None)
     return TorchChoice(
         None, f"no torch in the lock has a build for both {config.name} and this Python"
     )
@@ -43,24 +50,68 @@ def _cell_conflict(catalog: Catalog, config: Config, python: Python, build: str)
 
 def torch_conflict(catalog: Catalog, config: Config, build: str) -> str | None:
     """Return why a locked torch cannot be built against under the config, if it cannot."""
-    cuda, label = catalog.torches[build].cuda, build.partition("+")[2]
+    facts, label = catalog.torches[build], build.partition("+")[2]
     if label != (config.name if config.torch_index else ""):
         return f"torch {build} is not for {config.name}"
-    if label and not cuda and config.vendor != "cuda":
+    if config.vendor == "cpu" or (label and not facts.cuda and config.vendor != "cuda"):
         return None
-    if config.vendor == "cpu" or (config.torch_from_cuda and cuda):
-        return None
-    if config.vendor != "cuda" or cuda is None:
+    if not facts.cuda or not (config.vendor == "cuda" or config.torch_from_cuda):
         return f"the locked torch {build} is not a {config.vendor} build"
-    if Version(cuda).major != Version(config.version).major:
-        return f"torch {build} is built for CUDA {cuda}, a major version unlike {config.name}'s"
+    shipped = None if label else catalog.table.shipped.find(build, config.usual_label)
+    if not label and (conflict := runtime_conflict(catalog, config, build)):
+        return conflict
+    if shipped and shipped.cxx11_abi != facts.cxx11_abi:
+        return (
+            f"PyTorch's torch {build} for {config.name} has another string ABI than PyPI's. "
+            f'To build against it, give the config `torch-index = "{shipped.index}"`'
+        )
+    if shipped:
+        return None
+    if config.torch_pins_runtime:
+        return f"gpuwheel knows of no torch {build} for {config.name}"
+    if config.vendor == "cuda" and Version(facts.cuda).major != Version(config.version).major:
+        return (
+            f"torch {build} is built for CUDA {facts.cuda}, a major version unlike {config.name}'s"
+        )
     return None
 
 
-def known_to_fit(catalog: Catalog, config: Config) -> list[str]:
-    """Return the locked builds up to the last release that PyTorch made for it, oldest first."""
-    newest = Version(config.newest_torch or "9999").release
-    return [build for build in catalog.torches if Version(build).release[:2] <= newest]
+def runtime_conflict(catalog: Catalog, config: Config, build: str) -> str | None:
+    """Return why the config's device code cannot run on the runtime that a torch brings."""
+    shipped = catalog.table.shipped.find(build, config.usual_label)
+    for needed in map(Requirement, config.requires):
+        pin = shipped.pins.get(needed.name) if shipped else None
+        if pin and pin not in needed.specifier:
+            return (
+                f"torch {build} for {config.name} requires {needed.name} {pin}, and "
+                f"{config.compiler} {config.version} makes code for {needed}"
+            )
+    return None
+
+
+def is_shipped(catalog: Catalog, config: Config, build: str) -> bool:
+    """Return whether PyTorch has published that build's release for the config's platform."""
+    return bool(
+        catalog.table.shipped.find(build, config.usual_label)
+        or "+" in build
+        or config.vendor == "cpu"
+        or (config.vendor == "cuda" and catalog.torches[build].cuda == config.version)
+    )
+
+
+def _is_for_older_sdks(catalog: Catalog, config: Config, build: str) -> bool:
+    vendors = config.usual_label.rstrip("0123456789.")
+    labels = [each.label for each in catalog.table.shipped.of(build)]
+    ours = naturally(config.usual_label)
+    return any(label.startswith(vendors) and naturally(label) <= ours for label in labels)
+
+
+def needs_pytorchs_index(catalog: Catalog, config: Config, build: str) -> bool:
+    """Return whether a wheel that is built against PyPI's torch cannot be loaded beside it."""
+    cuda = catalog.torches[build].cuda
+    if "+" in build or config.vendor == "cpu" or not cuda:
+        return False
+    return config.vendor != "cuda" or Version(cuda).major != Version(config.version).major
 
 
 def config_for_bundled_torch(config: Config) -> str:

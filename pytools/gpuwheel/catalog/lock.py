@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import quote
@@ -25,6 +25,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "cxx_standard": (int,),
     "pybind11_defines": (list,),
     "abi_tags": (list,),
+    "defines": (list,),
 }
 
 
@@ -79,6 +80,13 @@ class TorchFacts:
     pybind11_defines: list[str]
     #: The ABI tags that the release has wheels for.
     abi_tags: list[str]
+    #: The macros that its cpp_extension gives to compilers, each after the name of its list there,
+    #: like "COMMON_HIP_FLAGS USE_ROCM=1". An older gpuwheel did not lock them.
+    defines: list[str] = field(default_factory=list)
+
+    def defines_in(self, lists: list[str]) -> list[str]:
+        pairs = (text.partition(" ") for text in self.defines)
+        return [define for name, _, define in pairs if name in lists]
 
 
 @dataclass(frozen=True)
@@ -87,7 +95,7 @@ class Pins:
     torch: TorchFacts | None = None
 
     def completed_from(self, shipped: "Pins | None") -> "Pins":
-        """Add what an older gpuwheel did not lock: hashes of used files, and second origins."""
+        """Add what an older gpuwheel did not lock: hashes of files, second origins, defines."""
         if not shipped:
             return self
         hashed = {p.sha256: p.files_sha256 for p in shipped.packages if p.files_sha256}
@@ -97,7 +105,10 @@ class Pins:
         ]
         if not any(package.ecosystem == "github" for package in packages):
             packages += [package for package in shipped.packages if package.ecosystem == "github"]
-        return replace(self, packages=tuple(packages))
+        torch = self.torch
+        if torch and shipped.torch and not torch.defines:
+            torch = replace(torch, defines=shipped.torch.defines)
+        return Pins(tuple(packages), torch)
 
 
 Lock = dict[str, Pins]

@@ -18,7 +18,7 @@ class Wants:
     without: list[str] = field(default_factory=list)
     #: Specs to take without their dependencies, where those cannot be solved.
     conda_alone: list[str] = field(default_factory=list)
-    #: Debian binary packages for each suite, without dependencies.
+    #: Debian binary packages for each suite, or "suite component", without dependencies.
     debian: dict[str, list[str]] = field(default_factory=dict)
     #: Debian source packages for each suite; the upstream tarball is taken.
     debian_sources: dict[str, list[str]] = field(default_factory=dict)
@@ -66,6 +66,8 @@ class Layout:
     write: dict[str, str] = field(default_factory=dict)
     #: Path -> how the lines to take out of it start.
     drop_lines: dict[str, str] = field(default_factory=dict)
+    #: Path -> a regular expression, which must match there -> its replacement.
+    replace: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @property
     def identity(self) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from gpuwheel.common.errors import UsageError, VerificationError
 from gpuwheel.common.words import counted
 
 if TYPE_CHECKING:
-    from gpuwheel.catalog.table import Config
+    from gpuwheel.catalog.config import Config
     from gpuwheel.publish.verify import Verification
 
 wheels_argument = click.argument(

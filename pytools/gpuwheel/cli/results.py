@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gpuwheel.catalog.cells import known_to_fit
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.catalog.cells import is_shipped, needs_pytorchs_index
+from gpuwheel.catalog.config import Config
 from gpuwheel.cli import summary
 from gpuwheel.cli.options import JSON_FORMAT, report
-from gpuwheel.common.words import counted
+from gpuwheel.common.words import counted, naturally
 from gpuwheel.project.build import Outcome
 from gpuwheel.project.plan import Cell, Plan
 from gpuwheel.project.project import Project
@@ -30,16 +32,8 @@ def report_plan(plan: Plan, project: Project, is_a_guess: bool = False) -> None:
         )
     for config in configs:
         torches = {cell.torch for cell in plan.cells if cell.torch and cell.config == config.name}
-        if config.torch_from_cuda and torches:
-            report(
-                f"note: torch's headers for {config.name} are translated from its CUDA build. "
-                f"These wheels have not been loaded against a {config.name} torch."
-            )
-        for torch in sorted(torches - set(known_to_fit(project.catalog, config))):
-            report(
-                f"warning: PyTorch's torch {torch} for {config.name} may not exist, or may have "
-                f"another string ABI. {config.newest_torch} is the last that is known to fit."
-            )
+        for torch in sorted(torches, key=naturally):
+            _report_torch(project.catalog, config, torch)
     if is_a_guess:
         report(
             "note: --dry-run does not run the project's build, which alone shows whether it is "
@@ -118,3 +112,21 @@ def _cell(cell: Cell) -> dict[str, str | None]:
         "python": cell.python.name,
         "torch": cell.torch,
     }
+
+
+def _report_torch(catalog: Catalog, config: Config, torch: str) -> None:
+    shipped = catalog.table.shipped.find(torch, config.usual_label)
+    if not is_shipped(catalog, config, torch):
+        others = ", ".join(each.label for each in catalog.table.shipped.of(torch))
+        report(
+            f"warning: PyTorch shipped torch {torch} for {others}, and not for {config.name}."
+            if others
+            else f"warning: gpuwheel does not know whether PyTorch shipped torch {torch} for "
+            f"{config.name}, or with which string ABI."
+        )
+    if needs_pytorchs_index(catalog, config, torch):
+        where = f" Their users need the torch of {shipped.index}." if shipped else ""
+        report(
+            f"note: PyPI's torch {torch} stands in for the one for {config.name}. These wheels "
+            f"have not been loaded against a {config.name} torch.{where}"
+        )

@@ -34,7 +34,7 @@ def find_mirror(network: Network) -> str | None:
 
 def resolve(suite: str, names: list[str], network: Network, cache: Path) -> list[Package]:
     records = read_records(_source("deb", suite, network), names, cache)
-    return [to_package("debian", suite, record) for record in records]
+    return [to_package("debian", suite.partition(" ")[0], record) for record in records]
 
 
 def to_package(ecosystem: str, suite: str, record: Message) -> Package:
@@ -63,17 +63,19 @@ def resolve_sources(suite: str, names: list[str], network: Network, cache: Path)
 
 def current_package(package: Package, network: Network) -> Package | None:
     """Return what the package's suite now has under its name, with no apt and no key check."""
-    record = _index(_require_mirror(network), package.build).get(package.name)
+    component = package.file.removeprefix("pool/").partition("/")[0]
+    record = _index(_require_mirror(network), package.build, component).get(package.name)
     if not record:
         return None
     return to_package("debian", package.build, email.message_from_string(record))
 
 
 @cache
-def _index(mirror: str, suite: str) -> dict[str, str]:
+def _index(mirror: str, suite: str, component: str) -> dict[str, str]:
     """Download a suite's index, and map each name to its last record, which is its newest."""
     with scratch_dir() as scratch:
-        download_file(f"{mirror}/dists/{suite}/main/binary-amd64/Packages.xz", scratch / "index")
+        address = f"{mirror}/dists/{suite}/{component}/binary-amd64/Packages.xz"
+        download_file(address, scratch / "index")
         text = lzma.decompress((scratch / "index").read_bytes()).decode(errors="replace")
     return {r.partition("\n")[0].removeprefix("Package: "): r for r in text.split("\n\n")}
 
@@ -124,7 +126,8 @@ def _source(kind: str, suite: str, network: Network) -> str:
             "locking Debian packages needs Debian's signing keys.\n"
             "  Install the package debian-archive-keyring, or lock on a Debian host."
         )
-    return f"{kind} [arch=amd64 signed-by={_KEYRING}] {mirror} {suite} main"
+    name, _, component = suite.partition(" ")
+    return f"{kind} [arch=amd64 signed-by={_KEYRING}] {mirror} {name} {component or 'main'}"
 
 
 def read_records(source: str, names: list[str], cache: Path) -> list[Message]:

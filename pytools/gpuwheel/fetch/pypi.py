@@ -66,7 +66,10 @@ def find_for_any_python(
     requirement: str, network: Network, local_versions: bool
 ) -> tuple[Package, list[str]]:
     """Pin a release's wheel for the oldest CPython, and list the ABI tags of all its wheels."""
-    candidates = _candidates(requirement, network, local_versions)
+    # PyTorch's indexes also list other platforms' wheels, with no label, and some variant builds.
+    candidates = list(filter(_linux_tags, _candidates(requirement, network, local_versions)))
+    label = network.mirrors.get("pypi", "").rstrip("/").rpartition("/")[2]
+    candidates = [c for c in candidates if Version(str(c.version)).local == label] or candidates
     if len(versions := sorted({str(candidate.version) for candidate in candidates})) > 1:
         raise FetchError(
             f"the index has several builds of {requirement}: {', '.join(versions)}.\n"

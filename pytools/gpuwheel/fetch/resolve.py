@@ -74,7 +74,7 @@ def _pin_conda(entry: str, specs: list[str], store: Store) -> dict[str, Pins]:
 
 def _pin(wants: Wants, network: Network) -> Pins:
     indexes = cache_dir() / "indexes"
-    packages = conda.resolve(wants, network, indexes) if wants.conda else []
+    packages = conda.resolve(wants, network, indexes) if wants.conda or wants.conda_alone else []
     for suite, names in wants.debian.items():
         packages += debian.resolve(suite, names, network, indexes)
     for suite, names in wants.debian_sources.items():

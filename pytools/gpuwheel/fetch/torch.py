@@ -15,6 +15,7 @@ _NEW_ABI_SYMBOL = b"_ZN3c105ErrorC1ENS_14SourceLocationENSt7__cxx11"
 # compiler ABI in the tag, so torch's extensions must claim torch's.
 _PYBIND11_TAG = re.compile(rb"__pybind11_internals_v\d+(_[a-z]+)(_[a-z]+)(_cxxabi\d+)__")
 _PYBIND11_MACROS = ("PYBIND11_COMPILER_TYPE", "PYBIND11_STDLIB", "PYBIND11_BUILD_ABI")
+_FLAG_LIST = re.compile(r"^(COMMON_\w+_FLAGS) = \[([^]]*)", re.MULTILINE)
 
 
 def read_facts(wheel: Path, abi_tags: list[str]) -> TorchFacts:
@@ -22,6 +23,7 @@ def read_facts(wheel: Path, abi_tags: list[str]) -> TorchFacts:
         with open_zip(wheel) as archive:
             version = archive.read("torch/version.py").decode()
             cmake = archive.read("torch/share/cmake/Torch/TorchConfig.cmake").decode()
+            extension = archive.read("torch/utils/cpp_extension.py").decode()
             new_abi = _NEW_ABI_SYMBOL in archive.read("torch/lib/libc10.so")
             tag = _PYBIND11_TAG.search(archive.read("torch/lib/libtorch_python.so"))
     except KeyError as error:
@@ -37,4 +39,9 @@ def read_facts(wheel: Path, abi_tags: list[str]) -> TorchFacts:
         cxx_standard=int(standard[1]) if standard else 17,
         pybind11_defines=[f'{macro}="{value.decode()}"' for macro, value in tags],
         abi_tags=abi_tags,
+        defines=[
+            f"{name} {define}"
+            for name, flags in _FLAG_LIST.findall(extension)
+            for define in re.findall(r"""['"]-D(.+?)['"]""", flags)
+        ],
     )

@@ -1,6 +1,7 @@
 """Turn downloaded archives into an SDK's folder, as its layout says."""
 
 import os
+import re
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -55,7 +56,18 @@ def unpack(
     for name, start in layout.drop_lines.items():
         lines = (root / name).read_text(encoding="utf-8").splitlines(keepends=True)
         _write(root / name, "".join(line for line in lines if not line.startswith(start)))
+    for name, replacements in layout.replace.items():
+        _replace(root / name, replacements)
     _prune(root)
+
+
+def _replace(path: Path, replacements: dict[str, str]) -> None:
+    text = path.read_text(encoding="utf-8")
+    for pattern, replacement in replacements.items():
+        text, count = re.subn(pattern, replacement, text)
+        if not count:
+            raise FetchError(f"its {path.name} has nothing like '{pattern}'")
+    _write(path, text)
 
 
 def _only_match(root: Path, pattern: str) -> Path:

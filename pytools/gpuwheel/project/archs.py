@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 
 from gpuwheel.catalog.cells import arch_conflicts
-from gpuwheel.catalog.table import Config
+from gpuwheel.catalog.config import Config
 from gpuwheel.common.errors import UsageError, unknown
 from gpuwheel.project.settings.model import Settings
 from gpuwheel.project.settings.values import split_words

@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +26,8 @@ class IndexEntry:
     size: int
     requires_python: str
     metadata_sha256: str
+    #: The minor release of torch that it is pinned to, like 2.5, if any.
+    torch: str
 
     @property
     def project(self) -> str:
@@ -73,4 +76,12 @@ def read_entry(wheel: Path, variant: str) -> tuple[IndexEntry, bytes]:
         )
     python = str(parse_metadata(data).get("Requires-Python", ""))
     size, digest = wheel.stat().st_size, hashlib.sha256(data).hexdigest()
-    return IndexEntry(variant, wheel.name, sha256_of(wheel), size, python, digest), data
+    return IndexEntry(
+        variant, wheel.name, sha256_of(wheel), size, python, digest, pinned_torch(data)
+    ), data
+
+
+def pinned_torch(metadata: bytes) -> str:
+    texts = map(str, parse_metadata(metadata).get_all("Requires-Dist", []))
+    pins = filter(None, (re.fullmatch(r"torch *\(?== *(\d+\.\d+)[^;]*", text) for text in texts))
+    return next((pin[1] for pin in pins), "")

@@ -8,8 +8,11 @@ from urllib.parse import quote
 
 from packaging.utils import parse_wheel_filename
 
+from gpuwheel.catalog.table import load_table
 from gpuwheel.common.words import file_size, naturally
 from gpuwheel.publish.entries import IndexEntry
+from gpuwheel.publish.pages import listed_in
+from gpuwheel.publish.variants import config_in
 
 #: By this line of the page, an index is known to be ours.
 GENERATOR = '<meta name="generator" content="gpuwheel">'
@@ -19,11 +22,12 @@ _PAGE = Path(__file__).with_suffix(".html")
 
 def front_page(entries: Sequence[IndexEntry]) -> str:
     projects = sorted({entry.project for entry in entries})
-    sections = [_section(name, [e for e in entries if e.project == name]) for name in projects]
+    sections = [_section(name, entries) for name in projects]
     return _PAGE.read_text(encoding="utf-8").replace("SECTIONS", "\n".join(sections))
 
 
-def _section(project: str, entries: list[IndexEntry]) -> str:
+def _section(project: str, every: Sequence[IndexEntry]) -> str:
+    entries = [entry for entry in every if entry.project == project]
     rows = {}
     for variant in sorted({entry.variant for entry in entries}, key=naturally):
         own = [entry for entry in entries if entry.variant == variant]
@@ -38,11 +42,22 @@ def _section(project: str, entries: list[IndexEntry]) -> str:
         cells = [f'<a href="{quote(variant)}/{project}/">{escape(variant)}</a>']
         cells += [_download(row[python]) if python in row else "" for python in pythons]
         # With its label, which PyPI refuses, the requirement can mean only this index's wheel.
-        pin = f"{project}=={next(iter(row.values())).version}"
+        first = next(iter(row.values()))
+        pin = f"{project}=={first.version}"
         index = f'<span class="here">ADDRESS/</span>{quote(variant)}/'
-        cells.append(f"<code>pip install {pin} --extra-index-url {index}</code>")
+        commands = [*_torch_commands(first, every), f"pip install {pin} --extra-index-url {index}"]
+        cells.append(f"<code>{'<br>'.join(commands)}</code>")
         lines.append("<tr>" + "".join(f"<td>{cell}</td>" for cell in cells) + "</tr>")
     return "\n".join([*lines, "</table></section>"])
+
+
+def _torch_commands(entry: IndexEntry, every: Sequence[IndexEntry]) -> list[str]:
+    """Return the command that installs PyTorch's build for the wheel's platform, if any."""
+    if not entry.torch or any(e.project == "torch" for e in listed_in(entry.variant, every)):
+        return []
+    # Given PyPI too, pip would take any newer patch release from there, which is built for CUDA.
+    shipped = load_table().shipped.find(entry.torch, config_in(entry.variant))
+    return [f"pip install 'torch=={entry.torch}.*' --index-url {shipped.index}"] if shipped else []
 
 
 def _download(entry: IndexEntry) -> str:

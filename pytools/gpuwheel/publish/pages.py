@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from gpuwheel.common.errors import UsageError
-from gpuwheel.publish.entries import IndexEntry
+from gpuwheel.publish.entries import IndexEntry, pinned_torch
 from gpuwheel.publish.variants import config_in, serves
 
 _API_VERSION = "1.1"
@@ -53,6 +53,7 @@ def read_page(page: Path) -> list[IndexEntry]:
                 size=file["size"],
                 requires_python=file.get("requires-python", ""),
                 metadata_sha256=file["core-metadata"]["sha256"],
+                torch=str(file.get("_torch") or _torch_beside(page, file["filename"])),
             )
             for file in json.loads(page.read_bytes())["files"]
             if unquote(file["url"]) == file["filename"]
@@ -62,6 +63,12 @@ def read_page(page: Path) -> list[IndexEntry]:
             f"{page} is damaged, or not gpuwheel's. Delete it, and it is made again from the "
             "wheels beside it."
         ) from error
+
+
+def _torch_beside(page: Path, filename: str) -> str:
+    """Read a wheel's torch from its metadata, since an older gpuwheel left it out of the page."""
+    metadata = page.with_name(f"{filename}.metadata")
+    return pinned_torch(metadata.read_bytes()) if metadata.is_file() else ""
 
 
 def address(entry: IndexEntry, variant: str) -> str:
@@ -84,13 +91,14 @@ def _link(entry: IndexEntry, variant: str) -> str:
 
 
 def _file(entry: IndexEntry, variant: str) -> dict[str, object]:
+    optional = {"requires-python": entry.requires_python, "_torch": entry.torch}
     return {
         "filename": entry.filename,
         "url": address(entry, variant),
         "hashes": {"sha256": entry.sha256},
         "size": entry.size,
         "core-metadata": {"sha256": entry.metadata_sha256},
-    } | ({"requires-python": entry.requires_python} if entry.requires_python else {})
+    } | {key: value for key, value in optional.items() if value}
 
 
 def _html(title: str, links: list[str]) -> str:

@@ -16,7 +16,7 @@ from gpuwheel.actions.wheel.binaries import Binary
 from gpuwheel.actions.wheel.checks import Fault, binary_faults
 from gpuwheel.actions.wheel.core_metadata import parse_metadata, required_python, requirement_faults
 from gpuwheel.actions.wheel.vendors import drivers, vendors
-from gpuwheel.catalog.table import Config
+from gpuwheel.catalog.config import Config
 from gpuwheel.common.errors import VerificationError
 from gpuwheel.common.limits import RefusedArchive
 from gpuwheel.common.safe_archives import DAMAGE, open_zip

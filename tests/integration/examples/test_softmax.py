@@ -17,15 +17,11 @@ CUDA = ["sm_80", "sm_90", "compute_90", "sm_90a"]
 ROCM = ["gfx90a:xnack-", "gfx942", "gfx1100"]
 CONFIGS = {
     "cpu": ("cpu", []),
-    "cu121": ("cuda", CUDA),
-    "cu124": ("cuda", CUDA),
-    "cu128": ("cuda", CUDA),
-    "cu130": ("cuda", CUDA),
-    "rocm5.7": ("rocm", ROCM),
-    "rocm6.1": ("rocm", ROCM),
+    **dict.fromkeys(["cu121", "cu124", "cu128", "cu130"], ("cuda", CUDA)),
+    **dict.fromkeys(["rocm5.7", "rocm6.1", "rocm7.2"], ("rocm", ROCM)),
     "xpu": ("sycl", ["spir64"]),
 }
-QUICK = ["cpu", "cu124", "rocm6.1", "xpu"]
+QUICK = ["cpu", "cu124", "rocm6.1", "rocm7.2", "xpu"]
 EACH_CONFIG = slow_except(CONFIGS, *QUICK)
 ARCH = "--arch=8.0;9.0+PTX;9.0a,gfx942,gfx1100,gfx90a:xnack-"
 

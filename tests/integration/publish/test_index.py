@@ -97,6 +97,25 @@ def test_the_front_pages_line_installs_its_variant(project, server, tmp_path):
     assert installed["gpu_ops"] == "1.0+cu124.torch2.6"
 
 
+def test_the_front_page_names_pytorchs_index_for_the_variant(project):
+    for label, torch in {"rocm6.2": "2.6", "cu128": "2.11", "cu124": "2.7", "site": "2.5"}.items():
+        make_wheel(project.folder / "new", "op", f"1+{label}", f"Requires-Dist: torch=={torch}.*")
+    project.run("index", "new", "--out=site")
+    page = project.folder / "site/index.html"
+    first = page.read_text()
+    assert re.findall(r"pip install 'torch==(\S+)' --index-url \S+/whl/([\w.]+)<br>", first) == [
+        ("2.11.*", "cu128"),
+        ("2.6.*", "rocm6.2.4"),
+    ]
+    # One page as an older gpuwheel wrote it, and one alone, as it is downloaded from a bucket.
+    old = project.folder / "site/cu128/op/index.json"
+    old.write_text(old.read_text().replace('"_torch"', '"_other"'))
+    for path in project.folder.glob("site/rocm6.2/op/op-*"):
+        path.unlink()
+    project.run("index", "dist", "--out=site")
+    assert page.read_text() == first
+
+
 def test_pip_notices_a_wheel_that_was_changed_on_the_server(project, server, tmp_path):
     make_wheel(project.folder / "site/cpu/gpu-ops", "gpu_ops", "1.0+cpu", text="changed")
     with pytest.raises(AssertionError, match="DO NOT MATCH THE HASHES"):

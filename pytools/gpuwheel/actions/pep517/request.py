@@ -21,6 +21,8 @@ class SandboxLayout:
     links: dict[str, str]
     #: Name -> settings for actions/replay/wrapper.py, with its `folder` below `{root}`.
     compilers: dict[str, dict[str, Any]]
+    #: Path below `{root}` -> the command that a program there runs, before its own arguments.
+    programs: dict[str, list[str]]
     variables: dict[str, str]
     #: The cell's torch as the catalog has it, with what the sandbox needs to know.
     torch: dict[str, Any] | None

@@ -95,6 +95,11 @@ def _add_compilers(sandbox: Sandbox, layout: SandboxLayout) -> None:
         more = {"default_env": _COMPILER_DEFAULTS, "name": name}
         write(sandbox.folder / file, json.dumps(settings | places | more))
         command = [*own_python(sandbox, "replay.wrapper"), f"{sandbox.root}/{file}"]
-        script = f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'
-        write(sandbox.folder / settings["folder"] / name, script)
+        _write_program(sandbox.folder / settings["folder"] / name, command)
+    for path, command in sandbox.filled(layout.programs).items():
+        _write_program(sandbox.folder / path, command)
     add_binutils(sandbox)
+
+
+def _write_program(path: Path, command: list[str]) -> None:
+    write(path, f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')

@@ -1,7 +1,8 @@
-"""`cc`, `c++`, `nvcc`, `hipcc` and `icpx` in the build sandbox: the real ones, with our flags."""
+"""The compilers of the build sandbox, such as `cc` and `nvcc`: the real ones, with our flags."""
 
 import json
 import os
+import re
 import sys
 import zlib
 from typing import Any
@@ -57,15 +58,16 @@ def _ask(address: str, question: Any, command: list[str], environment: dict[str,
 
 def _with_our_flags(given: list[str], settings: dict[str, Any]) -> list[str]:
     ours = list(settings["flags"])
-    is_for_device = settings["arch_flags"] and settings.get("archs_need", given[0]) in given
-    if is_for_device and not _ONE_ARCH & set(given):
+    # Some device compilers compile plain C and C++ too, unless the command matches this.
+    is_plain = not re.search(settings.get("device_commands", ""), " ".join(given))
+    if settings["arch_flags"] and not is_plain and not _ONE_ARCH & set(given):
         own, rest = known.split_archs(given)
         if settings["archs_are_requested"] or not own:
             given = settings["arch_flags"] + rest
     sources = [word for word in given if word.endswith(known.SOURCES) and not word.startswith("-")]
     if sources:
         ours += settings["source_flags"]
-    if len(sources) == 1 and "-o" in given and {"-c", "-dc"} & set(given):
+    if len(sources) == 1 and "-o" in given and {"-c", "-dc"} & set(given) and not is_plain:
         unique = os.path.abspath(sources[0]) + os.path.abspath(given[given.index("-o") + 1])
         identifier = f"{zlib.crc32(os.fsencode(unique)):x}"
         ours += [flag.replace("{id}", identifier) for flag in settings["object_flags"]]

@@ -125,6 +125,8 @@ def _check_label(binaries: list[Binary], request: FinishRequest) -> list[str]:
             f"the wheel would be labelled {request.config}, but {_listed(sdks)} compiled it, not "
             f"{request.sdk}.\n  Lock that config again: `pytools lock --refresh={request.config}`."
         )
+    if sdks and request.runtime_conflict:
+        raise VerificationError(f"{request.runtime_conflict}.\n  Choose another with --torch.")
     if request.known_archs and not (known or uses_runtime):
         raise VerificationError(
             f"the wheel would be labelled {request.config}, and has neither device code for it nor "

@@ -38,7 +38,9 @@ class FinishRequest:
     #: The device code that the binaries must hold, and the SDK that must have compiled it.
     archs: list[str]
     sdk: str | None
-    #: See gpuwheel.catalog.table.Config.
+    #: Why no device code of that SDK could run beside the cell's torch, if none could.
+    runtime_conflict: str | None
+    #: See gpuwheel.catalog.config.Config.
     vendor: str
     known_archs: list[str]
     requires: list[str]

@@ -29,7 +29,13 @@ class SourceWheelRule:
 
 def write_workspace(workspace: Path, wheel: SourceWheelRule) -> None:
     srcs = starlark.Code(f"glob({starlark.text(snapshot.PATTERNS, 1)})")
-    rule = starlark.call("source_wheel", name="wheel", srcs=srcs, **wheel.attributes())
+    # A library that the project only mentions must not fail a config that lacks it.
+    deps = [
+        "@gpuwheel//:torch" if name == "torch" else f"@gpuwheel//toolchains:{name}.mentioned"
+        for name in wheel.labels
+    ]
+    attributes = wheel.attributes() | {"deps": deps}
+    rule = starlark.call("source_wheel", name="wheel", srcs=srcs, **attributes)
     files = {"MODULE.bazel": starlark.MODULE.format(name='"project"'), "BUILD": LOAD + rule}
     for name, text in files.items():
         # Bazel reads a file again if it has been touched.

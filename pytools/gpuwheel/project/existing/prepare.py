@@ -60,6 +60,7 @@ def prepare(runs: Runs, group: str, lock: Path | None = None) -> Prepared:
     report(f"{source.given.name}: reading the project")
     libraries = mentioned_libraries(project.workspace / SNAPSHOT, project.catalog.configs.values())
     wheel = replace(wheel, labels=wheel.labels + libraries)
+    _warn_of_unlocked(project, plan_for(project, wheel), libraries)
     locker = Locker(runs, lock or project.cached_lock)
     while True:
         generate.write_workspace(project.workspace, wheel)
@@ -71,3 +72,14 @@ def prepare(runs: Runs, group: str, lock: Path | None = None) -> Prepared:
             wheel = replace(wheel, pure=False)
         else:
             return Prepared(plan, wheel, found)
+
+
+def _warn_of_unlocked(project: Project, plan: Plan, libraries: list[str]) -> None:
+    catalog = project.catalog
+    for config in (catalog.configs[name] for name in plan.archs):
+        for name in filter(config.libraries.__contains__, libraries):
+            if (sdk := config.libraries[name]["sdk"]) not in [config.name, *catalog.locked_sdks]:
+                project.store.report(
+                    f"warning: the project mentions {name}, which its {config.name} build will "
+                    f"not find. To add it, run `pytools lock --refresh={sdk}`."
+                )

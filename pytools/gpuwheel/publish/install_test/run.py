@@ -14,7 +14,8 @@ from packaging.tags import platform_tags
 from packaging.utils import parse_wheel_filename
 
 from gpuwheel.actions.wheel.binaries import matches
-from gpuwheel.catalog.table import Config
+from gpuwheel.catalog.cells import needs_pytorchs_index
+from gpuwheel.catalog.config import Config
 from gpuwheel.fetch.store import Store
 from gpuwheel.publish.install_test.disk_space import make_room_for_next_test
 from gpuwheel.publish.install_test.imports import loading_statements
@@ -68,7 +69,7 @@ class InstallTest:
             return InstallTestResult(FAILED, "it cannot be installed")
 
     def _untestable_reason(self) -> str | None:
-        if self.torch and self.config.torch_from_cuda:
+        if self.torch and needs_pytorchs_index(self.store.catalog, self.config, self.torch):
             return f"it needs a torch for {self.config.name}, and the config has no `torch-index`"
         usable = {"any", *platform_tags()}
         for wheel in self.wheels:

@@ -1,6 +1,6 @@
-"""Make a library to link against: the functions that a header names, under a SONAME.
+"""Make a library to link against: the functions that some headers name, under a SONAME.
 
-Usage: stand_in.py GCC HEADER SONAME FOLDER
+Usage: stand_in.py GCC HEADER PREFIX SONAME FOLDER [GCC_FLAG ...]
 """
 
 import re
@@ -9,20 +9,20 @@ import sys
 from pathlib import Path
 
 
-def main(gcc: str, header: str, soname: str, folder: str) -> None:
-    name = soname.partition(".")[0].removeprefix("lib")
+def main(gcc: str, header: str, prefix: str, soname: str, folder: str, *more: str) -> None:
+    name = soname.partition(".")[0]
     if not Path(header).exists():
         sys.exit(
             f"error: this config's SDK has no include/{header.rpartition('/include/')[2]}.\n"
-            f"  Add {name}'s development package to its `packages`, `archive` or `folder`."
+            f"  Add {name[3:]}'s development package to its `packages`, `archive` or `folder`."
         )
-    text = Path(header).read_text(encoding="latin-1")
+    text = "".join(path.read_text(encoding="latin-1") for path in Path(header).parent.rglob("*.h"))
     # A name that is no function does no harm, since no object refers to it.
-    functions = sorted(set(re.findall(rf"\b({name}[A-Z]\w*)\s*\(", text)))
+    functions = sorted(set(re.findall(rf"\b({prefix}\w+)\s*\(", text)))
     assembly = "".join(f".globl {f}\n.type {f},@function\n{f}: ud2\n" for f in functions)
     Path(folder).mkdir(parents=True, exist_ok=True)
     flags = ["-shared", "-nostdlib", "-s", f"-Wl,-z,noexecstack,-soname,{soname}"]
-    command = [gcc, *flags, "-xassembler", "-", "-o", f"{folder}/lib{name}.so"]
+    command = [gcc, *flags, *more, "-xassembler", "-", "-o", f"{folder}/{name}.so"]
     subprocess.run(command, input=assembly, text=True, check=True)
 
 

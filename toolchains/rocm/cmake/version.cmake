@@ -1,0 +1,21 @@
+# The version of HIP or of one of ROCm's libraries, from its header. It is linked in under their names.
+get_filename_component(name "${CMAKE_CURRENT_LIST_DIR}" NAME)
+set(headers "${CMAKE_CURRENT_LIST_DIR}/../../../include")
+file(GLOB files "${headers}/${name}/${name}?version.h*" "${headers}/${name}/version.h"
+     "${headers}/${name}/internal/${name}?version.h" "${headers}/thrust/${name}_version.hpp"
+     "${headers}/${name}/rccl.h")
+set(numbers "")
+foreach(file ${files})
+  file(STRINGS "${file}" lines REGEX "define +[A-Za-z_]*(MAJOR|MINOR|PATCH|Major|Minor|Patch) +[0-9]+")
+  foreach(line ${lines})
+    string(REGEX MATCH "[0-9]+" number "${line}")
+    list(APPEND numbers ${number})
+  endforeach()
+endforeach()
+list(JOIN numbers . PACKAGE_VERSION)
+if(NOT PACKAGE_VERSION VERSION_LESS PACKAGE_FIND_VERSION)
+  set(PACKAGE_VERSION_COMPATIBLE TRUE)
+endif()
+if(PACKAGE_VERSION VERSION_EQUAL PACKAGE_FIND_VERSION)
+  set(PACKAGE_VERSION_EXACT TRUE)
+endif()
