@@ -42,7 +42,7 @@ def _wanted(ctx):
     if not wanted:
         fail("no cell of {} can exist:\n  {}".format(ctx.label, "\n  ".join(skipped)))
     derived = {w.cell.config.name: None for w in wanted if w.cell.torch and w.cell.config.torch_from_cuda}
-    notes = ["these wheels have not been loaded against a {} torch".format(config) for config in derived]
+    notes = ["these wheels have not been loaded against the torch for {}".format(config) for config in derived]
     for line in ["skipped " + line for line in skipped] + notes:
         print(line)  # buildifier: disable=print
     return wanted

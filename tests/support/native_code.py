@@ -66,3 +66,8 @@ def registered(environment, wheel):
                 print(*sorted(bound[key].__doc__ or key for key in bound if key[0] != "_"))
         print(*sorted(operators() - before))
     """)
+
+
+def symbols(option, *libraries):
+    listing = run(binutil("nm"), "--dynamic", option, *libraries)
+    return set(re.findall(r"^[ \w]{16} [^wv] (\S+)", listing, re.MULTILINE))

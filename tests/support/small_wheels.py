@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 
 LOAD = 'load("@gpuwheel//:defs.bzl", "gpu_library", "gpu_wheel", "py_extension")\n'
 PYPROJECT = '[project]\nname = "small"\nversion = "1.0"\n'
@@ -43,6 +44,7 @@ ENDLESS = {
 }
 PRINT_ANSWER = "import small; print(small.answer)"
 
+_ENDINGS = {"cuda": "cu", "hip": "hip", "sycl": "cc"}
 _numbers = itertools.count()
 
 
@@ -67,3 +69,15 @@ def add_wheel(project, library=LIBRARY, extension=EXTENSION, wheel=WHEEL, files=
     }
     project.write(defaults | (files or {}), package)
     return f"//{package}:wheel"
+
+
+def add_user(project, source, names, language="cuda"):
+    """Adds a wheel whose one device source uses these labels of gpuwheel."""
+    deps, file = [f"@gpuwheel//:{name}" for name in names], "kernel." + _ENDINGS[language]
+    library = f'gpu_library(name = "lib", {language}_srcs = ["{file}"], deps = {deps})\n'
+    return add_wheel(project, library, files={file: source})
+
+
+def vendor_libraries(wheel):
+    needed = re.findall(r"NEEDED.*\[(.*)\]", wheel.readelf("--dynamic"))
+    return {name for name in needed if re.match("lib(cu|nv|hip|[nr]ccl|roc|MIOpen)", name)}

@@ -128,5 +128,5 @@ def _report_torch(catalog: Catalog, config: Config, torch: str) -> None:
         where = f" Their users need the torch of {shipped.index}." if shipped else ""
         report(
             f"note: PyPI's torch {torch} stands in for the one for {config.name}. These wheels "
-            f"have not been loaded against a {config.name} torch.{where}"
+            f"have not been loaded against that.{where}"
         )

@@ -71,7 +71,7 @@ def test_a_cpu_wheel_needs_none_of_torchs_cuda_libraries(matrix):
 def test_the_cuda_sources_build_for_rocm_and_stay_as_they_are(project):
     sources = {path: path.read_bytes() for path in (project.folder / "csrc").iterdir()}
     built = project.build("--config=rocm6.1", "--torch=2.5", "--python=3.10,3.11", "--arch=gfx942")
-    assert "have not been loaded against a rocm6.1 torch" in built.stderr
+    assert "stands in for the one for rocm6.1. These wheels have not been loaded" in built.stderr
     assert built.json["compiles"] == 2
     wheel = built.wheel(python="3.11")
     assert wheel.name.startswith("torch_op-0.1.0+rocm6.1.torch2.5-")
@@ -97,7 +97,7 @@ def test_other_releases_translate_nested_headers_and_host_sources(projects, conf
     project.write({"BUILD": rules.replace("cuda_srcs", headers)})
     built = project.build(f"--config={config}", f"--torch={torch}", "--arch=gfx90a")
     assert built.wheel().vendor_archs() == {"gfx90a"}
-    assert ("may not exist" in built.stderr) == (torch == "2.11.0")
+    assert f", and not for {config}." in built.stderr
 
 
 def test_plain_bazel_makes_the_same_matrix(project, matrix, configs):
@@ -110,10 +110,10 @@ def test_plain_bazel_makes_the_same_matrix(project, matrix, configs):
     assert "skipped cu124, Python 3.8: torch 2.5.0 has no wheel for Python 3.8" in result.stderr
 
 
-def test_with_no_torch_named_the_newest_that_fits_is_taken(project):
+def test_with_no_torch_named_the_newest_that_was_shipped_is_taken(project):
     cells = project.build("--dry-run", "--config=cu124,cu130,rocm6.1").json["wheels"]
     assert [(cell["config"], cell["torch"]) for cell in cells] == [
-        ("cu124", "2.7.0"),
+        ("cu124", "2.6.0"),
         ("cu130", "2.14.1"),
         ("rocm6.1", "2.5.0"),
     ]

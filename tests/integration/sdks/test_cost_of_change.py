@@ -80,11 +80,11 @@ TOY = {
         toy_toolchain = rule(implementation = _impl, attrs = TOOLCHAIN_ATTRS)
     """,
 }
-SOLVER = """
-[vendor.libraries.cusolver]
-links = ["hipsolver"]
-header = "hipsolver/internal/hipsolver-functions.h"
-since."6.0".abi = 0
+LIBRARY = """
+[vendor.libraries.rocrand]
+links = ["rocrand"]
+header = "rocrand/rocrand.h"
+since."6.0".abi = 1
 """
 
 
@@ -93,7 +93,7 @@ def checkout(projects):
     made = projects.checkout()
     made.write(TOY, "toolchains/toy")
     with (made.folder / "toolchains/rocm/sdks.toml").open("a") as table:
-        table.write(SOLVER)
+        table.write(LIBRARY)
     return made
 
 
@@ -110,13 +110,13 @@ def test_a_fourth_vendor_builds_and_is_audited(checkout, environment):
 
 
 def test_a_library_in_the_table_has_a_label_and_links(checkout):
-    library = 'gpu_library(name = "lib", srcs = ["answer.c"], deps = ["@gpuwheel//:cusolver"])\n'
+    library = 'gpu_library(name = "lib", srcs = ["answer.c"], deps = ["@gpuwheel//:rocrand"])\n'
     source = """
-        int hipsolverCreate(void** handle);
-        const char* answer(void) { void* handle; return hipsolverCreate(&handle) ? "no" : "yes"; }
+        int rocrand_get_version(int* version);
+        const char* answer(void) { int number; return rocrand_get_version(&number) ? "no" : "yes"; }
     """
     target = add_wheel(checkout, library, files={"answer.c": source})
     wheel = checkout.build(target, "--config=rocm6.1").wheel()
-    assert "[libhipsolver.so.0]" in wheel.readelf("--dynamic")
+    assert "[librocrand.so.1]" in wheel.readelf("--dynamic")
     unused = add_wheel(checkout, library.replace("srcs =", 'cuda_srcs = ["kernel.cu"], srcs ='))
     checkout.run("bazel", "build", "--nobuild", "--config=cu124", unused)

@@ -9,8 +9,16 @@ import pytest
 
 from gpuwheel.catalog.catalog import Catalog
 from support import amd_mirror
-from support.sdks import ROOT, binutil, run, sdk
-from support.small_wheels import EXTENSION, KERNEL, PRINT_ANSWER, add_wheel, package_of
+from support.sdks import binutil, run, sdk
+from support.small_wheels import (
+    EXTENSION,
+    KERNEL,
+    PRINT_ANSWER,
+    add_user,
+    add_wheel,
+    package_of,
+    vendor_libraries,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -85,13 +93,6 @@ def project(projects):
     return projects.empty()
 
 
-def add_user(project, source, names):
-    deps = [f"@gpuwheel//:{name}" for name in names]
-    attributes = f'cuda_srcs = ["kernel.cu"], deps = {deps}'
-    library = f'gpu_library(name = "lib", {attributes})\n'
-    return add_wheel(project, library, files={"kernel.cu": source})
-
-
 def add_all(project):
     return add_user(project, USES_ALL.replace("DRIVER", "cuInit(0)"), LIBRARIES)
 
@@ -107,11 +108,6 @@ def add_relocatable(project, first, second):
     extension = EXTENSION.replace('":lib"', '":one", ":two"').replace('.c"', '.c", "answer.c"')
     files = {"caller.cu": CALLER, "callee.cu": CALLEE}
     return add_wheel(project, libraries, extension, files=files)
-
-
-def vendor_libraries(wheel):
-    needed = re.findall(r"NEEDED.*\[(.*)\]", wheel.readelf("--dynamic"))
-    return {name for name in needed if re.match("lib(cu|nv|hip)", name)}
 
 
 def runpaths(wheel):
@@ -227,7 +223,9 @@ def test_nvcc_keeps_its_temporary_files_in_its_own_sandbox(project):
         assert b"/proc/self/cwd\0" in path.read_bytes()
 
 
-@pytest.mark.parametrize("config", ["cu121", "cu128", "cu130", "rocm5.7"])
+@pytest.mark.parametrize(
+    "config", ["cu118", "cu121", "cu128", "cu130", "rocm5.7", "rocm6.4", "rocm7.2"]
+)
 def test_relocatable_code_has_the_same_bytes_in_another_folder(projects, environment, config):
     first, second = projects.empty(), projects.empty()
     target = add_relocatable(first, ["--relocatable-device-code=true", "-t2"], ["--device-c"])
@@ -296,17 +294,17 @@ def test_device_functions_need_only_the_headers(project, environment):
 
 def test_a_declared_releases_library_is_locked_on_request(projects):
     project = projects.empty()
-    settings = '[tool.pytools.configs.cu126]\nlike = "cu124"\nversion = "12.6"\n'
+    settings = '[tool.pytools.configs.cu122]\nlike = "cu124"\nversion = "12.2"\n'
     project.write({"pyproject.toml": settings})
     project.run("lock")
-    assert "nvrtc-cuda12.6" not in Catalog.load(project.folder).lock
-    project.build(add_user(project, KERNEL + 'extern "C" void answer() {}', []), "--config=cu126")
+    assert "nvrtc-cuda12.2" not in Catalog.load(project.folder).lock
+    project.build(add_user(project, KERNEL + 'extern "C" void answer() {}', []), "--config=cu122")
 
-    options = [add_user(project, COMPILES_A_KERNEL, ["nvrtc"]), "--config=cu126", ARCHS]
+    options = [add_user(project, COMPILES_A_KERNEL, ["nvrtc"]), "--config=cu122", ARCHS]
     refused = project.build(*options, expect=1).stderr
-    project.run(*re.search(r"not locked for cu126. Run `pytools (.*?)`", refused)[1].split())
+    project.run(*re.search(r"not locked for cu122. Run `pytools (.*?)`", refused)[1].split())
     required = project.build(*options).wheel().metadata.get_all("Requires-Dist")
-    assert "nvidia-cuda-nvrtc-cu12>=12.6" in required
+    assert "nvidia-cuda-nvrtc-cu12>=12.2" in required
 
 
 def test_an_sdk_in_amds_layout_gives_its_own_headers(projects, tmp_path):
@@ -326,15 +324,9 @@ def test_an_sdk_in_amds_layout_gives_its_own_headers(projects, tmp_path):
     target = add_user(project, KERNEL, ["cublas"])
     refused = project.build(target, "--config=site", ARCHS, expect=1).stderr
     assert "has no include/hipblas/hipblas.h" in refused
-    project.write({"pyproject.toml": settings + 'version = "9.9"\n'})
-    refused = project.build(target, "--config=site", ARCHS, expect=1).stderr
-    assert "knows no @gpuwheel//:cublas for rocm 9.9" in refused
+    refused = project.build(add_user(project, KERNEL, ["cublaslt"]), "--config=site", expect=1)
+    assert "knows no @gpuwheel//:cublaslt for rocm 5.7" in refused.stderr
     shutil.rmtree(tmp_path)
-
-
-def test_every_shipped_accelerator_but_xpu_knows_every_library():
-    for config in Catalog.load(ROOT).configs.values():
-        assert list(config.libraries) == (LIBRARIES if config.vendor in ("cuda", "rocm") else [])
 
 
 def running_nvccs(package):

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from support.native_code import symbols
 from support.sdks import binutil, run, sdk
 
 pytestmark = pytest.mark.slow
@@ -14,11 +15,6 @@ BUILD = ["//wheels:exllamav2", "--torch=2.5.0", "--arch=8.0,gfx90a,gfx1100"]
 @pytest.fixture(scope="module")
 def built(projects):
     return projects.checkout().build(*BUILD, "--config=rocm6.1,cu124")
-
-
-def symbols(option, *libraries):
-    listing = run(binutil("nm"), "--dynamic", option, *libraries)
-    return set(re.findall(r"^[ \w]{16} [^wv] (\S+)", listing, re.MULTILINE))
 
 
 def test_the_rocm_wheel_holds_code_for_each_architecture(built):
