@@ -76,7 +76,7 @@ def test_a_mistake_in_the_variable_of_another_vendor_is_no_error():
 @pytest.mark.parametrize(
     ("lists", "message"),
     [
-        ({"config": "cu142"}, "Did you mean 'cu124'?\n  Available: cpu, cu121"),
+        ({"config": "cu142"}, "Did you mean 'cu124'?\n  Available: cpu, cu118"),
         ({"python": "3.1"}, "quote it"),
         ({"python": "3.6"}, "unknown Python '3.6'"),
         ({"python": "3.41"}, "Did you mean '3.14'?"),
@@ -85,7 +85,7 @@ def test_a_mistake_in_the_variable_of_another_vendor_is_no_error():
         ({"torch": "2.5.0+cu124"}, "give torch as 2.5.0"),
         ({"arch": "native"}, "must not depend on the GPU"),
         ({"config": "rocm6.1", "arch": "gfx09a"}, "Did you mean 'gfx90a'?"),
-        ({"config": "cu130", "arch": "7.0"}, "Use one of cu121, cu124, cu128"),
+        ({"config": "cu130", "arch": "7.0"}, "Use one of cu118, cu121, cu124"),
         ({"config": "rocm6.1", "arch": "gfx90a gfx90a:xnack-"}, "cannot be in one wheel"),
         ({"config": "rocm6.1", "arch": "gfx1100:xnack-"}, "unknown architecture"),
     ],

@@ -24,7 +24,7 @@ echo "${COMPREPLY[*]}"
         ("do", "doctor"),
         ("build --com", "--compile-commands"),
         ("build --config rocm5", "rocm5.7 rocm5.6"),
-        ("build --config = cu12", "cu121 cu124 cu128"),
+        ("build --config = cu12", "cu121 cu124 cu126 cu128 cu129"),
         ("build --config = cpu,x", "cpu,xpu"),
         ("build --config = xpu --python = 3.14", "3.14 3.14t"),
         ("test --torch 2.5", "2.5.0"),

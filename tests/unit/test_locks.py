@@ -24,7 +24,7 @@ FORMAT_1 = """{"format": 1, "sdks": {
 
 def test_the_shipped_lock_holds_exactly_what_the_table_names():
     catalog = Catalog.load(ROOT)
-    named = {recipe.pins for name, recipe in catalog.table.recipes.items() if name != "rocm5.6"}
+    named = {recipe.pins for recipe in catalog.table.recipes.values() if not recipe.addresses}
     named |= {f"{kind}-{v}" for kind, versions in catalog.table.releases.items() for v in versions}
     named |= {source.release for source in catalog.sources.values() if source.release}
     named |= {*catalog.table.upstream_wheels, "torch==2.6.0"}  # the latter for //wheels:torch_stack

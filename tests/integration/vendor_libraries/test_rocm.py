@@ -18,22 +18,20 @@ CONFIGS = {
     for name, each in load_table().configs.items()
     if each.vendor == "rocm" and not each.vendor_layout
 }
-#: Label -> the headers that users include, and a call.
-LIBRARIES = {
-    "cublas": (["hipblas/hipblas.h"], "hipblasCreate(0)"),
-    "cublaslt": (["hipblaslt/hipblaslt.h", "hipblaslt/hipblaslt-ext.hpp"], "hipblasLtCreate(0)"),
-    "cufft": (["hipfft/hipfft.h", "hipfft/hipfftXt.h"], "hipfftCreate(0)"),
-    "curand": (
-        [f"{n}rand/{n}rand{end}" for n in ("hip", "roc") for end in (".h", ".hpp", "_kernel.h")],
-        "hiprandGetVersion(0)",
-    ),
-    "cusolver": (["hipsolver/hipsolver.h"], "hipsolverDnCreate(0)"),
-    "cusparse": (["hipsparse/hipsparse.h"], "hipsparseXcoo2csr(0, 0, 0, 0, 0, {})"),
-    "miopen": (["miopen/miopen.h"], "miopenCreate(0)"),
-    "nccl": (["rccl/rccl.h"], "ncclGetVersion(0)"),
-    "nvrtc": (["hip/hiprtc.h"], "hiprtcVersion(0, 0)"),
-    "rocblas": (["rocblas/rocblas.h"], "rocblas_create_handle(0)"),
+CALLS = {
+    "cublas": "hipblasCreate(0)",
+    "cublaslt": "hipblasLtCreate(0)",
+    "cufft": "hipfftCreate(0)",
+    "curand": "hiprandGetVersion(0)",
+    "cusolver": "hipsolverDnCreate(0)",
+    "cusparse": "hipsparseXcoo2csr(0, 0, 0, 0, 0, {})",
+    "miopen": "miopenCreate(0)",
+    "nccl": "ncclGetVersion(0)",
+    "nvrtc": "hiprtcVersion(0, 0)",
+    "rocblas": "rocblas_create_handle(0)",
 }
+#: Headers for other platforms, for a plugin of RCCL, and those that only another header includes.
+NOT_FOR_USERS = r"nvcc|hip_cpu|nccl_net|hiprand_(kernel_)?(hcc|rocm)|_impl|export_internals"
 SONAMES = {
     "rocm5.7": "hipblas.1 hiprand.1 hiprtc.5 hipsolver.0 hipsparse.0",
     "rocm6.1": "hipblas.2 hiprand.1 hiprtc.6 hipsolver.0 hipsparse.1",
@@ -59,8 +57,12 @@ def add_hip(project, source, names):
 @pytest.mark.parametrize("config", CONFIGS)
 def test_every_librarys_headers_compile_and_a_call_links(project, config):
     names = [name for name in CONFIGS[config].libraries if name != "cuda_driver"]
-    source = "".join(f"#include <{header}>\n" for name in names for header in LIBRARIES[name][0])
-    calls = "".join(f"(void){LIBRARIES[name][1]};" for name in names)
+    folder = sdk(CONFIGS[config].library_headers) / "include"
+    headers = [CONFIGS[config].libraries[name]["header"] for name in names]
+    others = [str(path.relative_to(folder)) for path in sorted(folder.glob("*/*.h*"))]
+    headers += [each for each in others if not re.search(f"{NOT_FOR_USERS}|^thrust/", each)]
+    source = "".join(f"#include <{header}>\n" for header in headers)
+    calls = "".join(f"(void){CALLS[name]};" for name in names)
     source += f'extern "C" const char* answer() {{ {calls} return 0; }}'
     target = add_hip(project, textwrap.dedent(TEMPLATES) + source, names)
     wheel = project.build(target, f"--config={config}", "--arch=gfx90a").wheel()
