@@ -1,5 +1,8 @@
 """The SDK as a project's own build expects it. rules/sandbox.bzl has the fields."""
 
+load("//toolchains:device.bzl", "host_program")
+load("//toolchains:providers.bzl", "HostInfo")
+
 visibility("private")
 
 _HOME = "{root}/toolkit"
@@ -7,7 +10,6 @@ _HOME = "{root}/toolkit"
 def _variables(archs):
     homes = {name: _HOME for name in ["CMPLR_ROOT", "ONEAPI_ROOT", "SYCL_HOME"]}
     return homes | {
-        # IntelSYCL's CMake package runs a program that is linked to the runtime.
         "LD_LIBRARY_PATH": "{root}/sycl-runtime",
         "TORCH_XPU_ARCH_LIST": ",".join([arch for arch in archs if arch != "spir64"]),
         "USE_XPU": "1",
@@ -24,18 +26,36 @@ def _compilers(host, flags, _archs):
     }
     return {"icpx": icpx, "icx": icpx | {"command": ["{root}/inputs/sdk/bin/icx"]}}
 
+def _loadable_runtime(ctx):
+    """Returns a runtime on which a program starts only if it calls nothing of SYCL's.
+
+    IntelSYCL's CMake package runs such a program, and the SDK's own runtime is a stub for links.
+    """
+    host, library = ctx.attr._host[HostInfo], ctx.actions.declare_file(ctx.label.name + ".runtime/libsycl.so.8")
+    source = ctx.actions.declare_file("runtime.c", sibling = library)
+    ctx.actions.write(source, "void __sycl_register_lib(void* p) {}\nvoid __sycl_unregister_lib(void* p) {}\n")
+    ctx.actions.run(
+        arguments = ["-shared", "-fPIC", "-nostdlib", source.path, "-o", library.path],
+        executable = host_program(host, "gcc"),
+        inputs = [host.sdk, source],
+        mnemonic = "LibraryStub",
+        outputs = [library],
+        toolchain = None,
+    )
+    return library
+
 def sycl_sandbox(ctx):
     return struct(
         compilers = _compilers,
         folders = {"include": "toolkit/include", "lib": "toolkit/lib"},
         layout = [
-            ["sycl-runtime/libsycl.so.8", "sdk/runtime/libsycl.so"],
+            ["sycl-runtime/libsycl.so.8", "libsycl.so.8"],
             ["toolkit/include", "sdk/include"],
             ["toolkit/lib", "sdk/runtime"],
             ["toolkit/lib/cmake/mkl/MKLConfig.cmake", "MKLConfig.cmake"],
         ],
         links = {},
-        more_inputs = {"MKLConfig.cmake": ctx.file._mkl_package} | {"ocloc": ocloc for ocloc in ctx.files.ocloc},
+        more_inputs = {"MKLConfig.cmake": ctx.file._mkl_package, "libsycl.so.8": _loadable_runtime(ctx)} | {"ocloc": ocloc for ocloc in ctx.files.ocloc},
         programs = lambda _archs: {},
         variables = _variables,
     )

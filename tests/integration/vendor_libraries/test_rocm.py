@@ -60,6 +60,7 @@ def test_every_librarys_headers_compile_and_a_call_links(project, config):
     folder = sdk(CONFIGS[config].library_headers) / "include"
     headers = [CONFIGS[config].libraries[name]["header"] for name in names]
     others = [str(path.relative_to(folder)) for path in sorted(folder.glob("*/*.h*"))]
+    others.sort(key=lambda name: "hipfftMp" in name)  # It wants hipfftXt.h before it.
     headers += [each for each in others if not re.search(f"{NOT_FOR_USERS}|^thrust/", each)]
     source = "".join(f"#include <{header}>\n" for header in headers)
     calls = "".join(f"(void){CALLS[name]};" for name in names)
