@@ -45,7 +45,8 @@ def find_wheel(requirement: str, python: str, network: Network) -> Package:
 
 def find_installable(pin: str, accepted: list[tuple[str, str]], network: Network) -> Package:
     """Pin a release's wheel with the first accepted Python and ABI tag, for the build sandbox."""
-    candidates = sorted(_candidates(pin, network), key=lambda candidate: candidate.link.filename)
+    candidates = _candidates(pin, network, local_versions="+" in pin)
+    candidates.sort(key=lambda candidate: candidate.link.filename)
     for wanted in accepted:
         for candidate in candidates:
             for tag in _linux_tags(candidate):
