@@ -57,6 +57,7 @@ def _backend(ctx, cell, wheels):
         "conda": _conda(ctx, cell.config),
         "python": ctx.toolchains[INTERPRETER].folder,
         "requirements": ctx.attr.locked_requirements[LockedInfo].folder,
+        "whole-torch": ctx.attr.locked_whole_torch[LockedInfo].folder if cell.torch_toolchain else None,
     }
     libraries = native_code(ctx.attr.deps).libraries.to_list()
     layout, files = describe_sandbox(ctx, cell.torch_toolchain, sdks, libraries, has_conda = bool(ctx.attr.conda))
@@ -134,11 +135,14 @@ def _source_build_impl(ctx):
     backend = _backend(ctx, cell, wheels)
     ran = run_backend(ctx, backend)
     output = _assemble(ctx, cell, code, ran.built.wheel, ran.built.round if ctx.attr.extensions else None)
+
+    # The whole torch only answers questions, and a wheel must not change when another cell has it locked.
+    built_with = [file for file in backend.files if file != ctx.attr.locked_whole_torch[LockedInfo].folder]
     return [
         CellInfo(**(structs.to_dict(cell) | {
             "editor": depset(transitive = [cell.editor, recorded_editor_files(ctx, cell, accelerator_of(ctx))]),
             "inspection": [ran.inspection.round],
-            "provenance": provenance(depset(backend.files, transitive = [code.inputs]), ctx.files.srcs, backend.wheels),
+            "provenance": provenance(depset(built_with, transitive = [code.inputs]), ctx.files.srcs, backend.wheels),
             "rounds": _round_groups(ctx, ran, wheels, cell.torch_toolchain),
         })),
         DefaultInfo(files = depset([output])),
@@ -155,6 +159,7 @@ source_build = rule(
         "extensions": attr.label_list(aspects = [native_code_aspect]),
         "locked_conda": attr.label_list(providers = [LockedInfo], mandatory = True),
         "locked_requirements": attr.label(providers = [LockedInfo], mandatory = True),
+        "locked_whole_torch": attr.label(providers = [LockedInfo], mandatory = True),
         "pure": attr.bool(),
         "srcs": attr.label_list(allow_empty = False, allow_files = True),
         "version": attr.string(),

@@ -44,6 +44,7 @@ def source_wheel(
 
     # pytools/gpuwheel/catalog/build_inputs.py names the lock's entries alike.
     locked_entry(name = name + ".requirements", entry = "build-requires {} {{python}}".format(label), **inner)
+    locked_entry(name = name + ".whole_torch", entry = "whole-torch {} {{python}} {{torch}}".format(label), **inner)
     conda_entry = "conda " + ", ".join(sorted(conda))
     locked_entry(name = name + ".conda", entry = conda_entry, **inner)
     locked_entry(name = name + ".conda_of_config", entry = conda_entry + " for {config}", **inner)
@@ -57,6 +58,7 @@ def source_wheel(
         extensions = extensions,
         locked_conda = [name + ".conda_of_config", name + ".conda"],
         locked_requirements = name + ".requirements",
+        locked_whole_torch = name + ".whole_torch",
         pure = pure,
         version = version,
         wheel_label = label,

@@ -59,6 +59,30 @@ def lock_build_inputs(store: Store, path: Path, wanted: dict[str, list[str]]) ->
     write_lock(path, read_lock(path) | resolved)
 
 
+def lock_whole_torch(store: Store, path: Path, entry: str, afresh: bool = False) -> None:
+    """Pin a whole torch, and give the same pins to the lock's other wheels that have that torch.
+
+    They share one SDK. Unless `afresh`, pins that any lock has for it are taken as they are.
+    """
+    catalog, whole = store.catalog, build_inputs.whole_torch_of(entry)
+    assert whole
+    python, build = whole
+    known = [pins for e, pins in catalog.lock.items() if build_inputs.whole_torch_of(e) == whole]
+    if known and not afresh:
+        pins = known[-1]
+    elif store.network.offline:
+        raise FetchError(
+            f"the build needs the whole torch {build} for Python {python}, which must be locked, "
+            "and is offline.\n  Run `pytools fetch` with the same options while online."
+        )
+    else:
+        network = store.network.at(catalog.index_of(build))
+        pins = Pins(tuple(solver.solve_torch(build, catalog.pythons[python], network)))
+    locked = read_lock(path)
+    sharing = [each for each in locked if build_inputs.whole_torch_of(each) == whole]
+    write_lock(path, locked | dict.fromkeys([*sharing, entry], pins))
+
+
 def _pin_conda(entry: str, specs: list[str], store: Store) -> dict[str, Pins]:
     """Pin conda specs once for every config, or for this one if they bring a CUDA release."""
     # conda would otherwise take the newest CUDA.

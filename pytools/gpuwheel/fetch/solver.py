@@ -19,8 +19,21 @@ _NO_TORCH = "torch; sys_platform == 'none'\n"
 
 def solve(requirements: Sequence[str], python: Python, network: Network) -> list[Package]:
     """Pin a wheel for each requirement, and for all that those require."""
+    what = f"the build requirements {', '.join(requirements)}"
+    return _solve(what, requirements, _NO_TORCH, python, network)
+
+
+def solve_torch(build: str, python: Python, network: Network) -> list[Package]:
+    """Pin the wheel of a torch build, and one for all that it requires."""
+    # `==2.5.0` would prefer a 2.5.0+cpu from any of pip's other indexes.
+    return _solve(f"the whole torch {build}", [f"torch==={build}"], "", python, network)
+
+
+def _solve(
+    what: str, requirements: Sequence[str], overrides: str, python: Python, network: Network
+) -> list[Package]:
     with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "overrides.txt").write_text(_NO_TORCH, encoding="utf-8")
+        Path(scratch, "overrides.txt").write_text(overrides, encoding="utf-8")
         Path(scratch, "wanted.txt").write_text("\n".join(requirements), encoding="utf-8")
         command = ["pip", "compile", "wanted.txt", "--quiet", "--overrides=overrides.txt"]
         command += ["--no-header", "--no-annotate", "--only-binary=:all:"]
@@ -29,8 +42,8 @@ def solve(requirements: Sequence[str], python: Python, network: Network) -> list
         done = run_uv(command, Path(scratch), network)
     if done.returncode:
         raise FetchError(
-            f"cannot lock the build requirements {', '.join(requirements)} for Python "
-            f"{python.name}. Each must have a wheel.\n{without_credentials(done.stderr).rstrip()}"
+            f"cannot lock {what} for Python {python.name}. Each package must have a wheel.\n"
+            + without_credentials(done.stderr).rstrip()
         )
     return [
         pypi.find_installable(pin, python.accepted_tags, network)

@@ -26,10 +26,15 @@ def lock_project(
     project: Project, patterns: Sequence[str], upstreams: Sequence[str], refresh: Sequence[str]
 ) -> list[str]:
     """Pin what no lock holds and what `refresh` names, and return the entries' names."""
-    kinds = {build_inputs.REQUIREMENTS, build_inputs.CONDA}
-    sdks = entries_to_lock(project, upstreams, [name for name in refresh if name not in kinds])
+    kinds = set(build_inputs.KINDS)
+    wholes = [name for name in refresh if build_inputs.whole_torch_of(name)]
+    others = [name for name in refresh if name not in (*kinds, *wholes)]
+    sdks = entries_to_lock(project, upstreams, others)
     if sdks:
         resolve.lock(project.store, project.own_lock, sdks)
+    for entry in wholes:
+        _lock_named_whole_torch(project.reloaded(), entry)
+    sdks += wholes
     if not (project.source or _may_need_more(project, patterns)):
         return sdks
     before = read_lock(project.own_lock)
@@ -48,6 +53,17 @@ def lock_project(
         raise
     after = read_lock(project.own_lock)
     return sdks + [entry for entry, pins in after.items() if before.get(entry) != pins]
+
+
+def _lock_named_whole_torch(project: Project, entry: str) -> None:
+    """Pin a whole torch that no inspection need have asked for, since those compile nothing."""
+    python, build = build_inputs.whole_torch_of(entry) or ("", "")
+    if python not in project.catalog.pythons:
+        raise unknown("Python", python, project.catalog.pythons)
+    if build not in project.catalog.torches:
+        raise unknown("torch", build, project.catalog.torches)
+    project.store.report(f"{entry}: resolving")
+    resolve.lock_whole_torch(project.store, project.own_lock, entry, afresh=True)
 
 
 def _may_need_more(project: Project, patterns: Sequence[str]) -> bool:

@@ -21,6 +21,7 @@ from gpuwheel.actions.pep517.interpreter import site_packages
 from gpuwheel.actions.pep517.overlay import write
 from gpuwheel.actions.pep517.request import BuildRequest
 from gpuwheel.actions.pep517.system import injected_code, own_python
+from gpuwheel.actions.pep517.torch_package import unanswered_question
 from gpuwheel.actions.pep517.tree import copy_project
 from gpuwheel.actions.replay.session import SessionLog, SessionSettings
 from gpuwheel.common.errors import BuildError, UsageError
@@ -36,6 +37,13 @@ class MissingRequirements(Exception):
     """The environment lacks build requirements, so the build cannot go on."""
 
     missing: list[str]
+
+
+@dataclass
+class NeedsWholeTorch(Exception):
+    """The build has asked something that the stand-in torch cannot answer, so its run is void."""
+
+    question: str
 
 
 @dataclass(frozen=True)
@@ -125,6 +133,8 @@ class Backend:
         with _live_output(self._request.live_output) as live:
             place, variables = str(self.project.relative_to(folder)), self._environment.variables
             code, output = sandbox.run([*through, *command], variables, place, live)
+        if question := unanswered_question(sandbox):
+            raise NeedsWholeTorch(question)
         fields = json.loads(result.read_text(encoding="utf-8")) if result.exists() else {}
         # A package that the project does not declare is installed once its import has failed.
         needed = requirements.requirement_for(fields.get("missing_module"))

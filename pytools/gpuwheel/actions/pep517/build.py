@@ -9,12 +9,18 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from gpuwheel.actions.pep517 import requirements
-from gpuwheel.actions.pep517.backend import Backend, HookResult, MissingRequirements
+from gpuwheel.actions.pep517.backend import (
+    Backend,
+    HookResult,
+    MissingRequirements,
+    NeedsWholeTorch,
+)
 from gpuwheel.actions.pep517.device_check import NoDeviceCode, check_built
 from gpuwheel.actions.pep517.environment import BuildEnvironment
 from gpuwheel.actions.pep517.request import BuildRequest
 from gpuwheel.actions.pep517.round import Round
 from gpuwheel.actions.pep517.system import scratch_beside
+from gpuwheel.actions.pep517.torch_package import has_whole_torch
 from gpuwheel.actions.pep517.variables import job_count
 from gpuwheel.actions.replay.session import SessionSettings
 from gpuwheel.actions.wheel.core_metadata import check_installable, parse_metadata
@@ -44,6 +50,8 @@ def _build(environment: BuildEnvironment, request: BuildRequest) -> None:
     except MissingRequirements as needs:
         missing = [text for text in needs.missing if not requirements.is_torch(text)]
         result = replace(result, missing=missing, wants_torch=missing != needs.missing)
+    except NeedsWholeTorch as needs:
+        result = replace(result, asks_whole_torch=needs.question)
     if request.mode == "build":
         result.check_ready()
         for warning in result.warnings:
@@ -62,7 +70,8 @@ def _run(
 ) -> Round:
     backend.check_requirements()
     # Only a setup.py imports packages that it has not declared.
-    if request.mode == "inspect" and not backend.is_setuptools:
+    knows_requirements = request.mode == "inspect" and not backend.is_setuptools
+    if knows_requirements and (not request.torch or has_whole_torch(environment.sandbox)):
         return result
     earlier = [read_record(Round, path) for path in request.earlier]
     rules = SessionSettings(
@@ -72,6 +81,8 @@ def _run(
         jobs=job_count(request),
     )
     call = backend.build_wheel(rules)
+    if knows_requirements:  # It has run only to show whether it needs the whole torch.
+        return result
     result = replace(result, log=call.log, warnings=environment.warnings)
     if call.log.deferred and call.failed and not request.has_extensions:
         # It may have run a program made of placeholders. The next round has the real one.

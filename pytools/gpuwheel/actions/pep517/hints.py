@@ -18,19 +18,17 @@ _SUPPLY_IT = (
 )
 _FOR_FETCH_CONTENT = " For FetchContent, CMAKE_ARGS takes -DFETCHCONTENT_SOURCE_DIR_<NAME>=FOLDER."
 
-_TORCH = (
-    "A build gets torch's headers, cpp_extension and facts about the platform, and cannot "
-    "compute with torch."
-)
 _FROM_CONDA = "If a package of conda-forge has it, add that to `conda`."
 _PROGRAM = f"It cannot find the program {{}}. {_FROM_CONDA}"
 _PACKAGE = f"It cannot find the package {{}}. {_FROM_CONDA}"
 #: A pattern in the failure -> the fix, in which {} stands for the pattern's group.
 _HINTS = {
-    r"that gpuwheel gives to builds|No module named 'torch\.": _TORCH,
+    r"Found no NVIDIA driver|No HIP GPUs are available|only a real GPU has": "It wants a GPU, "
+    "which builds do not have. If the project has a switch for that step, set it through `env`.",
     r"(?:CUDA|ROCM)_HOME environment variable is not set": "It needs a GPU SDK that this config "
     "lacks. Choose another with --config.",
-    r"No module named '?([\w.]+)": "Add the package that has the module {} to `build-requires`.",
+    r"No module named '?(?!torch\.)([\w.]+)": "Add the package that has the module {} to "
+    "`build-requires`.",
     r":\d+: fatal error: '?(\S+?)(?:: No such file|' file not found)": (
         "It cannot find the header {}. If that is the project's own, check that it is among the "
         f"sources, submodules included. {_FROM_CONDA}"

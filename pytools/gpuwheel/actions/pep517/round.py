@@ -20,6 +20,8 @@ class Round:
     missing_conda: list[str] = field(default_factory=list)
     #: Whether it imports or requires a torch that it was not given.
     wants_torch: bool = False
+    #: What it has asked of the stand-in torch that only the whole torch can answer.
+    asks_whole_torch: str | None = None
     #: Whether it was taken for a pure project, and is none.
     is_not_pure: bool = False
     log: SessionLog = field(default_factory=SessionLog)
@@ -33,7 +35,8 @@ class Round:
     @property
     def is_ready(self) -> bool:
         """Whether the project had all that it needs."""
-        return not (self.missing or self.missing_conda or self.wants_torch or self.is_not_pure)
+        lacks = self.missing or self.missing_conda or self.wants_torch or self.asks_whole_torch
+        return not (lacks or self.is_not_pure)
 
     @property
     def units(self) -> list[Unit]:
@@ -49,6 +52,16 @@ class Round:
             raise UsageError(
                 f"{label} was built as a pure project, and has native code.\n"
                 "  Remove its `pure`, or for a project with no BUILD file, set --way=general."
+            )
+        if self.asks_whole_torch and self.torch:
+            cell = f"--config={self.config} --python={self.python}"
+            # pytools/gpuwheel/catalog/build_inputs.py names the lock's entries alike.
+            entry = f"whole-torch {label} {self.python} {self.torch}"
+            raise FetchError(
+                f"the build of {label} asks for {self.asks_whole_torch}, so it needs the whole "
+                f"torch {self.torch}, which the lock does not hold.\n"
+                f"  Run `pytools lock {label} {cell} --torch={self.torch.partition('+')[0]}`.\n"
+                f"  If the build asks only after it has compiled, add `--refresh='{entry}'`."
             )
         if missing := ", ".join(self.missing + self.missing_conda):
             config = f"--config={self.config} " if self.missing_conda else ""

@@ -1,39 +1,83 @@
-"""Install the stand-in torch, with the facts that it reports and its CMake package."""
+"""Install a build's torch, with the facts that it reports and its CMake package."""
 
 import json
 import re
 from pathlib import Path
 from typing import Any
 
-from gpuwheel.actions.pep517.overlay import overlay, write
+from gpuwheel.actions.pep517.overlay import open_folder, overlay, write
 from gpuwheel.actions.pep517.sandbox import Sandbox
 
 _INJECTED = Path(__file__).with_name("injected")
 _PYBIND11_TAGS = ("PYBIND11_COMPILER_TYPE", "PYBIND11_STDLIB", "PYBIND11_BUILD_ABI")
+_UNANSWERED = "unanswered"
 
 
 def add_torch(sandbox: Sandbox, torch: dict[str, Any], archs: list[str], site: Path) -> None:
+    """Install the stand-in, or the whole torch if that is among the sandbox's inputs."""
     package = site / "torch"
     # The layout has put together its headers and libraries.
     overlay(sandbox.folder / "torch", package)
-    write(package / "__init__.py", _injected_file("torch.py"))
-    write(package / "stand_in.py", _injected_file("stand_in.py"))
-    tags = dict(define.split("=") for define in torch["pybind11_defines"])
-    version = f"{torch['version'].partition('+')[0]}+{torch['label']}"
+    whole = _add_whole_torch(sandbox, site) if has_whole_torch(sandbox) else None
+    write(package / "__init__.py", _injected_file("whole.py" if whole else "torch.py"))
+    for name in ("answers.py", "callers.py", "stand_in.py"):
+        write(package / name, _injected_file(name))
+    release, _, own_label = torch["version"].partition("+")
+    version = f"{release}+{torch['label']}"
     platform = {
         "archs": archs,
         "backend": _backend(torch),
         "devices": _devices(archs),
+        "is_derived": not own_label,
         "pins": _nvidia_pins(package / "METADATA"),
+        "release": [int(number) for number in re.findall(r"\d+", release)[:2]],
+        "unanswered": f"{sandbox.root}/{_UNANSWERED}",
         "version": {"__version__": version, "cuda": None, "hip": None} | torch["reports"],
         "warnings": f"{sandbox.root}/warnings",
-        "_C": {"_GLIBCXX_USE_CXX11_ABI": torch["cxx11_abi"]}
-        | {f"_{name}": tags.get(name, "").strip('"') or None for name in _PYBIND11_TAGS},
+        "whole": whole,
+        "_C": {"_GLIBCXX_USE_CXX11_ABI": torch["cxx11_abi"]} | _pybind11_tags(package, torch),
     }
     write(package / "platform.json", json.dumps(platform))
     metadata = f"Metadata-Version: 2.1\nName: torch\nVersion: {version}\n"
     write(site / f"torch-{version}.dist-info/METADATA", metadata)
     _add_cmake_package(package / "share/cmake/Torch", torch)
+
+
+def has_whole_torch(sandbox: Sandbox) -> bool:
+    return (sandbox.folder / "inputs/whole-torch").exists()
+
+
+def unanswered_question(sandbox: Sandbox) -> str | None:
+    """Return the first thing that the build has asked of the stand-in in vain, if any."""
+    path = sandbox.folder / _UNANSWERED
+    return path.read_text(encoding="utf-8").partition("\n")[0] if path.exists() else None
+
+
+def _add_whole_torch(sandbox: Sandbox, site: Path) -> str:
+    """Install the real release and its requirements apart, and return the package's folder."""
+    prefix = sandbox.folder / "whole-torch"
+    # Its libraries find their requirements' by relative paths, some of them in the prefix's lib.
+    packages = prefix / "lib" / site.parent.name / "site-packages"
+    for entry in sorted((sandbox.folder / "inputs/whole-torch/pypi").iterdir()):
+        if entry.suffix == ".data":
+            for part in entry.iterdir():
+                if part.name in ("data", "platlib", "purelib"):
+                    overlay(part, prefix if part.name == "data" else packages)
+        elif not entry.match("torch-*.dist-info"):
+            overlay(entry, packages / entry.name)
+    open_folder(packages / "torch/lib")
+    # It comes last on the path, so the project's own requirements win over torch's.
+    folder = f"{sandbox.root}/{packages.relative_to(sandbox.folder)}"
+    write(site / "whole-torch.pth", f"{folder}\n")
+    return f"{folder}/torch"
+
+
+def _pybind11_tags(package: Path, torch: dict[str, Any]) -> dict[str, str | None]:
+    """Return the tags that torch._C has. They left it when cpp_extension stopped reading them."""
+    if "_PYBIND11_" not in (package / "utils/cpp_extension.py").read_text(encoding="utf-8"):
+        return {}
+    tags = dict(define.split("=") for define in torch["pybind11_defines"])
+    return {f"_{name}": tags.get(name, "").strip('"') or None for name in _PYBIND11_TAGS}
 
 
 def _injected_file(name: str) -> str:
@@ -62,8 +106,15 @@ def _device(arch: str) -> dict[str, object]:
     """Describe a GPU. sm_90a has the capability 9.0, and so has gfx90a."""
     cuda = re.fullmatch(r"sm_(\d+)(\d)\w?", arch)
     match = cuda or re.match(r"gfx(\d+)([0-9a-f])[0-9a-f]", arch)
-    major, minor = (int(match[1]), int(match[2], 16)) if match else (0, 0)
-    return {"name": arch, "gcnArchName": arch, "major": major, "minor": minor}
+    if not match:
+        return {"name": arch}
+    return {
+        "name": arch,
+        "gcnArchName": arch,
+        "major": int(match[1]),
+        "minor": int(match[2], 16),
+        "warp_size": 64 if arch.startswith("gfx9") else 32,
+    }
 
 
 def _add_cmake_package(folder: Path, torch: dict[str, Any]) -> None:

@@ -27,8 +27,36 @@ class Locker:
     def build(self, plan: Plan, group: str) -> list[RoundOutput]:
         while True:
             found = self.runs.rounds(plan, group)
-            if not self._lock_what_lacks([each.round for each in found]):
+            rounds = [each.round for each in found]
+            if not any([self._lock_what_lacks(rounds), self.lock_whole_torches(rounds)]):
                 return found
+
+    def lock_whole_torches(self, rounds: list[Round]) -> bool:
+        """Lock the whole torch for each round that needs it, and return whether any does."""
+        asking = {
+            build_inputs.whole_torch_entry(found.label, found.python, found.torch): found
+            for found in rounds
+            if found.asks_whole_torch and found.torch
+        }
+        for entry, found in asking.items():
+            from gpuwheel.fetch import resolve  # slow to import
+
+            project = self.runs.project
+            if entry in project.catalog.lock:  # It would be asked for again and again.
+                raise FetchError(f"the build did not get the locked '{entry}'.")
+            name = project.given.name if project.source else found.label
+            project.store.report(
+                f"{name}: its build asks for {found.asks_whole_torch}, so locking the whole torch "
+                f"{found.torch} for Python {found.python}"
+            )
+            resolve.lock_whole_torch(project.store, self.lock, entry)
+            self._reload()
+        return bool(asking)
+
+    def _reload(self) -> None:
+        runs = self.runs
+        runs.project = runs.project.reloaded()
+        runs.bazel = runs.bazel.with_catalog(runs.project.catalog)
 
     def _lock_what_lacks(self, rounds: list[Round]) -> bool:
         wanted: dict[str, list[str]] = {}
@@ -48,11 +76,9 @@ class Locker:
             self._check(new)
             from gpuwheel.fetch import resolve  # slow to import
 
-            runs = self.runs
-            resolve.lock_build_inputs(runs.project.store, self.lock, new)
+            resolve.lock_build_inputs(self.runs.project.store, self.lock, new)
             self.locked |= new
-            runs.project = runs.project.reloaded()
-            runs.bazel = runs.bazel.with_catalog(runs.project.catalog)
+            self._reload()
         return bool(new)
 
     def _check(self, new: dict[str, list[str]]) -> None:

@@ -7,6 +7,7 @@ from gpuwheel.bazel.events import round_group
 from gpuwheel.common.console import Report
 from gpuwheel.common.words import counted, listed
 from gpuwheel.project.plan import Plan
+from gpuwheel.project.recording.requirements import Locker
 from gpuwheel.project.recording.store import Recordings
 from gpuwheel.project.runs import RoundOutput, Runs
 
@@ -30,9 +31,22 @@ def record(runs: Runs, plan: Plan, recordings: Recordings, first: list[RoundOutp
             sources = {unit.name for each in ready for unit in each.units}
             if sources:
                 runs.project.store.report(f"building {counted(len(sources), 'source file')}")
-            found = runs.rounds(plan, round_group(depth, number + 1))
+            found = _later_round(runs, plan, round_group(depth, number + 1))
     recordings.finish()
     _report(last, runs.project.store.report)
+
+
+def _later_round(runs: Runs, plan: Plan, group: str) -> list[RoundOutput]:
+    """Run a round in which a build may get further than before, and turn out to need more of torch.
+
+    Only a project with no BUILD file has a lock that a build may add to.
+    """
+    found = runs.rounds(plan, group)
+    if runs.project.source:
+        locker = Locker(runs, runs.project.cached_lock)
+        if locker.lock_whole_torches([each.round for each in found]):
+            return runs.rounds(plan, group)
+    return found
 
 
 def _report(rounds: list[Round], report: Report) -> None:

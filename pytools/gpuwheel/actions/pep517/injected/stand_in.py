@@ -1,26 +1,23 @@
-"""Decide what happens when a build asks the stand-in torch for a name that it lacks.
+"""Note each question that the stand-in torch cannot answer.
 
-The name can be imported, and using it is an error. A build may instead be testing whether torch has
-the name. The stand-in cannot know that, so the user is warned of the answer that it gave.
+A run that leaves a note is thrown away, and the build runs again with the whole torch. A name that
+is imported and never used is no question, unless the build could catch the import's failure.
 """
 
 from __future__ import annotations
 
-import ast
-import json
-import os
 import sys
 from importlib.machinery import ModuleSpec
-from types import FrameType, ModuleType
+from types import ModuleType
 from typing import Any, NoReturn
 
-HERE = os.path.dirname(__file__)
-with open(os.path.join(HERE, "platform.json"), encoding="utf-8") as _stream:
-    PLATFORM = json.load(_stream)
+from .answers import PLATFORM
+from .callers import is_importlib, is_standard_library, may_catch_import_error
 
-_GUESS = (
-    "the build tested whether torch has {}. The torch that gpuwheel gives to builds does not know, "
-    "and said {}. Check that the wheel has what depends on that."
+_OPERATORS = "add and floordiv lshift matmul mod mul or pow rshift sub truediv xor"
+_PROTOCOLS = (
+    "abs bool call contains enter eq exit float format fspath ge getitem gt hash index "
+    "instancecheck int invert iter le len lt mro_entries ne neg pos repr setitem str subclasscheck"
 )
 
 
@@ -29,21 +26,61 @@ class StandIn(ModuleType):
 
     def __getattr__(self, member: str) -> Any:
         name, caller = f"{self.__name__}.{member}", sys._getframe(1)
-        if not member.startswith("__") and not _is_importlib(caller) and not _is_torch(caller):
-            # The user sees this only if the build goes on, and so has caught the error.
-            _warn(_GUESS.format(name, "no"))
+        # `inspect` and `warnings` look for such names in every module.
+        is_routine = member.startswith("__") and is_standard_library(caller)
+        if is_routine or is_importlib(caller):
+            raise AttributeError(name)
         _refuse(name)
+
+    @property
+    def __dict__(self) -> Any:  # type: ignore[override]
+        if not is_standard_library(sys._getframe(1)):
+            _note(f"the names in {self.__name__}")
+        return vars(ModuleType)["__dict__"].__get__(self)
+
+    def __dir__(self) -> NoReturn:
+        _refuse(f"the names in {self.__name__}")
 
 
 class _Placeholder(StandIn):
     """The object that an unknown name is imported as, be it a module, function or constant."""
 
     def _use(self, *_: Any, **__: Any) -> NoReturn:
-        _warn(f"the build tried to use {self.__name__}, which gpuwheel's torch for builds lacks.")
         _refuse(self.__name__)
 
-    __bool__ = __call__ = __eq__ = __getitem__ = __iter__ = __mro_entries__ = __str__ = _use
-    __hash__ = StandIn.__hash__
+    # `isinstance` asks for this.
+    __class__ = property(_use)
+
+
+for _name in [*_PROTOCOLS.split(), *(r + each for each in _OPERATORS.split() for r in ("", "r"))]:
+    setattr(_Placeholder, f"__{_name}__", _Placeholder._use)
+
+
+class PartialText(str):
+    """A text of which only a part is known. It answers `in` for that part and for absent ones."""
+
+    _source: str
+    _absent: list[str]
+
+    def __new__(cls, source: str, known: str, absent: list[str]) -> PartialText:
+        text = super().__new__(cls, known)
+        text._source, text._absent = source, absent
+        return text
+
+    def __contains__(self, part: Any) -> bool:
+        is_known = super().__contains__(part)
+        if not is_known and part not in self._absent:
+            _note(self._source)
+        return is_known
+
+    def __getattribute__(self, member: str) -> Any:
+        if not member.startswith("_"):
+            _note(self._source)
+        return super().__getattribute__(member)
+
+    def __str__(self) -> str:
+        _note(self._source)
+        return super().__str__()
 
 
 class PlaceholderFinder:
@@ -52,13 +89,8 @@ class PlaceholderFinder:
     def find_spec(self, name: str, *_: Any, **__: Any) -> ModuleSpec | None:
         if not isinstance(sys.modules.get(name.rpartition(".")[0]), StandIn):
             return None
-        caller = sys._getframe(1)
-        while caller.f_back and _is_importlib(caller):
-            caller = caller.f_back
-        if not _is_plain_import(caller):
-            if _is_torch(caller):
-                return None
-            _warn(_GUESS.format(name, "yes"))
+        if may_catch_import_error(sys._getframe(1)):
+            _note(name)
         return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
@@ -69,31 +101,11 @@ class PlaceholderFinder:
 
 
 def _refuse(name: str) -> NoReturn:
-    raise AttributeError(f"{name} is not in the torch that gpuwheel gives to builds")
+    _note(name)
+    raise AttributeError(f"the stand-in torch lacks {name}, so the build needs the whole torch")
 
 
-def _warn(text: str) -> None:
-    with open(PLATFORM["warnings"], "a", encoding="utf-8") as stream:
-        stream.write(f"{text}\n")
-
-
-def _is_importlib(frame: FrameType) -> bool:
-    return "importlib" in frame.f_code.co_filename
-
-
-def _is_torch(frame: FrameType) -> bool:
-    return frame.f_code.co_filename.startswith(HERE + os.sep)
-
-
-def _is_plain_import(frame: FrameType) -> bool:
-    """Tell whether the frame is at an import statement that no `try` or `with` guards."""
-    try:
-        # setuptools runs setup.py as a string, so its code names no file.
-        with open(frame.f_globals["__file__"], "rb") as stream:
-            nodes = list(ast.walk(ast.parse(stream.read())))
-    except (KeyError, OSError, SyntaxError):
-        return False
-    guards = [node for node in nodes if isinstance(node, (ast.Try, ast.With))]
-    guarded = {inner for guard in guards for part in guard.body for inner in ast.walk(part)}
-    imports = [node for node in nodes if isinstance(node, (ast.Import, ast.ImportFrom))]
-    return any(node.lineno == frame.f_lineno and node not in guarded for node in imports)
+def _note(question: str) -> None:
+    # A file, since the build may catch any error, or ask from a subprocess.
+    with open(PLATFORM["unanswered"], "a", encoding="utf-8") as stream:
+        stream.write(f"{question}\n")
