@@ -141,7 +141,8 @@ class Catalog:
         ]
         for entry in filter(build_inputs.is_build_input, self.lock):
             packages = tuple(sorted(self.lock[entry].packages))
-            sdks.append(Sdk(build_inputs.sdk_name(entry), build_inputs.recipe(entry), packages))
+            recipe = build_inputs.recipe(entry, self.index_of)
+            sdks.append(Sdk(build_inputs.sdk_name(entry), recipe, packages))
         return {sdk.name: sdk for sdk in sdks}
 
     def index_of(self, release: str) -> dict[str, str]:
