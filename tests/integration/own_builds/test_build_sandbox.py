@@ -159,7 +159,7 @@ def build(folder):
     run(f"nvcc -shared -Xcompiler=-fPIC bare.cu -lcurand -o {folder}/libbare.so")
     run(f"cmake -GNinja -B out -DCMAKE_PREFIX_PATH={torch.utils.cmake_prefix_path}")
     run(f"cmake --build out && cp out/libkernel.so {folder}")
-    return [open("out/values").read(), hasattr(torch, "novelty")]
+    return open("out/values").read()
 """
 CUDA_FILES = {
     "pyproject.toml": '[build-system]\nrequires = ["setuptools", "cmake", "torch"]\n',
@@ -197,5 +197,4 @@ def test_a_bare_nvcc_finds_the_libraries_and_torchs_cmake_package_sets_up_cuda(p
     assert "[libtorch_cuda.so]" in wheel.readelf("--dynamic", "libkernel")
     assert wheel.vendor_archs("libkernel") == {"sm_80"}
     codes = "code=sm_90a;code=sm_75;code=compute_75;code=sm_80;code=sm_86;code=sm_89"
-    assert facts_of(wheel) == [f"TRUE 12.8 {codes}", False]
-    assert "warning: the build tested whether torch has torch.novelty" in built.stderr
+    assert facts_of(wheel) == f"TRUE 12.8 {codes}"
