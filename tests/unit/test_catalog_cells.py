@@ -27,11 +27,11 @@ def choose(config, python, release=cells.DEFAULT_TORCH):
         ("cu128", "3.12", "2.11.0"),
         ("cu129", "3.12", "2.13.0"),
         ("cu130", "3.12", "2.14.1"),
-        ("rocm5.7", "3.11", "2.3.1"),
+        ("rocm5.7", "3.11", "2.3.0"),
         ("rocm6.1", "3.12", "2.5.0"),
-        ("rocm6.4", "3.12", "2.9.1"),
+        ("rocm6.4", "3.12", "2.9.0"),
         ("rocm7.2", "3.12", "2.14.1"),
-        ("xpu", "3.12", "2.12.1"),
+        ("xpu", "3.12", "2.12.0"),
         # No shipped pair has these Pythons.
         ("cu128", "3.8", "2.4.0"),
         ("rocm6.1", "3.14", None),
@@ -82,7 +82,7 @@ def test_every_shipped_pair_fits_but_for_another_abi_or_sycl_runtime():
     }
     assert 'torch-index = "https://download.pytorch.org/whl/cu126"' in refused["2.6.0", "cu126"]
     on_xpu = [b for b in CATALOG.torches if not choose("xpu", "3.11", b).conflict]
-    assert on_xpu == ["2.11.0", "2.12.1"]
+    assert on_xpu == ["2.11.0", "2.12.0"]
 
 
 def test_the_shipped_table_agrees_with_pypis_builds():

@@ -34,16 +34,16 @@ KERNEL = """
 #: Each locked torch, with shipped platforms that between them cover every config.
 PAIRS = {
     "2.1.0": "cu118",
-    "2.3.1": "rocm5.7",
+    "2.3.0": "rocm5.7",
     "2.4.0": "cu121",
     "2.5.0": "rocm6.1",
     "2.6.0": "cu124",
     "2.7.0": "cu118",
     "2.8.0": "rocm6.4",
-    "2.9.1": "cu129",
+    "2.9.0": "cu129",
     "2.10.0": "cu130",
     "2.11.0": "cu128",
-    "2.12.1": "cu132",
+    "2.12.0": "cu132",
     "2.13.0": "cu126",
     "2.14.1": "rocm7.2",
 }
