@@ -116,7 +116,7 @@ def needs_pytorchs_index(catalog: Catalog, config: Config, build: str) -> bool:
 
 def config_for_bundled_torch(config: Config) -> str:
     """Return the config whose torch a bundle holds. One that has no torch takes the CPU's."""
-    return "cpu" if config.lacks_torch else config.name
+    return "cpu" if config.bundles_cpu_torch else config.name
 
 
 def manylinux_conflicts(config: Config) -> dict[str, str]:

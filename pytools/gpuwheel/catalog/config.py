@@ -65,7 +65,7 @@ class Config:
     libraries: dict[str, Entry]
 
     @property
-    def lacks_torch(self) -> bool:
+    def bundles_cpu_torch(self) -> bool:
         """Whether a bundle under it takes the CPU's torch, until the project names an index."""
         return self.torch_pins_runtime and not self.torch_index
 

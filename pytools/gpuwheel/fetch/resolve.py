@@ -7,9 +7,10 @@ from pathlib import Path
 from gpuwheel.catalog import build_inputs
 from gpuwheel.catalog.lock import Pins, read_lock, write_lock
 from gpuwheel.catalog.recipe import Wants
+from gpuwheel.catalog.release import name_mismatch, sdk_mismatch
 from gpuwheel.catalog.upstream import is_release
 from gpuwheel.common.console import Report
-from gpuwheel.common.errors import FetchError
+from gpuwheel.common.errors import FetchError, UsageError
 from gpuwheel.common.paths import cache_dir
 from gpuwheel.fetch import apt, conda, debian, git, github, pypi, solver, torch, url
 from gpuwheel.fetch.downloads import download_all
@@ -37,7 +38,18 @@ def lock(store: Store, path: Path, names: Iterable[str]) -> None:
             resolved[name] = _pin_torch(name, wants, sources, report)
         else:
             resolved[name] = _with_file_hashes(name, _pin(wants, sources), store)
+    _check_releases(store, resolved)
     write_lock(path, read_lock(path) | resolved)
+
+
+def _check_releases(store: Store, resolved: dict[str, Pins]) -> None:
+    """Fetch each config's newly pinned SDK, and refuse one of another release."""
+    catalog = replace(store.catalog, lock=store.catalog.lock | resolved)
+    for name, config in catalog.configs.items():
+        if name in catalog.table.recipes and catalog.table.recipes[name].pins in resolved:
+            pinned = replace(store, catalog=catalog)
+            if fault := name_mismatch(config) or sdk_mismatch(config, pinned.fetch(name)):
+                raise UsageError(fault)
 
 
 def lock_build_inputs(store: Store, path: Path, wanted: dict[str, list[str]]) -> None:

@@ -126,7 +126,7 @@ def _requests(
         for name in _configs_of(project, user)
     ]
     if target.uses_torch and users:
-        fits = [name for name in configs if not project.catalog.configs[name].lacks_torch]
+        fits = [name for name in configs if not project.catalog.configs[name].bundles_cpu_torch]
         configs = [name if name in fits else supported[0] for name in configs]
     settings = project.settings
     torch = settings.torch or tuple(user.torch for user in users if user.torch)

@@ -6,6 +6,7 @@ import tarfile
 import pytest
 
 from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.catalog.lock import read_lock, write_lock
 from gpuwheel.common.paths import cache_dir
 from support import amd_mirror
 from support.file_server import serving
@@ -69,7 +70,9 @@ def test_amds_repository_is_locked_and_labelled_by_what_it_holds(declare, server
     assert (
         "Run `pytools lock --config=rocm5.6`" in project.build("--config=rocm5.6", expect=3).stderr
     )
-    project.run("lock", "--config=rocm5.6,rocm5.7")
+    refused = project.run("lock", "--config=rocm5.6", expect=2).stderr
+    assert "the SDK of rocm5.6 is of the release 5.7, and not 5.6" in refused
+    project.run("lock", "--config=rocm5.7")
     assert "127.0.0.1" not in (project.folder / "pytools.lock").read_text()
 
     wheel = project.build("--config=rocm5.7", ARCH).wheel()
@@ -80,6 +83,9 @@ def test_amds_repository_is_locked_and_labelled_by_what_it_holds(declare, server
     assert "rocm-llvm.deb" in fetched
     assert f"{amd_mirror.UNNEEDED}.deb" not in fetched
 
+    # An earlier gpuwheel locked such an SDK.
+    lock = read_lock(project.folder / "pytools.lock")
+    write_lock(project.folder / "pytools.lock", lock | {"rocm5.6": lock["rocm5.7"]})
     refused = project.build("--config=rocm5.6", ARCH, expect=4).stderr
     assert "would be labelled rocm5.6, but rocm 5.7 compiled it" in refused
 
@@ -136,10 +142,6 @@ conda = ["cuda-version 12.6.*", "cuda-nvcc-impl"]
 [tool.pytools.configs.cu126]
 like = "cu124"
 version = "12.6"
-[tool.pytools.configs.rootless]
-like = "cu124"
-archive = "{server.address}/cuda.tar"
-sha256 = "{amd_mirror.sha256(archive)}"
 """
     project = declare("softmax", settings)
     project.run("lock")
@@ -149,4 +151,6 @@ sha256 = "{amd_mirror.sha256(archive)}"
     newer = built.wheel(config="cu126").metadata
     assert newer["Version"] == "0.1.0+cu126"
     assert "nvidia-cuda-runtime-cu12>=12.6" in newer.get_all("Requires-Dist")
-    assert "Check the config's `root`" in project.build("--config=rootless", expect=3).stderr
+    pyproject = (project.folder / "pyproject.toml").read_text()
+    project.write({"pyproject.toml": pyproject.replace('root = "cuda-*"', "")})
+    assert "Check the config's `root`" in project.run("lock", "--refresh=packed", expect=3).stderr
