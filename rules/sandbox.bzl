@@ -144,6 +144,7 @@ def describe_sandbox(ctx, torch, sdks, libraries, has_conda):
         "needs_full_sandbox": _needs_full_sandbox(ctx),
         "programs": vendor.programs(archs) if vendor else {},
         "torch": structs.to_dict(TORCHES[ctx.attr._torch[BuildSettingInfo].value]) | {
+            "defines": torch.defines + torch.device_defines,
             "label": config.name,
             "libraries": config.torch_libraries,
             "reports": config.torch_reports,

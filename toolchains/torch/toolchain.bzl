@@ -41,6 +41,7 @@ def _torch_toolchain_impl(ctx):
     derived = derived_torch(ctx, config) if config.torch_from_cuda else None
     return [platform_common.ToolchainInfo(
         cc_info = cc_common.merge_cc_infos(cc_infos = ([derived.cc_info] if derived else []) + [own]),
+        defines = build["defines"],
         derived = derived,
         device_defines = build["device_defines"],
         header_folders = [ctx.file.sdk.path + "/" + folder for folder in HEADER_FOLDERS],

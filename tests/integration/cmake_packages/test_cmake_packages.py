@@ -105,6 +105,46 @@ def test_hip_as_cxx_with_a_library(build, config, compiler):
 
 
 @pytest.mark.slow
+def test_torchs_package_sets_up_hip(build):
+    lines = """
+        find_package(Torch REQUIRED)
+        find_package(Torch REQUIRED)
+        set(facts ${PYTORCH_FOUND_HIP} ${ROCM_VERSION_DEV_INT} ${PYTORCH_ROCM_ARCH})
+        if(NOT facts STREQUAL "TRUE;70200;gfx950")
+          message(FATAL_ERROR "${facts}")
+        endif()
+        target_link_libraries(small PRIVATE ${TORCH_LIBRARIES})
+    """
+    source = f"""
+        #include <c10/hip/HIPStream.h>
+        #include <hipblas/hipblas.h>
+        static_assert(USE_ROCM && __HIP_NO_HALF_OPERATORS__ && TORCH_HIP_VERSION == 702);
+        int f() {{ return hipblasSetStream(0, c10::hip::getCurrentHIPStream()); }}
+        {HIP}
+    """
+    options = ["--config=rocm7.2", "--torch=2.11", "--arch=gfx950"]
+    wheel = build("CXX HIP", lines, "k.hip", source, *options).wheel()
+    assert wheel.vendor_archs() == {"gfx950"}
+    assert all(f"[lib{name}.so" in wheel.readelf("--dynamic") for name in ("c10_hip", "hipblas"))
+
+
+@pytest.mark.slow
+def test_torchs_package_sets_up_sycl(build):
+    lines = """
+        find_package(Torch REQUIRED)
+        find_package(Torch REQUIRED)
+        if(NOT PYTORCH_FOUND_XPU OR NOT SYCL_COMPILER_VERSION EQUAL 20250302)
+          message(FATAL_ERROR "no XPU")
+        endif()
+        target_link_libraries(small PRIVATE ${TORCH_LIBRARIES})
+    """
+    source = "#include <c10/xpu/XPUStream.h>\n" + ANSWER
+    source += "void f() { c10::xpu::getCurrentXPUStream().queue().wait(); }\n"
+    wheel = build("CXX", lines, "host.cpp", source, "--config=xpu", "--torch=2.11").wheel()
+    assert all(f"[lib{name}.so" in wheel.readelf("--dynamic") for name in ("c10_xpu", "sycl"))
+
+
+@pytest.mark.slow
 def test_intel_sycl_with_icx_opencl_and_onemkl(build, environment):
     lines = """
         find_package(IntelSYCL REQUIRED)

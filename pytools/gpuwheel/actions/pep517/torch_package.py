@@ -119,11 +119,14 @@ def _device(arch: str) -> dict[str, object]:
 
 def _add_cmake_package(folder: Path, torch: dict[str, Any]) -> None:
     text = _injected_file("TorchConfig.cmake")
+    if torch["libraries"]:
+        text += "\n" + _injected_file(f"torch-{_backend(torch)}.cmake")
     for name, value in {
-        "BACKEND": _backend(torch),
         "CXX_STANDARD": torch["cxx_standard"],
+        "DEFINES": " ".join(torch["defines"]),
         "LIBRARIES": " ".join(["c10", "torch_cpu", *torch["libraries"]]),
         "STRING_ABI": int(torch["cxx11_abi"]),
+        "XPU_VERSION": torch["reports"].get("xpu"),
     }.items():
         text = text.replace(f"@{name}@", str(value))
     write(folder / "TorchConfig.cmake", text)
