@@ -72,6 +72,7 @@ gpu_wheel(
     configs = [
         "cu124",
         "rocm6.1",
+        "rocm7.2",
     ],
     metadata_files = ["@exllamav2//:LICENSE"],
     pyproject = "exllamav2/pyproject.toml",

@@ -41,6 +41,13 @@ def test_torch_scatter_builds_for_three_pythons_with_every_compile_replayed(
         assert count_passed(torch_environment.run("-m", "pytest", "-q", tests)) > 200
 
 
+def test_torch_scatter_builds_for_rocm_7_and_its_default_torch(scatter):
+    built = scatter.build(scatter.path, "--config=rocm7.2", "--arch=gfx950")
+    assert NOT_REPLAYED not in built.stderr
+    assert built.wheel().entry["torch"] == "2.14.1"
+    assert built.wheel().vendor_archs("_segment_csr_cuda.so") == {"gfx950"}
+
+
 def test_torch_scatters_wheel_is_as_setuptools_own(scatter, torch_environment, tmp_path):
     ours = scatter.build(scatter.path, TORCH).wheel()
     with tarfile.open(scatter.path) as tar:

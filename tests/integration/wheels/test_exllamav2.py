@@ -23,6 +23,13 @@ def test_the_rocm_wheel_holds_code_for_each_architecture(built):
     assert wheel.vendor_archs() == {"gfx90a", "gfx1100"}
 
 
+def test_it_builds_for_rocm_7(projects):
+    cell = ["--config=rocm7.2", "--torch=2.11", "--arch=gfx950,gfx1201"]
+    wheel = projects.checkout().build("//wheels:exllamav2", *cell).wheel()
+    assert wheel.vendor_archs() == {"gfx950", "gfx1201"}
+    assert "[libhipblas.so.3]" in wheel.readelf("--dynamic")
+
+
 def test_the_rocm_wheel_needs_only_python_torch_and_rocm(built):
     with built.wheel(config="rocm6.1").extension() as path:
         undefined = symbols("--undefined-only", path)

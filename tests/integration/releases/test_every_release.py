@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.catalog.table import load_table
 from support.environments import Environment
 
@@ -32,9 +33,11 @@ def test_each_listed_python_gets_a_wheel_that_runs(softmax, python, tmp_path):
 
 
 def check_torch(project, torch, folder):
-    """Builds for every config that fits that torch, and runs each wheel beside it."""
-    built = project.build("--config=cpu,cu121,cu124,cu128,cu130", f"--torch={torch}", "--arch=9.0")
-    assert len(built.wheels) >= 2
+    """Builds for the first and last CUDA of PyPI's major version, and runs each wheel there."""
+    major = Catalog.load(project.folder).torches[torch].cuda[:2]
+    configs = {"12": "cpu,cu121,cu129", "13": "cpu,cu130,cu132"}[major]
+    built = project.build(f"--config={configs}", f"--torch={torch}", "--arch=9.0")
+    assert len(built.wheels) == 3
     # Its own download cache too, since each torch takes gigabytes.
     environment = Environment(folder / "env").install(f"torch=={torch}", "numpy<2", "--no-cache")
     try:
@@ -51,10 +54,10 @@ def test_each_listed_torch_gets_wheels_that_run(torch_op, torch, tmp_path):
 
 
 def test_a_torch_that_the_project_locks(torch_op, tmp_path):
-    assert "pytools lock --torch=2.8.0" in torch_op.build("--torch=2.8.0", expect=3).stderr
-    torch_op.run("lock", "--torch=2.8.0")
-    facts = json.loads((torch_op.folder / "pytools.lock").read_text())["sdks"]["torch-2.8.0"][
+    assert "pytools lock --torch=2.7.1" in torch_op.build("--torch=2.7.1", expect=3).stderr
+    torch_op.run("lock", "--torch=2.7.1")
+    facts = json.loads((torch_op.folder / "pytools.lock").read_text())["sdks"]["torch-2.7.1"][
         "torch"
     ]
-    assert (facts["cuda"], facts["cxx11_abi"]) == ("12.8", True)
-    check_torch(torch_op, "2.8.0", tmp_path)
+    assert (facts["cuda"], facts["cxx11_abi"]) == ("12.6", True)
+    check_torch(torch_op, "2.7.1", tmp_path)
