@@ -21,7 +21,7 @@ def run_beside_torch(folder, script, config, release, python):
     """Returns the script's process, and the first question that the stand-in could not answer."""
     backend, reports, archs = PLATFORMS[config]
     torch = {"version": release, "label": config, "reports": reports, "pybind11_defines": []}
-    torch |= {"cxx11_abi": False, "cxx_standard": 17}
+    torch |= {"cxx11_abi": False, "cxx_standard": 17, "defines": []}
     torch["libraries"] = [f"c10_{backend}", f"torch_{backend}"] if backend else []
     overlay(sdk(f"torch-{release}"), folder / "torch")
     sandbox = Sandbox(folder, None, [])

@@ -204,14 +204,14 @@ def test_an_interrupt_exits_130_and_stops_the_compilers(project):
 
 def test_configs_lists_what_can_be_built(project):
     offer = project.run("configs", "--json").json
-    assert (
-        " ".join(c["name"] for c in offer["configs"])
-        == "cpu cu121 cu124 cu128 cu130 rocm5.7 rocm6.1 rocm5.6 xpu"
-    )
+    cuda = "cu118 cu121 cu124 cu126 cu128 cu129 cu130 cu132"
+    rocm = "rocm5.7 rocm6.1 rocm6.4 rocm7.2"
+    declared = "rocm5.6 rocm6.2 rocm6.3 rocm7.0 rocm7.1"
+    assert " ".join(c["name"] for c in offer["configs"]) == f"cpu {cuda} {rocm} {declared} xpu"
     assert " ".join(offer["pythons"]) == "3.7 3.8 3.9 3.10 3.11 3.12 3.13 3.14 3.14t"
     fits = {torch["version"]: torch["configs"] for torch in offer["torches"]}
-    assert " ".join(fits) == "2.1.0 2.4.0 2.5.0 2.6.0 2.7.0 2.11.0 2.14.1"
-    assert fits["2.11.0"] == ["cpu", "cu130", "rocm5.7", "rocm6.1"]
+    assert list(fits) == ["2.1.0", *(f"2.{minor}.0" for minor in range(3, 14)), "2.14.1"]
+    assert " ".join(fits["2.11.0"]) == f"cpu cu126 cu128 cu129 cu130 cu132 {rocm} xpu"
     assert re.search(r"^cu124 +nvcc 12\.4 +sm_75", project.run("configs").stdout, re.M)
 
 
