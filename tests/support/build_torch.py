@@ -12,6 +12,7 @@ from support.sdks import sdk
 PLATFORMS = {
     "cpu": ("", {}, []),
     "cu124": ("cuda", {"cuda": "12.4"}, ["sm_75", "sm_90", "compute_90"]),
+    "cu121": ("cuda", {"cuda": "12.1"}, ["sm_90"]),
     "rocm6.1": ("hip", {"hip": "6.1.0", "rocm": "6.1.0"}, ["gfx90a"]),
     "xpu": ("xpu", {}, ["spir64"]),
 }
@@ -21,7 +22,7 @@ def run_beside_torch(folder, script, config, release, python):
     """Returns the script's process, and the first question that the stand-in could not answer."""
     backend, reports, archs = PLATFORMS[config]
     torch = {"version": release, "label": config, "reports": reports, "pybind11_defines": []}
-    torch |= {"cxx11_abi": False, "cxx_standard": 17, "defines": []}
+    torch |= {"cxx11_abi": False, "cxx_standard": 17, "cuda": "12.4", "defines": []}
     torch["libraries"] = [f"c10_{backend}", f"torch_{backend}"] if backend else []
     overlay(sdk(f"torch-{release}"), folder / "torch")
     sandbox = Sandbox(folder, None, [])

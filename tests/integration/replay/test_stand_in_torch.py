@@ -43,11 +43,21 @@ def test_it_reports_its_own_platform_and_no_other(build, config, expected):
     assert (done.stdout.strip(), done.stderr, question) == (expected, "", None)
 
 
-def test_it_reports_the_nccl_and_cudnn_of_its_release(build):
-    done, _ = build(
-        "import torch; print(torch.cuda.nccl.version(), torch.backends.cudnn.version())"
-    )
-    assert done.stdout == "(2, 21, 5) 90100\n"
+@pytest.mark.parametrize("config", ["cu124", "cu121"])
+def test_it_reports_the_nccl_and_cudnn_of_pypis_build_and_warns_for_another(
+    build, config, tmp_path
+):
+    script = "import torch; print(torch.cuda.nccl.version(), torch.backends.cudnn.version())"
+    assert build(script, config)[0].stdout == "(2, 21, 5) 90100\n"
+    assert (tmp_path / "warnings").exists() == (config == "cu121")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("config", "is_xpu"), [("xpu", True), ("rocm6.1", False)])
+def test_it_reports_xccl_only_for_xpu(build, config, is_xpu):
+    script = "import torch; print(torch._C._has_xpu, torch.distributed.is_xccl_available())"
+    done, question = build(script, config, "2.11.0")
+    assert (done.stdout, question) == (f"{is_xpu} {is_xpu}\n", None)
 
 
 @pytest.mark.parametrize("release", slow_except(load_table().releases["torch"], "2.5.0"))

@@ -30,6 +30,7 @@ def add_torch(sandbox: Sandbox, torch: dict[str, Any], archs: list[str], site: P
         "devices": _devices(archs),
         "is_derived": not own_label,
         "pins": _nvidia_pins(package / "METADATA"),
+        "pins_cuda": torch["cuda"],
         "release": [int(number) for number in re.findall(r"\d+", release)[:2]],
         "unanswered": f"{sandbox.root}/{_UNANSWERED}",
         "version": {"__version__": version, "cuda": None, "hip": None} | torch["reports"],

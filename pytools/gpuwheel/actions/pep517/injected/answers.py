@@ -27,12 +27,16 @@ def always(value: object) -> Any:
 _NO, _YES = always(False), always(True)
 
 
+def _warn(text: str) -> None:
+    with open(PLATFORM["warnings"], "a", encoding="utf-8") as stream:
+        stream.write(f"{text}\n")
+
+
 def _unknown(what: str) -> NoReturn:
     """Refuse a question that the whole torch cannot answer either."""
     text = f"the build asked torch for {what}"
     # The user sees this only if the build goes on, and so has caught the error.
-    with open(PLATFORM["warnings"], "a", encoding="utf-8") as stream:
-        stream.write(f"{text}, got an error, and went on.\n")
+    _warn(f"{text}, got an error, and went on.")
     raise AttributeError(text)
 
 
@@ -98,8 +102,18 @@ def _is_bf16_supported(including_emulation: bool = True) -> bool:
 
 def _library_version(name: str, of_pin: Any) -> dict[str, Any]:
     """Return the `version` of NCCL or cuDNN, or nothing if the whole torch has to be asked."""
+
+    def pinned() -> Any:
+        version = of_pin(*PLATFORM["pins"][name][:3])
+        if PLATFORM["pins_cuda"] != PLATFORM["version"]["cuda"]:
+            _warn(
+                f"the build asked torch for the version of {name}, and got {version}, that of its "
+                f"CUDA {PLATFORM['pins_cuda']} build. A `torch-index` gives the config's own."
+            )
+        return version
+
     if BACKEND == "cuda" and name in PLATFORM["pins"]:
-        return {"version": always(of_pin(*PLATFORM["pins"][name][:3]))}
+        return {"version": pinned}
     if BACKEND == "hip" and PLATFORM["is_derived"]:
         what = f"the version of ROCm's {name}, which only a torch from a `torch-index` has"
         return {"version": lambda: _unknown(what)}
@@ -124,6 +138,7 @@ ANSWERS: dict[str, dict[str, Any]] = {
         "_cuda_getArchFlags": always(" ".join(PLATFORM["archs"])),
         "_has_cuda": HAS_CUDA,
         "_has_cudnn": HAS_CUDA,
+        "_has_xpu": BACKEND == "xpu",
         **PLATFORM["_C"],
     },
     "torch._utils_internal": {
@@ -132,6 +147,7 @@ ANSWERS: dict[str, dict[str, Any]] = {
     "torch.backends": {},
     "torch.backends.cuda": {"is_built": always(HAS_CUDA)},
     "torch.backends.cudnn": {"is_available": always(HAS_CUDA), **_CUDNN},
+    "torch.backends.cusparselt": {} if BACKEND == "cuda" else {"is_available": _NO},
     "torch.backends.mkl": {"is_available": _YES},
     "torch.backends.mkldnn": {"is_available": _YES},
     "torch.backends.mps": {"is_available": _NO, "is_built": _NO},
@@ -148,6 +164,7 @@ ANSWERS: dict[str, dict[str, Any]] = {
         "is_initialized": _NO,
         "is_mpi_available": _NO,
         "is_nccl_available": always(HAS_CUDA),
+        "is_xccl_available": always(BACKEND == "xpu"),
     },
     "torch.mps": {"is_available": _NO},
     "torch.utils": {"cmake_prefix_path": os.path.join(HERE, "share/cmake")},

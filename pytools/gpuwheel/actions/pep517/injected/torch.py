@@ -14,7 +14,14 @@ from .answers import ANSWERS, HERE, PLATFORM, always, set_versions
 from .stand_in import PartialText, PlaceholderFinder, StandIn
 
 #: The first release that is known to have each name that older ones lack.
-_SINCE = {"torch.mps.is_available": [2, 5], "torch.xpu": [2, 4], "torch.xpu.get_arch_list": [2, 6]}
+_SINCE = {
+    "torch._C._has_xpu": [2, 4],
+    "torch.backends.cusparselt": [2, 5],
+    "torch.distributed.is_xccl_available": [2, 8],
+    "torch.mps.is_available": [2, 5],
+    "torch.xpu": [2, 4],
+    "torch.xpu.get_arch_list": [2, 6],
+}
 
 # Every build of torch for Linux uses OpenMP.
 _PARALLEL_INFO = PartialText(
