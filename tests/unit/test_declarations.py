@@ -37,6 +37,12 @@ def test_a_name_for_another_release_is_refused(tmp_path):
     assert "or name it cu124" in catalog.lacks_sdk(catalog.configs["cu125"])
 
 
+@pytest.mark.parametrize("name", ["cu12", "cu1241", "cuda"])
+def test_a_name_that_claims_no_other_release_is_accepted(tmp_path, name):
+    catalog = load(tmp_path, f'[tool.pytools.configs.{name}]\nlike = "cu124"')
+    assert catalog.lacks_sdk(catalog.configs[name]) is None
+
+
 def test_a_folder_of_another_release_is_refused(tmp_path):
     for name in ("llvm/bin/clang", "include/hip/hip_version.h"):
         (tmp_path / name).parent.mkdir(parents=True)

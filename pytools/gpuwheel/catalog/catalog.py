@@ -15,7 +15,7 @@ from gpuwheel.catalog.declarations import read_declarations
 from gpuwheel.catalog.lock import Lock, Package, TorchFacts, read_lock
 from gpuwheel.catalog.python import Python
 from gpuwheel.catalog.recipe import Layout, Recipe, Wants, parse_recipe
-from gpuwheel.catalog.release import name_mismatch, sdk_mismatch
+from gpuwheel.catalog.release import declared_mismatch
 from gpuwheel.catalog.table import Table, load_table
 from gpuwheel.catalog.upstream import UpstreamWheel, is_release
 from gpuwheel.common.errors import FetchError
@@ -104,13 +104,12 @@ class Catalog:
 
     def lacks_sdk(self, config: Config) -> str | None:
         """Return why the config's SDK cannot be used yet, with the fix, or None if it can."""
-        if mismatch := name_mismatch(config):
+        if mismatch := declared_mismatch(config):
             return mismatch
         if config.folder:
             program = self.table.entries[config.name]["layout"]["program"]
             if not Path(config.folder, program).exists():
                 return f"{config.folder} has no {program}. Correct the `folder` of {config.name}."
-            return sdk_mismatch(config, Path(config.folder))
         recipe = self.table.recipes.get(config.name)
         if recipe and recipe.pins not in self.lock:
             return f"{config.name} is not locked. Run `pytools lock --config={config.name}`."

@@ -6,9 +6,17 @@ from pathlib import Path
 from gpuwheel.catalog.config import Config
 
 
-def name_mismatch(config: Config) -> str | None:
+def declared_mismatch(config: Config) -> str | None:
+    """Return a fault that shows with no download: in the config's name, or in its `folder`."""
+    in_folder = sdk_mismatch(config, Path(config.folder)) if config.folder else None
+    return _name_mismatch(config) or in_folder
+
+
+def _name_mismatch(config: Config) -> str | None:
     """Return the fault of a config that is named for another release than its own."""
-    usual = re.sub(r"\d+", r"\\d+", re.escape(config.usual_label))
+    # A name like cu12 or cu1241 claims no other release.
+    digits = r"\d+" if "." in config.usual_label else r"\d"
+    usual = re.sub(digits, lambda _: digits, re.escape(config.usual_label))
     if config.name == config.usual_label or not re.fullmatch(usual, config.name):
         return None
     return (

@@ -7,7 +7,7 @@ from pathlib import Path
 from gpuwheel.catalog import build_inputs
 from gpuwheel.catalog.lock import Pins, read_lock, write_lock
 from gpuwheel.catalog.recipe import Wants
-from gpuwheel.catalog.release import name_mismatch, sdk_mismatch
+from gpuwheel.catalog.release import sdk_mismatch
 from gpuwheel.catalog.upstream import is_release
 from gpuwheel.common.console import Report
 from gpuwheel.common.errors import FetchError, UsageError
@@ -47,8 +47,8 @@ def _check_releases(store: Store, resolved: dict[str, Pins]) -> None:
     catalog = replace(store.catalog, lock=store.catalog.lock | resolved)
     for name, config in catalog.configs.items():
         if name in catalog.table.recipes and catalog.table.recipes[name].pins in resolved:
-            pinned = replace(store, catalog=catalog)
-            if fault := name_mismatch(config) or sdk_mismatch(config, pinned.fetch(name)):
+            folder = replace(store, catalog=catalog).fetch(name)
+            if fault := sdk_mismatch(config, folder):
                 raise UsageError(fault)
 
 

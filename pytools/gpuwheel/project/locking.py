@@ -9,8 +9,9 @@ from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.catalog import build_inputs, sources
 from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.catalog.lock import read_lock, write_lock
+from gpuwheel.catalog.release import declared_mismatch
 from gpuwheel.catalog.upstream import parse_release
-from gpuwheel.common.errors import unknown
+from gpuwheel.common.errors import UsageError, unknown
 from gpuwheel.fetch import resolve
 from gpuwheel.project import names
 from gpuwheel.project.existing.prepare import prepare
@@ -26,6 +27,8 @@ def lock_project(
     project: Project, patterns: Sequence[str], upstreams: Sequence[str], refresh: Sequence[str]
 ) -> list[str]:
     """Pin what no lock holds and what `refresh` names, and return the entries' names."""
+    for fault in filter(None, map(declared_mismatch, project.catalog.configs.values())):
+        raise UsageError(fault)
     kinds = set(build_inputs.KINDS)
     wholes = [name for name in refresh if build_inputs.whole_torch_of(name)]
     others = [name for name in refresh if name not in (*kinds, *wholes)]

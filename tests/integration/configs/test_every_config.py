@@ -65,6 +65,8 @@ def test_the_audit_reads_compressed_bundles(project, name, environment):
 def test_locking_refuses_an_sdk_of_another_release(projects):
     project = projects.empty()
     settings = '[tool.pytools.configs."rocm7.1"]\nlike = "rocm6.1"\nversion = "7.1"\n'
+    project.write({"pyproject.toml": settings.removesuffix('version = "7.1"\n')})
+    assert "Set its `version`, or name it rocm6.1" in project.run("lock", expect=2).stderr
     project.write({"pyproject.toml": settings})
     assert "is of the release 6.1, and not 7.1" in project.run("lock", expect=2).stderr
     assert not (project.folder / "pytools.lock").exists()
