@@ -18,6 +18,7 @@ _CELL_PYTHON = _setting("//toolchains:cell_python")
 _CELL_STRING_ABI = _setting("//toolchains:cell_string_abi")
 _CELL_TORCH = _setting("//toolchains:cell_torch")
 _CELL_VENDOR = _setting("//toolchains:cell_vendor")
+_IN_BUNDLE = _setting("//toolchains:is_in_bundle")
 _LIBRARY_ARCHS = _setting("//toolchains:library_archs")
 
 _FLAGS = [_ARCH, _CONFIG, _PYTHON, _TORCH]
@@ -47,7 +48,9 @@ def _cell(settings, config, python, torch):
         _CELL_VENDOR: CONFIGS[config].vendor,
     }
 
-def _has_torch(config, python, build):
+def _has_torch(config, python, build, in_bundle):
+    if in_bundle and CONFIGS[config].config_for_bundled_torch != config:
+        return False
     release, _, label = build.partition("+")
     return label in ["", config] and bool(fitting_torches(config, python, [release]))
 
@@ -58,7 +61,7 @@ def _same_cell(settings, supported):
     """
     python, torch = settings[_CELL_PYTHON], settings[_CELL_TORCH]
     configs = [config for config in [settings[_CELL_CONFIG]] if config in supported] + supported[:1]
-    fitting = [config for config in configs if not torch or _has_torch(config, python, torch)]
+    fitting = [config for config in configs if not torch or _has_torch(config, python, torch, settings[_IN_BUNDLE])]
     cells = {"none": _cell(settings, configs[0], python, "")}
     return cells | ({torch: _cell(settings, (fitting or configs)[0], python, torch)} if torch else {})
 
@@ -71,7 +74,7 @@ def _requested_configs(settings, attr):
     configs = [config for config in requested if config in supported]
     return configs or fail("'{}' supports {}, and not {}".format(attr.name, ", ".join(supported), ", ".join(requested)))
 
-def _split_impl(settings, attr):
+def _wheel_cells(settings, attr):
     if settings[_CELL_CONFIG]:
         return _same_cell(settings, _supported_configs(attr))
 
@@ -84,19 +87,24 @@ def _split_impl(settings, attr):
         for torch in [""] + fitting_torches(config, python, settings[_TORCH])
     }
 
-split_into_cells = transition(implementation = _split_impl, inputs = _FLAGS + _CELL, outputs = _CELL)
+def _split_impl(settings, attr):
+    # A wheel has the same actions in a bundle as alone.
+    return {name: cell | {_IN_BUNDLE: False} for name, cell in _wheel_cells(settings, attr).items()}
+
+split_into_cells = transition(implementation = _split_impl, inputs = _FLAGS + _CELL + [_IN_BUNDLE], outputs = _CELL + [_IN_BUNDLE])
 
 def _bundle_split_impl(settings, attr):
     requested = settings[_TORCH] or ([attr.torch] if attr.torch else [])
     cells = {
-        "/".join([config, python, torch]): _cell(settings, config, python, torch)
+        "/".join([config, python, torch]): _cell(settings, config, python, torch) | {_IN_BUNDLE: True}
         for config in _requested_configs(settings, attr)
         for python in _pythons(settings)
         for torch in ([] if attr.torch else [""]) + fitting_torches(CONFIGS[config].config_for_bundled_torch, python, requested)
+        if not (attr.torch and CONFIGS[config].torch_builds[torch]["bundle_conflict"])
     }
     return cells or fail("no cell of '{}' can have torch {}. See `pytools configs`.".format(attr.name, ", ".join(requested)))
 
-split_into_bundles = transition(implementation = _bundle_split_impl, inputs = _FLAGS, outputs = _CELL)
+split_into_bundles = transition(implementation = _bundle_split_impl, inputs = _FLAGS, outputs = _CELL + [_IN_BUNDLE])
 
 def _first_cell(settings, attr):
     """Returns the cell of a library or extension that is built on its own, outside a wheel."""

@@ -1,4 +1,4 @@
-load("@bazel_skylib//rules:common_settings.bzl", "string_flag", "string_list_flag")
+load("@bazel_skylib//rules:common_settings.bzl", "bool_flag", "string_flag", "string_list_flag")
 load(":catalog.bzl", "CONFIGS", "LIBRARIES")
 load(":library.bzl", "current_library")
 load(":types.bzl", "TYPES")
@@ -43,6 +43,11 @@ package(default_visibility = ["//:__subpackages__"])
         "library_archs",
     ]
 ]
+
+bool_flag(
+    name = "is_in_bundle",
+    build_setting_default = False,
+)
 
 [
     config_setting(

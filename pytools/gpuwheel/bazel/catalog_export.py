@@ -89,6 +89,7 @@ def _torch_build(config: Config, build: str, catalog: Catalog) -> dict[str, Any]
     """Return what the rules must know of a torch under a config."""
     facts = catalog.torches[build]
     return {
+        "bundle_conflict": cells.bundle_conflict(catalog, config, build),
         "defines": facts.defines_in(config.torch_defines),
         "device_defines": facts.defines_in(config.torch_device_defines),
         "runtime_conflict": cells.runtime_conflict(catalog, config, build),

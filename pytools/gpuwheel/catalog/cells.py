@@ -119,6 +119,16 @@ def config_for_bundled_torch(config: Config) -> str:
     return "cpu" if config.bundles_cpu_torch else config.name
 
 
+def bundle_conflict(catalog: Catalog, config: Config, build: str) -> str | None:
+    """Return why a bundle cannot hold that torch: it would bring another CUDA than its wheels'."""
+    if config.vendor != "cuda" or not needs_pytorchs_index(catalog, config, build):
+        return None
+    return (
+        f"the bundle would hold PyPI's torch {build}, which is built for CUDA "
+        f"{catalog.torches[build].cuda}. Give {config.name} a `torch-index`"
+    )
+
+
 def manylinux_conflicts(config: Config) -> dict[str, str]:
     """Map each `manylinux` setting that a binary wheel cannot have here to the reason."""
     if config.glibc == "2.17":

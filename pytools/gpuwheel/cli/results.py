@@ -10,9 +10,10 @@ from gpuwheel.catalog.cells import is_shipped, needs_pytorchs_index
 from gpuwheel.catalog.config import Config
 from gpuwheel.cli import summary
 from gpuwheel.cli.options import JSON_FORMAT, report
-from gpuwheel.common.words import counted, naturally
+from gpuwheel.common.words import counted
 from gpuwheel.project.build import Outcome
-from gpuwheel.project.plan import Cell, Plan
+from gpuwheel.project.cell import Cell
+from gpuwheel.project.plan import Plan
 from gpuwheel.project.project import Project
 
 if TYPE_CHECKING:
@@ -30,10 +31,10 @@ def report_plan(plan: Plan, project: Project, is_a_guess: bool = False) -> None:
             f"warning: no wheel will hold code for {', '.join(unused)}, since this build is for "
             f"{', '.join(plan.archs)}. Choose the platform with --config."
         )
-    for config in configs:
-        torches = {cell.torch for cell in plan.cells if cell.torch and cell.config == config.name}
-        for torch in sorted(torches, key=naturally):
-            _report_torch(project.catalog, config, torch)
+    catalog = project.catalog
+    pairs = [(cell.torch_config(catalog).name, cell.torch) for cell in plan.cells if cell.torch]
+    for name, torch in dict.fromkeys(pairs):
+        _report_torch(catalog, catalog.configs[name], torch)
     if is_a_guess:
         report(
             "note: --dry-run does not run the project's build, which alone shows whether it is "

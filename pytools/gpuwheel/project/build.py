@@ -8,8 +8,9 @@ from gpuwheel.bazel.events import BUNDLES, WHEELS, Events
 from gpuwheel.bazel.execution_log import Counts
 from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.common.errors import GpuwheelError, UsageError
+from gpuwheel.project.cell import Cell
 from gpuwheel.project.deliver import Delivered, DeliveredBundle, deliver, deliver_bundles
-from gpuwheel.project.plan import Cell, Plan
+from gpuwheel.project.plan import Plan
 from gpuwheel.project.runs import Runs, error_for
 
 

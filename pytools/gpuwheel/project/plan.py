@@ -7,62 +7,23 @@ download, and name the cells of `--dry-run` and of a failed build.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from gpuwheel.actions.wheel.core_metadata import check_installable, parse_metadata
-from gpuwheel.actions.wheel.manifest import Bundle
-from gpuwheel.actions.wheel.project_table import read_project
-from gpuwheel.actions.wheel.versioning import Versioning
 from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.catalog.cells import (
     DEFAULT_TORCH,
+    bundle_conflict,
     choose_torch,
-    config_for_bundled_torch,
     manylinux_conflicts,
 )
-from gpuwheel.catalog.python import Python
 from gpuwheel.catalog.upstream import UpstreamWheel
 from gpuwheel.common.errors import FetchError, UsageError, unknown
 from gpuwheel.common.limits import check_cells
 from gpuwheel.project.archs import archs_for
 from gpuwheel.project.axes import Axes
+from gpuwheel.project.cell import Cell
 from gpuwheel.project.names import locked_torch
 from gpuwheel.project.settings.model import Settings
-
-
-@dataclass(frozen=True)
-class Cell:
-    target: WheelTarget
-    config: str
-    python: Python
-    torch: str | None
-    #: The wheel that it repacks.
-    prebuilt: UpstreamWheel | None = None
-
-    @property
-    def pure(self) -> bool:
-        return not self.target.has_extensions and (not self.prebuilt or self.prebuilt.pure)
-
-    @property
-    def abi_tag(self) -> str:
-        if not self.target.has_extensions:
-            return self.prebuilt.abi_tag if self.prebuilt else "none"
-        stable = self.target.abi3 <= set(self.python.abi3) and not self.prebuilt
-        return "abi3" if stable else self.python.abi_tag
-
-    @property
-    def one_python(self) -> bool:
-        """Whether no other Python has the same wheel."""
-        return self.abi_tag == self.python.abi_tag
-
-    def is_of(self, bundle: Bundle) -> bool:
-        """Return whether the bundle is this cell's. Under a `select`, it may lack the torch."""
-        same = (bundle.target, bundle.config, bundle.python)
-        ours = (self.target.label, self.config, self.python.name)
-        return same == ours and bundle.torch in (None, self.torch)
-
-    def __str__(self) -> str:
-        torch = f", torch {self.torch}" if self.torch else ""
-        return f"{self.target.label} ({self.config}, Python {self.python.name}{torch})"
+from gpuwheel.project.wheel_names import check_projects
 
 
 @dataclass(frozen=True)
@@ -104,7 +65,7 @@ def make_plan(
     for cell in cells:
         if problem := catalog.lacks_sdk(catalog.configs[cell.config]):
             raise FetchError(problem)
-    _check_projects([cell for cell in cells if not cell.target.is_bundle], settings.local_version)
+    check_projects([cell for cell in cells if not cell.target.is_bundle], settings.local_version)
     every = list(catalog.configs.values())
     archs = {c.config: archs_for(catalog.configs[c.config], axes.arch_words, every) for c in cells}
     used = replace(
@@ -149,8 +110,9 @@ def _bundle_with_torch(
 ) -> Iterator[tuple[Cell, str | None]]:
     own = cell.target.torch
     releases = requested or ([locked_torch(own, catalog)] if own else [])
-    fitted = config_for_bundled_torch(catalog.configs[cell.config])
-    for each, conflict in _with_torch(replace(cell, config=fitted), releases, catalog):
+    config = cell.torch_config(catalog)
+    for each, unfit in _with_torch(replace(cell, config=config.name), releases, catalog):
+        conflict = unfit or (bundle_conflict(catalog, config, str(each.torch)) if own else None)
         if own and not conflict and f"torch=={each.torch}" not in catalog.upstreams:
             raise FetchError(
                 f"the wheels of torch {each.torch} are not locked. Run `pytools lock "
@@ -189,41 +151,3 @@ def _nothing_to_build(targets: Sequence[WheelTarget], skipped: dict[Cell, str], 
         offers = "".join(f"\n  {t.label} supports {', '.join(t.configs)}" for t in targets)
         return f"no wheel here supports {', '.join(axes.configs)}:{offers}"
     return "found no gpu_wheel to build. Those tagged `manual` must be named, like //:wheel."
-
-
-def _check_projects(cells: Sequence[Cell], local_version: str) -> None:
-    """Refuse wheels that pip could not install, and different wheels that would share a name."""
-    projects = {
-        target: read_project(target.pyproject, target.version, target.version_file, files=None)
-        for target in dict.fromkeys(cell.target for cell in cells)
-        if target.pyproject
-    }
-    metadata = {
-        target: parse_metadata(bytes(project.as_rfc822())) for target, project in projects.items()
-    }
-    versioning = Versioning(local_version)
-    by_name: dict[tuple[object, ...], Cell] = {}
-    for cell in cells:
-        target, project = cell.target, projects.get(cell.target)
-        if project and not cell.pure:
-            check_installable(metadata[target], cell.python.name, cell.torch)
-        name = (
-            (project.canonical_name, project.version) if project else target.label,
-            cell.abi_tag,
-            *versioning.label_parts(None if cell.pure else cell.config, cell.torch, "commit"),
-        )
-        first = by_name.setdefault(name, cell)
-        same_build = replace(first, python=cell.python) == cell and not cell.one_python
-        if not (first == cell or same_build or (cell.pure and first.target == target)):
-            raise UsageError(
-                f"{first} and {cell} would give different wheels with one file name.\n"
-                f"  {_hint_for_collision(first, cell, local_version)}"
-            )
-
-
-def _hint_for_collision(first: Cell, second: Cell, local_version: str) -> str:
-    if first.config != second.config and "{config}" not in local_version:
-        return "Put {config} into the local version: --local-version='{config}'."
-    if first.torch != second.torch and "{torch}" not in local_version:
-        return "Put torch into the local version: --local-version='{config}.torch{torch}'."
-    return "Build only one of them, or each into an --out folder of its own."

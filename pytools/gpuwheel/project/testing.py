@@ -6,10 +6,12 @@ from pathlib import Path, PurePath
 
 from packaging.utils import parse_wheel_filename
 
+from gpuwheel.catalog.cells import needs_pytorchs_index
 from gpuwheel.common.errors import UsageError
 from gpuwheel.project.build import Outcome
+from gpuwheel.project.cell import Cell
 from gpuwheel.project.deliver import Delivered
-from gpuwheel.project.plan import Cell, Plan
+from gpuwheel.project.plan import Plan
 from gpuwheel.project.project import Project
 from gpuwheel.publish.install_test.run import FAILED, InstallTest, InstallTestResult
 
@@ -51,10 +53,11 @@ def _install_test(
     cell: Cell, outcome: Outcome, project: Project
 ) -> tuple[Path | None, InstallTest]:
     """Return the cell's wheel or bundle, or None if it failed to build, and its install test."""
-    configs, settings = project.catalog.configs, project.settings
+    catalog, settings, torch = project.catalog, project.settings, cell.torch
+    needs_index = bool(torch and needs_pytorchs_index(catalog, cell.torch_config(catalog), torch))
     tests = (project.folder, settings.test_command, settings.test_requires, settings.test_sources)
     install_test = InstallTest(
-        project.store, *tests, configs[cell.config], cell.python.name, cell.torch
+        project.store, *tests, catalog.configs[cell.config], cell.python.name, torch, needs_index
     )
     for each in outcome.bundles:
         if cell.is_of(each.bundle) and each.wheels:
@@ -73,8 +76,9 @@ def _install_test(
     by_name = {_name(each.path): each.path for each in by_target.values()}
     siblings = [path for name, path in by_name.items() if name != _name(own.path)]
     # A pure wheel needs nothing of a vendor.
-    config = configs[own.wheel.config or "cpu"]
-    return own.path, replace(install_test, config=config, built=[own.path], siblings=siblings)
+    if not own.wheel.config:
+        install_test = replace(install_test, config=catalog.configs["cpu"], needs_torch_index=False)
+    return own.path, replace(install_test, built=[own.path], siblings=siblings)
 
 
 def _name(wheel: Path) -> str:

@@ -166,6 +166,26 @@ def test_a_changed_pin_must_be_locked(project):
     assert "markupsafe==3.0.1 is not locked" in error
 
 
+def test_a_bundles_extensions_fit_the_torch_that_it_holds(projects):
+    project = projects.empty()
+    library = 'gpu_library(name = "lib", srcs = ["answer.c"], deps = ["@gpuwheel//:torch"])\n'
+    small = add_wheel(project, library, wheel=PUBLIC_WHEEL.replace('"cpu"', '"cpu", "xpu"'))
+    rule = f'wheel_bundle(name = "stack", torch = "2.11.0", wheels = ["{small}"])'
+    project.write({"BUILD": f'load("@gpuwheel//:defs.bzl", "wheel_bundle")\n{rule}\n'})
+    project.run("lock", "//:stack", "--config=xpu")
+
+    tested = project.test("//:stack", "--config=xpu")
+    assert [each["status"] for each in tested.json["tests"]] == ["passed"]
+    assert "stands in" not in tested.stderr
+    wheels = manifest_of(project.folder / "dist/stack-xpu-py3.11-torch2.11.0")["wheels"]
+    assert [each["version"] for each in wheels] == ["2.11.0", "1.0+cpu"]
+
+    refused = project.build("//:stack", "--config=cu128", expect=2).stderr
+    assert "built for CUDA 13.0. Give cu128 a `torch-index`" in refused
+    plain = project.run("bazel", "build", "//:stack", "--config=cu128", expect=1).stderr
+    assert "no cell of 'stack' can have torch 2.11.0" in plain
+
+
 def test_a_project_can_lock_a_configs_own_torch(projects, tmp_path):
     """The index has a few files of PyPI's torch, under an XPU build's name."""
     wheel = tmp_path / "torch/torch-2.5.0+xpu-cp311-cp311-linux_x86_64.whl"

@@ -14,7 +14,6 @@ from packaging.tags import platform_tags
 from packaging.utils import parse_wheel_filename
 
 from gpuwheel.actions.wheel.binaries import matches
-from gpuwheel.catalog.cells import needs_pytorchs_index
 from gpuwheel.catalog.config import Config
 from gpuwheel.fetch.store import Store
 from gpuwheel.publish.install_test.disk_space import make_room_for_next_test
@@ -42,6 +41,8 @@ class InstallTest:
     config: Config
     python: str
     torch: str | None
+    #: Whether its wheels cannot be loaded beside that torch, which is PyPI's.
+    needs_torch_index: bool
     #: One wheel, or those of a bundle.
     built: Sequence[Path] = ()
     prebuilt: Sequence[Path] = ()
@@ -69,7 +70,7 @@ class InstallTest:
             return InstallTestResult(FAILED, "it cannot be installed")
 
     def _untestable_reason(self) -> str | None:
-        if self.torch and needs_pytorchs_index(self.store.catalog, self.config, self.torch):
+        if self.needs_torch_index:
             return f"it needs a torch for {self.config.name}, and the config has no `torch-index`"
         usable = {"any", *platform_tags()}
         for wheel in self.wheels:

@@ -1,0 +1,48 @@
+"""Refuse, before a build, wheels that would collide or could not be installed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gpuwheel.actions.wheel.core_metadata import check_installable, parse_metadata
+from gpuwheel.actions.wheel.project_table import read_project
+from gpuwheel.actions.wheel.versioning import Versioning
+from gpuwheel.common.errors import UsageError
+from gpuwheel.project.cell import Cell
+
+
+def check_projects(cells: Sequence[Cell], local_version: str) -> None:
+    """Refuse wheels that pip could not install, and different wheels that would share a name."""
+    projects = {
+        target: read_project(target.pyproject, target.version, target.version_file, files=None)
+        for target in dict.fromkeys(cell.target for cell in cells)
+        if target.pyproject
+    }
+    metadata = {
+        target: parse_metadata(bytes(project.as_rfc822())) for target, project in projects.items()
+    }
+    versioning = Versioning(local_version)
+    by_name: dict[tuple[object, ...], Cell] = {}
+    for cell in cells:
+        target, project = cell.target, projects.get(cell.target)
+        if project and not cell.pure:
+            check_installable(metadata[target], cell.python.name, cell.torch)
+        name = (
+            (project.canonical_name, project.version) if project else target.label,
+            cell.abi_tag,
+            *versioning.label_parts(None if cell.pure else cell.config, cell.torch, "commit"),
+        )
+        first = by_name.setdefault(name, cell)
+        same_build = replace(first, python=cell.python) == cell and not cell.one_python
+        if not (first == cell or same_build or (cell.pure and first.target == target)):
+            raise UsageError(
+                f"{first} and {cell} would give different wheels with one file name.\n"
+                f"  {_hint_for_collision(first, cell, local_version)}"
+            )
+
+
+def _hint_for_collision(first: Cell, second: Cell, local_version: str) -> str:
+    if first.config != second.config and "{config}" not in local_version:
+        return "Put {config} into the local version: --local-version='{config}'."
+    if first.torch != second.torch and "{torch}" not in local_version:
+        return "Put torch into the local version: --local-version='{config}.torch{torch}'."
+    return "Build only one of them, or each into an --out folder of its own."
