@@ -96,3 +96,15 @@ def test_a_project_that_uses_cmake_gets_a_source_wheel(projects):
     check_files(project)
     assert '"CMAKE_ARGS": "-DANSWER=7"' in (project.folder / "BUILD").read_text()
     assert projects.adopt(project).build().wheel().name.startswith("made-2.0+cpu-cp311")
+
+
+@pytest.mark.slow
+def test_a_library_that_is_only_mentioned_fails_no_config_that_lacks_it(projects):
+    project = projects.existing()
+    unused = "#include <curand.h>\n#include <cufft.h>\n"
+    project.write(CMAKE | {"unused.cu": unused})
+    assert "rocm builds get no cufft" in project.run("init", "--config=cu124,rocm6.1").stderr
+    check_files(project)
+    written = "".join((project.folder / "BUILD").read_text().split())
+    assert '["@gpuwheel//:curand"]+select({"@gpuwheel//:is_cuda":["@gpuwheel//:cufft"],' in written
+    projects.adopt(project).run("fetch")

@@ -23,8 +23,8 @@ class SourceWheelRule:
     labels: list[str] = field(default_factory=list)
 
     def attributes(self) -> dict[str, object]:
-        deps = [f"@gpuwheel//:{name}" for name in self.labels]
-        return vars(self) | {"pure": self.pure or None, "labels": None, "deps": deps}
+        """Return all but `deps`."""
+        return vars(self) | {"pure": self.pure or None, "labels": None}
 
 
 def write_workspace(workspace: Path, wheel: SourceWheelRule) -> None:

@@ -10,6 +10,7 @@ from gpuwheel.project.existing.generate import LOAD
 from gpuwheel.project.existing.prepare import prepare
 from gpuwheel.project.existing.source import ExistingProject
 from gpuwheel.project.init import files, new
+from gpuwheel.project.init.deps import source_wheel_deps
 from gpuwheel.project.project import Project
 from gpuwheel.project.runs import Runs
 from gpuwheel.project.settings.load import Flags
@@ -48,7 +49,9 @@ def _for_existing(folder: Path, flags: Flags, report: Report) -> list[str]:
     with project.lock():
         prepared = prepare(Runs(project, project.bazel()), INSPECTIONS)
     configs = list(prepared.plan.archs)
-    rule = call("source_wheel", name="wheel", configs=configs, **prepared.wheel.attributes())
+    deps = source_wheel_deps(prepared.wheel.labels, prepared.plan, project.catalog, report)
+    attributes = prepared.wheel.attributes() | {"deps": deps}
+    rule = call("source_wheel", name="wheel", configs=configs, **attributes)
     written = files.common_files(folder.name) | {"BUILD": LOAD + _COMMENT + rule}
     if cached_lock.exists():
         written["pytools.lock"] = cached_lock.read_text(encoding="utf-8")
