@@ -16,10 +16,11 @@ from support.sdks import ROOT, binutil, run, sdk
 pytestmark = pytest.mark.slow
 
 TRANSLATE = """
-import sys
+import os, sys
 sys.path.insert(0, sys.argv[1])
 from hipify.hipify_python import hipify
-hipify(".", output_directory=".", includes=["c10/cuda/*"], hip_clang_launch=True)
+here = os.getcwd()
+hipify(here, output_directory=here, includes=[here + "/c10/cuda/*"], hip_clang_launch=True)
 """
 USE = """
     import ctypes, torch, torch_op
