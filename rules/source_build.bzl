@@ -81,7 +81,8 @@ def _runtimes(cell):
     own = struct(requires = cell.config.requires, runpaths = cell.config.runpaths, sonames = cell.config.runtime_libraries)
     torch = [{"requires": [], "runpaths": ["torch/lib"], "sonames": ["libc10*.so", "libtorch*.so"]}] if cell.torch else []
     return torch + [
-        {"requires": [] if cell.torch else each.requires, "runpaths": each.runpaths, "sonames": each.sonames}
+        {"requires": [] if cell.torch else each.requires, "runpaths": each.runpaths, "sonames": each.sonames} |
+        ({"needs_rpath": True} if getattr(each, "needs_rpath", False) else {})
         for each in [own] + cell.libraries
     ]
 

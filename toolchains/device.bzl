@@ -83,6 +83,10 @@ def object_id(request, src):
     name = "{}:{}:{}".format(request.label.package, request.label.name, project_path(src))
     return "%x%x" % (hash(name) & 0xffffffff, hash(name[::-1]) & 0xffffffff)
 
+# From release 18 on, clang names some templates otherwise than the gcc that has built torch and
+# compiles host code. `Tensor::const_data_ptr<float>` would be undefined when the extension loads.
+GCC_MANGLING = "-fclang-abi-compat=17"
+
 def compiler_flags(program, arguments = [], env = {}, always = [], arch = [], debug = [], object = [], source = []):
     """Describes how a device compiler is run, whoever has written the rest of the command.
 

@@ -36,7 +36,8 @@ def _stand_in(ctx, entry):
 def _linking(ctx, entry, root, folder):
     # By their paths, since a search would also find the other libraries of that folder.
     used, always = [["{}/{}/lib{}.so".format(root.path, folder, name) for name in entry.get(key, [])] for key in ["links", "always-links"]]
-    linker_input = cc_common.create_linker_input(owner = ctx.label, additional_inputs = depset([root]), user_link_flags = used + always_linked(always))
+    rpath = ["-Wl,--disable-new-dtags"] if entry.get("needs-rpath") else []
+    linker_input = cc_common.create_linker_input(owner = ctx.label, additional_inputs = depset([root]), user_link_flags = used + always_linked(always) + rpath)
     return CcInfo(linking_context = cc_common.create_linking_context(linker_inputs = depset([linker_input])))
 
 def _library_impl(ctx):
@@ -55,6 +56,7 @@ def _library_impl(ctx):
         info = LibraryInfo(
             folders = tuple(folders),
             name = ctx.attr.library,
+            needs_rpath = entry.get("needs-rpath", False),
             oldest_torch = entry.get("oldest-torch", "0.0"),
             requires = tuple(entry["requires"]),
             runpaths = tuple(entry.get("runpaths", [])),

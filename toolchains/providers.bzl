@@ -45,6 +45,7 @@ LibraryInfo = provider(
     fields = {
         "folders": 'tuple of structs of `file`, the `path` in it, and `kind`: "include" or "lib"',
         "name": "str: that of its label",
+        "needs_rpath": "bool: whether it finds its own libraries only through the RPATH of its user",
         "oldest_torch": "str: the first minor release that it can be used beside",
         "requires": "tuple of str: what a wheel requires to get it",
         "runpaths": "tuple of str: where that lands below site-packages",

@@ -1,6 +1,6 @@
 """Says how hipcc is run, by our rules and in a project's own build."""
 
-load("//toolchains:device.bzl", "compiler_flags")
+load("//toolchains:device.bzl", "GCC_MANGLING", "compiler_flags")
 
 visibility("private")
 
@@ -31,7 +31,7 @@ def hipcc_flags(config):
     Returns:
       The `flags` of its AcceleratorInfo.
     """
-    major = int(config.version.partition(".")[0])
+    major, minor = [int(number) for number in config.version.split(".")]
 
     def in_perl(paths, archs, _debug):
         sdk = paths["sdk"]
@@ -52,15 +52,17 @@ def hipcc_flags(config):
 
         # A newer clang would compress bundles in a format that is newer than ROCm 6.
         env = {"COMPRESSED_BUNDLE_FORMAT_VERSION": "2"} if major < 7 else {}
-        return _flags(paths, archs, clang_of(config), arguments, env | {"PATH": sdk + "/llvm/bin"})
+        always = [GCC_MANGLING] if (major, minor) >= (6, 0) else []
+        return _flags(paths, archs, clang_of(config), arguments, env | {"PATH": sdk + "/llvm/bin"}, always)
 
     return in_perl if has_perl_hipcc(config) else as_clang
 
-def _flags(paths, archs, program, arguments, env):
+def _flags(paths, archs, program, arguments, env, always = []):
     return compiler_flags(
         program = program,
         arguments = arguments,
         env = env,
+        always = always,
         arch = ["--offload-arch=" + arch for arch in archs],
         # clang would derive this id from the absolute path.
         object = ["-cuid={id}"],

@@ -46,7 +46,7 @@ def _compilers(config, host, flags, archs):
             "HIPCC_LINK_FLAGS_APPEND": "--rtlib=libgcc",
             "PATH": flags.env["PATH"] + ":$PATH",
         },
-        "flags": host.clang_flags + host.flags + ["-isystem", _HOME + "/include"],
+        "flags": host.clang_flags + host.flags + flags.always + ["-isystem", _HOME + "/include"],
         "link_flags": host.link_flags + ["-L{}/lib".format(_HOME)],
     }
 

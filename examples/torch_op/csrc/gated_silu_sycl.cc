@@ -9,13 +9,16 @@
 #include "gated_silu.h"
 
 namespace torch_op {
-namespace {
 
+// torch's SyclExtension takes only a kernel whose type has a name that is visible outside.
 template <typename T>
-void launch(sycl::queue& queue, const T* gate, const T* value, T* out, size_t size) {
-  queue.parallel_for(sycl::range<1>(size),
-                     [=](sycl::id<1> i) { out[i] = gated_silu(gate[i], value[i]); });
-}
+struct Kernel {
+  const T *gate, *value;
+  T* out;
+  void operator()(sycl::id<1> i) const { out[i] = gated_silu(gate[i], value[i]); }
+};
+
+namespace {
 
 at::Tensor on_xpu(const at::Tensor& gate, const at::Tensor& value) {
   check_inputs(gate, value);
@@ -24,8 +27,10 @@ at::Tensor on_xpu(const at::Tensor& gate, const at::Tensor& value) {
   at::Tensor result = at::empty(gate.sizes(), gate.options());
   if (result.numel() == 0) return result;
   AT_DISPATCH_FLOATING_TYPES(gate.scalar_type(), "gated_silu", [&] {
-    launch(c10::xpu::getCurrentXPUStream().queue(), gates.const_data_ptr<scalar_t>(),
-           values.const_data_ptr<scalar_t>(), result.mutable_data_ptr<scalar_t>(), result.numel());
+    const Kernel<scalar_t> kernel{gates.const_data_ptr<scalar_t>(),
+                                  values.const_data_ptr<scalar_t>(),
+                                  result.mutable_data_ptr<scalar_t>()};
+    c10::xpu::getCurrentXPUStream().queue().parallel_for(sycl::range<1>(result.numel()), kernel);
   });
   return result;
 }

@@ -12,6 +12,7 @@ An entry has these keys. toolchains/library.bzl reads most of them.
     `functions` that `header` and its neighbours name. By default they start with the link name.
   has-symbol-versions: whether each function has the SONAME as its version.
   requires, runpaths: what a wheel requires to get it, and where that lands below site-packages.
+  needs-rpath: whether it finds its own libraries only through the RPATH of its user.
   oldest-torch: the first release that brings a build of it which fits.
   mention: how a project's files name it. By default that is a word that starts with a link name.
   vendored-as: a header by which a project is seen to have its own copy.

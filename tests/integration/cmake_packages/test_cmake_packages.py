@@ -123,7 +123,9 @@ def test_torchs_package_sets_up_hip(build):
         {HIP}
     """
     options = ["--config=rocm7.2", "--torch=2.11", "--arch=gfx950"]
-    wheel = build("CXX HIP", lines, "k.hip", source, *options).wheel()
+    undeclared = build("CXX HIP", lines, "k.hip", source, *options, expect=1).stderr
+    assert "Add torch to `build-requires`" in undeclared
+    wheel = build("CXX HIP", lines, "k.hip", source, *options, "--build-requires=torch").wheel()
     assert wheel.vendor_archs() == {"gfx950"}
     assert all(f"[lib{name}.so" in wheel.readelf("--dynamic") for name in ("c10_hip", "hipblas"))
 
@@ -140,7 +142,8 @@ def test_torchs_package_sets_up_sycl(build):
     """
     source = "#include <c10/xpu/XPUStream.h>\n" + ANSWER
     source += "void f() { c10::xpu::getCurrentXPUStream().queue().wait(); }\n"
-    wheel = build("CXX", lines, "host.cpp", source, "--config=xpu", "--torch=2.11").wheel()
+    options = ["--config=xpu", "--torch=2.11", "--build-requires=torch"]
+    wheel = build("CXX", lines, "host.cpp", source, *options).wheel()
     assert all(f"[lib{name}.so" in wheel.readelf("--dynamic") for name in ("c10_xpu", "sycl"))
 
 

@@ -27,9 +27,11 @@ PyMODINIT_FUNC PyInit_ops() { return PyModule_Create(&made); }
 """
 #: One small source, with what a kernel usually takes of torch.
 KERNEL = """
+    #include <ATen/core/TensorBase.h>
     #include <ATen/cuda/CUDAContext.h>
     __global__ void kernel(c10::Half* x) { *x = *x + 1; }
     void launch(c10::Half* x) { kernel<<<1, 1, 0, at::cuda::getCurrentCUDAStream()>>>(x); }
+    const float* data(const at::TensorBase& x) { return x.const_data_ptr<float>(); }
 """
 #: Each locked torch, with shipped platforms that between them cover every config.
 PAIRS = {
@@ -51,6 +53,15 @@ PAIRS = {
 
 def needed(wheel):
     return set(re.findall(r"\[lib((?:c10|torch|cud|amd|sycl).*)\]", wheel.readelf("--dynamic")))
+
+
+def check_symbols(wheel, torch):
+    """PyPI's libraries must define all that the extension takes of torch, but for HIP and XPU."""
+    with wheel.extension() as path:
+        wanted = {name for name in symbols("--undefined-only", path) if re.search("3c10|2at", name)}
+    assert any("const_data_ptr" in name for name in wanted)
+    lacking = wanted - symbols("--defined-only", *sdk(f"torch-{torch}").glob("lib/*.so"))
+    assert [name for name in lacking if not re.search("3hip|3xpu", name)] == []
 
 
 @pytest.fixture(scope="module")
@@ -75,11 +86,7 @@ def test_a_setup_py_builds_against_every_locked_torch(small, torch):
     assert "whole torch" not in built.stderr
     wheel = built.wheel()
     assert wheel.vendor_archs() == {"sm_80" if config.startswith("cu") else "gfx90a"}
-    if config.startswith("cu"):
-        with wheel.extension() as path:
-            wanted = {name for name in symbols("--undefined-only", path) if "c10" in name}
-        assert wanted
-        assert wanted <= symbols("--defined-only", *sdk(f"torch-{torch}").glob("lib/*.so"))
+    check_symbols(wheel, torch)
 
 
 def test_one_command_builds_the_example_for_all_three_vendors(projects):
@@ -95,6 +102,7 @@ def test_one_command_builds_the_example_for_all_three_vendors(projects):
         wheel = built.wheel(config=config)
         assert wheel.vendor_archs() == {arch}
         assert needed(wheel) == libraries | {"c10.so", "torch_cpu.so"}
+        check_symbols(wheel, "2.11.0")
         # With no runtime of its own among them, they resolve beside whatever torch pins.
         assert wheel.metadata.get_all("Requires-Dist") == ["torch==2.11.*"]
         assert f"/whl/{config}." in built.stderr
@@ -115,5 +123,6 @@ def test_a_sycl_extension_builds_unchanged(projects, archs):
     assert NOT_REPLAYED not in built.stderr
     assert built.wheel().vendor_archs() == set(archs)
     assert {"c10_xpu.so", "sycl.so.8"} <= needed(built.wheel())
+    check_symbols(built.wheel(), "2.11.0")
     refused = project.build(project.path, "--config=xpu", "--torch=2.14", expect=2).stderr
     assert "requires intel-sycl-rt 2026" in refused

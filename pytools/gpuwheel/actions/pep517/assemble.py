@@ -32,7 +32,8 @@ class Assembly:
     #: SDKs: the build rootfs, which has OpenMP's runtime, and the conda packages.
     rootfs: str
     conda: str | None
-    #: What users get from elsewhere, each with its `sonames`, `runpaths` and `requires`.
+    #: What users get from elsewhere, each with its `sonames`, `runpaths` and `requires`, and
+    #: perhaps `needs_rpath`.
     runtimes: list[dict[str, Any]]
 
 
@@ -140,6 +141,8 @@ def _link_to_runtimes(root: Path, assembly: Assembly) -> list[str]:
     used = [
         runtime
         for runtime in assembly.runtimes
-        if bundle.add_runpaths(root, runtime["sonames"], runtime["runpaths"], patchelf)
+        if bundle.add_runpaths(
+            root, runtime["sonames"], runtime["runpaths"], "needs_rpath" in runtime, patchelf
+        )
     ]
     return list(dict.fromkeys(text for runtime in used for text in runtime["requires"]))

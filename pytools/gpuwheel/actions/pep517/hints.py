@@ -41,6 +41,8 @@ _HINTS = {
     r"command '([\w.+-]+)' failed: No such file": _PROGRAM,
     r"_execute_child\n.*No such file or directory: '([\w.+-]+)'": _PROGRAM,
     r"ERROR: Program '([\w.+-]+)[^']*' not found": _PROGRAM,
+    r'(?:Could NOT find|provided by)\s+"?Torch\b': "Its CMake needs torch. Add torch to "
+    "`build-requires`.",
     r"Could NOT find ([\w.+-]+)": _PACKAGE,
     r'package configuration file provided by\s+"([\w.+-]+)"': _PACKAGE,
     r'ERROR: Dependency "([\w.+-]+)" not found': _PACKAGE,

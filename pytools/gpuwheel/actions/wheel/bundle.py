@@ -66,7 +66,9 @@ def give_unique_names(root: Path, libraries: Mapping[Path, Path], patchelf: Path
             _patch(binary, ["--replace-needed", name, new_names[name]], patchelf)
 
 
-def add_runpaths(root: Path, sonames: list[str], folders: list[str], patchelf: Path) -> bool:
+def add_runpaths(
+    root: Path, sonames: list[str], folders: list[str], as_rpath: bool, patchelf: Path
+) -> bool:
     """Point the binaries that need such libraries at folders below site-packages, if any do."""
     found = False
     for binary in binaries_in(root):
@@ -74,8 +76,9 @@ def add_runpaths(root: Path, sonames: list[str], folders: list[str], patchelf: P
         if any(fnmatch.filter(needed, glob) for glob in sonames):
             found = True
             entries = [_entry(binary, root / folder, root) for folder in folders]
-            if new := [entry for entry in entries if entry not in old]:
-                _set_runpath(binary, old + new, inherited, patchelf)
+            new = [entry for entry in entries if entry not in old]
+            if new or as_rpath:
+                _set_runpath(binary, old + new, inherited or as_rpath, patchelf)
     return found
 
 
