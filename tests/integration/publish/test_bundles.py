@@ -191,7 +191,7 @@ def test_a_project_can_lock_a_configs_own_torch(projects, tmp_path):
     wheel = tmp_path / "torch/torch-2.5.0+xpu-cp311-cp311-linux_x86_64.whl"
     wheel.parent.mkdir()
     read = ["share/cmake/Torch/TorchConfig.cmake", "lib/libc10.so", "lib/libtorch_python.so"]
-    read += ["include/pybind11/pybind11.h"]
+    read += ["include/pybind11/pybind11.h", "utils/cpp_extension.py"]
     with (
         zipfile.ZipFile(archive("torch", "torch-2.5.0")) as real,
         zipfile.ZipFile(wheel, "w") as ours,
