@@ -34,7 +34,7 @@ def provenance(inputs, project = [], wheels = []):
         request = {
             "files": sorted([[name, file.path] for file, name in files.items()]),
             "project": sorted([[project_path(file), file.path] for file in unlocked]),
-            "sdks": {name: packages for name, packages in sdks.items() if name != "action-tools"},
+            "sdks": {name: packages for name, packages in sdks.items() if not name.startswith("action-tools")},
             "sources": [package for name in sorted(sources) for package in sources[name]],
             "wheels": [folder.path for folder in wheels],
         },

@@ -11,6 +11,7 @@ import zipfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import pyzstd
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 
@@ -102,6 +103,8 @@ def _offload_extract(tools, path):
 
 
 def _intel_target(image):
+    if image.read_bytes().startswith(b"\x28\xb5\x2f\xfd"):
+        image.write_bytes(pyzstd.decompress(image.read_bytes()))
     if image.read_bytes().startswith(b"\x03\x02\x23\x07"):  # SPIR-V's magic number
         return "spir64"
     notes = run(binutil("readelf"), "--hex-dump=.note.intelgt.compat", image)

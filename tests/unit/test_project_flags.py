@@ -27,6 +27,11 @@ def test_architectures_are_taken_out_of_the_flags(flags, archs):
     assert split_archs(["-O3", *flags, "-DARCH=1"]) == (archs, ["-O3", "-DARCH=1"])
 
 
+def test_intels_devices_are_taken_out_with_their_target():
+    flags = ["-fsycl-targets=spir64_gen", "-Xs", "-device pvc,bmg", "-Xs", "-device pvc -q"]
+    assert split_archs(flags) == (["spir64_gen"], ["-Xs", " -q"])
+
+
 def test_flags_for_this_host_are_replaced_even_inside_a_list():
     flags, warnings = without_native(["-Xcompiler=-fopenmp,-march=native", "-march=x86-64-v3"])
     assert flags == ["-Xcompiler=-fopenmp,-mtune=generic", "-march=x86-64-v3"]

@@ -9,7 +9,25 @@ packaging_toolchain(
     compile_srcs = ["//pytools:compile_sources"],
     main = "//pytools:action.py",
     recorded_srcs = ["//pytools:recorded_sources"],
-    sdk = action_tools(),
+    sdk = select({
+        ":has_no_torch": ":tools",
+        "//conditions:default": ":tools_with_torch",
+    }),
+)
+
+config_setting(
+    name = "has_no_torch",
+    flag_values = {"//toolchains:cell_torch": ""},
+)
+
+alias(
+    name = "tools",
+    actual = action_tools(with_torch = False),
+)
+
+alias(
+    name = "tools_with_torch",
+    actual = action_tools(with_torch = True),
 )
 
 offer_toolchain(

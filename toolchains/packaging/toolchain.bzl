@@ -7,8 +7,8 @@ visibility("private")
 # Ignore the host's Python settings, and write no bytecode into the SDK.
 _PYTHON_FLAGS = ["-I", "-B", "-X", "utf8"]
 
-def action_tools():
-    return by_config(lambda config: sdk(config.action_tools), sdk("action-tools"))
+def action_tools(with_torch):
+    return by_config(lambda config: sdk(config.torch_action_tools if with_torch else config.action_tools), sdk("action-tools"))
 
 def _packaging_toolchain_impl(ctx):
     return [platform_common.ToolchainInfo(

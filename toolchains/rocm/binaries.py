@@ -4,9 +4,8 @@ import re
 import struct
 import zlib
 from collections.abc import Iterator
-from typing import Any
 
-from gpuwheel.actions.wheel.vendors import Vendor, check_holds
+from gpuwheel.actions.wheel.vendors import Vendor, check_holds, zstd_unpacker
 from gpuwheel.common.errors import VerificationError
 
 _BUNDLE_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
@@ -59,21 +58,11 @@ def _unpacked_head(data: bytes, start: int) -> tuple[bytes, int]:
     is_zstd, *size = header.unpack_from(data, start)
     end = start + max([header.size, *size])
     packed = memoryview(data)[start + header.size : end if size else None]
-    unpacker, damage = _zstd() if is_zstd else (zlib.decompressobj(), zlib.error)
+    unpacker, damage = zstd_unpacker() if is_zstd else (zlib.decompressobj(), zlib.error)
     try:
         return unpacker.decompress(packed, _LIST_SIZE), end
     except damage as error:
         raise EOFError from error
-
-
-def _zstd() -> tuple[Any, type[Exception]]:
-    try:
-        import pyzstd
-    except ImportError as error:  # Only the actions of configs whose compiler compresses have it.
-        raise VerificationError(
-            "its device code is compressed, which needs a config that is `like` rocm6.4 or newer"
-        ) from error
-    return pyzstd.ZstdDecompressor(), pyzstd.ZstdError
 
 
 VENDOR = Vendor(

@@ -11,7 +11,10 @@ import sys
 from pathlib import Path
 
 _HIP_SOURCES = (".C", ".cc", ".cpp", ".cu", ".cuh", ".cxx", ".hip")
-_WITH_A_FILE = ("-MF", "-MQ", "-MT", "-imacros", "-include", "-o")
+#: Options whose value may be the next argument.
+_WITH_A_VALUE = re.compile(
+    r"-([DILUlo]|M[FQT]|X\w+|i(dirafter|macros|nclude|quote|system)|mllvm|target|-sysroot|-?rpath)"
+)
 _NO_LINK = {"-E", "-M", "-MM", "-S", "-c", "-fsyntax-only", "--cuda-device-only"}
 
 
@@ -23,12 +26,16 @@ def hip_version(rocm: str) -> str:
 def clang_arguments(given: list[str]) -> list[str]:
     """Return what hipcc makes of its arguments: C++ is HIP, and is optimised unless it says."""
     names_language = any(word.startswith("-x") for word in given)
-    arguments, has_files = [], False
+    arguments, has_files, language = [], False, ""
     for before, word in zip(["", *given], given, strict=False):
-        is_file = not word.startswith("-") and before not in _WITH_A_FILE
+        is_file = not word.startswith("-") and not _WITH_A_VALUE.fullmatch(before)
         has_files |= is_file
         if is_file and not names_language and word.endswith((".c", *_HIP_SOURCES)):
-            arguments += ["-x", "c" if word.endswith(".c") else "hip", word, "-x", "none"]
+            language = "c" if word.endswith(".c") else "hip"
+            arguments += ["-x", language, word]
+        elif is_file and language:
+            language = ""
+            arguments += ["-x", "none", word]
         elif word == "--genco":
             arguments.append("--cuda-device-only")
         else:

@@ -3,14 +3,18 @@
 import re
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
 
-from gpuwheel.actions.wheel.vendors import Vendor
+from gpuwheel.actions.wheel.vendors import Vendor, zstd_unpacker
 
 # The ELF note that names the chip of an Intel device binary, and the chips by (major, minor).
 _INTEL_CHIP_NOTE = re.compile(
     re.escape(struct.pack("<III", 8, 4, 6) + b"IntelGT\0") + b"(....)", re.S
 )
 _INTEL_CHIPS = {(12, 60): "pvc"}
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_LARGEST_IMAGE = 1 << 30
 _RUNTIME = ["libsycl.so.*", "libimf.so", "libintlc.so*", "libirng.so", "libsvml.so"]
 _PACKAGES = {
     "intel-opencl-rt": ["libOpenCL.so.*"],
@@ -24,8 +28,18 @@ def _spirv(data: bytes) -> Iterator[str]:
         yield "spir64"
 
 
+def _images(data: bytes) -> Iterator[bytes]:
+    """Yield the section as it is, and then each image that `--offload-compress` has packed."""
+    yield data
+    for frame in re.finditer(re.escape(_ZSTD_MAGIC), data) if data.startswith(_ZSTD_MAGIC) else ():
+        unpacker, damage = zstd_unpacker()
+        # Those four bytes may also stand inside a frame.
+        with suppress(damage):
+            yield unpacker.decompress(memoryview(data)[frame.start() :], _LARGEST_IMAGE)
+
+
 def _intel_binaries(data: bytes) -> Iterator[str]:
-    for note in _INTEL_CHIP_NOTE.finditer(data):
+    for note in chain.from_iterable(map(_INTEL_CHIP_NOTE.finditer, _images(data))):
         chip = int.from_bytes(note[1], "little")
         major, minor = chip >> 22, (chip >> 14) & 0xFF
         yield _INTEL_CHIPS.get((major, minor), f"intel_gpu_{major}_{minor}")

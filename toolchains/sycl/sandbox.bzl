@@ -11,6 +11,7 @@ def _variables(archs):
     homes = {name: _HOME for name in ["CMPLR_ROOT", "ONEAPI_ROOT", "SYCL_HOME"]}
     return homes | {
         "LD_LIBRARY_PATH": "{root}/sycl-runtime",
+        "LIBRARY_PATH": _HOME + "/lib",
         "TORCH_XPU_ARCH_LIST": ",".join([arch for arch in archs if arch != "spir64"]),
         "USE_XPU": "1",
     }

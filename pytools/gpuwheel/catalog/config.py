@@ -50,6 +50,8 @@ class Config:
     torch_defines: list[str]
     torch_device_defines: list[str]
     torch_reports: dict[str, str]
+    #: The actions' Python in a cell with torch.
+    torch_action_tools: str
     #: Whether its toolchain derives what it needs of torch from torch's CUDA build.
     torch_from_cuda: bool
     #: Whether its torch requires one exact runtime, so that only a known release can fit.
@@ -84,6 +86,7 @@ def parse_config(name: str, entry: dict[str, Any]) -> Config:
             raise unknown("architecture", word, archs, f" (in `default-archs` of {name})")
     defaults = {arch for word in entry.get("default-archs", []) for arch in spellings.get(word, [])}
     major, _, minor = entry.get("version", "").partition(".")
+    action_tools = entry.get("action-tools", "action-tools")
     return Config(
         name=name,
         vendor=entry["name"],
@@ -92,7 +95,7 @@ def parse_config(name: str, entry: dict[str, Any]) -> Config:
         release=entry.get("release", {}),
         compiler=entry["compiler"],
         gcc=entry.get("gcc", "gcc"),
-        action_tools=entry.get("action-tools", "action-tools"),
+        action_tools=action_tools,
         library_headers=entry.get("library-headers", ""),
         toolchain=entry.get("toolchain", {}),
         archs=archs,
@@ -112,6 +115,7 @@ def parse_config(name: str, entry: dict[str, Any]) -> Config:
         torch_reports={
             k: v.format(version=entry["version"]) for k, v in torch.get("reports", {}).items()
         },
+        torch_action_tools=torch.get("action-tools", action_tools),
         torch_from_cuda=entry.get("torch-from-cuda", False) and not torch_index,
         torch_pins_runtime=torch.get("pins-runtime", False),
         torch_index=torch_index,

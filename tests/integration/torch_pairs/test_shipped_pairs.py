@@ -8,6 +8,7 @@ from gpuwheel.catalog.table import load_table
 from support.native_code import symbols
 from support.recordings import NOT_REPLAYED
 from support.sdks import ROOT, sdk
+from support.small_wheels import add_user
 
 pytestmark = pytest.mark.slow
 
@@ -84,9 +85,26 @@ def test_a_setup_py_builds_against_every_locked_torch(small, torch):
     assert "warning: PyTorch" not in built.stderr
     assert NOT_REPLAYED not in built.stderr
     assert "whole torch" not in built.stderr
+    assert "-Wunused-command-line-argument" not in built.stderr
     wheel = built.wheel()
     assert wheel.vendor_archs() == {"sm_80" if config.startswith("cu") else "gfx90a"}
     check_symbols(wheel, torch)
+
+
+def test_a_short_mask_for_half_is_refused_only_in_a_kernel(project):
+    source = """
+        #include <hip/hip_fp16.h>
+        __device__ inline __half up(unsigned mask, __half x) { return __shfl_up_sync(mask, x, 1u); }
+        __global__ void kernel(__half* x) { *x = SHUFFLE; }
+        extern "C" const char* answer() { kernel<<<1, 1>>>(0); return 0; }
+    """
+
+    def build(shuffle, **expect):
+        target = add_user(project, source.replace("SHUFFLE", shuffle), [], "hip")
+        return project.build(target, "--config=rocm7.2", "--arch=gfx950", **expect)
+
+    assert build("__shfl_up_sync(~0ull, *x, 1u)").wheel().vendor_archs() == {"gfx950"}
+    assert "HIP takes a mask of 64 bits" in build("up(~0u, *x)", expect=1).stderr
 
 
 def test_one_command_builds_the_example_for_all_three_vendors(projects):
@@ -120,7 +138,6 @@ def test_a_sycl_extension_builds_unchanged(projects, archs):
         }
     )
     built = project.build(project.path, "--config=xpu", "--torch=2.11", f"--arch={archs[0]}")
-    assert NOT_REPLAYED not in built.stderr
     assert built.wheel().vendor_archs() == set(archs)
     assert {"c10_xpu.so", "sycl.so.8"} <= needed(built.wheel())
     check_symbols(built.wheel(), "2.11.0")

@@ -18,6 +18,9 @@ _ARCH_OPTIONS = {
     "-fsycl-targets": "list",
 }
 _CUDA_ARCH = re.compile(r"(?:sm|compute|lto)_\w+")
+# icpx's next argument may then name the devices of `-fsycl-targets=spir64_gen`.
+_SYCL_BACKEND = re.compile(r"-Xs|-Xsycl-target-backend(=\w+)?")
+_SYCL_DEVICES = re.compile(r"-device +\S+")
 _FOR_THIS_HOST = re.compile(r"-m(arch|tune|cpu)=native|-xHost")
 
 LINEINFO_WARNING = "-lineinfo makes nvcc's output differ from one build to the next."
@@ -36,6 +39,9 @@ def split_archs(flags: list[str]) -> tuple[list[str], list[str]]:
         option, value = [*re.split("[= ]", word, maxsplit=1), ""][:2]
         if option in _ARCH_OPTIONS:
             values[_ARCH_OPTIONS[option]].append(value or next(words, ""))
+        elif _SYCL_BACKEND.fullmatch(word):
+            others = _SYCL_DEVICES.sub("", next(words, ""))
+            rest += [word, others] if others.strip() else []
         else:
             rest.append(word)
     codes = [value.partition("code=")[2] for value in values["gencode"]] + values["code"]

@@ -45,7 +45,7 @@ class Places:
         """Return the locked input that a compile action finds this file in too, or nothing."""
         path, real = os.path.normpath(path), os.path.realpath(path) + "/"
         name = next((name for top, name in self._inputs if real.startswith(top + "/")), "")
-        if name in TORCH and path.startswith(self._torch):
+        if name in TORCH and f"{path}/".startswith(self._torch):
             return name
         ours = path.startswith((f"{self.root}/inputs/", f"{self.root}/toolkit/"))
         return name if ours and name in self._compilers else ""

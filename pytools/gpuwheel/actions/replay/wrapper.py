@@ -11,7 +11,7 @@ from gpuwheel.actions.replay import flags as known
 
 # These make one file for one architecture, or no code at all.
 _ONE_ARCH = {"-E", "-M", "-MM", "-ptx", "--ptx", "-cubin", "--cubin", "--genco", "-S"}
-_NO_LINK = _ONE_ARCH | {"-c", "-dc", "-dlink", "-r", "-fsyntax-only"}
+_NO_LINK = _ONE_ARCH | {"-c", "-dc", "-dlink", "-r", "-fsycl-link", "-fsyntax-only"}
 
 
 def main(settings_file: str, *arguments: str) -> None:

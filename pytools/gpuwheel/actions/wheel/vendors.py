@@ -4,7 +4,9 @@ import runpy
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
+from gpuwheel.common.errors import VerificationError
 from gpuwheel.common.paths import module_root
 
 
@@ -42,3 +44,15 @@ def drivers() -> list[str]:
 def check_holds(data: bytes, end: int) -> None:
     if end > len(data):
         raise EOFError
+
+
+def zstd_unpacker() -> tuple[Any, type[Exception]]:
+    """Return a decompressor for one frame, and the error that it raises for a damaged one."""
+    try:
+        import pyzstd
+    except ImportError as error:  # Only the actions of cells that usually compress have it.
+        raise VerificationError(
+            "its device code is compressed, which gpuwheel reads only from rocm6.4 on, and in a "
+            "torch extension for xpu. Build it without --offload-compress."
+        ) from error
+    return pyzstd.ZstdDecompressor(), pyzstd.ZstdError
