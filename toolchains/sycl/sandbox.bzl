@@ -20,7 +20,7 @@ def _compilers(host, flags, _archs):
     icpx = {
         "debug_flags": host.debug_flags,
         "device_commands": "(^| )-fsycl( |$)",
-        "env": {"PATH": "{root}/inputs/ocloc/bin:$PATH"},
+        "env": {"GPUWHEEL_NESTED_INCLUDE": "{root}/inputs/host_stamp.h", "PATH": "{root}/inputs/ocloc/bin:$PATH"},
         # The SDK's own folder is not enough, since the libraries' headers are laid over it.
         "flags": host.clang_flags + host.flags + flags.always + ["-idirafter", _HOME + "/include"],
         "link_flags": host.link_flags + ["-L{}/lib".format(_HOME)],
@@ -45,6 +45,19 @@ def _loadable_runtime(ctx):
     )
     return library
 
+def _host_stamp(ctx):
+    """Returns the stamp as icpx expands it, for the gcc that `-fsycl-host-compiler` starts."""
+    stamp = ctx.actions.declare_file(ctx.label.name + ".host_stamp.h")
+    ctx.actions.run(
+        arguments = ["-E", "-P", "-nostdinc", "-x", "c++", ctx.file.stamp.path, "-o", stamp.path],
+        executable = ctx.file.sdk.path + "/bin/icpx",
+        inputs = [ctx.file.sdk, ctx.file.stamp],
+        mnemonic = "SyclStamp",
+        outputs = [stamp],
+        toolchain = None,
+    )
+    return stamp
+
 def sycl_sandbox(ctx):
     return struct(
         compilers = _compilers,
@@ -56,7 +69,11 @@ def sycl_sandbox(ctx):
             ["toolkit/lib/cmake/mkl/MKLConfig.cmake", "MKLConfig.cmake"],
         ],
         links = {},
-        more_inputs = {"MKLConfig.cmake": ctx.file._mkl_package, "libsycl.so.8": _loadable_runtime(ctx)} | {"ocloc": ocloc for ocloc in ctx.files.ocloc},
+        more_inputs = {
+            "MKLConfig.cmake": ctx.file._mkl_package,
+            "host_stamp.h": _host_stamp(ctx),
+            "libsycl.so.8": _loadable_runtime(ctx),
+        } | {"ocloc": ocloc for ocloc in ctx.files.ocloc},
         programs = lambda _archs: {},
         variables = _variables,
     )

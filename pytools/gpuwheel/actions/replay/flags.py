@@ -5,6 +5,8 @@ import re
 SOURCES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".cu", ".hip", ".sycl")
 #: Set for a compiler that must just run, such as the gcc that nvcc starts.
 NESTED = "GPUWHEEL_NESTED_COMPILER"
+#: A header for such a compiler, if the one that starts it would not pass our flags on.
+NESTED_INCLUDE = "GPUWHEEL_NESTED_INCLUDE"
 
 _ARCH_OPTIONS = {
     "-gencode": "gencode",

@@ -67,6 +67,8 @@ def _with_our_flags(given: list[str], settings: dict[str, Any]) -> list[str]:
     sources = [word for word in given if word.endswith(known.SOURCES) and not word.startswith("-")]
     if sources:
         ours += settings["source_flags"]
+        if header := os.environ.get(known.NESTED_INCLUDE):
+            ours += ["-include", header]
     if len(sources) == 1 and "-o" in given and {"-c", "-dc"} & set(given) and not is_plain:
         unique = os.path.abspath(sources[0]) + os.path.abspath(given[given.index("-o") + 1])
         identifier = f"{zlib.crc32(os.fsencode(unique)):x}"
