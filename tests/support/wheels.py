@@ -98,13 +98,20 @@ def _offload_bundler(tools, path):
 
 
 def _offload_extract(tools, path):
-    run(tools / "bin/compiler/clang-offload-extract", "--stem=image", path, cwd=path.parent)
+    # Intel's tool cannot extract a compressed image, so this takes the first of each target.
+    for target in ("spir64", "spir64_gen"):
+        section = path.with_name("section")
+        only = f"--only-section=__CLANG_OFFLOAD_BUNDLE__sycl-{target}"
+        run(binutil("objcopy"), "-O", "binary", only, path, section)
+        if section.read_bytes().startswith(b"\x28\xb5\x2f\xfd"):
+            image = pyzstd.ZstdDecompressor().decompress(section.read_bytes())
+            path.with_name(f"image.{target}").write_bytes(image)
+    if not any(path.parent.glob("image.*")):
+        run(tools / "bin/compiler/clang-offload-extract", "--stem=image", path, cwd=path.parent)
     return {_intel_target(image) for image in path.parent.glob("image.*")}
 
 
 def _intel_target(image):
-    if image.read_bytes().startswith(b"\x28\xb5\x2f\xfd"):
-        image.write_bytes(pyzstd.decompress(image.read_bytes()))
     if image.read_bytes().startswith(b"\x03\x02\x23\x07"):  # SPIR-V's magic number
         return "spir64"
     notes = run(binutil("readelf"), "--hex-dump=.note.intelgt.compat", image)

@@ -54,12 +54,11 @@ def declare(projects):
 
 
 def from_loopback(server):
-    """rocm5.6 as shipped but for its addresses, and the same under the parts' true name."""
+    """rocm5.6 as shipped, but for its addresses and for the true release of the parts there."""
     return f"""
-[tool.pytools.configs."rocm5.6"]
-apt = "{server.address}/apt focal main"
 [tool.pytools.configs."rocm5.7"]
 like = "rocm5.6"
+apt = "{server.address}/apt focal main"
 version = "5.7"
 torch-index = "{server.address}/whl"
 """
@@ -70,8 +69,6 @@ def test_amds_repository_is_locked_and_labelled_by_what_it_holds(declare, server
     assert (
         "Run `pytools lock --config=rocm5.6`" in project.build("--config=rocm5.6", expect=3).stderr
     )
-    refused = project.run("lock", "--config=rocm5.6", expect=2).stderr
-    assert "the SDK of rocm5.6 is of the release 5.7, and not 5.6" in refused
     project.run("lock", "--config=rocm5.7")
     assert "127.0.0.1" not in (project.folder / "pytools.lock").read_text()
 
@@ -83,9 +80,17 @@ def test_amds_repository_is_locked_and_labelled_by_what_it_holds(declare, server
     assert "rocm-llvm.deb" in fetched
     assert f"{amd_mirror.UNNEEDED}.deb" not in fetched
 
+    with (project.folder / "pyproject.toml").open("a") as pyproject:
+        pyproject.write(
+            f'[tool.pytools.configs."rocm5.6"]\napt = "{server.address}/apt focal main"'
+        )
+    refused = project.run("lock", expect=2).stderr
+    assert "the SDK of rocm5.6 is of the release 5.7, and not 5.6" in refused
+
     # An earlier gpuwheel locked such an SDK.
-    lock = read_lock(project.folder / "pytools.lock")
-    write_lock(project.folder / "pytools.lock", lock | {"rocm5.6": lock["rocm5.7"]})
+    catalog, lock = Catalog.load(project.folder), read_lock(project.folder / "pytools.lock")
+    lock[catalog.recipe("rocm5.6").pins] = lock[catalog.recipe("rocm5.7").pins]
+    write_lock(project.folder / "pytools.lock", lock)
     refused = project.build("--config=rocm5.6", ARCH, expect=4).stderr
     assert "would be labelled rocm5.6, but rocm 5.7 compiled it" in refused
 
