@@ -78,11 +78,10 @@ def _round_groups(ctx, ran, wheels, torch):
 
 def _runtimes(cell):
     """Returns the runtimes that the wheel may link. With torch, its own requirements bring the others."""
-    own = struct(requires = cell.config.requires, runpaths = cell.config.runpaths, sonames = cell.config.runtime_libraries)
-    torch = [{"requires": [], "runpaths": ["torch/lib"], "sonames": ["libc10*.so", "libtorch*.so"]}] if cell.torch else []
+    own = struct(needs_rpath = False, requires = cell.config.requires, runpaths = cell.config.runpaths, sonames = cell.config.runtime_libraries)
+    torch = [{"needs_rpath": False, "requires": [], "runpaths": ["torch/lib"], "sonames": ["libc10*.so", "libtorch*.so"]}] if cell.torch else []
     return torch + [
-        {"requires": [] if cell.torch else each.requires, "runpaths": each.runpaths, "sonames": each.sonames} |
-        ({"needs_rpath": True} if getattr(each, "needs_rpath", False) else {})
+        {"needs_rpath": each.needs_rpath, "requires": [] if cell.torch else each.requires, "runpaths": each.runpaths, "sonames": each.sonames}
         for each in [own] + cell.libraries
     ]
 

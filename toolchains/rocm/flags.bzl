@@ -31,7 +31,7 @@ def hipcc_flags(config):
     Returns:
       The `flags` of its AcceleratorInfo.
     """
-    major, minor = [int(number) for number in config.version.split(".")]
+    major = int(config.version.partition(".")[0])
 
     def in_perl(paths, archs, _debug):
         sdk = paths["sdk"]
@@ -52,7 +52,7 @@ def hipcc_flags(config):
 
         # A newer clang would compress bundles in a format that is newer than ROCm 6.
         env = {"COMPRESSED_BUNDLE_FORMAT_VERSION": "2"} if major < 7 else {}
-        always = [GCC_MANGLING] if (major, minor) >= (6, 0) else []
+        always = [GCC_MANGLING] if major >= 6 else []
         return _flags(paths, archs, clang_of(config), arguments, env | {"PATH": sdk + "/llvm/bin"}, always)
 
     return in_perl if has_perl_hipcc(config) else as_clang

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from gpuwheel.actions.wheel.manifest import Bundle
 from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.catalog.catalog import Catalog
-from gpuwheel.catalog.cells import (
-    config_for_bundled_torch,
-)
+from gpuwheel.catalog.cells import config_for_bundled_torch
 from gpuwheel.catalog.config import Config
 from gpuwheel.catalog.python import Python
 from gpuwheel.catalog.upstream import UpstreamWheel

@@ -27,8 +27,9 @@ def lock_project(
     project: Project, patterns: Sequence[str], upstreams: Sequence[str], refresh: Sequence[str]
 ) -> list[str]:
     """Pin what no lock holds and what `refresh` names, and return the entries' names."""
-    for fault in filter(None, map(declared_mismatch, project.catalog.configs.values())):
-        raise UsageError(fault)
+    for config in project.catalog.configs.values():
+        if fault := declared_mismatch(config):
+            raise UsageError(fault)
     kinds = set(build_inputs.KINDS)
     wholes = [name for name in refresh if build_inputs.whole_torch_of(name)]
     others = [name for name in refresh if name not in (*kinds, *wholes)]

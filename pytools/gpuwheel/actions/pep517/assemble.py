@@ -32,8 +32,7 @@ class Assembly:
     #: SDKs: the build rootfs, which has OpenMP's runtime, and the conda packages.
     rootfs: str
     conda: str | None
-    #: What users get from elsewhere, each with its `sonames`, `runpaths` and `requires`, and
-    #: perhaps `needs_rpath`.
+    #: What users get from elsewhere, each with `sonames`, `runpaths`, `requires` and `needs_rpath`.
     runtimes: list[dict[str, Any]]
 
 
@@ -142,7 +141,7 @@ def _link_to_runtimes(root: Path, assembly: Assembly) -> list[str]:
         runtime
         for runtime in assembly.runtimes
         if bundle.add_runpaths(
-            root, runtime["sonames"], runtime["runpaths"], "needs_rpath" in runtime, patchelf
+            root, runtime["sonames"], runtime["runpaths"], runtime["needs_rpath"], patchelf
         )
     ]
     return list(dict.fromkeys(text for runtime in used for text in runtime["requires"]))
