@@ -25,11 +25,11 @@ filegroup(
 filegroup(
     name = "recorded_sources",
     srcs = [
+        "gpuwheel/actions/pep517/layout.py",
         "gpuwheel/actions/pep517/lean_torch.py",
         "gpuwheel/actions/pep517/overlay.py",
         "gpuwheel/actions/pep517/programs.py",
         "gpuwheel/actions/pep517/recorded.py",
-        "gpuwheel/actions/pep517/request.py",
         "gpuwheel/actions/pep517/sandbox.py",
         "gpuwheel/actions/pep517/system.py",
         "gpuwheel/actions/replay/flags.py",

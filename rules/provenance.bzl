@@ -5,13 +5,14 @@ load("//toolchains:compile_action.bzl", "is_from_toolchains", "project_path")
 
 visibility("private")
 
-def provenance(inputs, project = [], wheels = []):
+def provenance(inputs, project = [], wheels = [], locked = []):
     """Sorts a wheel's inputs into what is locked and what must be hashed.
 
     Args:
       inputs: depset of the SDKs, sources and headers.
       project: the files of a project that builds itself, which stand for its sources and headers.
       wheels: the folders of the wheels that it is built against.
+      locked: further sources, as gpuwheel.actions.wheel.sbom.Locked.
 
     Returns:
       A struct of
@@ -35,7 +36,7 @@ def provenance(inputs, project = [], wheels = []):
             "files": sorted([[name, file.path] for file, name in files.items()]),
             "project": sorted([[project_path(file), file.path] for file in unlocked]),
             "sdks": {name: packages for name, packages in sdks.items() if not name.startswith("action-tools")},
-            "sources": [package for name in sorted(sources) for package in sources[name]],
+            "sources": [package for name in sorted(sources) for package in sources[name]] + locked,
             "wheels": [folder.path for folder in wheels],
         },
     )

@@ -5,9 +5,9 @@ sees it as `{root}/toolkit`. The `sandbox` of an AcceleratorInfo has:
   compilers: function(host, flags, archs) -> dict from each one's name to those settings for
     actions/replay/wrapper.py that differ from its `flags`.
   folders: where below `{root}` a library's "include" and "lib" go.
-  layout, links: as in actions/pep517/request.py.
+  layout, links: as in actions/pep517/layout.py.
   more_inputs: further files and folders, by their name below `{root}/inputs`.
-  programs: function(archs) -> dict, as in actions/pep517/request.py.
+  programs: function(archs) -> dict, as in actions/pep517/layout.py.
   variables: function(archs) -> dict.
 """
 

@@ -8,6 +8,7 @@ load("//toolchains:providers.bzl", "LibraryInfo", "NeedsInfo")
 load("//toolchains:types.bzl", "HOST", "INTERPRETER", "SYSTEM", "accelerator_of")
 load("//toolchains/locked:toolchain.bzl", "LockedInfo")
 load(":action_tool.bzl", "run_request")
+load(":additions.bzl", "AdditionsInfo", "NO_ADDITIONS")
 load(":cell_info.bzl", "CELL_ATTRS", "CellInfo", "cell_info", "merged_groups")
 load(":cells.bzl", "source_cell")
 load(":editor.bzl", "recorded_editor_files")
@@ -61,7 +62,8 @@ def _backend(ctx, cell, wheels):
     }
     libraries = native_code(ctx.attr.deps).libraries.to_list()
     layout, files = describe_sandbox(ctx, cell.torch_toolchain, sdks, libraries, has_conda = bool(ctx.attr.conda))
-    return struct(cell = cell, files = files, layout = layout, wheels = [wheel.folder for wheel in wheels])
+    additions = ([dep[AdditionsInfo] for dep in ctx.attr.deps if AdditionsInfo in dep] + [NO_ADDITIONS])[0]
+    return struct(additions = additions, cell = cell, files = files, layout = layout, wheels = [wheel.folder for wheel in wheels])
 
 def _round_groups(ctx, ran, wheels, torch):
     """Returns output groups. A wheel's depth is above that of each wheel that it is built against."""
@@ -71,7 +73,7 @@ def _round_groups(ctx, ran, wheels, torch):
     # It is made beside the first round, so that the compiles need not wait for it. With nothing
     # locked yet, that round is too short to be worth waiting for.
     index = [torch.index] if torch and torch.index and ctx.attr.locked_requirements[LockedInfo].folder else []
-    return groups | {
+    return groups | {"gpuwheel_round_objects": depset(ran.objects)} | {
         "gpuwheel_round_{}_{}".format(depth, number): depset([each.round, each.blobs] + index)
         for number, each in enumerate(ran.rounds)
     }
@@ -119,7 +121,7 @@ def _assemble(ctx, cell, code, wheel, round):
 
 def _check_attributes(ctx):
     for dep in ctx.attr.deps:
-        if not (SameCellInfo in dep or NeedsInfo in dep or LibraryInfo in dep or dep.label.repo_name == Label(":x").repo_name):
+        if not (SameCellInfo in dep or AdditionsInfo in dep or NeedsInfo in dep or LibraryInfo in dep or dep.label.repo_name == Label(":x").repo_name):
             fail("{} is in the `deps` of {}, which takes wheels and gpuwheel's own labels.".format(dep.label, ctx.attr.wheel_label))
     for dep in ctx.attr.extensions:
         if not native_code([dep]).extensions:
@@ -142,7 +144,7 @@ def _source_build_impl(ctx):
         CellInfo(**(structs.to_dict(cell) | {
             "editor": depset(transitive = [cell.editor, recorded_editor_files(ctx, cell, accelerator_of(ctx))]),
             "inspection": [ran.inspection.round],
-            "provenance": provenance(depset(built_with, transitive = [code.inputs]), ctx.files.srcs, backend.wheels),
+            "provenance": provenance(depset(built_with, transitive = [code.inputs]), ctx.files.srcs + backend.additions.patches, backend.wheels, backend.additions.sources),
             "rounds": _round_groups(ctx, ran, wheels, cell.torch_toolchain),
         })),
         DefaultInfo(files = depset([output])),

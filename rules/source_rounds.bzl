@@ -28,7 +28,7 @@ def _run(ctx, backend, name, mode, earlier = [], objects = [], compiles_itself =
     suffixes = {"wheel": "zip"} | ({} if mode == "build" else {"blobs": "tar", "compiles": "compiled", "round": "json"})
     outputs = {field: ctx.actions.declare_file("{}/{}.{}".format(ctx.label.name, name, suffix)) for field, suffix in suffixes.items()}
     cell = backend.cell
-    request = backend.layout | {"blobs": "", "compiles": "", "round": ""} | {
+    request = backend.layout | backend.additions.request | {"blobs": "", "compiles": "", "round": ""} | {
         "archs": ctx.attr._archs[BuildSettingInfo].value,
         "build_requires": ctx.attr.build_requires,
         "conda": ctx.attr.conda,
@@ -54,7 +54,7 @@ def _run(ctx, backend, name, mode, earlier = [], objects = [], compiles_itself =
         "{}/{}.request".format(ctx.label.name, name),
         request,
         execution_requirements = {"block-network": ""} | source_cache_requirements(ctx),
-        inputs = backend.files + ctx.files.srcs + backend.wheels + objects + [each.round for each in earlier],
+        inputs = backend.files + backend.additions.files + ctx.files.srcs + backend.wheels + objects + [each.round for each in earlier],
         mnemonic = _MODES[mode].mnemonic,
         outputs = outputs.values(),
         progress_message = "{} {} for {} and Python {}".format(_MODES[mode].verb, ctx.attr.wheel_label, cell.config.name, cell.python.name),
@@ -67,17 +67,18 @@ def run_backend(ctx, backend):
 
     Args:
       ctx: of a source_build.
-      backend: has the `cell`, the sandbox's `layout` and `files`, and the `wheels` that it is built against.
+      backend: has the `cell`, the sandbox's `layout` and `files`, the project's `additions`, and the `wheels` that it is built against.
 
     Returns:
       A struct of the outputs of
         built: the run that gives the wheel.
         inspection: the run that finds what the build requires.
+        objects: those of the recorded compiles, with their results.
         rounds: each round, of which there is one more than `pytools` has recorded.
     """
     inspection = _run(ctx, backend, "inspection", "inspect")
     if ctx.attr.extensions:
-        return struct(built = _run(ctx, backend, "placeholders", "record"), inspection = inspection, rounds = [])
+        return struct(built = _run(ctx, backend, "placeholders", "record"), inspection = inspection, objects = [], rounds = [])
     recorded = ctx.attr._recorded[RecordedInfo].rounds.get(ctx.attr.wheel_label)
     rounds, objects, leaves_work = [_run(ctx, backend, "round0", "record")], [], False
     for deferred in recorded or []:
@@ -86,4 +87,4 @@ def run_backend(ctx, backend):
         mode = "last round" if len(rounds) == _LAST_ROUND else "record"
         rounds.append(_run(ctx, backend, "round{}".format(len(rounds)), mode, rounds, objects, leaves_work))
     built = _run(ctx, backend, "build", "build", compiles_itself = not ctx.attr.pure) if recorded == None else rounds[-1]
-    return struct(built = built, inspection = inspection, rounds = rounds)
+    return struct(built = built, inspection = inspection, objects = objects, rounds = rounds)

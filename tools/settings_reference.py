@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gpuwheel.catalog.declarations import LIST_KEYS, TEXT_KEYS
-from gpuwheel.project.settings.model import SETTINGS, default_text, variable_name
+from gpuwheel.project.settings.model import PACKAGE_SETTINGS, SETTINGS, default_text, variable_name
 
 _FOLDER = Path(__file__).resolve().parents[1] / "docs/reference"
 _MARK = "<!-- tools/update-settings-reference writes the rest of this page. -->\n"
@@ -26,6 +26,16 @@ def schema() -> dict[str, Any]:
         "description": "The project's own configs, by name.",
         "type": "object",
         "additionalProperties": _table_of(config | texts),
+    }
+    package = {
+        key: {"description": setting.help, **setting.type.schema}
+        for key, setting in PACKAGE_SETTINGS.items()
+    }
+    by_config = _table_of({key: value for key, value in package.items() if key != "config"})
+    properties["packages"] = {
+        "description": "What each package of a wheelhouse needs, by its name.",
+        "type": "object",
+        "additionalProperties": _table_of(package) | {"additionalProperties": by_config},
     }
     draft = "http://json-schema.org/draft-07/schema#"
     return {"$schema": draft, "title": "[tool.pytools]", **_table_of(properties)}

@@ -16,7 +16,7 @@ def catalog_json(catalog: Catalog) -> str:
     sdks = [catalog.sdk(name) for name in catalog.locked_sdks]
     tables = {
         "sdks": {sdk.name: sdk.folder_name for sdk in sdks},
-        "packages": {sdk.name: list(map(_package, sdk.packages)) for sdk in sdks},
+        "packages": {sdk.name: list(map(locked_fields, sdk.packages)) for sdk in sdks},
         "locked_entries": _locked_entries(catalog),
         "sources": {name: vars(source) for name, source in catalog.sources.items()},
         "configs": {name: _config(config, catalog) for name, config in catalog.configs.items()},
@@ -54,7 +54,7 @@ def _locked_entries(catalog: Catalog) -> dict[str, str]:
     return sdks
 
 
-def _package(package: Package) -> dict[str, str]:
+def locked_fields(package: Package) -> dict[str, str]:
     """Return the fields of gpuwheel.actions.wheel.sbom.Locked."""
     fields = {name: getattr(package, name) for name in ("name", "version", "purl", "sha256")}
     return fields | ({"commit": package.build} if package.ecosystem == "git" else {})

@@ -17,6 +17,8 @@ WHEELS = "gpuwheel_cells"
 BUNDLES = "gpuwheel_bundles"
 INSPECTIONS = "gpuwheel_inspections"
 _ROUND = "gpuwheel_round"
+#: The objects of the recorded compiles, with their results.
+OBJECTS = f"{_ROUND}_objects"
 COMMANDS = "gpuwheel_commands"
 
 # Our own steps, whose exit codes are those of `pytools`.

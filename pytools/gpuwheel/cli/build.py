@@ -4,6 +4,7 @@ import time
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
@@ -23,6 +24,8 @@ def build(**arguments: Any) -> None:
     and is not tagged `manual`. Beside a TARGET, PATH only says which project. PATH may also be an
     sdist, or a folder with just a setup.py or pyproject.toml. A LIST is comma-separated, or the
     option repeated.
+
+    A PACKAGE is NAME==VERSION or git+URL@REF. Give any number of packages, sdists and folders.
     """
     _build(**arguments)
 
@@ -41,6 +44,7 @@ def test(**arguments: Any) -> None:
 
 def _build(
     targets: tuple[str, ...],
+    lists: tuple[Path, ...],
     bazel_flags: tuple[str, ...],
     dry_run: bool,
     no_cache: bool,
@@ -53,11 +57,13 @@ def _build(
 ) -> None:
     from gpuwheel.cli import results, summary
     from gpuwheel.project import planning
-    from gpuwheel.project.build import check_extra_flags
+    from gpuwheel.project.build import Outcome, check_extra_flags
     from gpuwheel.project.deliver import check_destination
     from gpuwheel.project.project import Project
     from gpuwheel.project.runs import NO_CACHE_FLAGS, Runs
     from gpuwheel.project.timings.report import timed
+    from gpuwheel.project.wheelhouse import commands
+    from gpuwheel.project.wheelhouse.house import Wheelhouse
 
     if compile_commands and (dry_run or no_cache):
         raise UsageError(
@@ -67,32 +73,46 @@ def _build(
     if timings and dry_run:
         raise UsageError("--timings needs a build to time. Leave out --dry-run.")
     started = time.monotonic()
-    project, patterns = Project.find(targets, flags, options.report)
+    house = Wheelhouse.find(targets, lists, flags, options.report)
+    if house and compile_commands:
+        raise UsageError("--compile-commands is for one project, and not for a list of packages.")
+    project, patterns = (
+        (house.project, []) if house else Project.find(targets, flags, options.report)
+    )
     if runs_tests:
         from gpuwheel.project import testing
-
-        testing.check_settings(project)
+    check = testing.check_settings if runs_tests else lambda _: None
+    if not house:
+        check(project)
     check_destination(project.settings.out)
     check_extra_flags(bazel_flags, project.catalog)
     usual = replace(project.bazel(), quiet=None) if verbose else project.bazel()
     with project.lock(), usual.throwaway() if no_cache else nullcontext(usual) as bazel:
         runs = Runs(project, bazel, (*(NO_CACHE_FLAGS if no_cache else ()), *bazel_flags))
-        if dry_run:
-            plan, outcome = planning.foresee(runs, patterns), None
-            results.report_plan(plan, project, is_a_guess=bool(project.source))
-        else:
+        if not dry_run:
             options.warn_of_a_weak_sandbox()
-            announce = partial(results.report_start, project=project)
-            with timed(runs) if timings else nullcontext():
+        outcome: Outcome | None = None
+        with timed(runs) if timings else nullcontext():
+            if house and dry_run:
+                plans = commands.foresee(house, runs)
+            elif house:
+                plans, outcome = commands.build(house, runs, check, results.report_start, verbose)
+            elif dry_run:
+                plans = [(project, planning.foresee(runs, patterns))]
+            else:
+                announce = partial(results.report_start, project=project)
                 plan, outcome = planning.plan_and_build(
                     runs, patterns, announce, verbose, compile_commands
                 )
-    results.print_table(plan, outcome, time.monotonic() - started, as_json)
-    tested = list(testing.run_tests(project, plan, outcome)) if runs_tests and outcome else []
+                plans = [(project, plan)]
+    if dry_run:
+        results.report_dry_run(plans)
+    results.print_table(plans, outcome, time.monotonic() - started, as_json)
+    tested = list(testing.run_tests(plans, outcome)) if runs_tests and outcome else []
     summary.print_tests(tested, rows_to_stdout=not as_json)
     if as_json:
         results.print_json(
-            plan, outcome, time.monotonic() - started, tested if runs_tests else None
+            plans, outcome, time.monotonic() - started, tested if runs_tests else None
         )
     if outcome and outcome.error:
         raise outcome.error
@@ -103,19 +123,31 @@ def _build(
 @click.command(cls=options.PassesFlagsToBazel)
 @options.targets_argument
 @options.setting_options(*options.AXES, "arch", "manylinux", *options.OWN_BUILD)
-def fetch(targets: tuple[str, ...], bazel_flags: tuple[str, ...], **flags: object) -> None:
+def fetch(
+    targets: tuple[str, ...], lists: tuple[Path, ...], bazel_flags: tuple[str, ...], **flags: object
+) -> None:
     """Download what a build needs, for `build --offline`."""
     from gpuwheel.cli import results
     from gpuwheel.project import planning
     from gpuwheel.project.build import check_extra_flags
     from gpuwheel.project.project import Project
     from gpuwheel.project.runs import Runs
+    from gpuwheel.project.wheelhouse import commands
+    from gpuwheel.project.wheelhouse.house import Wheelhouse
 
-    project, patterns = Project.find(targets, flags | options.NO_WHEELS, options.report)
+    flags |= options.NO_WHEELS
+    house = Wheelhouse.find(targets, lists, flags, options.report)
+    project, patterns = (
+        (house.project, []) if house else Project.find(targets, flags, options.report)
+    )
     check_extra_flags(bazel_flags, project.catalog)
     with project.lock():
         runs = Runs(project, project.bazel(), bazel_flags)
-        plan = planning.plan_fetch(runs, patterns)
-        results.report_plan(plan, project)
-        runs.fetch(plan)
-    options.report(f"Fetched all that {counted(len(plan.cells), 'cell')} will need.")
+        if house:
+            cells = commands.fetch(house, runs, results.report_plan)
+        else:
+            plan = planning.plan_fetch(runs, patterns)
+            results.report_plan(plan, project)
+            runs.fetch(plan)
+            cells = plan.cells
+    options.report(f"Fetched all that {counted(len(cells), 'cell')} will need.")

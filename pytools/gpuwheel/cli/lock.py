@@ -1,5 +1,7 @@
 """`pytools lock`."""
 
+from pathlib import Path
+
 import click
 
 from gpuwheel.cli import options
@@ -15,7 +17,11 @@ from gpuwheel.cli import options
     "--refresh", multiple=True, metavar="SDK", help="Pin this SDK again, even if it is locked."
 )
 def lock(
-    targets: tuple[str, ...], upstream: tuple[str, ...], refresh: tuple[str, ...], **flags: object
+    targets: tuple[str, ...],
+    lists: tuple[Path, ...],
+    upstream: tuple[str, ...],
+    refresh: tuple[str, ...],
+    **flags: object,
 ) -> None:
     """Pin the configs, Pythons, torch releases, sources and build requirements that no lock holds.
 
@@ -23,12 +29,18 @@ def lock(
     """
     from gpuwheel.project.locking import lock_project
     from gpuwheel.project.project import Project
+    from gpuwheel.project.wheelhouse.house import Wheelhouse
+    from gpuwheel.project.wheelhouse.locking import lock_wheelhouse
 
-    project, patterns = Project.find(
-        targets, flags | options.NO_WHEELS, options.report, any_folder=True
-    )
-    with project.lock():
-        names = lock_project(project, patterns, upstream, refresh)
+    flags |= options.NO_WHEELS
+    if house := Wheelhouse.find(targets, lists, flags, options.report):
+        project = house.project
+        with project.lock():
+            names = lock_wheelhouse(house, upstream, refresh)
+    else:
+        project, patterns = Project.find(targets, flags, options.report, any_folder=True)
+        with project.lock():
+            names = lock_project(project, patterns, upstream, refresh)
     if names:
         click.echo(f"Locked {', '.join(names)} in {project.own_lock}")
     else:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -74,8 +75,25 @@ def _in_order(decorators: list[Decorator]) -> Decorator:
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-targets_argument = click.argument(
-    "targets", nargs=-1, metavar="[PATH or TARGET]...", shell_complete=completion.path
+targets_argument = _in_order(
+    [
+        click.argument(
+            "targets",
+            nargs=-1,
+            metavar="[PATH, TARGET or PACKAGE]...",
+            shell_complete=completion.path,
+        ),
+        click.option(
+            "--requirement",
+            "-r",
+            "lists",
+            multiple=True,
+            metavar="FILE",
+            type=click.Path(path_type=Path),
+            help="A requirements file that lists packages.",
+            shell_complete=completion.path,
+        ),
+    ]
 )
 build_options = _in_order(
     [

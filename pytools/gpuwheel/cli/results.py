@@ -1,6 +1,7 @@
 """Print a build's plan and outcome, as text or JSON. An outcome of None is a dry run."""
 
 import json
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -19,6 +20,8 @@ from gpuwheel.project.project import Project
 if TYPE_CHECKING:
     from gpuwheel.project.testing import TestedCell
 
+Plans = Sequence[tuple[Project, Plan]]
+
 
 def report_plan(plan: Plan, project: Project, is_a_guess: bool = False) -> None:
     for cell, reason in plan.skipped.items():
@@ -35,39 +38,51 @@ def report_plan(plan: Plan, project: Project, is_a_guess: bool = False) -> None:
     pairs = [(cell.torch_config(catalog).name, cell.torch) for cell in plan.cells if cell.torch]
     for name, torch in dict.fromkeys(pairs):
         _report_torch(catalog, catalog.configs[name], torch)
-    if is_a_guess:
+    # In a wheelhouse, the others may use it.
+    is_alone = not (is_a_guess or project.owner)
+    cells = [*plan.cells, *plan.skipped]
+    if is_alone and settings.torch and not any(cell.target.uses_torch for cell in cells):
+        report("warning: --torch has no effect, since no wheel of this build uses torch.")
+
+
+def report_dry_run(plans: Plans) -> None:
+    for project, plan in plans:
+        report_plan(plan, project, is_a_guess=bool(project.source))
+    if any(project.source for project, _ in plans):
         report(
             "note: --dry-run does not run the project's build, which alone shows whether it is "
             "pure, whether it uses torch, and whether it names its own architectures."
         )
-    elif settings.torch and not any(
-        cell.target.uses_torch for cell in [*plan.cells, *plan.skipped]
-    ):
-        report("warning: --torch has no effect, since no wheel of this build uses torch.")
 
 
 def report_start(plan: Plan, project: Project) -> None:
     report_plan(plan, project)
-    first, *others = plan.cells
-    report(f"building {first}" + (f" and {counted(len(others), 'more cell')}" if others else ""))
+    if plan.cells:
+        first, *others = plan.cells
+        more = f" and {counted(len(others), 'more cell')}" if others else ""
+        report(f"building {first}{more}")
 
 
-def print_table(plan: Plan, outcome: Outcome | None, seconds: float, as_json: bool) -> None:
+def print_table(plans: Plans, outcome: Outcome | None, seconds: float, as_json: bool) -> None:
     if outcome:
         summary.print_wheels(outcome, seconds, rows_to_stdout=not as_json)
     elif not as_json:
-        for cell in plan.cells:
-            click.echo(f"{cell}  {' '.join(plan.archs[cell.config])}".rstrip())
+        for cell, archs in _cells_with_archs(plans):
+            click.echo(f"{cell}  {' '.join(archs)}".rstrip())
+
+
+def _cells_with_archs(plans: Plans) -> list[tuple[Cell, list[str]]]:
+    return [(cell, plan.archs[cell.config]) for _, plan in plans for cell in plan.cells]
 
 
 def print_json(
-    plan: Plan, outcome: Outcome | None, seconds: float, tested: "list[TestedCell] | None" = None
+    plans: Plans, outcome: Outcome | None, seconds: float, tested: "list[TestedCell] | None" = None
 ) -> None:
     if outcome is None:
         outcome = Outcome()
         wheels = [
-            {"path": None, "sha256": None, **_cell(cell), "archs": plan.archs[cell.config]}
-            for cell in plan.cells
+            {"path": None, "sha256": None, **_cell(cell), "archs": archs}
+            for cell, archs in _cells_with_archs(plans)
         ]
     else:
         wheels = [
@@ -90,8 +105,15 @@ def print_json(
             | {key: getattr(each.bundle, key) for key in ("target", "config", "python", "torch")}
             for each in outcome.bundles
         ],
-        "failed": [_cell(cell) for cell in outcome.failed],
-        "skipped": [_cell(cell) | {"reason": reason} for cell, reason in plan.skipped.items()],
+        "failed": [
+            _cell(cell) | ({"reason": outcome.reasons[cell]} if cell in outcome.reasons else {})
+            for cell in outcome.failed
+        ],
+        "skipped": [
+            _cell(cell) | {"reason": reason}
+            for _, plan in plans
+            for cell, reason in plan.skipped.items()
+        ],
         "compiles": outcome.counts.compiles,
         "cache_hits": outcome.counts.cache_hits,
         "seconds": round(seconds, 1),

@@ -30,7 +30,10 @@ def print_wheels(outcome: Outcome, seconds: float, rows_to_stdout: bool) -> None
         f"{counted(len(rows), 'wheel')} in {seconds:.1f} s: "
         f"{counted(counts.compiles, 'compile')}, {counted(counts.cache_hits, 'cache hit')}"
     )
-    notes = [f"not built: {cell}" for cell in outcome.failed]
+    notes = [
+        f"not built: {cell}: {outcome.reasons.get(cell, '')}".removesuffix(": ")
+        for cell in outcome.failed
+    ]
     if counts.fallbacks:
         notes.append(f"note: {counted(counts.fallbacks, 'compile')} needed torch's full headers.")
     notes.append(totals)

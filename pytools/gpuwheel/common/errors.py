@@ -7,6 +7,8 @@ class GpuwheelError(Exception):
     """A failure whose message gives the cause and how to fix it."""
 
     exit_code = 1
+    #: What has been printed already, if the message only points to that.
+    above = ""
 
 
 class BuildError(GpuwheelError):

@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import re
+import shlex
 import textwrap
 import time
 from collections.abc import Sequence
@@ -121,7 +122,7 @@ def failure_text(name: str, package: Package, message: str) -> str:
         )
     if not _NOT_FOUND.search(message):
         return text
-    refresh = f"`pytools lock --refresh={name}`"
+    refresh = f"`pytools lock --refresh={shlex.quote(name)}`"
     if package.ecosystem == "debian":
         return text + (
             "\n  Debian drops superseded files. To keep this one, set `mirrors.debian` in "

@@ -36,35 +36,41 @@ def download(package: Package, destination: Path, network: Network) -> None:
     _archive(network.mirrors["git"], package.build, destination)
 
 
-def _archive(address: str, ref: str, destination: Path) -> str:
-    """Archive the repository at `ref`, and return the commit."""
-    with tempfile.TemporaryDirectory(dir=destination.parent) as scratch:
-        clone = Path(scratch)
-        _git(clone, "clone", "--no-checkout", "--filter=blob:none", "--", address, ".")
-        commit = _find_commit(clone, ref, address)
-        _git(clone, "checkout", "--detach", commit)
-        # Only a repository on this host may name others on it.
-        is_local = address.startswith(("/", "file:"))
-        allow = ["-c", "protocol.file.allow=always"] if is_local else []
-        _git(clone, *allow, "submodule", "update", "--init", "--recursive")
-        names = _git(clone, "ls-files", "--recurse-submodules", "-z").split("\0")[:-1]
-        with tarfile.open(destination, "w", format=tarfile.GNU_FORMAT) as tar:
-            for name in sorted(names):
-                tar.add(clone / name, f"source/{name}", recursive=False, filter=_plain)
+def clone(address: str, ref: str, folder: Path) -> str:
+    """Check `ref` out into an empty folder, with its submodules, and return the commit."""
+    git(folder, "clone", "--no-checkout", "--filter=blob:none", "--", address, ".")
+    commit = _find_commit(folder, ref, address)
+    git(folder, "checkout", "--detach", commit)
+    # Only a repository on this host may name others on it.
+    is_local = address.startswith(("/", "file:"))
+    allow = ["-c", "protocol.file.allow=always"] if is_local else []
+    git(folder, *allow, "submodule", "update", "--init", "--recursive")
     return commit
 
 
-def _find_commit(clone: Path, ref: str, address: str) -> str:
+def _archive(address: str, ref: str, destination: Path) -> str:
+    """Archive the repository at `ref`, and return the commit."""
+    with tempfile.TemporaryDirectory(dir=destination.parent) as scratch:
+        folder = Path(scratch)
+        commit = clone(address, ref, folder)
+        names = git(folder, "ls-files", "--recurse-submodules", "-z").split("\0")[:-1]
+        with tarfile.open(destination, "w", format=tarfile.GNU_FORMAT) as tar:
+            for name in sorted(names):
+                tar.add(folder / name, f"source/{name}", recursive=False, filter=_plain)
+    return commit
+
+
+def _find_commit(folder: Path, ref: str, address: str) -> str:
     for name in (f"refs/tags/{ref}", f"refs/tags/v{ref}", f"refs/remotes/origin/{ref}", ref):
-        if commit := _git(clone, "rev-parse", "-q", "--verify", f"{name}^{{commit}}", check=False):
+        if commit := git(folder, "rev-parse", "-q", "--verify", f"{name}^{{commit}}", check=False):
             return commit.strip()
     # A commit that no branch or tag leads to.
-    _git(clone, "fetch", "origin", ref, check=False)
-    if commit := _git(clone, "rev-parse", "-q", "--verify", "FETCH_HEAD^{commit}", check=False):
+    git(folder, "fetch", "origin", ref, check=False)
+    if commit := git(folder, "rev-parse", "-q", "--verify", "FETCH_HEAD^{commit}", check=False):
         return commit.strip()
     raise FetchError(
         f"{without_credentials(address)} has no commit, branch or tag '{ref}', nor 'v{ref}'. "
-        "Correct the source's `ref`."
+        "Correct that."
     )
 
 
@@ -75,7 +81,7 @@ def _plain(member: tarfile.TarInfo) -> tarfile.TarInfo:
     return member
 
 
-def _git(folder: Path, *arguments: str, check: bool = True) -> str:
+def git(folder: Path, *arguments: str, check: bool = True) -> str:
     # Inside a git hook, these would name the user's own repository.
     own = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
     run = partial(run_git, folder, env={k: v for k, v in os.environ.items() if k not in own})

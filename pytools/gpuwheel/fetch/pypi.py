@@ -57,9 +57,15 @@ def find_installable(pin: str, accepted: list[tuple[str, str]], network: Network
 
 
 def find_sdist(requirement: str, network: Network) -> Package:
-    for candidate in _candidates(requirement, network):
+    candidates = _candidates(requirement, network, local_versions="+" in requirement)
+    for candidate in candidates:
         if not candidate.link.is_wheel:
             return _pin(candidate, network)
+    if candidates:
+        raise FetchError(
+            f"{requirement} has no sdist: the package index has only wheels of it.\n"
+            "  Install one of those, or build it from its repository, as git+URL@REF."
+        )
     raise _not_found(f"source distribution of {requirement}")
 
 

@@ -12,6 +12,7 @@ from gpuwheel.project.cell import Cell
 from gpuwheel.project.deliver import Delivered, DeliveredBundle, deliver, deliver_bundles
 from gpuwheel.project.plan import Plan
 from gpuwheel.project.runs import Runs, error_for
+from gpuwheel.project.settings.model import Settings
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,9 @@ class Outcome:
     failed: list[Cell] = field(default_factory=list)
     counts: Counts = field(default_factory=Counts)
     error: GpuwheelError | None = None
+    #: In a wheelhouse, why each cell has failed.
+    reasons: dict[Cell, str] = field(default_factory=dict)
+    undelivered: list[Events] = field(default_factory=list)
 
     @property
     def every_wheel(self) -> list[Delivered]:
@@ -37,16 +41,24 @@ def check_extra_flags(flags: Sequence[str], catalog: Catalog) -> None:
 
 
 def build(runs: Runs, plan: Plan) -> Outcome:
-    settings = runs.project.settings
+    """Build the wheels, and leave them where Bazel has put them."""
     code, events = runs.build(plan, f"{WHEELS},{BUNDLES}")
-    outcome = Outcome(counts=runs.counts)
+    outcome = Outcome(counts=runs.counts, undelivered=[events])
     if code:
         failed = [lacking for cell in plan.cells for lacking in _not_built(cell, events)]
-        outcome = replace(outcome, failed=failed, error=error_for(events.failures))
-    if code and not settings.keep_going:
+        outcome = replace(outcome, failed=failed, error=error_for(events))
+    return outcome
+
+
+def delivered(outcome: Outcome, settings: Settings) -> Outcome:
+    if outcome.error and not settings.keep_going:
         return outcome
-    wheels = deliver(events.wheels, settings.out)
-    return replace(outcome, wheels=wheels, bundles=deliver_bundles(events.bundles, settings.out))
+    wheels = [wheel for events in outcome.undelivered for wheel in events.wheels]
+    bundles = [bundle for events in outcome.undelivered for bundle in events.bundles]
+    out = settings.out
+    return replace(
+        outcome, wheels=deliver(wheels, out), bundles=deliver_bundles(bundles, out), undelivered=[]
+    )
 
 
 def _not_built(cell: Cell, events: Events) -> list[Cell]:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from gpuwheel.bazel.events import INSPECTIONS
 from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.catalog import build_inputs, sources
 from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.catalog.locations import is_location
 from gpuwheel.catalog.lock import read_lock, write_lock
 from gpuwheel.catalog.release import declared_mismatch
 from gpuwheel.catalog.upstream import parse_release
@@ -27,36 +29,49 @@ def lock_project(
     project: Project, patterns: Sequence[str], upstreams: Sequence[str], refresh: Sequence[str]
 ) -> list[str]:
     """Pin what no lock holds and what `refresh` names, and return the entries' names."""
+    sdks = lock_sdks(project, upstreams, refresh)
+    if not (project.source or _may_need_more(project, patterns)):
+        return sdks
+    before = read_lock(project.own_lock)
+    with without_stale_inputs(project, refresh):
+        _lock_build_inputs(project.reloaded(), patterns)
+    after = read_lock(project.own_lock)
+    return sdks + [entry for entry, pins in after.items() if before.get(entry) != pins]
+
+
+def lock_sdks(project: Project, upstreams: Sequence[str], refresh: Sequence[str]) -> list[str]:
+    """Pin all that can be known with no run of a project's build."""
     for config in project.catalog.configs.values():
         if fault := declared_mismatch(config):
             raise UsageError(fault)
-    kinds = set(build_inputs.KINDS)
     wholes = [name for name in refresh if build_inputs.whole_torch_of(name)]
-    others = [name for name in refresh if name not in (*kinds, *wholes)]
+    others = [name for name in refresh if name not in (*build_inputs.KINDS, *wholes)]
     sdks = entries_to_lock(project, upstreams, others)
     if sdks:
         resolve.lock(project.store, project.own_lock, sdks)
     for entry in wholes:
         _lock_named_whole_torch(project.reloaded(), entry)
-    sdks += wholes
-    if not (project.source or _may_need_more(project, patterns)):
-        return sdks
-    before = read_lock(project.own_lock)
+    return sdks + wholes
+
+
+@contextmanager
+def without_stale_inputs(project: Project, refresh: Sequence[str]) -> Iterator[None]:
+    """Drop the build inputs that are to be pinned again, and bring them back after a failure."""
+    kinds = set(build_inputs.KINDS)
     # Those in the cache would otherwise stand in for the project's own.
-    paths = [project.catalog.project_lock, *([project.cached_lock] if project.source else [])]
+    paths = filter(None, [project.catalog.project_lock, project.catalog.cached_lock])
     old = {path: read_lock(path) for path in paths if path.exists()}
     try:
         for path, lock in old.items():
             stale = kinds if path != project.own_lock else kinds & set(refresh)
             if stale:
                 write_lock(path, {e: pins for e, pins in lock.items() if e.split()[0] not in stale})
-        _lock_build_inputs(project.reloaded(), patterns)
+        yield
     except BaseException:
         for path, lock in old.items():
-            write_lock(path, lock)
+            # A wheelhouse keeps what its other packages have got.
+            write_lock(path, lock | read_lock(path) if project.owner else lock)
         raise
-    after = read_lock(project.own_lock)
-    return sdks + [entry for entry, pins in after.items() if before.get(entry) != pins]
 
 
 def _lock_named_whole_torch(project: Project, entry: str) -> None:
@@ -168,7 +183,10 @@ def entries_to_lock(
     wanted += [source.release for source in catalog.sources.values() if source.release]
     wanted += [*catalog.table.upstream_wheels, *map(parse_release, upstreams)]
     known = dict.fromkeys(
-        [*wanted, *(e for e in catalog.lock if not build_inputs.is_build_input(e))]
+        [
+            *wanted,
+            *(e for e in catalog.lock if not (build_inputs.is_build_input(e) or is_location(e))),
+        ]
     )
     refresh = [entry for name in refresh for entry in _entries_of(name, catalog)]
     for name in refresh:

@@ -41,6 +41,15 @@ class Plan:
         return list(dict.fromkeys(cell.target.label for cell in self.cells))
 
 
+class NoCellError(UsageError):
+    def __init__(self, skipped: dict[Cell, str]) -> None:
+        reasons = "".join(f"\n  {cell}: {reason}" for cell, reason in skipped.items())
+        super().__init__(
+            f"no requested cell can exist:{reasons}\n  `pytools configs` shows what fits."
+        )
+        self.skipped = skipped
+
+
 def supported_configs(target: WheelTarget, catalog: Catalog) -> Sequence[str]:
     """Return the configs that a target supports, its default first."""
     for name in target.configs:
@@ -60,7 +69,7 @@ def make_plan(
     cells = [cell for cell, conflict in candidates.items() if not conflict]
     skipped = {cell: conflict for cell, conflict in candidates.items() if conflict}
     if not cells:
-        raise UsageError(_nothing_to_build(targets, skipped, axes))
+        raise NoCellError(skipped) if skipped else UsageError(_nothing_to_build(targets, axes))
     check_cells(len(cells))
     for cell in cells:
         if problem := catalog.lacks_sdk(catalog.configs[cell.config]):
@@ -143,10 +152,7 @@ def _with_torch(
     return [(replace(cell, torch=choice.build), choice.conflict) for choice in choices]
 
 
-def _nothing_to_build(targets: Sequence[WheelTarget], skipped: dict[Cell, str], axes: Axes) -> str:
-    if skipped:
-        reasons = "".join(f"\n  {cell}: {reason}" for cell, reason in skipped.items())
-        return f"no requested cell can exist:{reasons}\n  `pytools configs` shows what fits."
+def _nothing_to_build(targets: Sequence[WheelTarget], axes: Axes) -> str:
     if targets:
         offers = "".join(f"\n  {t.label} supports {', '.join(t.configs)}" for t in targets)
         return f"no wheel here supports {', '.join(axes.configs)}:{offers}"

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gpuwheel.bazel.events import INSPECTIONS, round_group
 from gpuwheel.common.errors import GpuwheelError
-from gpuwheel.project.build import Outcome, build
+from gpuwheel.project.build import Outcome, build, delivered
 from gpuwheel.project.compile_commands import write_compile_commands
 from gpuwheel.project.existing import prepare
 from gpuwheel.project.plan import Plan
@@ -38,7 +38,7 @@ def plan_and_build(
     compile_commands: bool,
 ) -> tuple[Plan, Outcome]:
     plan, first = foresee(runs, patterns), list[RoundOutput]()
-    with _own_builds(runs, plan, verbose) as recordings:
+    with own_builds(runs, plan, verbose) as recordings:
         try:
             if runs.project.source:
                 prepared = prepare.prepare(runs, round_group(0, 0) if recordings else INSPECTIONS)
@@ -48,15 +48,16 @@ def plan_and_build(
                 write_compile_commands(runs, plan, first)
             if recordings:
                 record(runs, plan, recordings, first)
+                recordings.finish()
         except GpuwheelError as error:
             if not runs.failed:
                 raise
             return runs.failed, Outcome(failed=runs.failed.cells, counts=runs.counts, error=error)
-        return plan, build(runs, plan)
+        return plan, delivered(build(runs, plan), runs.project.settings)
 
 
 @contextmanager
-def _own_builds(runs: Runs, plan: Plan, verbose: bool) -> Iterator[Recordings | None]:
+def own_builds(runs: Runs, plan: Plan, verbose: bool) -> Iterator[Recordings | None]:
     """Set Bazel up for the projects that build themselves. Yield their recordings, if any."""
     project, targets = runs.project, [cell.target for cell in plan.cells]
     home = project.home
@@ -72,7 +73,7 @@ def _own_builds(runs: Runs, plan: Plan, verbose: bool) -> Iterator[Recordings | 
                 flags.append(f"live_output={home / 'output'}")
             runs.flags = [*(f"--@gpuwheel//toolchains/source:{f}" for f in flags), *runs.flags]
         if has_records and project.settings.way != "general":
-            recordings = Recordings(home)
+            recordings = Recordings(home / project.package)
             variables = runs.bazel.environment | {"GPUWHEEL_RECORDED": str(recordings.folder)}
             runs.bazel = replace(runs.bazel, environment=variables)
         yield recordings

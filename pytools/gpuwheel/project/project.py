@@ -19,6 +19,7 @@ from gpuwheel.common.paths import cache_dir
 from gpuwheel.fetch.store import Store
 from gpuwheel.project.axes import Axes, bazel_flags
 from gpuwheel.project.cache import use_cache
+from gpuwheel.project.existing.generate import Additions
 from gpuwheel.project.existing.source import ExistingProject, home_of
 from gpuwheel.project.plan import Plan, make_plan, supported_configs
 from gpuwheel.project.settings.load import Flags, load_settings
@@ -34,6 +35,9 @@ class Project:
     store: Store
     #: For a project with no BUILD file, whose workspace is in the cache.
     source: ExistingProject | None = None
+    #: For a wheelhouse: the user's project, and what that adds to the package in `source`.
+    owner: Path | None = None
+    additions: Additions | None = None
 
     @classmethod
     def open(
@@ -79,17 +83,23 @@ class Project:
     @property
     def given(self) -> Path:
         """The folder or the archive that the user means."""
-        return self.source.given if self.source else self.workspace
+        return self.source.given if self.source else self.owner or self.workspace
+
+    @property
+    def package(self) -> str:
+        """The Bazel package of the rule that is written for `source`."""
+        folder = self.source.workspace if self.source else self.workspace
+        return "/".join(folder.relative_to(self.workspace).parts)
 
     @property
     def home(self) -> Path:
         """The project's folder in the cache."""
-        return home_of(self.given)
+        return self.workspace.parent if self.owner else home_of(self.given)
 
     @property
     def own_lock(self) -> Path:
         """Where `pytools lock` writes. An sdist has no place for one but the cache."""
-        is_sdist = self.source and self.source.is_archive
+        is_sdist = self.source and self.source.is_archive and not self.owner
         return self.cached_lock if is_sdist else self.catalog.project_lock
 
     @property

@@ -43,6 +43,11 @@ class Runs:
     def counts(self) -> Counts:
         return Counts.of(self.actions)
 
+    def reload(self) -> None:
+        """Read the locks again."""
+        self.project = self.project.reloaded()
+        self.bazel = self.bazel.with_catalog(self.project.catalog)
+
     def rounds(self, plan: Plan, group: str) -> list[RoundOutput]:
         files = dict.fromkeys(file for _, file in self.events(plan, group).reports)
         return [RoundOutput(read_record(Round, file), file.with_suffix(".tar")) for file in files]
@@ -54,7 +59,7 @@ class Runs:
         goes_on = self.project.settings.keep_going and (events.reports or not self.project.source)
         if code and not goes_on:
             self.failed = plan
-            raise error_for(events.failures)
+            raise error_for(events)
         return events
 
     def build(self, plan: Plan, group: str) -> tuple[int, Events]:
@@ -65,7 +70,8 @@ class Runs:
         if not tried or trouble.explains(tried[0]):
             tried = self._once(plan, [*flags, *(NO_REMOTE_FLAGS if remote else ())])
         code, events = tried
-        for hint in left_out_hints(self.bazel.workspace, events.output) if events.output else []:
+        folder = self.project.source.workspace if self.project.source else self.bazel.workspace
+        for hint in left_out_hints(folder, events.output) if events.output else []:
             report(f"warning: {hint}")
         return code, events
 
@@ -115,7 +121,13 @@ class Runs:
         return self.bazel.run("build", *ours, *flags, "--", *plan.labels, trouble=trouble)[0]
 
 
-def error_for(failures: set[int]) -> errors.GpuwheelError:
+def error_for(events: Events) -> errors.GpuwheelError:
+    error = _error_of(events.failures)
+    error.above = events.output
+    return error
+
+
+def _error_of(failures: set[int]) -> errors.GpuwheelError:
     if errors.VerificationError.exit_code in failures:
         return errors.VerificationError("a wheel failed verification, for the reason above.")
     if errors.UsageError.exit_code in failures:

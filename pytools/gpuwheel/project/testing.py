@@ -1,6 +1,6 @@
 """Run an install test for each cell, once `pytools test` has built the wheels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
@@ -37,15 +37,15 @@ def check_settings(project: Project) -> None:
             raise UsageError(f"`test-sources` has '{name}', which is no path inside {folder}.")
 
 
-def run_tests(project: Project, plan: Plan, outcome: Outcome) -> Iterator[TestedCell]:
+def run_tests(plans: Sequence[tuple[Project, Plan]], outcome: Outcome) -> Iterator[TestedCell]:
     # A wheel for many cells is tried once for each Python.
     install_tests: dict[tuple[Path, str], tuple[Cell, InstallTest]] = {}
-    for cell in plan.cells:
+    for project, cell in [(project, cell) for project, plan in plans for cell in plan.cells]:
         path, install_test = _install_test(cell, outcome, project)
         if path:
             install_tests.setdefault((path, cell.python.name), (cell, install_test))
     for number, ((path, _), (cell, install_test)) in enumerate(install_tests.items(), start=1):
-        project.store.report(f"testing {cell}")
+        install_test.store.report(f"testing {cell}")
         yield TestedCell(cell, path, install_test.run(is_last=number == len(install_tests)))
 
 

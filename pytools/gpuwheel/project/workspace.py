@@ -106,11 +106,20 @@ def _is_label(argument: str) -> bool:
 def _folder(argument: str) -> Path:
     path = Path(argument)
     if not path.is_dir():
-        problem = "is not a folder" if path.exists() else "does not exist"
-        raise UsageError(
-            f"{argument} {problem}. Name a project's folder, an sdist, or a target like //:wheel."
-        )
+        raise no_such_path(argument)
     return path.resolve()
+
+
+def no_such_path(argument: str) -> UsageError:
+    if re.fullmatch(r"\w[\w.-]*", argument) and not os.path.exists(argument):
+        return UsageError(
+            f"./{argument} does not exist. For a folder or an sdist, give its path. To download "
+            f"the package of that name, give its version too: {argument}==VERSION."
+        )
+    problem = "is not a folder" if os.path.exists(argument) else "does not exist"
+    return UsageError(
+        f"{argument} {problem}. Name a project's folder, an sdist, or a target like //:wheel."
+    )
 
 
 def _package(folder: Path, workspace: Path) -> str:

@@ -15,8 +15,9 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from gpuwheel.actions.pep517 import installer, requirements
+from gpuwheel.actions.pep517.downloads import missed_downloads, through_proxy
 from gpuwheel.actions.pep517.environment import BuildEnvironment
-from gpuwheel.actions.pep517.hints import hint_for
+from gpuwheel.actions.pep517.hints import Diagnosis, diagnose
 from gpuwheel.actions.pep517.interpreter import site_packages
 from gpuwheel.actions.pep517.overlay import write
 from gpuwheel.actions.pep517.request import BuildRequest
@@ -26,6 +27,7 @@ from gpuwheel.actions.pep517.tree import copy_project
 from gpuwheel.actions.replay.session import SessionLog, SessionSettings
 from gpuwheel.common.errors import BuildError, UsageError
 from gpuwheel.common.files import read_toml
+from gpuwheel.common.patches import apply_patch
 from gpuwheel.common.records import read_record
 
 _LEGACY = "setuptools.build_meta:__legacy__"
@@ -132,7 +134,9 @@ class Backend:
         ]
         with _live_output(self._request.live_output) as live:
             place, variables = str(self.project.relative_to(folder)), self._environment.variables
-            code, output = sandbox.run([*through, *command], variables, place, live)
+            code, output = sandbox.run(
+                [*through_proxy(sandbox), *through, *command], variables, place, live
+            )
         if question := unanswered_question(sandbox):
             raise NeedsWholeTorch(question)
         fields = json.loads(result.read_text(encoding="utf-8")) if result.exists() else {}
@@ -153,8 +157,12 @@ class Backend:
     def checked(self, call: HookResult) -> HookResult:
         self.check_imports(call)
         if call.failed:
-            raise self.error("failed", call, hint_for(call.output, self.project))
+            raise self.error("failed", call, self.diagnosis(call).hint)
         return call
+
+    def diagnosis(self, call: HookResult) -> Diagnosis:
+        missed = missed_downloads(self._environment.sandbox)
+        return diagnose(call.output, self.project, self._request.package, missed)
 
     def error(self, what: str, call: HookResult, hint: str) -> BuildError:
         request = self._request
@@ -181,9 +189,10 @@ class Backend:
         supplied = {"torch", *requirements.versions_in(*(folder / "wheels").glob("*"))}
         for text in requirements.unmet(wanted, installed):
             if (name := _name(text)) in supplied and name in installed:
+                other = "List another version." if request.package else "Change its `deps`."
                 raise UsageError(
                     f"the project's build requires {text}, and gets {name} {installed[name]}. "
-                    f"{'Choose another with --torch.' if name == 'torch' else 'Change its `deps`.'}"
+                    f"{'Choose another with --torch.' if name == 'torch' else other}"
                 )
         new = [text for text in wanted if _name(text) not in supplied]
         self.requires = list(dict.fromkeys(self.requires + new))
@@ -195,7 +204,12 @@ class Backend:
         for name in ("project", "blobs"):
             shutil.rmtree(folder / name, ignore_errors=True)
         (folder / "socket").unlink(missing_ok=True)
-        self.project = copy_project(self._request.srcs, folder / "project")
+        self.project = copy_project(self._request.srcs, folder / "project", self._patch)
+
+    def _patch(self, project: Path) -> None:
+        program = self._environment.folder / "inputs/rootfs/bin/patch"
+        for patch in self._request.patches:
+            apply_patch(patch, project, program, "the project")
 
 
 def _live_output(pipe: str) -> AbstractContextManager[TextIO | None]:

@@ -21,6 +21,7 @@ from gpuwheel.actions.pep517.request import BuildRequest
 from gpuwheel.actions.pep517.round import Round
 from gpuwheel.actions.pep517.system import scratch_beside
 from gpuwheel.actions.pep517.torch_package import has_whole_torch
+from gpuwheel.actions.pep517.tree import is_sdist
 from gpuwheel.actions.pep517.variables import job_count
 from gpuwheel.actions.replay.session import SessionSettings
 from gpuwheel.actions.wheel.core_metadata import check_installable, parse_metadata
@@ -79,15 +80,20 @@ def _run(
         seen=[name for each in earlier for name in each.log.deferred],
         objects=environment.objects,
         jobs=job_count(request),
+        checks_includes=is_sdist(backend.project),
     )
     call = backend.build_wheel(rules)
     if knows_requirements:  # It has run only to show whether it needs the whole torch.
         return result
     result = replace(result, log=call.log, warnings=environment.warnings)
-    if call.log.deferred and call.failed and not request.has_extensions:
-        # It may have run a program made of placeholders. The next round has the real one.
+    if (
+        call.log.deferred
+        and call.failed
+        and not request.has_extensions
+        and _may_recover(backend, call)
+    ):
         backend.check_imports(call)
-        return replace(result, is_not_pure=request.pure)
+        return replace(result, is_not_pure=request.pure, is_cut_short=True)
     wheel = environment.folder / "out" / str(backend.checked(call).value)
     if request.pure and not wheel.name.endswith("-any.whl"):
         return replace(result, is_not_pure=True)
@@ -102,6 +108,11 @@ def _run(
     if request.has_extensions or not call.log.deferred:
         shutil.copyfile(wheel, request.wheel)
     return result
+
+
+def _may_recover(backend: Backend, call: HookResult) -> bool:
+    """Return whether placeholders may have caused a failure, which the next round then lacks."""
+    return call.log.linked_a_program or not backend.diagnosis(call).lacks_an_input
 
 
 def _failed_compile_warnings(call: HookResult) -> list[str]:

@@ -6,11 +6,13 @@ from pathlib import Path
 
 from gpuwheel.actions.pep517 import interpreter
 from gpuwheel.actions.pep517.conda import add_conda
+from gpuwheel.actions.pep517.downloads import add_downloads, missed_downloads
 from gpuwheel.actions.pep517.overlay import overlay
 from gpuwheel.actions.pep517.request import BuildRequest
 from gpuwheel.actions.pep517.sandbox import Sandbox
 from gpuwheel.actions.pep517.system import add_modules, set_up_system
 from gpuwheel.actions.pep517.variables import build_variables
+from gpuwheel.common.words import listed
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class BuildEnvironment:
         for package in ("compile", "pep517/injected"):
             add_modules(folder, package)
         add_conda(sandbox)
+        add_downloads(sandbox, request.downloads)
         interpreter.set_up(sandbox, request)
         # Python.h includes it before 3.9, and glibc lacks it.
         if request.python.split(".")[1] in ("7", "8"):
@@ -42,6 +45,10 @@ class BuildEnvironment:
     def warnings(self) -> list[str]:
         path = self.folder / "warnings"
         lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+        if missed := list(missed_downloads(self.sandbox)):
+            lines.append(
+                f"the project's build went on without {listed(missed)}, which it asked for."
+            )
         return sorted(set(lines))
 
 

@@ -48,7 +48,7 @@ def _failed_ninja_step(lines: list[str]) -> list[str]:
     """Return the output of the step that failed. Other steps may have printed theirs after it."""
     starts = [number for number, line in enumerate(lines) if line.startswith("FAILED: ")]
     if not starts:
-        return []
+        return lines
     # The line after FAILED is the command.
     step = lines[starts[-1] + 2 :]
     return step[: next((n for n, line in enumerate(step) if _NINJA_STEP.match(line)), None)]

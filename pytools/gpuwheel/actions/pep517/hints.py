@@ -1,22 +1,26 @@
 """Suggest a fix for a project's failed build."""
 
 import re
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
+from gpuwheel.actions.pep517.downloads import lines_to_add
 from gpuwheel.actions.pep517.failure import failure_in
+from gpuwheel.actions.pep517.tree import is_sdist
 
 _NETWORK = re.compile(
     r"name resolution|Name or service not known|Network is unreachable|resolve host|URLError"
     r"|<urlopen error|ConnectionError|ProxyError|HTTP Error 404|No matching distribution"
     r"|find git for clone|remote helper 'https?'|Failed to clone repository|Each download failed"
-    r"|on failed download|could not get \S+ is the internet available"
+    r"|on failed download|RemoteDisconnected|could not get \S+ is the internet available"
 )
 _ADDRESS = re.compile(r"\b(?:https?|ftp|git|ssh)://[^\s'\"<>)]+")
 _SUPPLY_IT = (
     "Put what it downloads into the project, or add a package that has it to `build-requires` or "
     "`conda`. Then point the build at that, or turn the download off, through `env`."
 )
-_FOR_FETCH_CONTENT = " For FetchContent, CMAKE_ARGS takes -DFETCHCONTENT_SOURCE_DIR_<NAME>=FOLDER."
+_NO_HEADER = r":\d+: fatal error: '?(\S+?)(?:: No such file|' file not found)"
 
 _FROM_CONDA = "If a package of conda-forge has it, add that to `conda`."
 _PROGRAM = f"It cannot find the program {{}}. {_FROM_CONDA}"
@@ -29,7 +33,7 @@ _HINTS = {
     "lacks. Choose another with --config.",
     r"No module named '?(?!torch\.)([\w.]+)": "Add the package that has the module {} to "
     "`build-requires`.",
-    r":\d+: fatal error: '?(\S+?)(?:: No such file|' file not found)": (
+    _NO_HEADER: (
         "It cannot find the header {}. If that is the project's own, check that it is among the "
         f"sources, submodules included. {_FROM_CONDA}"
     ),
@@ -50,43 +54,69 @@ _HINTS = {
 
 #: What CMake says once it has included a script that a failed download left empty.
 _EMPTY_SCRIPT = re.compile(r"Unknown CMake command|include could not find requested file")
-_CMAKE_PLACE = re.compile(r"^(?:CMake Error at|\s) (\S+):\d+ \(", re.MULTILINE)
-_DOWNLOAD = re.compile(r'^\s*file\s*\(\s*DOWNLOAD\s+"?([^\s"]+)"?\s+"?([^\s")]+)', re.I | re.M)
-_INCLUDE = re.compile(r'^\s*include\s*\(\s*"?([^\s")]+)', re.I | re.M)
+#: How build tools say that a source is missing. The group is its name.
+_NO_SOURCE = re.compile(
+    r"ninja: error: '([^']+)', needed by .*missing and no known rule"
+    r"|(?:cc1\w*|gcc|g\+\+|c\+\+|-gnu-[\w+]+): (?:fatal )?error: (\S+): No such file"
+    r"|clang\S*: error: no such file or directory: '([^']+)'"
+    r"|Cannot find source file:\s+(\S+)"
+    r'|add_subdirectory given source\s+"([^"]+)"\s+which\s+is\s+not\s+an\s+existing'
+    r"|The source directory\s+\"?([^\s\"]+)\"?\s+does\s+not\s+contain\s+a\s+CMakeLists"
+    r"|ERROR: File (\S+) does not exist|'([^']+)' doesn't match any files"
+    r"|No such file or directory: '([^']+\.\w+)'"
+)
+_FROM_GIT = "Build it from its repository, as git+URL@REF."
 
 
-def hint_for(output: str, project: Path) -> str:
-    """Return the fix for the failure that ended the build, or nothing if its cause is not known."""
+@dataclass(frozen=True)
+class Diagnosis:
+    #: Empty if the cause is not known.
+    hint: str
+    #: Whether it lacks a source or a download, which no compile can give it.
+    lacks_an_input: bool = False
+
+
+def diagnose(output: str, project: Path, package: str, missed: Mapping[str, str]) -> Diagnosis:
+    """Explain the failure that ended a build. It has asked in vain for the `missed` addresses."""
     failure = failure_in(output)
-    if _NETWORK.search(failure):
-        hint = _network_hint(_ADDRESS.findall(failure))
-        return hint + _FOR_FETCH_CONTENT if "FetchContent" in failure else hint
+    is_named = any(address in failure for address in missed)
+    if _NETWORK.search(failure) or is_named or (missed and _EMPTY_SCRIPT.search(failure)):
+        return Diagnosis(_network_hint(failure, project, package, missed), lacks_an_input=True)
+    found = _without_the_network(failure, project)
+    if missed and not found.hint:
+        return Diagnosis(f"Before that, it asked in vain for {_supply(project, package, missed)}")
+    return found
+
+
+def _without_the_network(failure: str, project: Path) -> Diagnosis:
+    header = re.search(_NO_HEADER, failure)
+    if header and is_sdist(project) and f'"{header[1]}"' in failure:
+        hint = f"Its sdist lacks the header {header[1]}. {_FROM_GIT}"
+        hint += " If that header is a library's, add the library's package to `conda`."
+        return Diagnosis(hint, lacks_an_input=True)
     for pattern, hint in _HINTS.items():
         if match := re.search(pattern, failure, re.MULTILINE):
-            return hint.format(*match.groups())
-    if _EMPTY_SCRIPT.search(failure) and (addresses := _downloaded_scripts(failure, project)):
-        return _network_hint(addresses)
-    return ""
+            return Diagnosis(hint.format(*match.groups()))
+    if source := _NO_SOURCE.search(failure):
+        name = "".join(source.groups("")).rpartition("/project/")[2]
+        # A library that is linked from placeholders may fail to write what the build then opens.
+        is_certain = not source[0].startswith("No such file")
+        if is_sdist(project) and not name.startswith(("/", "build/")):
+            return Diagnosis(f"Its sdist lacks {name}. {_FROM_GIT}", lacks_an_input=is_certain)
+    return Diagnosis("")
 
 
-def _network_hint(addresses: list[str]) -> str:
-    wanted = f" It asks for {', '.join(dict.fromkeys(addresses))}." if addresses else ""
-    return f"It wants the network, which builds do not have.{wanted} {_SUPPLY_IT}"
+def _network_hint(failure: str, project: Path, package: str, missed: Mapping[str, str]) -> str:
+    start = "It wants the network, which builds do not have"
+    if missed:
+        return f"{start}, for {_supply(project, package, missed)}"
+    addresses = ", ".join(dict.fromkeys(_ADDRESS.findall(failure)))
+    return f"{start}{f', for {addresses}' if addresses else ''}. {_SUPPLY_IT}"
 
 
-def _downloaded_scripts(failure: str, project: Path) -> list[str]:
-    """Return the addresses of the scripts that the failed CMake files download and then include.
-
-    file(DOWNLOAD) fails in silence, so only those files, and the ones that they include, show it.
-    """
-    failed = [project / name for name in _CMAKE_PLACE.findall(failure)]
-    texts = [path.read_text("utf-8", "replace") for path in failed if path.is_file()]
-    named = {Path(name).stem for text in texts for name in _INCLUDE.findall(text)}
-    included = [path for path in sorted(project.rglob("*.cmake")) if path.stem in named]
-    texts += [path.read_text("utf-8", "replace") for path in included if path.is_file()]
-    return [
-        address
-        for text in texts
-        for address, destination in _DOWNLOAD.findall(text)
-        if destination in _INCLUDE.findall(text) and not address.startswith("file:")
-    ]
+def _supply(project: Path, package: str, missed: Mapping[str, str]) -> str:
+    """Name the missed addresses, and say how to supply them."""
+    if not package:
+        return f"{', '.join(missed)}. {_SUPPLY_IT}"
+    lines = lines_to_add(package, missed, project)
+    return f"{', '.join(missed)}. To supply that, add to your pyproject.toml:{lines}"

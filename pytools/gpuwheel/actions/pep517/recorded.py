@@ -11,8 +11,8 @@ from gpuwheel.actions.compile.depfile import listing_only, read_depfile, take_de
 from gpuwheel.actions.compile.host_fault import is_host_fault
 from gpuwheel.actions.compile.lean.failure import needs_full_headers
 from gpuwheel.actions.compile.python_api import macros_of, named_api
+from gpuwheel.actions.pep517.layout import SandboxLayout
 from gpuwheel.actions.pep517.overlay import open_folder, overlay, write
-from gpuwheel.actions.pep517.request import SandboxLayout
 from gpuwheel.actions.pep517.sandbox import Sandbox
 from gpuwheel.actions.pep517.system import scratch_beside, set_up_system
 from gpuwheel.actions.replay import unit as units

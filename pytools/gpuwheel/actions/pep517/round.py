@@ -24,6 +24,8 @@ class Round:
     asks_whole_torch: str | None = None
     #: Whether it was taken for a pure project, and is none.
     is_not_pure: bool = False
+    #: Whether it has failed with its placeholders, so that the next round may find more compiles.
+    is_cut_short: bool = False
     log: SessionLog = field(default_factory=SessionLog)
     warnings: list[str] = field(default_factory=list)
 

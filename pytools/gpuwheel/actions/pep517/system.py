@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from gpuwheel.actions.pep517.layout import SandboxLayout
 from gpuwheel.actions.pep517.overlay import overlay, write
 from gpuwheel.actions.pep517.programs import add_binutils
-from gpuwheel.actions.pep517.request import SandboxLayout
 from gpuwheel.actions.pep517.sandbox import Sandbox
 from gpuwheel.actions.replay.unit import EPOCH
 
@@ -95,11 +95,11 @@ def _add_compilers(sandbox: Sandbox, layout: SandboxLayout) -> None:
         more = {"default_env": _COMPILER_DEFAULTS, "name": name}
         write(sandbox.folder / file, json.dumps(settings | places | more))
         command = [*own_python(sandbox, "replay.wrapper"), f"{sandbox.root}/{file}"]
-        _write_program(sandbox.folder / settings["folder"] / name, command)
+        write_program(sandbox.folder / settings["folder"] / name, command)
     for path, command in sandbox.filled(layout.programs).items():
-        _write_program(sandbox.folder / path, command)
+        write_program(sandbox.folder / path, command)
     add_binutils(sandbox)
 
 
-def _write_program(path: Path, command: list[str]) -> None:
+def write_program(path: Path, command: list[str]) -> None:
     write(path, f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from gpuwheel.actions.replay.unit import EPOCH
@@ -20,8 +21,13 @@ SNAPSHOT_LAYOUT = "gpuwheel-snapshot.json"
 _PACK = re.compile(r"/pack-[0-9a-f]{40}\.(idx|pack)$")
 
 
-def copy_project(srcs: list[str], destination: Path) -> Path:
-    """Copy the project with all that lies beside it, and return the project's folder."""
+def copy_project(
+    srcs: list[str], destination: Path, change: Callable[[Path], None] | None = None
+) -> Path:
+    """Copy the project with all that lies beside it, and return the project's folder.
+
+    `change` gets that folder before the files get their fixed time.
+    """
     staging = destination.with_name("unpacked")
     packs = {os.path.basename(path): path for path in srcs if _PACK.search(path)}
     others = [path for path in srcs if not _PACK.search(path)]
@@ -39,6 +45,8 @@ def copy_project(srcs: list[str], destination: Path) -> Path:
         top, project = staging, project_in(staging)
         while top != project and len(entries := list(top.iterdir())) == 1:
             top = entries[0]
+    if change:
+        change(project)
     top.rename(destination)
     shutil.rmtree(staging, ignore_errors=True)
     for path in [destination, *destination.rglob("*")]:
@@ -60,6 +68,10 @@ def _finish_snapshot(staging: Path, packs: dict[str, str]) -> Path:
         for file in (name + suffix for name in names for suffix in (".idx", ".pack")):
             shutil.copyfile(packs[file], git / "objects/pack" / file)
     return staging / SNAPSHOT_TREE / str(layout["project"])
+
+
+def is_sdist(project: Path) -> bool:
+    return (project / "PKG-INFO").is_file()
 
 
 def project_in(folder: Path) -> Path:

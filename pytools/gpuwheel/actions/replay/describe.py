@@ -79,27 +79,26 @@ class Describer:
         roots = [Include(command.sources[0], takes_first=True), *map(Include, command.forced)]
         roots += [Include(name, is_quoted=False) for name in implied]
         self._scanner.extend(closure, command.folder, roots)
-        computed = {macro for file in closure.copied for macro in file.computed}
         given = {os.fsencode(re.split(r"\W", macro)[0]) for macro in command.macros}
-        if computed and (computed & given or any(computed & f.defined for f in closure.copied)):
-            names = self._ask_preprocessor(command, environment)
+        if not self._scanner.extend_by_macros(closure, given):
+            names = self.preprocess(command, environment)[0]
             new = [name for name in names if command.absolute(name) not in closure.files]
             self._scanner.extend(closure, command.folder, (Include(n, True, True) for n in new))
         return closure if command.absolute(command.sources[0]) in closure.files else None
 
-    def _ask_preprocessor(self, command: Command, environment: dict[str, str]) -> list[str]:
-        """List a compile's headers with the preprocessor, for those that a macro names."""
+    def preprocess(self, command: Command, environment: dict[str, str]) -> tuple[list[str], str]:
+        """Return the headers that the preprocessor reads for a compile, and its messages."""
         arguments = command.arguments(lambda path: os.devnull if path == command.output else path)
         with tempfile.TemporaryDirectory() as folder:
             depfile = f"{folder}/listing.d"
-            subprocess.run(
+            done = subprocess.run(
                 [wrapper(self._places.root, command.compiler), *listing_only(arguments, depfile)],
                 cwd=command.folder,
                 env=environment | {NESTED: "1"},
                 capture_output=True,
                 check=False,
             )
-            return take_depfile(depfile)
+            return take_depfile(depfile), os.fsdecode(done.stderr)
 
     def _unit(
         self, command: Command, search: list[str], closure: Closure, rename: Rename

@@ -15,8 +15,10 @@ _NAMED = [
     re.compile(rb'__has_(?:include|embed)(_next)?\s*\(\s*(["<])([^">\n]+)[">]'),
 ]
 _ASSEMBLED = re.compile(rb'\.inc(?:bin|lude)[ \t]+\\?"([^"\\\n\0]+)')
-_COMPUTED = re.compile(rb"(?:#[ \t]*include(?:_next)?[ \t]+|__has_include\s*\(\s*)([A-Za-z_]\w*)")
-_DEFINED = re.compile(rb"#[ \t]*define[ \t]+(\w+)")
+_COMPUTED = re.compile(
+    rb"(?:#[ \t]*include(?:_next)?[ \t]+|__has_include\s*\(\s*)([A-Za-z_]\w*)(?:\(([^()\n]*)\))?"
+)
+_DEFINED = re.compile(rb"#[ \t]*define[ \t]+(\w+)(?:\(([^()\n]*)\))?[ \t]*(<[^>\n]+>)?")
 
 
 @dataclass(frozen=True)
@@ -43,13 +45,17 @@ class File:
         return hashlib.sha256(self.contents).hexdigest()
 
     @cached_property
-    def computed(self) -> set[bytes]:
-        """The macros with which it names a header."""
+    def computed(self) -> set[tuple[bytes, bytes]]:
+        """The macros with which it names a header, each with its argument."""
         return set(_COMPUTED.findall(self.contents))
 
     @cached_property
-    def defined(self) -> set[bytes]:
-        return set(_DEFINED.findall(self.contents))
+    def defined(self) -> dict[bytes, list[tuple[bytes, bytes]]]:
+        """Each macro's definitions: the parameter, and the value if that is like `<cuda/std/x>`."""
+        found: dict[bytes, list[tuple[bytes, bytes]]] = {}
+        for macro, parameter, header in _DEFINED.findall(self.contents):
+            found.setdefault(macro, []).append((parameter, header))
+        return found
 
 
 @dataclass
@@ -64,6 +70,13 @@ class Closure:
     #: The folder and the name by which each copied file was found.
     lookups: set[tuple[str, str]] = field(default_factory=set)
     searched_names: set[str] = field(default_factory=set)
+    found_names: set[str] = field(default_factory=set)
+
+    @property
+    def unfound(self) -> set[str]:
+        """The names that its copied files include in quotes, and that no file has."""
+        quoted = {each.name for file in self.copied for each in file.includes if each.is_quoted}
+        return quoted - self.found_names
 
     @property
     def copied(self) -> list[File]:
@@ -94,11 +107,31 @@ class Scanner:
                 for each, entries in closure.listings.items():
                     found += self._find(each, include.name) if top in entries else []
             for place, file in found:
+                closure.found_names.add(include.name)
                 if not file.locked_input:
                     closure.lookups.add((place, include.name))
                 if file.path not in closure.files:
                     closure.files[file.path] = file
                     pending += [(os.path.dirname(file.path), each) for each in file.includes]
+
+    def extend_by_macros(self, closure: Closure, given: set[bytes]) -> bool:
+        """Add the headers that simple macros name, and return whether no other macro names one.
+
+        `given` has the macros of the command line.
+        """
+        done: set[tuple[bytes, bytes]] = set()
+        while uses := {use for file in closure.copied for use in file.computed} - done:
+            done |= uses
+            files, names = closure.copied, set()
+            for macro, argument in uses:
+                definitions = [each for file in files for each in file.defined.get(macro, [])]
+                if macro in given or not all(header for _, header in definitions):
+                    return False
+                names |= {_expanded(header, name, argument) for name, header in definitions}
+            self.extend(closure, closure.folder, (Include(name, False) for name in names))
+            if not names <= closure.found_names:  # It holds a further macro.
+                return False
+        return True
 
     def _find(self, folder: str, name: str) -> list[tuple[str, File]]:
         path = _tidy(os.path.join(folder, name))
@@ -127,6 +160,11 @@ class Scanner:
         ]
         locked = self._places.locked_input(path)
         return File(path, list(dict.fromkeys(includes)), locked, b"" if locked else contents, state)
+
+
+def _expanded(header: bytes, parameter: bytes, argument: bytes) -> str:
+    words = re.split(rb"(\w+)", header[1:-1])
+    return os.fsdecode(b"".join(argument if w and w == parameter else w for w in words))
 
 
 def _tidy(path: str) -> str:

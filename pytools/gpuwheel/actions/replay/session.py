@@ -39,6 +39,8 @@ class SessionSettings:
     #: A unit's key -> its object, beside which lies its result.
     objects: dict[str, str]
     jobs: int
+    #: Whether to look for missing headers while recording. An sdist often lacks some of its own.
+    checks_includes: bool = False
 
 
 @dataclass
@@ -71,6 +73,7 @@ class Session:
         self._describer = Describer(places)
         self._seen = set(rules.seen)
         self._write_counts: Counter[str] = Counter()
+        self._asked_about: set[str] = set()
         self._lock = threading.Lock()
         # Meson, for one, heeds no variable about jobs.
         self._slots = threading.Semaphore(rules.jobs)
@@ -109,6 +112,8 @@ class Session:
         # If it has changed since it was recorded, it may do so each time.
         if not self._rules.records or name in self._seen:
             return None
+        if self._rules.checks_includes and self._lacks_a_file(command, environment, described):
+            return None
         self._write(command, self._placeholder, described)
         self.log.deferred.append(name)
         if not described:
@@ -119,6 +124,20 @@ class Session:
             if not (self._blobs / file.digest).exists():
                 (self._blobs / file.digest).write_bytes(file.contents)
         return Answer()
+
+    def _lacks_a_file(
+        self, command: Command, environment: dict[str, str], described: DescribedCompile | None
+    ) -> bool:
+        """Return whether the compiler would stop at once, for want of the source or a header."""
+        if not described:
+            return not Path(command.absolute(command.sources[0])).exists()
+        # Most are for other systems, so the preprocessor is asked just once about each.
+        if new := described.closure.unfound - self._asked_about:
+            messages = self._describer.preprocess(command, environment)[1]
+            if "fatal error" in messages and any(name in messages for name in new):
+                return True
+            self._asked_about |= new
+        return False
 
     def _replay(self, command: Command, described: DescribedCompile) -> Answer | None:
         """Answer with the recorded object, or return None if the compile must run here."""

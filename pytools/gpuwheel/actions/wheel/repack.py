@@ -3,7 +3,6 @@
 import fnmatch
 import re
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from gpuwheel.actions.wheel.archive import PAYLOAD, wheel_file, with_stem, write
 from gpuwheel.actions.wheel.bundle import binaries_in, bundle
 from gpuwheel.common.errors import UsageError
 from gpuwheel.common.files import names_below
+from gpuwheel.common.patches import apply_patch
 from gpuwheel.common.records import read_record
 
 _IN_SITE_PACKAGES = re.compile(r"^[^/]+\.data/(purelib|platlib)/")
@@ -56,7 +56,7 @@ def repack(request_file: str) -> None:
         for name in _without(list(sources), changes.drop):
             _place(sources[name], root, name)
         for patch in changes.patches:
-            _apply(patch, root, tools / "bin/patch")
+            apply_patch(patch, root, tools / "bin/patch", "the wheel")
         inherited = [str(path.relative_to(root)) for path in binaries_in(root)]
         for name, source in changes.add:
             _place(Path(source), root, name)
@@ -94,22 +94,6 @@ def _place(source: Path, root: Path, name: str) -> None:
         raise UsageError(f"the wheel has '{name}' already. To replace it, list it in `drop` too.")
     (root / path).parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(source, root / path)
-
-
-def _apply(patch: str, root: Path, program: Path) -> None:
-    options = ["-p1", "--fuzz=0", "--force", "--no-backup-if-mismatch", "--reject-file=-"]
-    done = subprocess.run(
-        [program, *options, f"--input={Path(patch).absolute()}"],
-        cwd=root,
-        capture_output=True,
-        errors="replace",
-        check=False,
-    )
-    if done.returncode:
-        raise UsageError(
-            f"{patch} does not apply:\n{done.stdout}{done.stderr}"
-            "  Its paths must be those in the wheel, after one leading folder such as a/."
-        )
 
 
 def _notice(origin: str, binaries: list[str]) -> str:

@@ -39,11 +39,11 @@ def write_packs(repository: Repository, refs: Refs, folder: Path) -> list[str]:
         if revisions:
             identity = repr((revisions, refs.shallow if is_history else None))
             names.append(f"pack-{hashlib.sha256(identity.encode()).hexdigest()[:40]}")
-            _write_pack(repository, revisions, is_history, folder / f"{names[-1]}.pack")
+            _write_once(repository, revisions, is_history, folder / f"{names[-1]}.pack")
     return names
 
 
-def _write_pack(repository: Repository, revisions: list[str], is_history: bool, pack: Path) -> None:
+def _write_once(repository: Repository, revisions: list[str], is_history: bool, pack: Path) -> None:
     if pack.exists() and pack.with_suffix(".idx").exists():
         return
     # A partial clone lacks some objects.
@@ -52,10 +52,15 @@ def _write_pack(repository: Repository, revisions: list[str], is_history: bool, 
         listing.append("--filter=blob:none")
     found = repository.run(*listing, input="".join(f"{r}\n" for r in revisions).encode())
     # The trees of a history differ little, whereas a search among the files would gain little.
+    write_pack(repository, found, pack, window=10 if is_history else 0)
+
+
+def write_pack(repository: Repository, objects: str, pack: Path, window: int = 0) -> None:
+    """Write the objects that `git rev-list --objects` has listed, and their index."""
     packing = ["pack-objects", "--stdout", "-q", *_REPRODUCIBLE, "--delta-base-offset"]
-    packing.append(f"--window={10 if is_history else 0}")
+    packing.append(f"--window={window}")
     with replacing(pack) as scratch, scratch.open("wb") as output:
-        repository.run(*packing, input=os.fsencode(found), stdout=output)
+        repository.run(*packing, input=os.fsencode(objects), stdout=output)
     with replacing(pack.with_suffix(".idx")) as scratch:
         indexing = ["-c", "pack.writeReverseIndex=false", "index-pack", "--index-version=2"]
         repository.run(*indexing, "-o", str(scratch), str(pack))

@@ -1,5 +1,6 @@
 """Find out what a project with no BUILD file needs, and write the workspace to build."""
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,6 +24,11 @@ class Prepared:
     found: list[RoundOutput]
 
 
+def depth_above(needs: Iterable[Prepared]) -> int:
+    """Return the depth, in rules/source_build.bzl, of a wheel that is built against these."""
+    return max((each.plan.cells[0].target.projects_to_record for each in needs), default=0)
+
+
 def guess(project: Project) -> SourceWheelRule:
     """Guess the rule from the project's files alone. Running its backend corrects this."""
     source, settings = project.source, project.settings
@@ -34,37 +40,51 @@ def guess(project: Project) -> SourceWheelRule:
         build_requires=list(settings.build_requires),
         conda=list(settings.conda),
         pure=may_be_pure and not has_native_files(source.files(settings.out)),
+        provided_libraries=list(settings.provided_libraries),
         labels=["torch"] if source.imports_torch else [],
     )
 
 
-def plan_for(project: Project, wheel: SourceWheelRule) -> Plan:
+def plan_for(project: Project, wheel: SourceWheelRule, depth: int = 0) -> Plan:
     target = WheelTarget(
-        generate.LABEL,
+        generate.label_in(project.package),
         uses_torch="torch" in wheel.labels,
         has_extensions=not wheel.pure,
         from_source=True,
-        projects_to_record=1,
+        projects_to_record=depth + 1,
     )
     return project.plan_targets([target])
 
 
-def prepare(runs: Runs, group: str, lock: Path | None = None) -> Prepared:
-    """Build that output group until the project lacks nothing, locking in the cache by default."""
+def prepare(
+    runs: Runs,
+    group: str,
+    lock: Path | None = None,
+    needs: Sequence[Prepared] = (),
+    check: Callable[[Sequence[str]], None] = lambda _: None,
+) -> Prepared:
+    """Build that output group until the project lacks nothing, locking in the cache by default.
+
+    `needs` are the wheels that it is built against, and `check` is the Locker's.
+    """
     project = runs.project
     source, settings, report = project.source, project.settings, project.store.report
     assert source
     wheel = guess(project)
     plan_for(project, wheel)  # Refuse mistakes before any work.
     source.snapshot(settings.out, project.store)
-    report(f"{source.given.name}: reading the project")
-    libraries = mentioned_libraries(project.workspace / SNAPSHOT, project.catalog.configs.values())
-    wheel = replace(wheel, labels=wheel.labels + libraries)
+    report(f"{project.package or source.given.name}: reading the project")
+    libraries = mentioned_libraries(source.workspace / SNAPSHOT, project.catalog.configs.values())
+    torch = ["torch"] if any("torch" in each.wheel.labels for each in needs) else wheel.labels
+    wheels = [label for each in needs for label in each.plan.labels]
+    wheel = replace(wheel, labels=torch + libraries, wheels=wheels)
     _warn_of_unlocked(project, plan_for(project, wheel), libraries)
-    locker = Locker(runs, lock or project.cached_lock)
+    locker = Locker(runs, lock or project.cached_lock, check)
+    generate.write_module(project.workspace)
+    additions = project.additions or generate.Additions(source.name)
     while True:
-        generate.write_workspace(project.workspace, wheel)
-        plan = plan_for(project, wheel)
+        generate.write_build_file(source.workspace, wheel, additions)
+        plan = plan_for(project, wheel, depth_above(needs))
         found = locker.build(plan, group)
         if any(each.round.wants_torch for each in found) and "torch" not in wheel.labels:
             wheel = replace(wheel, labels=["torch", *wheel.labels])

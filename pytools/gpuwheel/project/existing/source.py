@@ -7,10 +7,12 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from gpuwheel.actions.pep517.tree import PROJECT_FILES, project_in
 from gpuwheel.common.errors import UsageError
 from gpuwheel.common.extract import extract_project
-from gpuwheel.common.files import sha256_of, write_text
+from gpuwheel.common.files import read_user_text, sha256_of, write_text
 from gpuwheel.common.locks import locked
 from gpuwheel.common.paths import cache_dir
 from gpuwheel.fetch.store import Store
@@ -22,6 +24,13 @@ from gpuwheel.project.existing.snapshot import write_snapshot
 _NATIVE = re.compile(r"\.(c|cc|cpp|cxx|cu|hip|sycl|pyx|rs|go|f|f90|s|so|a)(\.\d+)*$", re.IGNORECASE)
 _IMPORTS_TORCH = re.compile(r"^(import|from) torch\b", re.MULTILINE)
 _PLATFORMS = re.compile(r"cuda|nvcc|rocm|hipcc|sycl|xpu|import torch", re.IGNORECASE)
+_IN_ITS_TABLE = r"(?:(?!^\[).)*?"
+_NAMES = {
+    "PKG-INFO": r"^Name: *(\w[\w.-]*)",
+    "pyproject.toml": rf"""^\[(?:project|tool\.poetry)\]{_IN_ITS_TABLE}^name *= *["'](\w[\w.-]*)""",
+    "setup.cfg": rf"^\[metadata\]{_IN_ITS_TABLE}^name *[=:] *(\w[\w.-]*)",
+    "setup.py": r"""\bsetup\((?:[^()]|\([^()]*\))*?\bname *= *["'](\w[\w.-]*)["']""",
+}
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,8 @@ class ExistingProject:
     given: Path
     #: The project's files. For an sdist, they are in the cache.
     folder: Path
+    #: In a wheelhouse, its own folder in the shared workspace.
+    place: Path | None = None
 
     @classmethod
     def open(cls, given: Path) -> "ExistingProject":
@@ -40,7 +51,17 @@ class ExistingProject:
 
     @property
     def workspace(self) -> Path:
-        return home_of(self.given) / "workspace"
+        return self.place or home_of(self.given) / "workspace"
+
+    @property
+    def name(self) -> str:
+        """Its normalised name as far as its files tell, and otherwise its folder's."""
+        for file, pattern in _NAMES.items():
+            path = self.folder / file
+            text = read_user_text(path) if path.is_file() else ""
+            if match := re.search(pattern, text, re.MULTILINE | re.DOTALL | re.ASCII):
+                return canonicalize_name(match[1])
+        return canonicalize_name(re.sub(r"[^a-zA-Z0-9]", "-", self.folder.name)).strip("-") or "x"
 
     @property
     def imports_torch(self) -> bool:

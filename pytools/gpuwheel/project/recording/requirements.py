@@ -1,5 +1,6 @@
 """Lock what the builds of source wheels turn out to require."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,6 +22,8 @@ class Locker:
     runs: Runs
     #: The lock to add to.
     lock: Path
+    #: It sees the requirements before they are locked, and may raise.
+    check: Callable[[Sequence[str]], None] = lambda _: None
     #: Each entry that has been locked here -> what it was locked for.
     locked: dict[str, list[str]] = field(default_factory=dict)
 
@@ -28,6 +31,7 @@ class Locker:
         while True:
             found = self.runs.rounds(plan, group)
             rounds = [each.round for each in found]
+            self.check([text for each in rounds for text in each.requires])
             if not any([self._lock_what_lacks(rounds), self.lock_whole_torches(rounds)]):
                 return found
 
@@ -44,19 +48,14 @@ class Locker:
             project = self.runs.project
             if entry in project.catalog.lock:  # It would be asked for again and again.
                 raise FetchError(f"the build did not get the locked '{entry}'.")
-            name = project.given.name if project.source else found.label
+            name = (project.package or project.given.name) if project.source else found.label
             project.store.report(
                 f"{name}: its build asks for {found.asks_whole_torch}, so locking the whole torch "
                 f"{found.torch} for Python {found.python}"
             )
             resolve.lock_whole_torch(project.store, self.lock, entry)
-            self._reload()
+            self.runs.reload()
         return bool(asking)
-
-    def _reload(self) -> None:
-        runs = self.runs
-        runs.project = runs.project.reloaded()
-        runs.bazel = runs.bazel.with_catalog(runs.project.catalog)
 
     def _lock_what_lacks(self, rounds: list[Round]) -> bool:
         wanted: dict[str, list[str]] = {}
@@ -78,16 +77,22 @@ class Locker:
 
             resolve.lock_build_inputs(self.runs.project.store, self.lock, new)
             self.locked |= new
-            self._reload()
+            self.runs.reload()
         return bool(new)
 
     def _check(self, new: dict[str, list[str]]) -> None:
         own = self.runs.project.catalog.project_lock
         for entry, texts in new.items():
             if own != self.lock and entry in read_lock(own):
+                is_listed = self.runs.project.owner
+                rest = (
+                    "` with the same arguments"
+                    if is_listed
+                    else f" {own.parent}` with the same options"
+                )
                 raise FetchError(
                     f"the build requires {', '.join(texts)}, and {own} pins other packages.\n"
-                    f"  Run `pytools lock {own.parent}` with the same options."
+                    f"  Run `pytools lock{rest}."
                 )
             if self.locked.get(entry) == texts:
                 raise FetchError(

@@ -13,11 +13,15 @@ from gpuwheel.project.runs import RoundOutput, Runs
 
 
 def record(runs: Runs, plan: Plan, recordings: Recordings, first: list[RoundOutput] | None) -> None:
-    """Run the rounds of each project. `first` is the very first, if that has run already."""
+    """Run the rounds of each project.
+
+    `first` is the first round of the plan's own, if that and all below it have run already.
+    """
     last: list[Round] = []
     # A project can run only when the wheels that it is built against are done.
-    for depth in range(max(cell.target.projects_to_record for cell in plan.cells)):
-        found = first if first and not depth else runs.rounds(plan, round_group(depth, 0))
+    depths = range(max(cell.target.projects_to_record for cell in plan.cells))
+    for depth in depths[-1:] if first else depths:
+        found = first or runs.rounds(plan, round_group(depth, 0))
         if not found:
             break
         for number in itertools.count():
@@ -32,7 +36,6 @@ def record(runs: Runs, plan: Plan, recordings: Recordings, first: list[RoundOutp
             if sources:
                 runs.project.store.report(f"building {counted(len(sources), 'source file')}")
             found = _later_round(runs, plan, round_group(depth, number + 1))
-    recordings.finish()
     _report(last, runs.project.store.report)
 
 

@@ -73,7 +73,7 @@ class Recordings:
             return
         # Without it, a build that follows a kill starts afresh.
         self._index.unlink(missing_ok=True)
-        units = self._units()
+        units = self.units()
         names = {*units, *(digest for unit in units.values() for digest in unit.files.values())}
         write_text(self.folder / "needed", "\n".join(names))
         write_text(self.folder / "BUILD", self._build_file(units))
@@ -93,7 +93,8 @@ class Recordings:
             with replacing(self._files / name) as scratch:
                 scratch.write_bytes(contents)
 
-    def _units(self) -> dict[str, Unit]:
+    def units(self) -> dict[str, Unit]:
+        """Return the recorded compiles and their attempts, by their keys."""
         units: dict[str, Unit] = {}
         pending = [key for rounds in self._rounds.values() for key in _keys(rounds)]
         for key in pending:

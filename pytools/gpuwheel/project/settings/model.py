@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gpuwheel.bazel.remote import Remote, read_headers
+from gpuwheel.catalog.locations import Location
 from gpuwheel.catalog.lock import ECOSYSTEMS
 from gpuwheel.fetch.network import Network
 from gpuwheel.project.settings import values
@@ -29,6 +30,14 @@ class Setting:
     from_sdist: bool = False
     #: Whether a BUILD file has an attribute in its place.
     needs_no_build_file: bool = False
+
+
+@dataclass(frozen=True)
+class Download:
+    #: What the build asks for.
+    address: str
+    #: What it gets.
+    location: Location
 
 
 def _setting(type: values.ValueType, default: object, help: str, **more: Any) -> Any:
@@ -93,6 +102,10 @@ class Settings:
     test_sources: Texts = _setting(TEXTS, (), "A file or folder of the tests.", metavar="PATH")
     #: Each entry is a setting of its own, such as `mirrors.conda`.
     mirrors: dict[str, str] = field(default_factory=dict)
+    #: Only a package's own table has these three. The downloads are by their addresses.
+    patches: Texts = ()
+    provided_libraries: Texts = ()
+    downloads: dict[str, Download] = field(default_factory=dict)
     #: Not a setting: whether `arch` is only the project's, which TORCH_CUDA_ARCH_LIST and its
     #: relatives override like any other variable.
     arch_is_default: bool = True
@@ -128,6 +141,16 @@ SETTINGS: dict[str, Setting] = {
 } | {
     f"mirrors.{name}": Setting(TEXT, f"The address of a mirror for {name} downloads.", "URL")
     for name in ECOSYSTEMS
+}
+
+_ALSO_FOR_A_PACKAGE = (
+    "config torch arch env build-requires conda local-version test-command test-requires"
+)
+#: By their keys in [tool.pytools.packages.NAME].
+PACKAGE_SETTINGS = {key: SETTINGS[key] for key in _ALSO_FOR_A_PACKAGE.split()} | {
+    "downloads": Setting(values.DOWNLOADS, "What the build gets for each address that it fetches."),
+    "patches": Setting(values.PATHS, "A patch for the package's files, as for `patch -p1`."),
+    "provided-libraries": Setting(TEXTS, "A glob for a library that the wheel's users have."),
 }
 
 

@@ -170,3 +170,19 @@ _TABLE = {
     "additionalProperties": {"type": ["string", "integer"]},
 }
 VARIABLES = ValueType(_variables, _STRINGS | _TABLE, "NAME=VALUE", repeats=True)
+PATHS = ValueType(lambda value: _texts([value] if isinstance(value, str) else value), _STRINGS, "")
+DOWNLOAD_KEYS = {
+    "sha256": "The hash of the file. Without it, the lock pins the file.",
+    "commit": "The commit, tag or branch of the git repository.",
+    "package": "An sdist like fmt==11.0.2, or a source package like debian:trixie/fmtlib.",
+    "from": "Another address or a path that has the file or the repository.",
+}
+_DOWNLOAD = {
+    "type": "object",
+    "additionalProperties": False,
+    "properties": {key: _STRING | {"description": text} for key, text in DOWNLOAD_KEYS.items()},
+}
+#: packages.py parses these.
+DOWNLOADS = ValueType(
+    lambda value: value, {"type": "object", "additionalProperties": _DOWNLOAD}, ""
+)

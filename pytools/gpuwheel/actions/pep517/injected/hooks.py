@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import email.message
 import importlib
 import itertools
 import json
@@ -10,8 +9,6 @@ import os
 import sys
 import tempfile
 import traceback
-import urllib.error
-import urllib.request
 from typing import Any
 
 
@@ -19,7 +16,6 @@ def main(call_file: str) -> None:
     with open(call_file, encoding="utf-8") as stream:
         call = json.load(stream)
     result: dict[str, Any] = {}
-    _offer_no_prebuilt_wheels()
     sys.path[:0] = map(os.path.abspath, call["backend_path"])
     sys.meta_path.append(_TorchWatch(result))
     # Compilers write paths into what they make, so a temporary build folder gets a stable name.
@@ -59,17 +55,3 @@ def _backend(name: str) -> Any:
     for attribute in filter(None, attributes.split(".")):
         backend = getattr(backend, attribute)
     return backend
-
-
-def _offer_no_prebuilt_wheels() -> None:
-    """Answer every download of a wheel with a 404."""
-    # Projects that first look for a published wheel build their own only after a 404.
-    real = urllib.request.urlopen
-
-    def urlopen(request: Any, *arguments: Any, **options: Any) -> Any:
-        address = getattr(request, "full_url", request)
-        if address.endswith(".whl") and not address.startswith("file:"):
-            raise urllib.error.HTTPError(address, 404, "Not Found", email.message.Message(), None)
-        return real(request, *arguments, **options)
-
-    urllib.request.urlopen = urlopen  # type: ignore[assignment]

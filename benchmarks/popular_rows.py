@@ -1,0 +1,68 @@
+"""The rows of the table of wheels/popular. They are kept in the cache, so that a run can resume."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from gpuwheel.bazel.execution_log import Action
+from gpuwheel.common.files import write_text
+from gpuwheel.common.paths import cache_dir
+
+BUILT, SAMPLED, RECORDED, STOPPED = "built", "sampled", "recorded", "stopped"
+
+
+@dataclass
+class Row:
+    package: str
+    config: str
+    torch: str = ""
+    state: str = ""
+    detail: str = ""
+    #: The commands that were recorded, those of them that have compiled, and those whose objects
+    #: serve every Python.
+    commands: int = 0
+    compiles: int = 0
+    shared: int = 0
+    #: The last run time of each action, in seconds. A resumed build takes most from the cache.
+    times: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, package: str, config: str) -> "Row":
+        new = cls(package, config)
+        return cls(**json.loads(new.path.read_bytes())) if new.path.exists() else new
+
+    @property
+    def path(self) -> Path:
+        return cache_dir() / f"benchmark/popular/{self.package}-{self.config}.json"
+
+    def write(self) -> None:
+        write_text(self.path, json.dumps(asdict(self)))
+
+    def add_times(self, actions: Iterable[Action], keys: set[str]) -> None:
+        """Add the actions that have run, and keep only the recorded compiles with these keys."""
+        for action in actions:
+            if not action.is_cache_hit:
+                start, end = action.span
+                requests = [word for word in action.arguments if "request" in word]
+                name = action.label.rpartition(":")[2]
+                self.times[name if action.source else f"{name} {requests}"] = end - start
+        self.times = {name: t for name, t in self.times.items() if " " in name or name in keys}
+
+    @property
+    def cells(self) -> list[str]:
+        is_whole = self.state == BUILT
+        return [
+            self.package,
+            self.config + (f", torch {self.torch}" if self.torch else ""),
+            f"{self.state or 'not run'}: {self.detail}".removesuffix(": "),
+            str(self.compiles) if is_whole else f"{self.compiles} of {self.commands}",
+            str(self.shared),
+            f"{sum(self.times.values()) / 60:.1f}",
+        ]
+
+
+def table(rows: Sequence[Row]) -> str:
+    headings = ["package", "config", "state", "compiles", "shared objects", "CPU-minutes"]
+    lines = [f"| {' | '.join(cells)} |" for cells in [headings, *(row.cells for row in rows)]]
+    return "\n".join([lines[0], "|---|---|---|--:|--:|--:|", *lines[1:]])

@@ -1,0 +1,66 @@
+"""Put a package's patches and downloads beside its BUILD file."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from gpuwheel.actions.network.supply import FILE, REPOSITORY
+from gpuwheel.actions.pep517.tree import ARCHIVES
+from gpuwheel.bazel.catalog_export import locked_fields
+from gpuwheel.catalog.locations import GIT, URL
+from gpuwheel.common.errors import UsageError
+from gpuwheel.common.files import link_or_copy, sha256_of
+from gpuwheel.project.existing.generate import Additions
+from gpuwheel.project.settings.model import Download, Settings
+from gpuwheel.project.wheelhouse import repositories
+from gpuwheel.project.wheelhouse.pins import Pinned, Pinner
+
+_FOLDER = "additions"
+
+
+def write_additions(
+    name: str, source: Pinned | None, settings: Settings, pinner: Pinner, package: Path
+) -> Additions:
+    """Write the files into the folder of a Bazel package, and return its `additions` rule."""
+    patches = {}
+    for number, patch in enumerate(map(Path, settings.patches), start=1):
+        if not patch.is_file():
+            raise UsageError(f"{patch} is no file. Correct the `patches` of {name}.")
+        plain = re.sub(r"[^\w.-]", "_", patch.name, flags=re.ASCII)
+        patches[f"{_FOLDER}/{number}-{sha256_of(patch)[:8]}-{plain}"] = patch
+    files, sources = {}, [source.package] if source else []
+    downloads: list[dict[str, str]] = []
+    for download in settings.downloads.values():
+        pinned = pinner.get(download.location)
+        sources.append(pinned.package)
+        for kind, address, path in _supplies(download, pinned):
+            file = f"{len(downloads)}-{pinned.package.sha256}"
+            file += ".tar" if kind == REPOSITORY else ""
+            files[f"{_FOLDER}/{file}"] = path
+            downloads.append({"address": address, "file": file, "kind": kind})
+    # A name tells the contents, so a file that is there is right. Bazel would hash a new one again.
+    wanted = {package / file: path for file, path in (patches | files).items()}
+    for stale in set((package / _FOLDER).glob("*")) - set(wanted):
+        stale.unlink()
+    for copy, path in wanted.items():
+        if not copy.exists():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            # The user may edit a patch in place.
+            write = shutil.copyfile if path in patches.values() else link_or_copy
+            write(path, copy.with_name("partial"))
+            os.replace(copy.with_name("partial"), copy)
+    return Additions(name, [*files], [*patches], downloads, list(map(locked_fields, sources)))
+
+
+def _supplies(download: Download, pinned: Pinned) -> Iterator[tuple[str, str, Path]]:
+    """Yield the kind, the address and the file of all that stands for a download."""
+    address, location = download.address, download.location
+    if location.kind == GIT:
+        for each, archive in repositories.of_checkout(address, pinned.path, location.ref):
+            yield REPOSITORY, each, archive
+    elif location.kind == URL or address.partition("?")[0].endswith(ARCHIVES):
+        yield FILE, address, pinned.path
+    else:
+        yield REPOSITORY, address, repositories.of_package(pinned.package, pinned.path)

@@ -1,0 +1,96 @@
+"""A list of packages with the user's project, which has their settings and their lock."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gpuwheel.actions.pep517.tree import ARCHIVES, PROJECT_FILES
+from gpuwheel.bazel import host
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.common.console import Report
+from gpuwheel.common.errors import UsageError
+from gpuwheel.common.paths import cache_dir
+from gpuwheel.fetch.store import Store
+from gpuwheel.project.cache import use_cache
+from gpuwheel.project.existing.generate import write_module
+from gpuwheel.project.existing.source import ExistingProject, home_of
+from gpuwheel.project.project import Project
+from gpuwheel.project.settings.load import Flags, load_settings
+from gpuwheel.project.settings.packages import PackageTable, read_packages
+from gpuwheel.project.wheelhouse.listed import Listed, parse_argument, read_requirements
+from gpuwheel.project.workspace import no_such_path, own_workspace
+
+
+@dataclass(frozen=True)
+class Wheelhouse:
+    #: The user's project, with the one workspace in the cache that all the packages share.
+    project: Project
+    listed: list[Listed]
+    tables: dict[str, PackageTable]
+    flags: Flags
+
+    @classmethod
+    def find(
+        cls, arguments: Sequence[str], files: Sequence[Path], flags: Flags, report: Report
+    ) -> "Wheelhouse | None":
+        """Return the wheelhouse that the command line means, or None if it means one project."""
+        host.check_host()
+        use_cache(cache_dir())
+        named = {argument: parse_argument(argument) for argument in arguments}
+        paths = {
+            a: Path(a).resolve() for a in arguments or ([] if files else ["."]) if not named.get(a)
+        }
+        plain = [path for path in paths.values() if _is_a_plain_project(path)]
+        beside = [file.resolve().parent for file in files[:1]]
+        folder = next((f for f in beside if (f / "pyproject.toml").is_file()), Path.cwd())
+        if not (files or any(named.values()) or (plain and len(paths) > 1)):
+            if not (plain and (with_table := _project_with_a_table_for(plain[0]))):
+                return None
+            folder = with_table
+        listed = [named.get(a) or _listed_path(a, paths[a]) for a in named or paths]
+        listed += [each for file in files for each in read_requirements(file)]
+        if not listed:
+            raise UsageError(f"{files[0]} lists no package.")
+        project = _open(folder.resolve(), flags, report)
+        return cls(project, list(dict.fromkeys(listed)), read_packages(project.given), flags)
+
+
+def _is_a_plain_project(path: Path) -> bool:
+    """Return whether it is an sdist, or a project's folder that has no rules of ours."""
+    if path.is_file():
+        return path.name.endswith(ARCHIVES)
+    return any((path / name).is_file() for name in PROJECT_FILES) and not own_workspace(path)
+
+
+def _listed_path(argument: str, path: Path) -> Listed:
+    if not os.path.exists(argument) and ":" not in argument:
+        raise no_such_path(argument)
+    if not _is_a_plain_project(path):
+        raise UsageError(
+            f"{argument} cannot be built beside other packages, since it is neither an sdist nor "
+            "a folder with just a setup.py or pyproject.toml. Build it on its own."
+        )
+    return Listed(path)
+
+
+def _project_with_a_table_for(path: Path) -> Path | None:
+    """Return the package's own folder or the current one, if that has settings for it."""
+    for folder in filter(Path.is_dir, (path, Path.cwd())):
+        # The current folder may have nothing to do with the package, and its file be damaged.
+        file = folder / "pyproject.toml"
+        may_have_one = file.is_file() and b"pytools" in file.read_bytes()
+        tables = read_packages(folder) if may_have_one and b"packages" in file.read_bytes() else {}
+        if tables and ExistingProject.open(path).name in tables:
+            return folder
+    return None
+
+
+def _open(folder: Path, flags: Flags, report: Report) -> Project:
+    settings = load_settings(folder, os.environ, flags)
+    if settings.version_tag:
+        report("warning: `version-tag` has no effect on a list of packages.")
+    workspace = home_of(folder) / "wheelhouse/workspace"
+    write_module(workspace)
+    store = Store(Catalog.load(folder, workspace / "pytools.lock"), settings.network, report)
+    return Project(workspace, replace(settings, version_tag=""), store, owner=folder)

@@ -1,0 +1,102 @@
+"""Get the source of each listed package, and open it as a project for each of its configs."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.version import InvalidVersion, Version
+
+from gpuwheel.actions.pep517.requirements import applying
+from gpuwheel.actions.pep517.tree import PROJECT_FILES
+from gpuwheel.catalog.locations import SDIST, Location
+from gpuwheel.common.errors import UsageError
+from gpuwheel.project import names
+from gpuwheel.project.existing.generate import label_in
+from gpuwheel.project.existing.source import ExistingProject
+from gpuwheel.project.project import Project
+from gpuwheel.project.settings.load import with_project
+from gpuwheel.project.settings.model import Settings
+from gpuwheel.project.settings.packages import package_settings
+from gpuwheel.project.wheelhouse.additions import write_additions
+from gpuwheel.project.wheelhouse.house import Wheelhouse
+from gpuwheel.project.wheelhouse.listed import Listed
+from gpuwheel.project.wheelhouse.pins import Pinned, Pinner
+from gpuwheel.project.workspace import own_workspace
+
+
+@dataclass(frozen=True)
+class ListedPackage:
+    house: Wheelhouse
+    name: str
+    marker: str = ""
+    #: None if it could not be had.
+    source: ExistingProject | None = None
+    #: None for a path.
+    pinned: Pinned | None = None
+
+    @classmethod
+    def named(cls, house: Wheelhouse, listed: Listed) -> "ListedPackage":
+        """Return the package with no source yet, and a name that may be only a guess."""
+        return cls(house, listed.name or listed.origin.name, listed.marker)
+
+    def with_source(self, listed: Listed, pinner: Pinner) -> "ListedPackage":
+        pinned = pinner.get(listed.origin) if isinstance(listed.origin, Location) else None
+        source = ExistingProject.open(pinned.path if pinned else Path(str(listed.origin)))
+        folder = (source.folder / listed.subdirectory).resolve()
+        is_a_project = any((folder / name).is_file() for name in PROJECT_FILES)
+        if not (is_a_project and folder.is_relative_to(source.folder.resolve())):
+            place = f" in {listed.subdirectory}" if listed.subdirectory else ""
+            raise UsageError(
+                f"{self.name} has no pyproject.toml or setup.py{place}. If its project is in "
+                "another folder, add #subdirectory=FOLDER to its address."
+            )
+        if own_workspace(folder) == folder:
+            raise UsageError(
+                f"{self.name} has rules of its own, so it cannot be built beside other packages.\n"
+                f"  Run `pytools build {source.given}`."
+            )
+        source = ExistingProject(source.given if source.is_archive else folder, folder)
+        return replace(self, name=listed.name or source.name, source=source, pinned=pinned)
+
+    def settings(self, config: str = "") -> Settings:
+        """Return its settings under a config, with only the Pythons that its marker allows."""
+        house, settings = self.house, Settings()
+        if self.source:
+            settings = with_project(settings, self.source.folder, is_archive=True)
+        settings = with_project(settings, house.project.given)
+        catalog, table = house.project.catalog, house.tables.get(self.name)
+        tables = table.own(catalog, config) if table else []
+        settings = package_settings(settings, tables, os.environ, house.flags)
+        words = settings.python or (names.running_python(),)
+        requirement = [f"x; {self.marker}" if self.marker else "x"]
+        pythons = [w for w in words if applying(requirement, names.parse_python(w, catalog).name)]
+        configs = (config,) if config else settings.config
+        return replace(settings, config=configs, python=tuple(pythons), version_tag="")
+
+    @property
+    def configs(self) -> list[str]:
+        catalog = self.house.project.catalog
+        named = [names.config_name(word, catalog) for word in self.settings().config]
+        return list(dict.fromkeys(named)) or list(catalog.configs)[:1]
+
+    def meets(self, requirement: Requirement) -> bool:
+        """Return whether it may be what another package requires. Few tell their version early."""
+        if not (self.pinned and self.pinned.package.build == SDIST):
+            return True
+        try:
+            return requirement.specifier.contains(Version(self.pinned.package.version), True)
+        except InvalidVersion:
+            return True
+
+    def label(self, config: str) -> str:
+        return label_in(f"{self.name}/{config}")
+
+    def project(self, settings: Settings, pinner: Pinner) -> Project:
+        """Open it for the one config of these settings, with its downloads at hand."""
+        assert self.source
+        (config,), shared = settings.config, self.house.project
+        folder = shared.workspace / self.name / config
+        additions = write_additions(self.name, self.pinned, settings, pinner, folder)
+        source = replace(self.source, place=folder)
+        return replace(shared, settings=settings, source=source, additions=additions).reloaded()

@@ -1,0 +1,207 @@
+"""Take each package of a wheelhouse through the steps of a command, in one Bazel server.
+
+The packages take turns, since each has its own torch and architectures, and those are flags of a
+whole run of Bazel.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from gpuwheel.bazel.events import INSPECTIONS, round_group
+from gpuwheel.bazel.query import WheelTarget
+from gpuwheel.common.errors import GpuwheelError, UsageError
+from gpuwheel.common.words import listed
+from gpuwheel.project import names
+from gpuwheel.project.cell import Cell
+from gpuwheel.project.existing.prepare import Prepared, depth_above, guess, plan_for, prepare
+from gpuwheel.project.plan import NoCellError, Plan
+from gpuwheel.project.planning import own_builds
+from gpuwheel.project.project import Project
+from gpuwheel.project.recording.rounds import record
+from gpuwheel.project.recording.store import Recordings
+from gpuwheel.project.runs import Runs
+from gpuwheel.project.wheelhouse.house import Wheelhouse
+from gpuwheel.project.wheelhouse.package import ListedPackage
+from gpuwheel.project.wheelhouse.pins import Pinner
+from gpuwheel.project.wheelhouse.reasons import reason_for
+
+
+@dataclass(frozen=True)
+class Part:
+    """One package under one config."""
+
+    package: ListedPackage
+    project: Project
+    #: A guess, until the package has been prepared.
+    plan: Plan
+
+    @property
+    def config(self) -> str:
+        return self.project.settings.config[0]
+
+
+@dataclass
+class NeedsPackages(Exception):
+    """A build requires packages of the list, and has not been given their wheels."""
+
+    packages: list[ListedPackage]
+
+
+@dataclass
+class Steps:
+    house: Wheelhouse
+    #: It has the Bazel, and collects the actions of all the packages.
+    runs: Runs
+    pinner: Pinner
+    verbose: bool = False
+    packages: dict[str, ListedPackage] = field(default_factory=dict)
+    #: Each cell that has failed, with the reason.
+    failed: dict[Cell, str] = field(default_factory=dict)
+    #: The first failure of each package.
+    errors: dict[str, GpuwheelError] = field(default_factory=dict)
+
+    def open_parts(self) -> list[Part]:
+        """Download every package, and plan its cells with no toolchain."""
+        for each in self.house.listed:
+            package = ListedPackage.named(self.house, each)
+            if not package.settings().python:
+                continue
+            with self.failing(package, package.configs):
+                package = package.with_source(each, self.pinner)
+            if package.source and self.packages.setdefault(package.name, package) is not package:
+                raise UsageError(f"{package.name} is listed twice. Keep one, or build them apart.")
+        return [part for package in self.packages.values() for part in self._parts_of(package)]
+
+    def _parts_of(self, package: ListedPackage) -> list[Part]:
+        parts = []
+        for config in package.configs:
+            with self.failing(package, [config]):
+                project = package.project(package.settings(config), self.pinner)
+                try:
+                    plan = plan_for(project, guess(project))
+                except NoCellError as error:
+                    plan = Plan([], error.skipped, {}, project.axes())
+                parts.append(Part(package, project, plan))
+        if parts and not any(part.plan.cells for part in parts):
+            with self.failing(package, [part.config for part in parts]):
+                raise NoCellError(
+                    {c: why for part in parts for c, why in part.plan.skipped.items()}
+                )
+            return []
+        return parts
+
+    @contextmanager
+    def failing(
+        self, package: ListedPackage, configs: Sequence[str], planned: Sequence[Cell] = ()
+    ) -> Iterator[None]:
+        """Note a failure for the package's cells. Only `keep-going` lets the command go on."""
+        try:
+            yield
+        except GpuwheelError as error:
+            catalog = self.house.project.catalog
+            pythons = [names.parse_python(word, catalog) for word in package.settings().python]
+            cells = planned or [
+                Cell(WheelTarget(package.label(config)), config, python, None)
+                for config in configs
+                for python in pythons
+            ]
+            self.note_failure(package, cells, error)
+
+    def note_failure(
+        self, package: ListedPackage, cells: Sequence[Cell], error: GpuwheelError
+    ) -> None:
+        if error not in self.errors.values():
+            self.failed |= dict.fromkeys(cells, reason_for(error))
+            self.errors.setdefault(package.name, error)
+        if not self.house.project.settings.keep_going:
+            raise error
+        if not error.above:
+            self.house.project.store.report(f"error: {package.name}: {error}")
+
+    @property
+    def error(self) -> GpuwheelError | None:
+        """What ends the command, with the exit code of the first failure."""
+        if not self.errors:
+            return None
+        error = GpuwheelError(f"{listed(list(self.errors), most=20)} failed, as it says above.")
+        error.exit_code = next(iter(self.errors.values())).exit_code
+        return error
+
+    def raise_if_failed(self) -> None:
+        if error := self.error:
+            raise error
+
+    @contextmanager
+    def running(self, part: Part) -> Iterator[tuple[Runs, Recordings | None]]:
+        """Set Bazel up for a part, and note a failure of the block."""
+        runs = self._runs_for(part.project, self.runs)
+        with (
+            self.failing(part.package, [part.config], part.plan.cells),
+            own_builds(runs, part.plan, self.verbose) as recordings,
+        ):
+            yield runs, recordings
+
+    def prepare(
+        self,
+        package: ListedPackage,
+        runs: Runs,
+        recordings: Recordings | None,
+        inspects: bool,
+        users: Sequence[str] = (),
+        may_compile: bool = True,
+    ) -> Prepared:
+        """Prepare a package, after building those of the list that its build requires.
+
+        `users` are the packages that are waiting for this one.
+        """
+        needs: dict[str, Prepared] = {}
+        unavailable = [*users, package.name]
+
+        def check(requires: Sequence[str]) -> None:
+            if wanted := self._listed_among(requires, [*unavailable, *needs]):
+                raise NeedsPackages(wanted)
+
+        while True:
+            first_round = round_group(depth_above(needs.values()), 0)
+            group = INSPECTIONS if inspects or not recordings else first_round
+            try:
+                return prepare(runs, group, self.pinner.lock, list(needs.values()), check)
+            except NeedsPackages as error:
+                if not may_compile:
+                    raise
+                for other in error.packages:
+                    runs.project.store.report(f"{package.name}: its build needs {other.name}")
+                    needs[other.name] = self._build_for(other, runs, recordings, unavailable)
+                runs.reload()
+
+    def _build_for(
+        self, package: ListedPackage, user: Runs, recordings: Recordings | None, users: list[str]
+    ) -> Prepared:
+        """Get a package ready in the cells of another that is built against it."""
+        theirs = user.project.settings
+        axes = ("python", "torch", "arch", "arch_is_default", "local_version")
+        settings = replace(
+            package.settings(*theirs.config), **{a: getattr(theirs, a) for a in axes}
+        )
+        runs = self._runs_for(package.project(settings, self.pinner), user)
+        prepared = self.prepare(package, runs, recordings, inspects=False, users=users)
+        if recordings:
+            record(runs, prepared.plan, recordings, prepared.found)
+        return prepared
+
+    def _listed_among(self, requires: Sequence[str], apart: list[str]) -> list[ListedPackage]:
+        found = {}
+        for requirement in map(Requirement, requires):
+            package = self.packages.get(canonicalize_name(requirement.name))
+            if package and package.name not in apart and package.meets(requirement):
+                found[package.name] = package
+        return list(found.values())
+
+    def _runs_for(self, project: Project, like: Runs) -> Runs:
+        runs = Runs(project, like.bazel, like.flags, like.actions)
+        runs.reload()
+        return runs
