@@ -25,7 +25,7 @@ from gpuwheel.project.wheelhouse.house import Wheelhouse
 from gpuwheel.project.wheelhouse.package import ListedPackage
 from gpuwheel.project.wheelhouse.reasons import reason_for
 from gpuwheel.publish.verify import verify
-from popular_rows import BUILT, RECORDED, SAMPLED, STOPPED, Row, table
+from popular_rows import BUILT, RECORDED, SAMPLED, STOPPED, CoreShare, Row, table
 from popular_sample import is_device_code, sample_of
 
 _LIST = module_root() / "wheels/popular/requirements.txt"
@@ -92,6 +92,7 @@ def _build(house: Wheelhouse, shared: Runs, row: Row, depth: str, units: dict[st
             (found,), (cell,) = prepared.found, prepared.plan.cells
             row.torch, row.commands = cell.torch or "", len(found.round.log.deferred)
             row.compiles = row.shared = 0
+            meter = CoreShare(runs)
             if depth == BUILT:
                 record(runs, prepared.plan, recordings, prepared.found)
             elif found.round.is_cut_short or found.round.log.leaves_work:
@@ -103,6 +104,7 @@ def _build(house: Wheelhouse, shared: Runs, row: Row, depth: str, units: dict[st
             recordings.finish()
             units |= recordings.units()
             _count(runs, prepared, recordings, row)
+            row.core_share = meter.read() or row.core_share
             return _check(runs, prepared, row) if depth == BUILT else ""
     raise AssertionError
 
@@ -136,6 +138,7 @@ def _check(runs: Runs, prepared: Prepared, row: Row) -> str:
         raise BuildError(f"`pytools verify` says that {fault.message}.")
     check = _CHECKS / f"check_{row.package.replace('-', '_')}.py"
     settings = replace(project.settings, test_command=f"python {shlex.quote(str(check))}")
+    settings = replace(settings, test_requires=_PLANS["test-requires"].get(row.package, ()))
     (tested,) = testing.run_tests([(replace(project, settings=settings), prepared.plan)], outcome)
     if tested.has_failed:
         raise BuildError(f"{tested.result.detail}.")

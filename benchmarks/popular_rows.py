@@ -5,11 +5,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+import psutil
+
 from gpuwheel.bazel.execution_log import Action
+from gpuwheel.bazel.servers import running_bazels
 from gpuwheel.common.files import write_text
 from gpuwheel.common.paths import cache_dir
+from gpuwheel.project.runs import Runs
 
 BUILT, SAMPLED, RECORDED, STOPPED = "built", "sampled", "recorded", "stopped"
+_SHORTEST_MEASURE = 5
 
 
 @dataclass
@@ -24,7 +29,9 @@ class Row:
     commands: int = 0
     compiles: int = 0
     shared: int = 0
-    #: The last run time of each action, in seconds. A resumed build takes most from the cache.
+    #: How much of a core an action has had, on average.
+    core_share: float = 1.0
+    #: The last CPU time of each action, in seconds. A resumed build takes most from the cache.
     times: dict[str, float] = field(default_factory=dict)
 
     @classmethod
@@ -46,7 +53,9 @@ class Row:
                 start, end = action.span
                 requests = [word for word in action.arguments if "request" in word]
                 name = action.label.rpartition(":")[2]
-                self.times[name if action.source else f"{name} {requests}"] = end - start
+                self.times[name if action.source else f"{name} {requests}"] = (
+                    end - start
+                ) * self.core_share
         self.times = {name: t for name, t in self.times.items() if " " in name or name in keys}
 
     @property
@@ -60,6 +69,26 @@ class Row:
             str(self.shared),
             f"{sum(self.times.values()) / 60:.1f}",
         ]
+
+
+class CoreShare:
+    """Measures the CPU time of a project's actions against their run time, from now on."""
+
+    def __init__(self, runs: Runs) -> None:
+        (pid,) = [each.pid for each in running_bazels() if each.workspace == runs.bazel.workspace]
+        self._runs, self._server = runs, psutil.Process(pid)
+        self._before = len(runs.actions), self._cpu_seconds()
+
+    def read(self) -> float:
+        """Return 0 if the cache has had nearly all."""
+        count, cpu = self._before
+        spans = [each.span for each in self._runs.actions[count:] if not each.is_cache_hit]
+        seconds = sum(end - start for start, end in spans)
+        return (self._cpu_seconds() - cpu) / seconds if seconds > _SHORTEST_MEASURE else 0.0
+
+    def _cpu_seconds(self) -> float:
+        times = self._server.cpu_times()
+        return float(times.children_user + times.children_system)
 
 
 def table(rows: Sequence[Row]) -> str:

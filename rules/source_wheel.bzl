@@ -59,6 +59,7 @@ def source_wheel(
         locked_conda = [name + ".conda_of_config", name + ".conda"],
         locked_requirements = name + ".requirements",
         locked_whole_torch = name + ".whole_torch",
+        provided_libraries = provided_libraries,
         pure = pure,
         version = version,
         wheel_label = label,

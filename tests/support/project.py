@@ -139,12 +139,16 @@ class Projects:
         project.command = (project.folder / "tools/pytools",)
         return self._adopt(project.folder, project)
 
-    def existing(self, sdist=None):
+    def wheelhouse(self):
+        """A folder with no Bazel file, in which lists of packages are built."""
+        return self.existing(workspace="wheelhouse/workspace")
+
+    def existing(self, sdist=None, workspace="workspace"):
         """A folder with no Bazel file, which holds just a copy of the sdist if there is one."""
         project = Project(self._folders.mktemp("existing") / "project")
         project.folder.mkdir()
         project.path = Path(shutil.copy(sdist, project.folder)) if sdist else project.folder
-        workspace = home_of(project.path) / "workspace"
+        workspace = home_of(project.path) / workspace
         workspace.mkdir(parents=True)
         shutil.copy(ROOT / "examples/softmax/MODULE.bazel", workspace)
         project.workspace = self._adopt(workspace)

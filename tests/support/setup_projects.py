@@ -54,7 +54,7 @@ ATTENTION = {
         class Prebuilt(bdist_wheel):
             def run(self):
                 try:
-                    urllib.request.urlretrieve("http://127.0.0.1:9/attention.whl", "attention.whl")
+                    urllib.request.urlretrieve("https://example.invalid/a.whl", "attention.whl")
                 except urllib.error.HTTPError:
                     super().run()
 

@@ -7,7 +7,13 @@ from support.sdks import ROOT, run
 
 PACKAGE = ROOT / "pytools/gpuwheel"
 COMMANDS_LAYERS = ["backend", "cli", "project", "publish", "bazel", "fetch", "catalog"]
-ACTIONS_LAYERS = ["actions/pep517", "actions/wheel", "actions/replay", "actions/compile"]
+ACTIONS_LAYERS = [
+    "actions/pep517",
+    "actions/wheel",
+    "actions/network",
+    "actions/replay",
+    "actions/compile",
+]
 LAYERS = [*COMMANDS_LAYERS, *ACTIONS_LAYERS, "common"]
 
 

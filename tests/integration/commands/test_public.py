@@ -6,7 +6,8 @@ import re
 
 from gpuwheel import backend
 from gpuwheel.cli.main import pytools
-from gpuwheel.project.settings.model import SETTINGS
+from gpuwheel.project.settings.model import PACKAGE_SETTINGS, SETTINGS
+from gpuwheel.project.settings.values import DOWNLOAD_KEYS
 from support.docs import PAGES, long_options
 from support.sdks import ROOT
 
@@ -15,7 +16,7 @@ EXISTING = "build-requires conda env way"
 BUILD = f"""
     {AXES} {EXISTING} arch credential-helper debug dry-run jobs json keep-going local-version
     manylinux no-cache no-debug no-remote-read-only offline out remote-cache remote-executor
-    remote-read-only timings torch-headers verbose version-tag
+    remote-read-only requirement timings torch-headers verbose version-tag
 """
 COMMANDS = {
     "bazel": "",
@@ -23,10 +24,10 @@ COMMANDS = {
     "clean": "dry-run",
     "configs": "json",
     "doctor": "",
-    "fetch": f"{AXES} {EXISTING} arch manylinux",
+    "fetch": f"{AXES} {EXISTING} arch manylinux requirement",
     "index": "out",
     "init": f"{AXES} {EXISTING} arch",
-    "lock": f"{AXES} {EXISTING} refresh upstream",
+    "lock": f"{AXES} {EXISTING} refresh requirement upstream",
     "publish": "any-size index-url provided repository",
     "test": f"{BUILD} test-command test-requires test-sources",
     "verify": "json provided",
@@ -36,6 +37,10 @@ SETTING_KEYS = f"""
     mirrors.conda mirrors.debian mirrors.github mirrors.pypi offline out remote-cache
     remote-executor remote-read-only test-command test-requires test-sources torch-headers
     version-tag
+"""
+PACKAGE_KEYS = """
+    arch build-requires conda config downloads env local-version patches provided-libraries
+    test-command test-requires torch
 """
 COMPILE = """
     archs copts cuda_copts cuda_srcs defines deps hdrs hip_copts hip_srcs includes linkopts memory
@@ -81,6 +86,8 @@ def test_the_public_commands_settings_and_backend_hooks_are_unchanged():
         for name, command in pytools.commands.items()
     } == words(COMMANDS)
     assert set(SETTINGS) == set(SETTING_KEYS.split())
+    assert set(PACKAGE_SETTINGS) == set(PACKAGE_KEYS.split())
+    assert set(DOWNLOAD_KEYS) == {"commit", "from", "package", "sha256"}
     assert backend.__all__ == ["build_editable", "build_sdist", "build_wheel"]
 
 
@@ -94,6 +101,7 @@ def test_the_public_starlark_files_and_macros_are_unchanged():
     assert [path for path in files if not private.search((ROOT / path).read_text())] == [
         "defs.bzl",
         "extensions.bzl",
+        "rules/additions.bzl",
         "rules/prebuilt.bzl",
         "rules/recorded.bzl",
         "workspace.bzl",

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gpuwheel.actions.pep517.conda import use_the_hosts_etc
 from gpuwheel.actions.pep517.round import Round
 from gpuwheel.actions.replay.unit import PLACEHOLDER_MARK
 from gpuwheel.actions.wheel import bundle, core_metadata
@@ -34,6 +35,8 @@ class Assembly:
     conda: str | None
     #: What users get from elsewhere, each with `sonames`, `runpaths`, `requires` and `needs_rpath`.
     runtimes: list[dict[str, Any]]
+    #: Globs for further libraries that they have.
+    provided_libraries: list[str]
 
 
 def assemble(request_file: str) -> None:
@@ -116,6 +119,7 @@ def _bundle(root: Path, folder: Path, assembly: Assembly) -> dict[str, Path]:
     if assembly.conda:
         offers[Path(assembly.conda)] = sorted(Path(assembly.conda).glob("lib/*.so*"))
     globs = [glob for runtime in assembly.runtimes for glob in runtime["sonames"]]
+    globs += assembly.provided_libraries
     offered = [
         library
         for libraries in offers.values()
@@ -124,6 +128,8 @@ def _bundle(root: Path, folder: Path, assembly: Assembly) -> dict[str, Path]:
     ]
     patchelf, by_name = rootfs.absolute() / "bin/patchelf", {each.name: each for each in offered}
     taken = {copy: by_name[copy.name] for copy in bundle.bundle(root, folder, offered, patchelf)}
+    for copy in taken:
+        use_the_hosts_etc(copy)
     bundle.give_unique_names(root, taken, patchelf)
     return {
         f"bundled/{path.relative_to(sdk / 'licences')}": path

@@ -1,6 +1,7 @@
 """Install a project's conda packages in the build sandbox."""
 
 import re
+from pathlib import Path
 
 from gpuwheel.actions.pep517 import interpreter
 from gpuwheel.actions.pep517.overlay import open_folder, overlay, write
@@ -33,3 +34,14 @@ def add_conda(sandbox: Sandbox) -> None:
         fixed = _BUILD_PROGRAMS.sub(f"{sandbox.root}/bin/", fixed)
         if fixed != text:
             write(prefix / path.relative_to(packages), fixed)
+
+
+def use_the_hosts_etc(library: Path) -> None:
+    """Point a bundled library at /etc, where it names that of the folder that it was built for.
+
+    An OpenCL loader, for one, would otherwise find no driver on any host.
+    """
+    contents = library.read_bytes()
+    paths = re.compile(rb"(?:%b)(?P<kept>/etc/[^\0]*)" % interpreter.CONDA_PREFIX.pattern.encode())
+    if b"placehold" in contents:
+        library.write_bytes(paths.sub(lambda m: m["kept"].ljust(len(m[0]), b"\0"), contents))

@@ -82,15 +82,16 @@ def diagnose(output: str, project: Path, package: str, missed: Mapping[str, str]
     is_named = any(address in failure for address in missed)
     if _NETWORK.search(failure) or is_named or (missed and _EMPTY_SCRIPT.search(failure)):
         return Diagnosis(_network_hint(failure, project, package, missed), lacks_an_input=True)
-    found = _without_the_network(failure, project)
+    found = _without_the_network(failure, output, project)
     if missed and not found.hint:
         return Diagnosis(f"Before that, it asked in vain for {_supply(project, package, missed)}")
     return found
 
 
-def _without_the_network(failure: str, project: Path) -> Diagnosis:
+def _without_the_network(failure: str, output: str, project: Path) -> Diagnosis:
     header = re.search(_NO_HEADER, failure)
-    if header and is_sdist(project) and f'"{header[1]}"' in failure:
+    # The compiler shows the line, in which a project's own header has quotes.
+    if header and is_sdist(project) and f'"{header[1]}"' in output:
         hint = f"Its sdist lacks the header {header[1]}. {_FROM_GIT}"
         hint += " If that header is a library's, add the library's package to `conda`."
         return Diagnosis(hint, lacks_an_input=True)
