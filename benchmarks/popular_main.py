@@ -21,7 +21,8 @@ from gpuwheel.project.recording.rounds import record
 from gpuwheel.project.recording.store import Recordings
 from gpuwheel.project.runs import Runs
 from gpuwheel.project.wheelhouse.commands import steps_of
-from gpuwheel.project.wheelhouse.house import Wheelhouse
+from gpuwheel.project.wheelhouse.dependencies import prepare_package
+from gpuwheel.project.wheelhouse.house import Wheelhouse, find_work
 from gpuwheel.project.wheelhouse.package import ListedPackage
 from gpuwheel.project.wheelhouse.reasons import reason_for
 from gpuwheel.publish.verify import verify
@@ -49,7 +50,7 @@ def main(
 ) -> None:
     """Run the rows of these packages, or all, and print the whole table."""
     flags = {"jobs": jobs, "keep_going": False, "out": str(cache_dir() / "benchmark/popular/dist")}
-    house = Wheelhouse.find([], [_LIST], flags, report)
+    house = find_work([], [_LIST], flags, report)[0]
     assert house
     if unknown := set(names) - {each.name for each in house.listed}:
         raise click.UsageError(f"the list has no {listed(sorted(unknown))}")
@@ -88,7 +89,7 @@ def _build(house: Wheelhouse, shared: Runs, row: Row, depth: str, units: dict[st
         (part,) = steps.open_parts()
         with steps.running(part) as (runs, recordings):
             assert recordings
-            prepared = steps.prepare(part.package, runs, recordings, inspects=False)
+            prepared = prepare_package(steps, part.package, runs, recordings, inspects=False)
             (found,), (cell,) = prepared.found, prepared.plan.cells
             row.torch, row.commands = cell.torch or "", len(found.round.log.deferred)
             row.compiles = row.shared = 0

@@ -59,6 +59,8 @@ def test_a_requirements_file_is_read_as_pip_writes_it(tmp_path, encoding):
         "vllm==0.8 ; python_version < '3.13' \\",
         f"    --hash=sha256:{HASH}",
         "-e ./own kernels",
+        f"git+{REPOSITORY}@v1 ; python_version > '3'",
+        "./own kernels[all]; os_name == 'posix'",
         "-rmore.txt",
     ]
     (tmp_path / "list.txt").write_bytes("\r\n".join(lines).encode(encoding))
@@ -68,6 +70,8 @@ def test_a_requirements_file_is_read_as_pip_writes_it(tmp_path, encoding):
             Location("sdist", "vllm==0.8", hashes=(HASH,)), "vllm", "", 'python_version < "3.13"'
         ),
         Listed(tmp_path / "own kernels"),
+        Listed(Location("git", REPOSITORY, "v1"), marker="python_version > '3'"),
+        Listed(tmp_path / "own kernels", marker="os_name == 'posix'"),
         MMCV,
     ]
 
@@ -77,6 +81,8 @@ def test_a_requirements_file_is_read_as_pip_writes_it(tmp_path, encoding):
     [
         ("--index-url https://example.com", "has --index-url, which `pytools` does not take"),
         ("mmcv=2.2.0", "which is not a requirement"),
+        ("mmcv==2.2.0 --hash=sha512:00", "cannot be checked"),
+        ("https://[e/k.tar.gz", "is no address"),
         ("./nothing", "does not exist"),
         ("-r nothing.txt", "cannot read"),
     ],

@@ -59,11 +59,10 @@ def _build(
     from gpuwheel.project import planning
     from gpuwheel.project.build import Outcome, check_extra_flags
     from gpuwheel.project.deliver import check_destination
-    from gpuwheel.project.project import Project
     from gpuwheel.project.runs import NO_CACHE_FLAGS, Runs
     from gpuwheel.project.timings.report import timed
     from gpuwheel.project.wheelhouse import commands
-    from gpuwheel.project.wheelhouse.house import Wheelhouse
+    from gpuwheel.project.wheelhouse.house import find_work
 
     if compile_commands and (dry_run or no_cache):
         raise UsageError(
@@ -73,12 +72,9 @@ def _build(
     if timings and dry_run:
         raise UsageError("--timings needs a build to time. Leave out --dry-run.")
     started = time.monotonic()
-    house = Wheelhouse.find(targets, lists, flags, options.report)
+    house, project, patterns = find_work(targets, lists, flags, options.report)
     if house and compile_commands:
-        raise UsageError("--compile-commands is for one project, and not for a list of packages.")
-    project, patterns = (
-        (house.project, []) if house else Project.find(targets, flags, options.report)
-    )
+        raise UsageError("--compile-commands is for one project, with no table in `packages`.")
     if runs_tests:
         from gpuwheel.project import testing
     check = testing.check_settings if runs_tests else lambda _: None
@@ -130,16 +126,12 @@ def fetch(
     from gpuwheel.cli import results
     from gpuwheel.project import planning
     from gpuwheel.project.build import check_extra_flags
-    from gpuwheel.project.project import Project
     from gpuwheel.project.runs import Runs
     from gpuwheel.project.wheelhouse import commands
-    from gpuwheel.project.wheelhouse.house import Wheelhouse
+    from gpuwheel.project.wheelhouse.house import find_work
 
     flags |= options.NO_WHEELS
-    house = Wheelhouse.find(targets, lists, flags, options.report)
-    project, patterns = (
-        (house.project, []) if house else Project.find(targets, flags, options.report)
-    )
+    house, project, patterns = find_work(targets, lists, flags, options.report)
     check_extra_flags(bazel_flags, project.catalog)
     with project.lock():
         runs = Runs(project, project.bazel(), bazel_flags)

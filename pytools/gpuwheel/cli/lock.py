@@ -28,18 +28,15 @@ def lock(
     The pins go into the project's pytools.lock. Commit that file.
     """
     from gpuwheel.project.locking import lock_project
-    from gpuwheel.project.project import Project
-    from gpuwheel.project.wheelhouse.house import Wheelhouse
+    from gpuwheel.project.wheelhouse.house import find_work
     from gpuwheel.project.wheelhouse.locking import lock_wheelhouse
 
     flags |= options.NO_WHEELS
-    if house := Wheelhouse.find(targets, lists, flags, options.report):
-        project = house.project
-        with project.lock():
+    house, project, patterns = find_work(targets, lists, flags, options.report, any_folder=True)
+    with project.lock():
+        if house:
             names = lock_wheelhouse(house, upstream, refresh)
-    else:
-        project, patterns = Project.find(targets, flags, options.report, any_folder=True)
-        with project.lock():
+        else:
             names = lock_project(project, patterns, upstream, refresh)
     if names:
         click.echo(f"Locked {', '.join(names)} in {project.own_lock}")

@@ -1,7 +1,6 @@
 """Print a build's plan and outcome, as text or JSON. An outcome of None is a dry run."""
 
 import json
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -15,12 +14,10 @@ from gpuwheel.common.words import counted
 from gpuwheel.project.build import Outcome
 from gpuwheel.project.cell import Cell
 from gpuwheel.project.plan import Plan
-from gpuwheel.project.project import Project
+from gpuwheel.project.project import Plans, Project
 
 if TYPE_CHECKING:
     from gpuwheel.project.testing import TestedCell
-
-Plans = Sequence[tuple[Project, Plan]]
 
 
 def report_plan(plan: Plan, project: Project, is_a_guess: bool = False) -> None:

@@ -32,7 +32,7 @@ def checkout(location: Location, package: Package, network: Network, report: Rep
 
 
 def _clone(location: Location, ref: str) -> Package:
-    """Clone into the cache. The package's sha256 is that of the commit's own text."""
+    """Clone into the cache. The package's sha256 is that of the ref and the commit's own text."""
     with scratch_dir() as scratch:
         folder = scratch / "clone"
         folder.mkdir()
@@ -41,7 +41,8 @@ def _clone(location: Location, ref: str) -> Package:
         if later := git(folder, "tag", "--no-merged", commit).split():
             git(folder, "tag", "--delete", "--", *later)
         text = git(folder, "cat-file", "commit", commit).encode(errors="surrogateescape")
-        sha256 = hashlib.sha256(text).hexdigest()
+        # Another ref gets its own checkout, since it may be a tag that is newer than this one.
+        sha256 = hashlib.sha256(f"{location.ref}\n".encode() + text).hexdigest()
         package = Package("git", location.name, location.ref, commit, location.name, 0, sha256)
         kept = download_path(package)
         with locked(kept.with_name(".lock")):

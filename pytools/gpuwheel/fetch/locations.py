@@ -1,6 +1,7 @@
 """Pin what a location has, and get it into the cache."""
 
 from dataclasses import replace
+from http.client import HTTPException
 from pathlib import Path
 
 from gpuwheel.catalog.locations import DEBIAN, GIT, SDIST, Location
@@ -33,7 +34,7 @@ def pin(location: Location, network: Network) -> Package:
     with scratch_dir() as scratch:
         try:
             url.download_file(location.address, scratch / "file")
-        except OSError as error:
+        except (OSError, ValueError, HTTPException) as error:
             address = without_credentials(location.address)
             raise FetchError(f"cannot download {address}: {message_of(error)}") from error
         package = file_package(location, sha256_of(scratch / "file"))
@@ -57,4 +58,6 @@ def obtain(location: Location, package: Package, network: Network, report: Repor
     if location.kind == GIT:
         return checkouts.checkout(location, package, network, report)
     network = network.at({"url": location.address})
+    if location.address.startswith("file:"):
+        network = replace(network, offline=False)
     return download_all(location.entry, [package], network, report)[package]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from gpuwheel.actions.wheel.collect import BuiltWheel
-from gpuwheel.bazel.events import BUNDLES, WHEELS, Events
+from gpuwheel.bazel.events import BUNDLES, WHEELS, BuiltBundle, Events
 from gpuwheel.bazel.execution_log import Counts
 from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.common.errors import GpuwheelError, UsageError
@@ -24,7 +24,9 @@ class Outcome:
     error: GpuwheelError | None = None
     #: In a wheelhouse, why each cell has failed.
     reasons: dict[Cell, str] = field(default_factory=dict)
-    undelivered: list[Events] = field(default_factory=list)
+    #: What is still to be delivered.
+    built: list[BuiltWheel] = field(default_factory=list)
+    built_bundles: list[BuiltBundle] = field(default_factory=list)
 
     @property
     def every_wheel(self) -> list[Delivered]:
@@ -43,7 +45,7 @@ def check_extra_flags(flags: Sequence[str], catalog: Catalog) -> None:
 def build(runs: Runs, plan: Plan) -> Outcome:
     """Build the wheels, and leave them where Bazel has put them."""
     code, events = runs.build(plan, f"{WHEELS},{BUNDLES}")
-    outcome = Outcome(counts=runs.counts, undelivered=[events])
+    outcome = Outcome(counts=runs.counts, built=events.wheels, built_bundles=events.bundles)
     if code:
         failed = [lacking for cell in plan.cells for lacking in _not_built(cell, events)]
         outcome = replace(outcome, failed=failed, error=error_for(events))
@@ -53,12 +55,9 @@ def build(runs: Runs, plan: Plan) -> Outcome:
 def delivered(outcome: Outcome, settings: Settings) -> Outcome:
     if outcome.error and not settings.keep_going:
         return outcome
-    wheels = [wheel for events in outcome.undelivered for wheel in events.wheels]
-    bundles = [bundle for events in outcome.undelivered for bundle in events.bundles]
-    out = settings.out
-    return replace(
-        outcome, wheels=deliver(wheels, out), bundles=deliver_bundles(bundles, out), undelivered=[]
-    )
+    wheels = deliver(outcome.built, settings.out)
+    bundles = deliver_bundles(outcome.built_bundles, settings.out)
+    return replace(outcome, wheels=wheels, bundles=bundles, built=[], built_bundles=[])
 
 
 def _not_built(cell: Cell, events: Events) -> list[Cell]:

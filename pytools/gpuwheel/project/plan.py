@@ -35,6 +35,8 @@ class Plan:
     archs: dict[str, list[str]]
     #: The request, less the values that no cell has, whose SDKs Bazel then never fetches.
     axes: Axes
+    #: False if the wheels get no label, whatever the setting, since they would not import.
+    has_label: bool = True
 
     @property
     def labels(self) -> list[str]:

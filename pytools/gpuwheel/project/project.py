@@ -28,6 +28,12 @@ from gpuwheel.project.wheel_targets import find_wheels
 from gpuwheel.project.workspace import existing_project, find_targets, own_workspace
 
 
+def claim_host() -> None:
+    """Refuse a host that cannot build, and keep its cache for this command."""
+    host.check_host()
+    use_cache(cache_dir())
+
+
 @dataclass(frozen=True)
 class Project:
     workspace: Path
@@ -60,8 +66,7 @@ class Project:
         cls, arguments: Sequence[str], flags: Flags, report: Report, any_folder: bool = False
     ) -> tuple["Project", list[str]]:
         """Return the project that the command line means, and its target patterns."""
-        host.check_host()
-        use_cache(cache_dir())
+        claim_host()
         if given := existing_project(arguments, any_folder):
             source = ExistingProject.open(given)
             # An sdist may be that of a gpuwheel project.
@@ -143,3 +148,7 @@ class Project:
             read_git(self.catalog.project)  # The rules would refuse too, but below a traceback.
         defaults = [supported_configs(target, self.catalog)[0] for target in targets]
         return make_plan(targets, self.axes(defaults), self.settings, self.catalog)
+
+
+#: Each project of a command, with its plan. Only a wheelhouse has several.
+Plans = list[tuple[Project, Plan]]

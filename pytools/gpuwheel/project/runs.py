@@ -43,6 +43,12 @@ class Runs:
     def counts(self) -> Counts:
         return Counts.of(self.actions)
 
+    def for_project(self, project: Project) -> "Runs":
+        """Return runs for another package of the workspace, whose actions are added to these."""
+        runs = Runs(project, self.bazel, self.flags, self.actions)
+        runs.reload()
+        return runs
+
     def reload(self) -> None:
         """Read the locks again."""
         self.project = self.project.reloaded()
@@ -108,8 +114,9 @@ class Runs:
             return code, read_events(scratch / "events")
 
     def _run(self, plan: Plan, *flags: str, trouble: RemoteTrouble | None = None) -> int:
+        settings = self.project.settings
         ours = [
-            *bazel_flags(plan.axes, self.project.settings),
+            *bazel_flags(plan.axes, settings if plan.has_label else settings.without_a_label),
             # Write nothing into the project but its wheels.
             "--experimental_convenience_symlinks=ignore",
             "--show_result=0",

@@ -1,6 +1,6 @@
 """Run an install test for each cell, once `pytools test` has built the wheels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
@@ -11,8 +11,7 @@ from gpuwheel.common.errors import UsageError
 from gpuwheel.project.build import Outcome
 from gpuwheel.project.cell import Cell
 from gpuwheel.project.deliver import Delivered
-from gpuwheel.project.plan import Plan
-from gpuwheel.project.project import Project
+from gpuwheel.project.project import Plans, Project
 from gpuwheel.publish.install_test.run import FAILED, InstallTest, InstallTestResult
 
 
@@ -37,7 +36,7 @@ def check_settings(project: Project) -> None:
             raise UsageError(f"`test-sources` has '{name}', which is no path inside {folder}.")
 
 
-def run_tests(plans: Sequence[tuple[Project, Plan]], outcome: Outcome) -> Iterator[TestedCell]:
+def run_tests(plans: Plans, outcome: Outcome) -> Iterator[TestedCell]:
     # A wheel for many cells is tried once for each Python.
     install_tests: dict[tuple[Path, str], tuple[Cell, InstallTest]] = {}
     for project, cell in [(project, cell) for project, plan in plans for cell in plan.cells]:

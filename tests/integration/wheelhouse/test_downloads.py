@@ -114,7 +114,10 @@ def test_each_error_of_a_cmake_build_gives_the_lines_that_take_it_further(house,
     }
     assert commit in wheel.dist_info("sboms/gpuwheel.cdx.json")
     shutil.rmtree(library)
-    assert house.build("fetcher", "--offline").wheel().bytes == wheel.bytes
+    # A further download above the others must not shift what they get.
+    further = f'downloads]\n"{HOST}/unused" = {{ from = "pyproject.toml" }}'
+    settings.write_text(settings.read_text().replace("downloads]", further))
+    assert house.build("fetcher", "--offline").wheel().members["fetcher/library.txt"] == b"tagged"
 
 
 @pytest.mark.slow

@@ -60,10 +60,11 @@ def test_an_sdist_that_lacks_a_header_is_named_before_any_package_compiles(house
 
 
 def test_a_list_is_built_tested_and_indexed_and_its_failures_are_explained(house, environment):
-    listed = [f"{name}==1.0" for name in (USER, NO_SDIST, NO_SOURCE, BASE)]
-    house.write({"requirements.txt": "\n".join(listed)})
+    listed = [f"{name}==1.0" for name in (BASE, NO_SDIST, NO_SOURCE, USER)]
+    labels = f'[tool.pytools.packages.{USER}]\nlocal-version = "own"'
+    house.write({"requirements.txt": "\n".join(listed), "pyproject.toml": labels})
     built = house.test("-r", "requirements.txt", "--keep-going", expect=3)
-    assert names(built) == ["gpuwheel_test_base-1.0+cpu", "gpuwheel_test_user-1.0+cpu"]
+    assert names(built) == ["gpuwheel_test_base-1.0+cpu", "gpuwheel_test_user-1.0+own"]
     assert [status for status, _ in built.verdicts] == ["passed", "passed"]
     assert {each["target"]: each["reason"] for each in built.json["failed"]} == {
         f"//{NO_SDIST}/cpu:wheel": f"{NO_SDIST}==1.0 has no sdist: the package index has only "
@@ -94,6 +95,14 @@ def test_a_hash_of_the_requirements_file_must_hold(house, links):
     assert f"has the sha256 {right}" in house.build("-r", "r.txt", "--dry-run", expect=3).stderr
     house.write({"r.txt": f"{BASE}==1.0 --hash=sha256:{'0' * 64} --hash=sha256:{right}"})
     assert len(house.build("-r", "r.txt", "--dry-run").json["wheels"]) == 1
+
+
+def test_a_table_that_seems_mistyped_and_wheels_that_would_collide_are_named(house):
+    house.write({"pyproject.toml": "[tool.pytools.packages.gpuwheel-test-bsae]"})
+    warning = f"{BASE} has no table. Did [tool.pytools.packages.gpuwheel-test-bsae] mean it?"
+    assert warning in house.build(f"{BASE}==1.0", "--dry-run").stderr
+    options = ["--config=cu128,cu130", "--local-version=", "--dry-run"]
+    assert "with one file name" in house.build(f"{BASE}==1.0", *options, expect=2).stderr
 
 
 def test_each_package_has_its_own_axes_and_an_option_wins(house):
@@ -177,3 +186,20 @@ def test_the_lock_gives_another_folder_the_same_bytes(house, projects, tmp_path)
         "lock", "-r", "requirements.txt", "--python=3.11", f"--refresh=sdist {name}", env=variables
     )
     assert '"version": "2.0"' in (other.folder / "pytools.lock").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("parse", "name"),
+    [("tuple(map(int, text.split('.')))", "parsing-1.0"), ("text", "parsing-1.0+cpu")],
+)
+def test_a_package_that_cannot_parse_a_label_gets_none(house, parse, name):
+    files = c_project("parsing")
+    files["setup.py"] = files["setup.py"].replace("version=", "py_modules=['about'], version=")
+    files["about.py"] = (
+        f"from importlib import metadata\ntext = metadata.version('parsing')\nVERSION = {parse}\n"
+    )
+    house.write(files, "parsing")
+    house.write({"r.txt": "./parsing"})
+    built = house.test("-r", "r.txt", "--test-command=python -c 'import about'")
+    assert (names(built), built.verdicts) == ([name], [("passed", "")])

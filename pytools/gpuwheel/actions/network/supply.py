@@ -27,10 +27,8 @@ def find(folder: str, kind: str, address: str) -> str | None:
         name = json.load(stream).get(key(kind, address))
     if name:
         return os.path.join(folder, name)
-    # A build that looks for a published wheel does so only to save itself the work.
-    if not is_wheel(address):
-        with open(os.path.join(folder, MISSED), "a", encoding="utf-8") as stream:
-            stream.write(f"{kind} {address}\n")
+    with open(os.path.join(folder, MISSED), "a", encoding="utf-8") as stream:
+        stream.write(f"{kind} {address}\n")
     return None
 
 

@@ -17,6 +17,7 @@ from gpuwheel.actions.pep517.backend import (
 )
 from gpuwheel.actions.pep517.device_check import NoDeviceCode, check_built
 from gpuwheel.actions.pep517.environment import BuildEnvironment
+from gpuwheel.actions.pep517.own_version import module_that_refuses_a_label
 from gpuwheel.actions.pep517.request import BuildRequest
 from gpuwheel.actions.pep517.round import Round
 from gpuwheel.actions.pep517.system import scratch_beside
@@ -55,7 +56,7 @@ def _build(environment: BuildEnvironment, request: BuildRequest) -> None:
         result = replace(result, asks_whole_torch=needs.question)
     if request.mode == "build":
         result.check_ready()
-        for warning in result.warnings:
+        for warning in result.warnings + result.label_warnings:
             print(f"warning: {warning}", file=sys.stderr)
         return
     fields = asdict(replace(result, requires=backend.requires))
@@ -97,6 +98,9 @@ def _run(
     wheel = environment.folder / "out" / str(backend.checked(call).value)
     if request.pure and not wheel.name.endswith("-any.whl"):
         return replace(result, is_not_pure=True)
+    if not request.pure:
+        refusing = module_that_refuses_a_label(environment.sandbox, wheel)
+        result = replace(result, refuses_a_label=refusing)
     if call.log.deferred:
         _check_installable(wheel, result)
     else:

@@ -47,6 +47,11 @@ def missed_downloads(sandbox: Sandbox) -> dict[str, str]:
     return {public_address(address): kind for kind, _, address in pairs}
 
 
+def without_wheels(missed: Mapping[str, str]) -> dict[str, str]:
+    """Leave out the published wheels, which most builds look for only to save themselves work."""
+    return {address: kind for address, kind in missed.items() if not supply.is_wheel(address)}
+
+
 def lines_to_add(package: str, missed: Mapping[str, str], project: Path) -> str:
     """Return the settings that supply the missed addresses, and the clones that may follow."""
     clones = _cmake_clones(project) if supply.REPOSITORY in missed.values() else {}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gpuwheel.actions.pep517 import interpreter
 from gpuwheel.actions.pep517.conda import add_conda
-from gpuwheel.actions.pep517.downloads import add_downloads, missed_downloads
+from gpuwheel.actions.pep517.downloads import add_downloads, missed_downloads, without_wheels
 from gpuwheel.actions.pep517.overlay import overlay
 from gpuwheel.actions.pep517.request import BuildRequest
 from gpuwheel.actions.pep517.sandbox import Sandbox
@@ -45,7 +45,7 @@ class BuildEnvironment:
     def warnings(self) -> list[str]:
         path = self.folder / "warnings"
         lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
-        if missed := list(missed_downloads(self.sandbox)):
+        if missed := list(without_wheels(missed_downloads(self.sandbox))):
             lines.append(
                 f"the project's build went on without {listed(missed)}, which it asked for."
             )

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpuwheel.actions.pep517.downloads import lines_to_add
+from gpuwheel.actions.pep517.downloads import lines_to_add, without_wheels
 from gpuwheel.actions.pep517.failure import failure_in
 from gpuwheel.actions.pep517.tree import is_sdist
 
@@ -80,8 +80,10 @@ def diagnose(output: str, project: Path, package: str, missed: Mapping[str, str]
     """Explain the failure that ended a build. It has asked in vain for the `missed` addresses."""
     failure = failure_in(output)
     is_named = any(address in failure for address in missed)
+    wheels, missed = missed, without_wheels(missed)
     if _NETWORK.search(failure) or is_named or (missed and _EMPTY_SCRIPT.search(failure)):
-        return Diagnosis(_network_hint(failure, project, package, missed), lacks_an_input=True)
+        hint = _network_hint(failure, project, package, missed or wheels)
+        return Diagnosis(hint, lacks_an_input=True)
     found = _without_the_network(failure, output, project)
     if missed and not found.hint:
         return Diagnosis(f"Before that, it asked in vain for {_supply(project, package, missed)}")

@@ -26,6 +26,8 @@ class Round:
     is_not_pure: bool = False
     #: Whether it has failed with its placeholders, so that the next round may find more compiles.
     is_cut_short: bool = False
+    #: A module of its wheel that cannot be imported if the version has a label.
+    refuses_a_label: str | None = None
     log: SessionLog = field(default_factory=SessionLog)
     warnings: list[str] = field(default_factory=list)
 
@@ -39,6 +41,11 @@ class Round:
         """Whether the project had all that it needs."""
         lacks = self.missing or self.missing_conda or self.wants_torch or self.asks_whole_torch
         return not (lacks or self.is_not_pure)
+
+    @property
+    def label_warnings(self) -> list[str]:
+        problem = f"{self.refuses_a_label} cannot be imported if the wheel's version has a label."
+        return [f'{problem} It needs `local-version = ""`.'] if self.refuses_a_label else []
 
     @property
     def units(self) -> list[Unit]:

@@ -119,11 +119,12 @@ class Scanner:
 
         `given` has the macros of the command line.
         """
-        done: set[tuple[bytes, bytes]] = set()
-        while uses := {use for file in closure.copied for use in file.computed} - done:
-            done |= uses
+        count = 0
+        # A header that one macro names may define the next.
+        while count < len(closure.files):
+            count = len(closure.files)
             files, names = closure.copied, set()
-            for macro, argument in uses:
+            for macro, argument in {use for file in files for use in file.computed}:
                 definitions = [each for file in files for each in file.defined.get(macro, [])]
                 if macro in given or not all(header for _, header in definitions):
                     return False

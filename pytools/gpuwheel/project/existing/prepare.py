@@ -14,6 +14,8 @@ from gpuwheel.project.plan import Plan
 from gpuwheel.project.project import Project
 from gpuwheel.project.recording.requirements import Locker
 from gpuwheel.project.runs import RoundOutput, Runs
+from gpuwheel.project.settings.model import Settings
+from gpuwheel.project.wheel_names import check_projects
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,17 @@ def prepare(
         elif any(each.round.is_not_pure for each in found):
             wheel = replace(wheel, pure=False)
         else:
-            return Prepared(plan, wheel, found)
+            return Prepared(_with_a_usable_version(project, plan, found), wheel, found)
+
+
+def _with_a_usable_version(project: Project, plan: Plan, found: list[RoundOutput]) -> Plan:
+    """Leave the default label out if the package could not be imported with it."""
+    modules = [each.round.refuses_a_label for each in found if each.round.refuses_a_label]
+    if not modules or project.settings.local_version != Settings().local_version:
+        return plan
+    project.store.report(f"note: the wheel gets no label, since {modules[0]} would refuse one.")
+    check_projects(plan.cells, local_version="")
+    return replace(plan, has_label=False)
 
 
 def _warn_of_unlocked(project: Project, plan: Plan, libraries: list[str]) -> None:

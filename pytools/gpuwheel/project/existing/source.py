@@ -54,14 +54,19 @@ class ExistingProject:
         return self.place or home_of(self.given) / "workspace"
 
     @property
-    def name(self) -> str:
-        """Its normalised name as far as its files tell, and otherwise its folder's."""
+    def declared_name(self) -> str | None:
         for file, pattern in _NAMES.items():
             path = self.folder / file
             text = read_user_text(path) if path.is_file() else ""
             if match := re.search(pattern, text, re.MULTILINE | re.DOTALL | re.ASCII):
-                return canonicalize_name(match[1])
-        return canonicalize_name(re.sub(r"[^a-zA-Z0-9]", "-", self.folder.name)).strip("-") or "x"
+                return match[1]
+        return None
+
+    @property
+    def name(self) -> str:
+        """Its normalised name as far as its files tell, and otherwise its folder's."""
+        plain = re.sub(r"[^a-zA-Z0-9]", "-", self.declared_name or self.folder.name)
+        return canonicalize_name(plain).strip("-") or "project"
 
     @property
     def imports_torch(self) -> bool:

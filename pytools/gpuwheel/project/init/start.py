@@ -14,6 +14,7 @@ from gpuwheel.project.init.deps import source_wheel_deps
 from gpuwheel.project.project import Project
 from gpuwheel.project.runs import Runs
 from gpuwheel.project.settings.load import Flags
+from gpuwheel.project.settings.packages import read_packages
 from gpuwheel.project.starlark import call
 
 _COMMENT = """\
@@ -36,6 +37,11 @@ def start(folder: Path, flags: Flags, report: Report) -> list[str]:
 def _for_existing(folder: Path, flags: Flags, report: Report) -> list[str]:
     source = ExistingProject(folder, folder)
     project = Project.open_existing(source, flags, report)
+    if source.name in read_packages(folder):
+        raise UsageError(
+            f"a BUILD file would go without [tool.pytools.packages.{source.name}]. `pytools build` "
+            "can build the project as it is, with no `pytools init`."
+        )
     names = source.files(project.settings.out)
     if nested := [name for name in names if name.endswith(("/BUILD", "/BUILD.bazel"))]:
         raise UsageError(

@@ -36,7 +36,11 @@ def record(runs: Runs, plan: Plan, recordings: Recordings, first: list[RoundOutp
             if sources:
                 runs.project.store.report(f"building {counted(len(sources), 'source file')}")
             found = _later_round(runs, plan, round_group(depth, number + 1))
-    _report(last, runs.project.store.report)
+    _report(
+        last,
+        plan.has_label and bool(runs.project.settings.local_version),
+        runs.project.store.report,
+    )
 
 
 def _later_round(runs: Runs, plan: Plan, group: str) -> list[RoundOutput]:
@@ -52,8 +56,10 @@ def _later_round(runs: Runs, plan: Plan, group: str) -> list[RoundOutput]:
     return found
 
 
-def _report(rounds: list[Round], report: Report) -> None:
-    for warning in dict.fromkeys(warning for each in rounds for warning in each.warnings):
+def _report(rounds: list[Round], has_label: bool, report: Report) -> None:
+    warnings = [warning for each in rounds for warning in each.warnings]
+    warnings += [warning for each in rounds for warning in each.label_warnings if has_label]
+    for warning in dict.fromkeys(warnings):
         report(f"warning: {warning}")
     own = [name for each in rounds for name in each.log.compiled if name not in each.log.failed]
     if own:

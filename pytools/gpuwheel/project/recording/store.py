@@ -3,6 +3,7 @@
 import json
 import re
 import tarfile
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -133,8 +134,10 @@ class Recordings:
 
 def recorded_name(home: Path, label: str, digest: str) -> str | None:
     """Return the name of the file that has this sha256 in a recorded compile."""
-    path = home / _FOLDER / "files" / label.rpartition(":")[2]
-    files = read_record(Unit, path).files if path.exists() else {}
+    # A wheelhouse has recordings for each package and config.
+    name = f"{_FOLDER}/files/{label.rpartition(':')[2]}"
+    path = next(chain(home.glob(name), home.glob(f"*/*/{name}")), None)
+    files = read_record(Unit, path).files if path else {}
     return next((known_as(name) for name in files if files[name] == digest), None)
 
 

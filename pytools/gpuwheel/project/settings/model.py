@@ -3,7 +3,7 @@
 import os
 import re
 from copy import copy
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -113,6 +113,10 @@ class Settings:
     @property
     def uses_git(self) -> bool:
         return "{git}" in self.local_version or bool(self.version_tag)
+
+    @property
+    def without_a_label(self) -> "Settings":
+        return replace(self, local_version="")
 
     @property
     def for_existing_projects(self) -> list[str]:

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -36,7 +37,8 @@ def write_additions(
         pinned = pinner.get(download.location)
         sources.append(pinned.package)
         for kind, address, path in _supplies(download, pinned):
-            file = f"{len(downloads)}-{pinned.package.sha256}"
+            # A repository has an archive for each submodule and branch.
+            file = f"{pinned.package.sha256}-{zlib.crc32(os.fsencode(path.name)):08x}"
             file += ".tar" if kind == REPOSITORY else ""
             files[f"{_FOLDER}/{file}"] = path
             downloads.append({"address": address, "file": file, "kind": kind})

@@ -3,23 +3,29 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from packaging.utils import parse_wheel_filename
 
+from gpuwheel.actions.wheel.collect import BuiltWheel, one_for_each_name
 from gpuwheel.common.errors import GpuwheelError, UsageError
+from gpuwheel.common.files import link_or_copy
+from gpuwheel.common.paths import scratch_dir
 from gpuwheel.project import build as building
 from gpuwheel.project.build import Outcome
 from gpuwheel.project.cell import Cell
+from gpuwheel.project.deliver import deliver
 from gpuwheel.project.existing.prepare import Prepared
 from gpuwheel.project.plan import Plan
-from gpuwheel.project.project import Project
+from gpuwheel.project.project import Plans, Project
 from gpuwheel.project.recording.rounds import record
+from gpuwheel.project.recording.store import Recordings
 from gpuwheel.project.runs import Runs
+from gpuwheel.project.wheelhouse.dependencies import NeedsPackages, prepare_package
 from gpuwheel.project.wheelhouse.house import Wheelhouse
 from gpuwheel.project.wheelhouse.pins import Pinner
-from gpuwheel.project.wheelhouse.steps import NeedsPackages, Part, Steps
+from gpuwheel.project.wheelhouse.steps import Part, Steps
 
-Plans = list[tuple[Project, Plan]]
 Announce = Callable[[Plan, Project], None]
 
 
@@ -39,7 +45,7 @@ def fetch(house: Wheelhouse, runs: Runs, announce: Announce) -> list[Cell]:
     steps, cells = steps_of(house, runs), []
     for part in filter(lambda part: part.plan.cells, steps.open_parts()):
         with steps.running(part) as (own, recordings):
-            plan = steps.prepare(part.package, own, recordings, inspects=True).plan
+            plan = prepare_package(steps, part.package, own, recordings, inspects=True).plan
             announce(plan, own.project)
             own.fetch(plan)
             cells += plan.cells
@@ -57,26 +63,39 @@ def build(
     """Build and deliver every package. `check` sees each one before any work."""
     steps, settings = steps_of(house, runs, verbose), house.project.settings
     plans: Plans = []
-    outcome = Outcome()
+    built: list[BuiltWheel] = []
     parts = steps.open_parts()
     for part in parts:
         check(part.project)
-    try:
-        for part, prepared in _prepare_all(steps, parts):
-            if not part.plan.cells:
-                announce(part.plan, part.project)
-                plans.append((part.project, part.plan))
-            elif done := _build_part(steps, part, prepared, announce):
-                plans.append((part.project, done[0]))
-                outcome = replace(outcome, undelivered=outcome.undelivered + done[1].undelivered)
-                if settings.keep_going:  # A long list may well be interrupted.
-                    building.delivered(done[1], settings)
-    except GpuwheelError as error:
-        if not error.above:
-            raise
-    outcome = replace(outcome, failed=list(steps.failed), reasons=steps.failed)
-    outcome = replace(outcome, counts=runs.counts, error=steps.error)
-    return plans, building.delivered(outcome, settings)
+    with scratch_dir() as staging:
+        try:
+            for part, prepared in _prepare_all(steps, parts):
+                if not part.plan.cells:
+                    announce(part.plan, part.project)
+                    plans.append((part.project, part.plan))
+                    continue
+                with steps.running(part) as (own, recordings):
+                    plan, wheels = _build_part(steps, part, own, recordings, prepared, announce)
+                    plans.append((part.project, plan))
+                    one_for_each_name(built + wheels)
+                    built += [
+                        _staged(w, staging / str(len(built) + n)) for n, w in enumerate(wheels)
+                    ]
+                    if settings.keep_going:  # A long list may well be interrupted.
+                        deliver(wheels, settings.out)
+        except GpuwheelError as error:
+            if not error.above:
+                raise
+        failed, reasons = list(steps.failed), steps.failed
+        outcome = Outcome([], [], failed, runs.counts, steps.error, reasons, built)
+        return plans, building.delivered(outcome, settings)
+
+
+def _staged(wheel: BuiltWheel, folder: Path) -> BuiltWheel:
+    """Keep a wheel, which Bazel replaces if a package with another label is built against it."""
+    folder.mkdir()
+    link_or_copy(wheel.file, folder / wheel.file.name)
+    return replace(wheel, file=folder / wheel.file.name)
 
 
 def _prepare_all(steps: Steps, parts: list[Part]) -> list[tuple[Part, Prepared | None]]:
@@ -92,34 +111,33 @@ def _prepare_all(steps: Steps, parts: list[Part]) -> list[tuple[Part, Prepared |
         with steps.running(part) as (runs, recordings):
             prepared = None
             with suppress(NeedsPackages):
-                prepared = steps.prepare(part.package, runs, recordings, False, may_compile=False)
+                prepared = prepare_package(
+                    steps, part.package, runs, recordings, False, may_compile=False
+                )
             ready.append((part, prepared))
     return ready
 
 
 def _build_part(
-    steps: Steps, part: Part, prepared: Prepared | None, announce: Announce
-) -> tuple[Plan, Outcome] | None:
-    with steps.running(part) as (runs, recordings):
-        prepared = prepared or steps.prepare(part.package, runs, recordings, inspects=False)
-        announce(prepared.plan, runs.project)
-        if recordings:
-            record(runs, prepared.plan, recordings, prepared.found)
-            recordings.finish()
-        outcome = building.build(runs, prepared.plan)
-        _check_name(steps, part, outcome)
-        if outcome.error:
-            steps.note_failure(part.package, outcome.failed or prepared.plan.cells, outcome.error)
-        return prepared.plan, outcome
-    return None
-
-
-def _check_name(steps: Steps, part: Part, outcome: Outcome) -> None:
-    """Refuse a wheel that went without its settings, since its files gave another name."""
-    for wheel in (wheel for events in outcome.undelivered for wheel in events.wheels):
-        name = parse_wheel_filename(wheel.file.name)[0]
+    steps: Steps,
+    part: Part,
+    runs: Runs,
+    recordings: Recordings | None,
+    prepared: Prepared | None,
+    announce: Announce,
+) -> tuple[Plan, list[BuiltWheel]]:
+    prepared = prepared or prepare_package(steps, part.package, runs, recordings, inspects=False)
+    announce(prepared.plan, runs.project)
+    if recordings:
+        record(runs, prepared.plan, recordings, prepared.found)
+        recordings.finish()
+    outcome = building.build(runs, prepared.plan)
+    for name in {parse_wheel_filename(wheel.file.name)[0] for wheel in outcome.built}:
         if name != part.package.name and name in steps.house.tables:
             raise UsageError(
                 f"{part.package.name} turns out to be {name}, so it has not had the settings of "
                 f"that. List it as '{name} @ PATH' or '{name} @ ADDRESS'."
             )
+    if outcome.error:
+        steps.note_failure(part.package, outcome.failed or prepared.plan.cells, outcome.error)
+    return prepared.plan, outcome.built

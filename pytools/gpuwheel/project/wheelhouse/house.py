@@ -2,24 +2,20 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from gpuwheel.actions.pep517.tree import ARCHIVES, PROJECT_FILES
-from gpuwheel.bazel import host
 from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.common.console import Report
 from gpuwheel.common.errors import UsageError
-from gpuwheel.common.paths import cache_dir
 from gpuwheel.fetch.store import Store
-from gpuwheel.project.cache import use_cache
 from gpuwheel.project.existing.generate import write_module
 from gpuwheel.project.existing.source import ExistingProject, home_of
-from gpuwheel.project.project import Project
+from gpuwheel.project.project import Project, claim_host
 from gpuwheel.project.settings.load import Flags, load_settings
 from gpuwheel.project.settings.packages import PackageTable, read_packages
 from gpuwheel.project.wheelhouse.listed import Listed, parse_argument, read_requirements
-from gpuwheel.project.workspace import no_such_path, own_workspace
+from gpuwheel.project.workspace import existing_project, no_such_path
 
 
 @dataclass(frozen=True)
@@ -35,8 +31,6 @@ class Wheelhouse:
         cls, arguments: Sequence[str], files: Sequence[Path], flags: Flags, report: Report
     ) -> "Wheelhouse | None":
         """Return the wheelhouse that the command line means, or None if it means one project."""
-        host.check_host()
-        use_cache(cache_dir())
         named = {argument: parse_argument(argument) for argument in arguments}
         paths = {
             a: Path(a).resolve() for a in arguments or ([] if files else ["."]) if not named.get(a)
@@ -53,14 +47,29 @@ class Wheelhouse:
         if not listed:
             raise UsageError(f"{files[0]} lists no package.")
         project = _open(folder.resolve(), flags, report)
-        return cls(project, list(dict.fromkeys(listed)), read_packages(project.given), flags)
+        tables = read_packages(project.given)
+        for table in tables.values():
+            table.own(project.catalog, "")  # This refuses unknown keys.
+        return cls(project, list(dict.fromkeys(listed)), tables, flags)
+
+
+def find_work(
+    arguments: Sequence[str],
+    files: Sequence[Path],
+    flags: Flags,
+    report: Report,
+    any_folder: bool = False,
+) -> tuple[Wheelhouse | None, Project, list[str]]:
+    """Return the wheelhouse if the command line means one, the project, and its target patterns."""
+    claim_host()
+    if house := Wheelhouse.find(arguments, files, flags, report):
+        return house, house.project, []
+    return None, *Project.find(arguments, flags, report, any_folder)
 
 
 def _is_a_plain_project(path: Path) -> bool:
     """Return whether it is an sdist, or a project's folder that has no rules of ours."""
-    if path.is_file():
-        return path.name.endswith(ARCHIVES)
-    return any((path / name).is_file() for name in PROJECT_FILES) and not own_workspace(path)
+    return path.exists() and existing_project([str(path)], any_folder=False) == path
 
 
 def _listed_path(argument: str, path: Path) -> Listed:
@@ -81,16 +90,16 @@ def _project_with_a_table_for(path: Path) -> Path | None:
         file = folder / "pyproject.toml"
         may_have_one = file.is_file() and b"pytools" in file.read_bytes()
         tables = read_packages(folder) if may_have_one and b"packages" in file.read_bytes() else {}
-        if tables and ExistingProject.open(path).name in tables:
+        source = ExistingProject.open(path) if tables else None
+        # If only its build can tell its name, any table may be its own.
+        if source and (not source.declared_name or source.name in tables):
             return folder
     return None
 
 
 def _open(folder: Path, flags: Flags, report: Report) -> Project:
     settings = load_settings(folder, os.environ, flags)
-    if settings.version_tag:
-        report("warning: `version-tag` has no effect on a list of packages.")
     workspace = home_of(folder) / "wheelhouse/workspace"
     write_module(workspace)
     store = Store(Catalog.load(folder, workspace / "pytools.lock"), settings.network, report)
-    return Project(workspace, replace(settings, version_tag=""), store, owner=folder)
+    return Project(workspace, settings, store, owner=folder)

@@ -16,6 +16,8 @@ from gpuwheel.common.errors import UsageError
 from gpuwheel.common.files import read_user_text
 
 _HASH = re.compile(r"\s--hash[=\s]\s*(\w+):(\w+)")
+#: A path or an address, any extras, and any marker.
+_PLACE = re.compile(r"(.*?)(?:\[[\w, -]*\])?(?:\s+;\s*|;\s+|$)(.*)")
 _OPTION = re.compile(r"(--[\w-]+|-\w)[=\s]*(.*)")
 
 
@@ -27,7 +29,7 @@ class Listed:
     origin: Path | Location
     #: Empty if only its files can tell.
     name: str = ""
-    #: Where the project lies in a repository or an archive.
+    #: Where the project lies in a repository.
     subdirectory: str = ""
     #: The condition on the Python, as in `python_version < "3.13"`.
     marker: str = ""
@@ -72,11 +74,13 @@ def read_requirements(file: Path, above: tuple[Path, ...] = ()) -> Iterator[List
 
 
 def _of_line(line: str, file: Path) -> Listed:
-    hashes = tuple(value.lower() for kind, value in _HASH.findall(line) if kind == "sha256")
     text = _HASH.sub("", line).strip()
-    is_path = text.startswith((".", "/")) or re.fullmatch(r"[^@;]+(/[^@;]*|\.zip|\.tar\.\w+)", text)
-    if is_path or text.startswith((*PREFIXES, "file:")):
-        listed = _at(text, "", file.parent)
+    place, marker = _PLACE.fullmatch(text).groups("")  # type: ignore[union-attr]
+    is_path = place.startswith((".", "/")) or re.fullmatch(
+        r"[^@;]+(/[^@;]*|\.zip|\.tar\.\w+)", place
+    )
+    if is_path or place.startswith((*PREFIXES, "file:")):
+        listed = replace(_at(place, "", file.parent), marker=marker)
     else:
         try:
             listed = _of_requirement(Requirement(text), file.parent)
@@ -85,9 +89,15 @@ def _of_line(line: str, file: Path) -> Listed:
                 f"{file} has '{without_credentials(text)}', which is not a requirement like "
                 "mmcv==2.2.0, nor a path like ./mmcv."
             ) from None
-    if hashes and isinstance(listed.origin, Location):
-        return replace(listed, origin=replace(listed.origin, hashes=hashes))
-    return listed
+    if not (given := _HASH.findall(line)):
+        return listed
+    hashes = tuple(value.lower() for kind, value in given if kind == "sha256")
+    if not (hashes and isinstance(listed.origin, Location)):
+        raise UsageError(
+            f"{file} has a --hash for {without_credentials(text)} that cannot be checked. "
+            "Only sha256 can, and only for a download."
+        )
+    return replace(listed, origin=replace(listed.origin, hashes=hashes))
 
 
 def _of_requirement(requirement: Requirement, folder: Path) -> Listed:
@@ -98,6 +108,10 @@ def _of_requirement(requirement: Requirement, folder: Path) -> Listed:
 
 
 def _at(place: str, name: str, folder: Path) -> Listed:
+    try:
+        urlsplit(place)
+    except ValueError as error:
+        raise UsageError(f"{without_credentials(place)} is no address: {error}.") from None
     if not place.startswith(PREFIXES):
         path = folder / (unquote(urlsplit(place).path) if place.startswith("file:") else place)
         if not path.exists():
@@ -105,4 +119,6 @@ def _at(place: str, name: str, folder: Path) -> Listed:
         return Listed(path.resolve(), name)
     fragment = {key: values[0] for key, values in parse_qs(urlsplit(place).fragment).items()}
     name = name or canonicalize_name(fragment.get("egg", "").partition("[")[0])
+    if "subdirectory" in fragment and not place.startswith("git+"):
+        raise UsageError("#subdirectory is only for git. Unpack the archive, and name the folder.")
     return Listed(Location.parse(place), name, fragment.get("subdirectory", ""))

@@ -8,6 +8,7 @@ from gpuwheel.catalog.lock import read_lock
 from gpuwheel.common.errors import unknown
 from gpuwheel.project.locking import lock_sdks, without_stale_inputs
 from gpuwheel.project.runs import Runs
+from gpuwheel.project.wheelhouse.dependencies import prepare_package
 from gpuwheel.project.wheelhouse.house import Wheelhouse
 from gpuwheel.project.wheelhouse.package import ListedPackage
 from gpuwheel.project.wheelhouse.pins import Pinner
@@ -25,15 +26,16 @@ def lock_wheelhouse(
         raise unknown("lock entry", entry, filter(is_location, before))
     others = [name for name in refresh if name not in locations]
     lock_sdks(house.project, upstreams, others)
-    for listed in house.listed:
-        _lock_own_axes(ListedPackage.named(house, listed))
     with without_stale_inputs(house.project, refresh):
         house = replace(house, project=house.project.reloaded())
         runs = Runs(house.project, house.project.bazel())
         steps = Steps(house, runs, Pinner(house.project, lock, locations))
-        for part in filter(lambda part: part.plan.cells, steps.open_parts()):
+        steps.open_packages()
+        for package in steps.packages.values():
+            _lock_own_axes(package)
+        for part in filter(lambda part: part.plan.cells, steps.parts()):
             with steps.running(part) as (own, recordings):
-                steps.prepare(part.package, own, recordings, inspects=True)
+                prepare_package(steps, part.package, own, recordings, inspects=True)
         steps.raise_if_failed()
     return [entry for entry, pins in read_lock(lock).items() if before.get(entry) != pins]
 

@@ -10,13 +10,14 @@ from packaging.version import InvalidVersion, Version
 from gpuwheel.actions.pep517.requirements import applying
 from gpuwheel.actions.pep517.tree import PROJECT_FILES
 from gpuwheel.catalog.locations import SDIST, Location
+from gpuwheel.catalog.lock import read_lock
 from gpuwheel.common.errors import UsageError
 from gpuwheel.project import names
 from gpuwheel.project.existing.generate import label_in
 from gpuwheel.project.existing.source import ExistingProject
 from gpuwheel.project.project import Project
-from gpuwheel.project.settings.load import with_project
-from gpuwheel.project.settings.model import Settings
+from gpuwheel.project.settings.load import pytools_table, with_project
+from gpuwheel.project.settings.model import SETTINGS, Settings
 from gpuwheel.project.settings.packages import package_settings
 from gpuwheel.project.wheelhouse.additions import write_additions
 from gpuwheel.project.wheelhouse.house import Wheelhouse
@@ -59,6 +60,10 @@ class ListedPackage:
         source = ExistingProject(source.given if source.is_archive else folder, folder)
         return replace(self, name=listed.name or source.name, source=source, pinned=pinned)
 
+    @property
+    def is_the_users_project(self) -> bool:
+        return bool(self.source and self.source.given == self.house.project.given)
+
     def settings(self, config: str = "") -> Settings:
         """Return its settings under a config, with only the Pythons that its marker allows."""
         house, settings = self.house, Settings()
@@ -68,11 +73,36 @@ class ListedPackage:
         catalog, table = house.project.catalog, house.tables.get(self.name)
         tables = table.own(catalog, config) if table else []
         settings = package_settings(settings, tables, os.environ, house.flags)
+        if not self.is_the_users_project:  # git answers for that alone.
+            settings = replace(settings, version_tag="")
         words = settings.python or (names.running_python(),)
-        requirement = [f"x; {self.marker}" if self.marker else "x"]
-        pythons = [w for w in words if applying(requirement, names.parse_python(w, catalog).name)]
+        pythons = [word for word in words if self._is_for(names.parse_python(word, catalog).name)]
         configs = (config,) if config else settings.config
-        return replace(settings, config=configs, python=tuple(pythons), version_tag="")
+        return replace(settings, config=configs, python=tuple(pythons))
+
+    def _is_for(self, python: str) -> bool:
+        try:
+            return not self.marker or bool(applying([f"package; {self.marker}"], python))
+        except (UsageError, ValueError) as error:
+            raise UsageError(
+                f"{self.name} has the marker '{self.marker}', which is not valid."
+            ) from error
+
+    def warnings(self) -> list[str]:
+        """Say what has no effect on it in a wheelhouse, though it would if it were built alone."""
+        assert self.source
+        shared, folder = self.house.project, self.source.folder
+        if self.is_the_users_project:
+            is_stale = any(f" {label_in('')} " in e for e in read_lock(shared.catalog.project_lock))
+            is_locked = any(f" //{self.name}/" in e for e in read_lock(shared.catalog.project_lock))
+            text = f"with a table, {self.name} has other entries in the lock. Run `pytools lock`."
+            return [text] if is_stale and not is_locked else []
+        unused = ["your project's `version-tag`"] if shared.settings.version_tag else []
+        if not (self.pinned or self.source.is_archive):
+            keys = pytools_table(folder / "pyproject.toml")
+            unused += [f"its `{k}`" for k in keys if not (k in SETTINGS and SETTINGS[k].from_sdist)]
+            unused += ["its pytools.lock"] if (folder / "pytools.lock").exists() else []
+        return [f"in a list, {self.name} is built without {', '.join(unused)}."] if unused else []
 
     @property
     def configs(self) -> list[str]:
@@ -96,6 +126,8 @@ class ListedPackage:
         """Open it for the one config of these settings, with its downloads at hand."""
         assert self.source
         (config,), shared = settings.config, self.house.project
+        if settings.uses_git and not self.is_the_users_project:
+            raise UsageError("{git} is the commit of your own project. Leave it out of the label.")
         folder = shared.workspace / self.name / config
         additions = write_additions(self.name, self.pinned, settings, pinner, folder)
         source = replace(self.source, place=folder)

@@ -6,22 +6,18 @@ whole run of Bazel.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from difflib import get_close_matches
 
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
-
-from gpuwheel.bazel.events import INSPECTIONS, round_group
 from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.common.errors import GpuwheelError, UsageError
 from gpuwheel.common.words import listed
 from gpuwheel.project import names
 from gpuwheel.project.cell import Cell
-from gpuwheel.project.existing.prepare import Prepared, depth_above, guess, plan_for, prepare
+from gpuwheel.project.existing.prepare import guess, plan_for
 from gpuwheel.project.plan import NoCellError, Plan
 from gpuwheel.project.planning import own_builds
 from gpuwheel.project.project import Project
-from gpuwheel.project.recording.rounds import record
 from gpuwheel.project.recording.store import Recordings
 from gpuwheel.project.runs import Runs
 from gpuwheel.project.wheelhouse.house import Wheelhouse
@@ -45,13 +41,6 @@ class Part:
 
 
 @dataclass
-class NeedsPackages(Exception):
-    """A build requires packages of the list, and has not been given their wheels."""
-
-    packages: list[ListedPackage]
-
-
-@dataclass
 class Steps:
     house: Wheelhouse
     #: It has the Bazel, and collects the actions of all the packages.
@@ -66,6 +55,10 @@ class Steps:
 
     def open_parts(self) -> list[Part]:
         """Download every package, and plan its cells with no toolchain."""
+        self.open_packages()
+        return self.parts()
+
+    def open_packages(self) -> None:
         for each in self.house.listed:
             package = ListedPackage.named(self.house, each)
             if not package.settings().python:
@@ -74,6 +67,18 @@ class Steps:
                 package = package.with_source(each, self.pinner)
             if package.source and self.packages.setdefault(package.name, package) is not package:
                 raise UsageError(f"{package.name} is listed twice. Keep one, or build them apart.")
+        if not (self.packages or self.errors):
+            raise UsageError("the markers of the list leave no package for these Pythons.")
+        unused = self.house.tables.keys() - {*self.packages, *self.errors}
+        for name, package in self.packages.items():
+            similar = [] if name in self.house.tables else get_close_matches(name, unused, 1, 0.85)
+            typos = [
+                f"{name} has no table. Did [tool.pytools.packages.{x}] mean it?" for x in similar
+            ]
+            for warning in package.warnings() + typos:
+                self.house.project.store.report(f"warning: {warning}")
+
+    def parts(self) -> list[Part]:
         return [part for package in self.packages.values() for part in self._parts_of(package)]
 
     def _parts_of(self, package: ListedPackage) -> list[Part]:
@@ -86,6 +91,13 @@ class Steps:
                 except NoCellError as error:
                     plan = Plan([], error.skipped, {}, project.axes())
                 parts.append(Part(package, project, plan))
+        native = [part for part in parts if not all(cell.pure for cell in part.plan.cells)]
+        labels = [part.project.settings.local_version for part in native]
+        if any("{config}" not in label and labels.count(label) > 1 for label in labels):
+            raise UsageError(
+                f"the configs of {package.name} would give different wheels with one file name.\n"
+                "  Put {config} into the local version, or build each into a folder of its own."
+            )
         if parts and not any(part.plan.cells for part in parts):
             with self.failing(package, [part.config for part in parts]):
                 raise NoCellError(
@@ -138,70 +150,9 @@ class Steps:
     @contextmanager
     def running(self, part: Part) -> Iterator[tuple[Runs, Recordings | None]]:
         """Set Bazel up for a part, and note a failure of the block."""
-        runs = self._runs_for(part.project, self.runs)
+        runs = self.runs.for_project(part.project)
         with (
             self.failing(part.package, [part.config], part.plan.cells),
             own_builds(runs, part.plan, self.verbose) as recordings,
         ):
             yield runs, recordings
-
-    def prepare(
-        self,
-        package: ListedPackage,
-        runs: Runs,
-        recordings: Recordings | None,
-        inspects: bool,
-        users: Sequence[str] = (),
-        may_compile: bool = True,
-    ) -> Prepared:
-        """Prepare a package, after building those of the list that its build requires.
-
-        `users` are the packages that are waiting for this one.
-        """
-        needs: dict[str, Prepared] = {}
-        unavailable = [*users, package.name]
-
-        def check(requires: Sequence[str]) -> None:
-            if wanted := self._listed_among(requires, [*unavailable, *needs]):
-                raise NeedsPackages(wanted)
-
-        while True:
-            first_round = round_group(depth_above(needs.values()), 0)
-            group = INSPECTIONS if inspects or not recordings else first_round
-            try:
-                return prepare(runs, group, self.pinner.lock, list(needs.values()), check)
-            except NeedsPackages as error:
-                if not may_compile:
-                    raise
-                for other in error.packages:
-                    runs.project.store.report(f"{package.name}: its build needs {other.name}")
-                    needs[other.name] = self._build_for(other, runs, recordings, unavailable)
-                runs.reload()
-
-    def _build_for(
-        self, package: ListedPackage, user: Runs, recordings: Recordings | None, users: list[str]
-    ) -> Prepared:
-        """Get a package ready in the cells of another that is built against it."""
-        theirs = user.project.settings
-        axes = ("python", "torch", "arch", "arch_is_default", "local_version")
-        settings = replace(
-            package.settings(*theirs.config), **{a: getattr(theirs, a) for a in axes}
-        )
-        runs = self._runs_for(package.project(settings, self.pinner), user)
-        prepared = self.prepare(package, runs, recordings, inspects=False, users=users)
-        if recordings:
-            record(runs, prepared.plan, recordings, prepared.found)
-        return prepared
-
-    def _listed_among(self, requires: Sequence[str], apart: list[str]) -> list[ListedPackage]:
-        found = {}
-        for requirement in map(Requirement, requires):
-            package = self.packages.get(canonicalize_name(requirement.name))
-            if package and package.name not in apart and package.meets(requirement):
-                found[package.name] = package
-        return list(found.values())
-
-    def _runs_for(self, project: Project, like: Runs) -> Runs:
-        runs = Runs(project, like.bazel, like.flags, like.actions)
-        runs.reload()
-        return runs
