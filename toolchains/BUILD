@@ -1,5 +1,5 @@
 load("@bazel_skylib//rules:common_settings.bzl", "bool_flag", "string_flag", "string_list_flag")
-load(":catalog.bzl", "CONFIGS", "LIBRARIES")
+load(":catalog.bzl", "CONFIGS", "LIBRARIES", "TORCHES")
 load(":library.bzl", "current_library")
 load(":types.bzl", "TYPES")
 
@@ -63,6 +63,14 @@ bool_flag(
         flag_values = {":library_name": name},
     )
     for name in LIBRARIES
+]
+
+[
+    config_setting(
+        name = "with_torch_" + name,
+        flag_values = {":cell_torch": name},
+    )
+    for name in TORCHES
 ]
 
 # For the rule that `pytools` writes for a project with no BUILD file, which may only mention them.

@@ -6,7 +6,7 @@ pytools/gpuwheel/catalog/libraries.py explains the keys of a library's entry.
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
-load(":catalog.bzl", "CONFIGS", "LOCKED_SDKS", "sdk")
+load(":catalog.bzl", "CONFIGS", "LOCKED_SDKS", "TORCHES", "sdk")
 load(":device.bzl", "always_linked", "host_program", "sdk_cc_info")
 load(":providers.bzl", "HostInfo", "LibraryInfo")
 load(":types.bzl", "ACCELERATOR", "LIBRARY", "PACKAGING", "offer_by_config", "optional")
@@ -95,6 +95,13 @@ def _problem(config, library):
         return "@gpuwheel//:{} is not locked for {}. Run `pytools lock --refresh={}`.".format(library, config.name, own_sdk)
     return None
 
+def _sdk_by_torch(entry):
+    """Returns a library's SDK. torch's headers may declare the types of the build that it brings."""
+    choices = {"//conditions:default": sdk(entry["sdk"])}
+    for start, name in entry.get("with-torch", {}).items():
+        choices |= {Label(":with_torch_" + torch): sdk(name) for torch in TORCHES if _series(torch) >= _series(start)}
+    return select(choices)
+
 # buildifier: disable=unnamed-macro
 def library_toolchains(vendor):
     """Declares a toolchain for each library and each config of a vendor.
@@ -115,7 +122,7 @@ def library_toolchains(vendor):
             if problem:
                 _missing_library(name = each, problem = problem, tags = ["manual"])
             else:
-                _library(name = each, config = config.name, library = library, sdk = sdk(config.libraries[library]["sdk"]), tags = ["manual"])
+                _library(name = each, config = config.name, library = library, sdk = _sdk_by_torch(config.libraries[library]), tags = ["manual"])
         native.alias(name = config.name + ".library", actual = select(choices), tags = ["manual"])
     offer_by_config("of_config.libraries", LIBRARY, vendor, {config.name: config.name + ".library" for config in configs})
 

@@ -14,6 +14,7 @@ An entry has these keys. toolchains/library.bzl reads most of them.
   requires, runpaths: what a wheel requires to get it, and where that lands below site-packages.
   needs-rpath: whether it finds its own libraries only through the RPATH of its user.
   oldest-torch: the first release that brings a build of it which fits.
+  with-torch: a release of torch -> the SDK of the newer build that torch brings from then on.
   mention: how a project's files name it. By default that is a word that starts with a link name.
   vendored-as: a header by which a project is seen to have its own copy.
 """

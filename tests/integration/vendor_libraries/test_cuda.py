@@ -88,3 +88,12 @@ def test_cudnn_is_refused_beside_a_torch_that_brings_version_8(project):
     target = add_user(project, KERNEL, ["cudnn", "torch"])
     refused = project.build(target, "--config=cu121", "--torch=2.1.0", expect=1).stderr
     assert "Build for torch 2.4 or newer" in refused
+
+
+@pytest.mark.parametrize(("torch", "code"), [("2.9.0", 22707), ("2.11.0", 22809)])
+def test_a_torch_extension_gets_the_nccl_that_its_torch_brings(project, torch, code):
+    source = f"#include <nccl.h>\nstatic_assert(NCCL_VERSION_CODE == {code});\n"
+    source += 'extern "C" const char* answer() { return ""; }'
+    target = add_user(project, source + KERNEL, ["nccl", "torch"])
+    built = project.build(target, "--config=cu130", f"--torch={torch}", "--arch=8.0")
+    assert built.wheel().vendor_archs() == {"sm_80"}

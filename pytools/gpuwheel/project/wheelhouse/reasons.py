@@ -17,7 +17,9 @@ def reason_for(error: GpuwheelError) -> str:
     quoted = [line.removeprefix(_QUOTE) for line in lines if line.startswith(_QUOTE)]
     if quoted:
         hint = [line.strip() for line in lines[1:] if not line.startswith(_QUOTE.rstrip())]
-        failure = failure_in("\n".join(quoted))
+        failure = failure_in("\n".join(quoted)).removeprefix("Traceback (most recent call last):")
+        if ": note: " in failure:  # A compiler's notes follow its error.
+            failure = next((line for line in quoted if ": error: " in line), failure)
         has_no_kernels = "no device code" in lines[0]
         reason = lines[0] if has_no_kernels else "".join(hint[:1]) or failure or lines[0]
     else:
