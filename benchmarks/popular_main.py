@@ -1,9 +1,13 @@
 """Build and check the packages of wheels/popular. docs/reference/popular.md has the method."""
 
+import os
 import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import click
 
@@ -12,11 +16,12 @@ from gpuwheel.bazel.events import OBJECTS
 from gpuwheel.cli.options import report
 from gpuwheel.common.errors import BuildError, GpuwheelError
 from gpuwheel.common.files import read_toml
-from gpuwheel.common.paths import cache_dir, module_root
+from gpuwheel.common.paths import cache_dir, module_root, scratch_dir
 from gpuwheel.common.records import read_record
 from gpuwheel.common.words import listed
 from gpuwheel.project import build, testing
 from gpuwheel.project.existing.prepare import Prepared
+from gpuwheel.project.project import Project
 from gpuwheel.project.recording.rounds import record
 from gpuwheel.project.recording.store import Recordings
 from gpuwheel.project.runs import Runs
@@ -78,7 +83,7 @@ def _run(house: Wheelhouse, row: Row, depth: str) -> None:
         report(f"error: {row.package}: {error}")
         row.state, row.detail = STOPPED, reason_for(error)
     finally:
-        row.add_times(runs.actions, set(units or row.times))
+        row.add_times(runs.actions, set(units))
         row.write()
 
 
@@ -140,10 +145,25 @@ def _check(runs: Runs, prepared: Prepared, row: Row) -> str:
     check = _CHECKS / f"check_{row.package.replace('-', '_')}.py"
     settings = replace(project.settings, test_command=f"python {shlex.quote(str(check))}")
     settings = replace(settings, test_requires=_PLANS["test-requires"].get(row.package, ()))
-    (tested,) = testing.run_tests([(replace(project, settings=settings), prepared.plan)], outcome)
+    needs_driver = row.package in _PLANS["needs-the-driver"]
+    with _driver_stub(project, row.config) if needs_driver else nullcontext():
+        (tested,) = testing.run_tests(
+            [(replace(project, settings=settings), prepared.plan)], outcome
+        )
     if tested.has_failed:
         raise BuildError(f"{tested.result.detail}.")
-    return f"not tested, since {tested.result.detail}" if tested.result.detail else "tested"
+    if tested.result.detail:
+        return f"not loaded, since {tested.result.detail}"
+    return "checked on the driver's stub" if needs_driver else "checked"
+
+
+@contextmanager
+def _driver_stub(project: Project, config: str) -> Iterator[None]:
+    """Put NVIDIA's stub of its driver on the loader's path. It has every symbol, and no device."""
+    sdk = project.store.fetch(project.catalog.configs[config].libraries["cuda_driver"]["sdk"])
+    with scratch_dir() as folder, patch.dict(os.environ, LD_LIBRARY_PATH=str(folder)):
+        (folder / "libcuda.so.1").symlink_to(next(sdk.rglob("libcuda.so")))
+        yield
 
 
 def _second_python(house: Wheelhouse, shared: Runs) -> str:

@@ -47,7 +47,7 @@ class Row:
         write_text(self.path, json.dumps(asdict(self)))
 
     def add_times(self, actions: Iterable[Action], keys: set[str]) -> None:
-        """Add the actions that have run, and keep only the recorded compiles with these keys."""
+        """Add the actions that have run. Given any keys, keep only those recorded compiles."""
         for action in actions:
             if not action.is_cache_hit:
                 start, end = action.span
@@ -56,7 +56,9 @@ class Row:
                 self.times[name if action.source else f"{name} {requests}"] = (
                     end - start
                 ) * self.core_share
-        self.times = {name: t for name, t in self.times.items() if " " in name or name in keys}
+        self.times = {
+            name: t for name, t in self.times.items() if " " in name or name in (keys or self.times)
+        }
 
     @property
     def cells(self) -> list[str]:

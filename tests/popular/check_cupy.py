@@ -1,7 +1,7 @@
-"""It computes only on a GPU, but NVRTC compiles with none."""
+"""It computes only on a GPU."""
 
 import cupy
 
-assert cupy.cuda.runtime.runtimeGetVersion() // 1000 == 13
+assert cupy.cuda.nvrtc.getVersion() == (13, 0)
 assert cupy.cuda.cub.available
 assert cupy.cuda.thrust.available

@@ -1,4 +1,4 @@
-"""It needs NVIDIA's driver to load."""
+"""It computes only on a GPU."""
 
 import pycuda.driver
 

@@ -31,18 +31,36 @@ def test_a_provided_library_is_not_bundled_and_a_bundled_one_reads_the_hosts_etc
     assert "[libpng16.so.16]" in wheel.readelf("--dynamic", r"^linking\.cpython")
 
 
-def test_a_project_that_takes_force_cuda_to_mean_nvcc_builds_for_rocm(house):
+def test_a_rocm_build_may_take_force_cuda_to_mean_nvcc_and_may_use_openmp(house):
     head = """
         import os, subprocess
         compiler = "nvcc" if os.getenv("FORCE_CUDA") else "hipcc"
-        subprocess.run([compiler, "-fPIC", "-c", "kernel.hip"], check=True)
+        subprocess.run([compiler, "-fPIC", "-fopenmp", "-c", "kernel.hip"], check=True)
     """
-    files = c_project("either", head=head) | {"kernel.hip": "__global__ void kernel() {}"}
-    files["kernel.hip"] = "#include <hip/hip_runtime.h>\n" + files["kernel.hip"]
-    options = "extra_objects=['kernel.o'], libraries=['amdhip64']"
+    kernel = """
+        #include <hip/hip_runtime.h>
+        #include <omp.h>
+        __global__ void kernel() {}
+        int threads() { return omp_get_max_threads(); }
+    """
+    files = c_project("either", head=head) | {"kernel.hip": kernel}
+    options = "extra_objects=['kernel.o'], libraries=['amdhip64', 'omp']"
     options += ", library_dirs=[os.environ['ROCM_PATH'] + '/lib']"
     files["setup.py"] = files["setup.py"].replace("['m.c']", f"['m.c'], {options}")
     house.write(files, "either")
     house.write({"r.txt": "./either"})
-    built = house.build("-r", "r.txt", "--config=rocm7.2", "--arch=gfx942")
-    assert built.wheel().vendor_archs() == {"gfx942"}
+    wheel = house.build("-r", "r.txt", "--config=rocm7.2", "--arch=gfx942").wheel()
+    assert wheel.vendor_archs(r"^either\.cpython") == {"gfx942"}
+    assert any(name.startswith("either.libs/libomp-") for name in wheel.payload)
+
+
+def test_a_torch_extension_that_calls_cuda_and_does_not_link_it_earns_its_label(house):
+    head = "from torch.utils.cpp_extension import CppExtension"
+    files = c_project("unlinked", "cudaGetLastError()", head, "int cudaGetLastError(void);")
+    files["setup.py"] = files["setup.py"].replace("[Extension(", "[CppExtension(")
+    house.write(files, "unlinked")
+    house.write({"r.txt": "./unlinked"})
+    wheel = house.build("-r", "r.txt", "--config=cu124", "--torch=2.5.0").wheel()
+    assert wheel.metadata["Version"] == "1.0+cu124"
+    assert "libcudart" not in wheel.readelf("--dynamic")
+    house.run("verify", wheel.path)

@@ -17,9 +17,14 @@ from packaging.utils import canonicalize_name
 from gpuwheel.actions.pep517 import installer, requirements
 from gpuwheel.actions.pep517.downloads import missed_downloads, through_proxy
 from gpuwheel.actions.pep517.environment import BuildEnvironment
-from gpuwheel.actions.pep517.failure import failure_in
 from gpuwheel.actions.pep517.hints import Diagnosis, diagnose
 from gpuwheel.actions.pep517.interpreter import site_packages
+from gpuwheel.actions.pep517.needs import (
+    MissingRequirements,
+    NeedsWholeTorch,
+    check_conda,
+    has_taken_rocm_for_cuda,
+)
 from gpuwheel.actions.pep517.overlay import write
 from gpuwheel.actions.pep517.request import BuildRequest
 from gpuwheel.actions.pep517.system import injected_code, own_python
@@ -33,20 +38,6 @@ from gpuwheel.common.records import read_record
 
 _LEGACY = "setuptools.build_meta:__legacy__"
 _MOST_LINES = 150
-
-
-@dataclass
-class MissingRequirements(Exception):
-    """The environment lacks build requirements, so the build cannot go on."""
-
-    missing: list[str]
-
-
-@dataclass
-class NeedsWholeTorch(Exception):
-    """The build has asked something that the stand-in torch cannot answer, so its run is void."""
-
-    question: str
 
 
 @dataclass(frozen=True)
@@ -148,20 +139,13 @@ class Backend:
             if needed in self.requires:
                 self._fresh_copy()
                 return self.call(hook, *arguments, through=through)
-        if code and self._has_taken_rocm_for_cuda(output):
-            del self._environment.variables["FORCE_CUDA"]
+        if code:
+            check_conda(output, self._request)
+        if code and has_taken_rocm_for_cuda(output, self._request, variables):
+            del variables["FORCE_CUDA"]
             self._fresh_copy()
             return self.call(hook, *arguments, through=through)
         return HookResult("value" not in fields or bool(code), output, **fields)
-
-    def _has_taken_rocm_for_cuda(self, output: str) -> bool:
-        """Return whether our FORCE_CUDA may have sent the build to look for NVIDIA's compiler.
-
-        Many projects build their kernels for ROCm only with it, and a few only without.
-        """
-        is_ours = "FORCE_CUDA" in self._environment.variables.keys() - self._request.env.keys()
-        has_no_nvcc = "nvcc" not in self._request.compilers
-        return is_ours and has_no_nvcc and bool(re.search("nvcc|CUDA_HOME", failure_in(output)))
 
     def check_imports(self, call: HookResult) -> None:
         """Ask for torch if the project has looked for it, even in a `try`."""

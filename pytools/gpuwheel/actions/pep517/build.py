@@ -9,14 +9,10 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from gpuwheel.actions.pep517 import requirements
-from gpuwheel.actions.pep517.backend import (
-    Backend,
-    HookResult,
-    MissingRequirements,
-    NeedsWholeTorch,
-)
+from gpuwheel.actions.pep517.backend import Backend, HookResult
 from gpuwheel.actions.pep517.device_check import NoDeviceCode, check_built
 from gpuwheel.actions.pep517.environment import BuildEnvironment
+from gpuwheel.actions.pep517.needs import MissingRequirements, NeedsConda, NeedsWholeTorch
 from gpuwheel.actions.pep517.own_version import module_that_refuses_a_label
 from gpuwheel.actions.pep517.request import BuildRequest
 from gpuwheel.actions.pep517.round import Round
@@ -52,6 +48,8 @@ def _build(environment: BuildEnvironment, request: BuildRequest) -> None:
     except MissingRequirements as needs:
         missing = [text for text in needs.missing if not requirements.is_torch(text)]
         result = replace(result, missing=missing, wants_torch=missing != needs.missing)
+    except NeedsConda as needs:
+        result = replace(result, wants_conda=needs.specs)
     except NeedsWholeTorch as needs:
         result = replace(result, asks_whole_torch=needs.question)
     if request.mode == "build":

@@ -8,6 +8,7 @@ from pathlib import Path
 from gpuwheel.actions.pep517.downloads import lines_to_add, without_wheels
 from gpuwheel.actions.pep517.failure import failure_in
 from gpuwheel.actions.pep517.tree import is_sdist
+from gpuwheel.common.words import listed
 
 _NETWORK = re.compile(
     r"name resolution|Name or service not known|Network is unreachable|resolve host|URLError"
@@ -33,6 +34,7 @@ _HINTS = {
     "lacks. Choose another with --config.",
     r"No module named '?(?!torch\.)([\w.]+)": "Add the package that has the module {} to "
     "`build-requires`.",
+    r"'omp\.h' file not found": "This clang has no OpenMP. Add llvm-openmp to `conda`.",
     _NO_HEADER: (
         "It cannot find the header {}. If that is the project's own, check that it is among the "
         f"sources, submodules included. {_FROM_CONDA}"
@@ -92,11 +94,8 @@ def diagnose(output: str, project: Path, package: str, missed: Mapping[str, str]
 
 def _without_the_network(failure: str, output: str, project: Path) -> Diagnosis:
     header = re.search(_NO_HEADER, failure)
-    # The compiler shows the line, in which a project's own header has quotes.
-    if header and is_sdist(project) and f'"{header[1]}"' in output:
-        hint = f"Its sdist lacks the header {header[1]}. {_FROM_GIT}"
-        hint += " If that header is a library's, add the library's package to `conda`."
-        return Diagnosis(hint, lacks_an_input=True)
+    if header and is_sdist(project) and header[1] != "omp.h":
+        return Diagnosis(_header_hint(header[1], output, project), lacks_an_input=True)
     for pattern, hint in _HINTS.items():
         if match := re.search(pattern, failure, re.MULTILINE):
             return Diagnosis(hint.format(*match.groups()))
@@ -107,6 +106,17 @@ def _without_the_network(failure: str, output: str, project: Path) -> Diagnosis:
         if is_sdist(project) and not name.startswith(("/", "build/")):
             return Diagnosis(f"Its sdist lacks {name}. {_FROM_GIT}", lacks_an_input=is_certain)
     return Diagnosis("")
+
+
+def _header_hint(header: str, output: str, sdist: Path) -> str:
+    searched = dict.fromkeys(re.findall(r" -I\S*?/project/(\S+)", output))
+    if folders := [folder for folder in searched if not (sdist / folder).exists()]:
+        return f"Its sdist lacks {header}, and the folder {listed(folders)}. {_FROM_GIT}"
+    # The compiler shows the line, in which a project's own header has quotes.
+    if f'"{header}"' in output:
+        hint = f"Its sdist lacks the header {header}. {_FROM_GIT}"
+        return f"{hint} If that header is a library's, add the library's package to `conda`."
+    return _HINTS[_NO_HEADER].format(header)
 
 
 def _network_hint(failure: str, project: Path, package: str, missed: Mapping[str, str]) -> str:

@@ -22,6 +22,8 @@ class Round:
     wants_torch: bool = False
     #: What it has asked of the stand-in torch that only the whole torch can answer.
     asks_whole_torch: str | None = None
+    #: The conda packages that it would go further with, for a project with no BUILD file.
+    wants_conda: list[str] = field(default_factory=list)
     #: Whether it was taken for a pure project, and is none.
     is_not_pure: bool = False
     #: Whether it has failed with its placeholders, so that the next round may find more compiles.
@@ -40,7 +42,7 @@ class Round:
     def is_ready(self) -> bool:
         """Whether the project had all that it needs."""
         lacks = self.missing or self.missing_conda or self.wants_torch or self.asks_whole_torch
-        return not (lacks or self.is_not_pure)
+        return not (lacks or self.wants_conda or self.is_not_pure)
 
     @property
     def label_warnings(self) -> list[str]:

@@ -72,11 +72,10 @@ class Closure:
     searched_names: set[str] = field(default_factory=set)
     found_names: set[str] = field(default_factory=set)
 
-    @property
-    def unfound(self) -> set[str]:
-        """The names that its copied files include in quotes, and that no file has."""
-        quoted = {each.name for file in self.copied for each in file.includes if each.is_quoted}
-        return quoted - self.found_names
+    def unfound(self, source: str) -> set[str]:
+        """Return the names that no file has, of those in the source or in quotes in its headers."""
+        names = {each.name for file in self.copied for each in file.includes if each.is_quoted}
+        return (names | {each.name for each in self.files[source].includes}) - self.found_names
 
     @property
     def copied(self) -> list[File]:

@@ -112,7 +112,7 @@ class Session:
         # If it has changed since it was recorded, it may do so each time.
         if not self._rules.records or name in self._seen:
             return None
-        if self._rules.checks_includes and self._lacks_a_file(command, environment, described):
+        if self._lacks_a_file(command, environment, described):
             return None
         self._write(command, self._placeholder, described)
         self.log.deferred.append(name)
@@ -129,10 +129,15 @@ class Session:
         self, command: Command, environment: dict[str, str], described: DescribedCompile | None
     ) -> bool:
         """Return whether the compiler would stop at once, for want of the source or a header."""
+        source = command.absolute(command.sources[0])
         if not described:
-            return not Path(command.absolute(command.sources[0])).exists()
+            return not Path(source).exists()
+        closure = described.closure
+        doubtful = closure.unfound(source) if self._rules.checks_includes else set()
+        if "-fopenmp" in command.others and command.compiler not in ("cc", "c++", "nvcc"):
+            doubtful |= closure.searched_names & {"omp.h"}  # The scan has found gcc's.
         # Most are for other systems, so the preprocessor is asked just once about each.
-        if new := described.closure.unfound - self._asked_about:
+        if new := doubtful - self._asked_about:
             messages = self._describer.preprocess(command, environment)[1]
             if "fatal error" in messages and any(name in messages for name in new):
                 return True

@@ -54,7 +54,7 @@ class Binary:
             symbols=symbols,
             archs=architectures(elf),
             sdks=compiled_by(elf),
-            vendors=vendors_used(elf, symbols.imported),
+            vendors=vendors_used(elf, symbols),
         )
 
     @property

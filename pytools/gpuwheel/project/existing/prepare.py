@@ -90,6 +90,8 @@ def prepare(
         found = locker.build(plan, group)
         if any(each.round.wants_torch for each in found) and "torch" not in wheel.labels:
             wheel = replace(wheel, labels=["torch", *wheel.labels])
+        elif conda := sorted({spec for each in found for spec in each.round.wants_conda}):
+            wheel = replace(wheel, conda=wheel.conda + conda)
         elif any(each.round.is_not_pure for each in found):
             wheel = replace(wheel, pure=False)
         else:
