@@ -1,6 +1,7 @@
 """Build and check the packages of wheels/popular. docs/reference/popular.md has the method."""
 
 import os
+import re
 import shlex
 import sys
 from collections.abc import Iterator
@@ -38,6 +39,7 @@ _LIST = module_root() / "wheels/popular/requirements.txt"
 _CHECKS = module_root() / "tests/popular"
 _PLANS = read_toml(Path(__file__).with_name("popular.toml"))
 _SECOND_PYTHON = "3.11"
+_ERROR = re.compile(r"error: (.*)")
 
 
 @click.command()
@@ -128,8 +130,9 @@ def _count(runs: Runs, prepared: Prepared, recordings: Recordings, row: Row) -> 
         read_record(CompileResult, file.with_stem(units[key].attempt or key)).serves == EVERY_PYTHON
         for key, file in files.items()
     )
-    if failed := [units[key].name for key, result in results.items() if not result.serves]:
-        raise BuildError(f"{listed(failed)} did not compile.")
+    for result in results.values():
+        if not result.serves:
+            raise BuildError(f"a compile fails: {''.join(_ERROR.findall(result.messages)[:1])}")
 
 
 def _check(runs: Runs, prepared: Prepared, row: Row) -> str:
