@@ -24,7 +24,7 @@ from gpuwheel.project.runs import Runs
 from gpuwheel.project.wheelhouse.dependencies import NeedsPackages, prepare_package
 from gpuwheel.project.wheelhouse.house import Wheelhouse
 from gpuwheel.project.wheelhouse.pins import Pinner
-from gpuwheel.project.wheelhouse.steps import Part, Steps
+from gpuwheel.project.wheelhouse.steps import PackagePart, Steps
 
 Announce = Callable[[Plan, Project], None]
 
@@ -98,12 +98,14 @@ def _staged(wheel: BuiltWheel, folder: Path) -> BuiltWheel:
     return replace(wheel, file=folder / wheel.file.name)
 
 
-def _prepare_all(steps: Steps, parts: list[Part]) -> list[tuple[Part, Prepared | None]]:
+def _prepare_all(
+    steps: Steps, parts: list[PackagePart]
+) -> list[tuple[PackagePart, Prepared | None]]:
     """Run each build as far as it goes with no compile, to find its faults before hours of those.
 
     A package that is built against another has to wait.
     """
-    ready: list[tuple[Part, Prepared | None]] = []
+    ready: list[tuple[PackagePart, Prepared | None]] = []
     for part in parts:
         if not part.plan.cells:
             ready.append((part, None))
@@ -120,7 +122,7 @@ def _prepare_all(steps: Steps, parts: list[Part]) -> list[tuple[Part, Prepared |
 
 def _build_part(
     steps: Steps,
-    part: Part,
+    part: PackagePart,
     runs: Runs,
     recordings: Recordings | None,
     prepared: Prepared | None,

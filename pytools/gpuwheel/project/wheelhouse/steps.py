@@ -27,7 +27,7 @@ from gpuwheel.project.wheelhouse.reasons import reason_for
 
 
 @dataclass(frozen=True)
-class Part:
+class PackagePart:
     """One package under one config."""
 
     package: ListedPackage
@@ -53,7 +53,7 @@ class Steps:
     #: The first failure of each package.
     errors: dict[str, GpuwheelError] = field(default_factory=dict)
 
-    def open_parts(self) -> list[Part]:
+    def open_parts(self) -> list[PackagePart]:
         """Download every package, and plan its cells with no toolchain."""
         self.open_packages()
         return self.parts()
@@ -78,10 +78,10 @@ class Steps:
             for warning in package.warnings() + typos:
                 self.house.project.store.report(f"warning: {warning}")
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[PackagePart]:
         return [part for package in self.packages.values() for part in self._parts_of(package)]
 
-    def _parts_of(self, package: ListedPackage) -> list[Part]:
+    def _parts_of(self, package: ListedPackage) -> list[PackagePart]:
         parts = []
         for config in package.configs:
             with self.failing(package, [config]):
@@ -90,7 +90,7 @@ class Steps:
                     plan = plan_for(project, guess(project))
                 except NoCellError as error:
                     plan = Plan([], error.skipped, {}, project.axes())
-                parts.append(Part(package, project, plan))
+                parts.append(PackagePart(package, project, plan))
         native = [part for part in parts if not all(cell.pure for cell in part.plan.cells)]
         labels = [part.project.settings.local_version for part in native]
         if any("{config}" not in label and labels.count(label) > 1 for label in labels):
@@ -148,7 +148,7 @@ class Steps:
             raise error
 
     @contextmanager
-    def running(self, part: Part) -> Iterator[tuple[Runs, Recordings | None]]:
+    def running(self, part: PackagePart) -> Iterator[tuple[Runs, Recordings | None]]:
         """Set Bazel up for a part, and note a failure of the block."""
         runs = self.runs.for_project(part.project)
         with (
