@@ -147,7 +147,9 @@ def _check(runs: Runs, prepared: Prepared, row: Row) -> str:
         raise BuildError(f"`pytools verify` says that {fault.message}.")
     check = _CHECKS / f"check_{row.package.replace('-', '_')}.py"
     settings = replace(project.settings, test_command=f"python {shlex.quote(str(check))}")
-    settings = replace(settings, test_requires=_PLANS["test-requires"].get(row.package, ()))
+    needed = _PLANS["test-requires"].get(row.package, ())
+    needed = tuple(str(next(settings.out.glob(each), each)) for each in needed)
+    settings = replace(settings, test_requires=needed)
     needs_driver = row.package in _PLANS["needs-the-driver"]
     with _driver_stub(project, row.config) if needs_driver else nullcontext():
         (tested,) = testing.run_tests(
