@@ -1,7 +1,7 @@
 """Run `bazel build` for one command, as often as its steps need, and read what each run made."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gpuwheel.actions.pep517.round import Round
@@ -115,8 +115,10 @@ class Runs:
 
     def _run(self, plan: Plan, *flags: str, trouble: RemoteTrouble | None = None) -> int:
         settings = self.project.settings
+        if not plan.has_label:
+            settings = replace(settings, local_version="")
         ours = [
-            *bazel_flags(plan.axes, settings if plan.has_label else settings.without_a_label),
+            *bazel_flags(plan.axes, settings),
             # Write nothing into the project but its wheels.
             "--experimental_convenience_symlinks=ignore",
             "--show_result=0",

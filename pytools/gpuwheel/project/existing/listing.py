@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gpuwheel.actions.pep517.tree import is_sdist
 from gpuwheel.common.git import GitError
 from gpuwheel.common.paths import cache_dir
 from gpuwheel.project.existing.repository import Repository, nearest_checkout
@@ -165,8 +166,9 @@ class _Walk:
         is_at_the_top = path.parent == self._listing.folder
         if path.suffix == ".egg-info":
             # An sdist's lists the files that a plugin found with git.
-            is_sdist = (self._listing.folder / "PKG-INFO").exists()
-            return not is_sdist and (is_at_the_top or _has(path, "SOURCES.txt"))
+            return not is_sdist(self._listing.folder) and (
+                is_at_the_top or _has(path, "SOURCES.txt")
+            )
         if _has(path, "pyvenv.cfg"):
             return is_at_the_top or _has(path, "bin/python")
         is_cmakes = _has(path, "CMakeCache.txt") and not _has(path, "CMakeLists.txt")

@@ -3,7 +3,7 @@
 import os
 import re
 from copy import copy
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -30,14 +30,6 @@ class Setting:
     from_sdist: bool = False
     #: Whether a BUILD file has an attribute in its place.
     needs_no_build_file: bool = False
-
-
-@dataclass(frozen=True)
-class Download:
-    #: What the build asks for.
-    address: str
-    #: What it gets.
-    location: Location
 
 
 def _setting(type: values.ValueType, default: object, help: str, **more: Any) -> Any:
@@ -105,7 +97,7 @@ class Settings:
     #: Only a package's own table has these three. The downloads are by their addresses.
     patches: Texts = ()
     provided_libraries: Texts = ()
-    downloads: dict[str, Download] = field(default_factory=dict)
+    downloads: dict[str, Location] = field(default_factory=dict)
     #: Not a setting: whether `arch` is only the project's, which TORCH_CUDA_ARCH_LIST and its
     #: relatives override like any other variable.
     arch_is_default: bool = True
@@ -113,10 +105,6 @@ class Settings:
     @property
     def uses_git(self) -> bool:
         return "{git}" in self.local_version or bool(self.version_tag)
-
-    @property
-    def without_a_label(self) -> "Settings":
-        return replace(self, local_version="")
 
     @property
     def for_existing_projects(self) -> list[str]:

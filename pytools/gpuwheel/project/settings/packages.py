@@ -15,7 +15,7 @@ from gpuwheel.common.addresses import without_credentials
 from gpuwheel.common.errors import UsageError, unknown
 from gpuwheel.project.names import config_name
 from gpuwheel.project.settings.load import Flags, pytools_table, with_overrides, with_setting
-from gpuwheel.project.settings.model import PACKAGE_SETTINGS, Download, Settings
+from gpuwheel.project.settings.model import PACKAGE_SETTINGS, Settings
 from gpuwheel.project.settings.values import DOWNLOAD_KEYS
 
 #: These add to what the project and the options give, so that an option takes nothing away.
@@ -102,7 +102,7 @@ def _with_dotted_names(values: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield key, value
 
 
-def _downloads(table: PackageTable) -> dict[str, Download]:
+def _downloads(table: PackageTable) -> dict[str, Location]:
     entries, place = table.values.get("downloads", {}), table.place_of("downloads")
     if not isinstance(entries, dict):
         raise UsageError(f"{place} must be a table, whose keys are addresses")
@@ -115,7 +115,7 @@ def _downloads(table: PackageTable) -> dict[str, Download]:
     return found
 
 
-def _download(address: str, fields: object, folder: Path) -> Download:
+def _download(address: str, fields: object, folder: Path) -> Location:
     if not re.fullmatch(r"https?://[^/\s]+(/\S*)?", address):
         raise ValueError("that is no http or https address. Put the whole address in quotes.")
     if not (isinstance(fields, dict) and all(isinstance(each, str) for each in fields.values())):
@@ -128,17 +128,17 @@ def _download(address: str, fields: object, folder: Path) -> Download:
     if mirror and ":" not in mirror:
         mirror = (folder / mirror).resolve().as_uri()
     if "package" in fields:
-        return Download(address, _package(fields["package"].strip()))
+        return _package(fields["package"].strip())
     if "commit" in fields:
         if not re.fullmatch(r"\w[\w./+-]*", fields["commit"].strip()):
             raise ValueError(
                 "`commit` must be the commit, tag or branch that the build checks out."
             )
-        return Download(address, Location(GIT, address, fields["commit"].strip(), mirror=mirror))
+        return Location(GIT, address, fields["commit"].strip(), mirror=mirror)
     hashes = (fields["sha256"].strip().lower(),) if "sha256" in fields else ()
     if not all(re.fullmatch("[0-9a-f]{64}", each) for each in hashes):
         raise ValueError("`sha256` must have 64 hexadecimal digits.")
-    return Download(address, Location(URL, address, hashes=hashes, mirror=mirror))
+    return Location(URL, address, hashes=hashes, mirror=mirror)
 
 
 def _package(text: str) -> Location:

@@ -10,11 +10,11 @@ from pathlib import Path
 from gpuwheel.actions.network.supply import FILE, REPOSITORY
 from gpuwheel.actions.pep517.tree import ARCHIVES
 from gpuwheel.bazel.catalog_export import locked_fields
-from gpuwheel.catalog.locations import GIT, URL
+from gpuwheel.catalog.locations import GIT, URL, Location
 from gpuwheel.common.errors import UsageError
-from gpuwheel.common.files import link_or_copy, sha256_of
+from gpuwheel.common.files import link_or_copy, replacing, sha256_of
 from gpuwheel.project.existing.generate import Additions
-from gpuwheel.project.settings.model import Download, Settings
+from gpuwheel.project.settings.model import Settings
 from gpuwheel.project.wheelhouse import repositories
 from gpuwheel.project.wheelhouse.pins import Pinned, Pinner
 
@@ -33,10 +33,10 @@ def write_additions(
         patches[f"{_FOLDER}/{number}-{sha256_of(patch)[:8]}-{plain}"] = patch
     files, sources = {}, [source.package] if source else []
     downloads: list[dict[str, str]] = []
-    for download in settings.downloads.values():
-        pinned = pinner.get(download.location)
+    for declared, location in settings.downloads.items():
+        pinned = pinner.get(location)
         sources.append(pinned.package)
-        for kind, address, path in _supplies(download, pinned):
+        for kind, address, path in _supplies(declared, location, pinned):
             # A repository has an archive for each submodule and branch.
             file = f"{pinned.package.sha256}-{zlib.crc32(os.fsencode(path.name)):08x}"
             file += ".tar" if kind == REPOSITORY else ""
@@ -48,17 +48,15 @@ def write_additions(
         stale.unlink()
     for copy, path in wanted.items():
         if not copy.exists():
-            copy.parent.mkdir(parents=True, exist_ok=True)
             # The user may edit a patch in place.
             write = shutil.copyfile if path in patches.values() else link_or_copy
-            write(path, copy.with_name("partial"))
-            os.replace(copy.with_name("partial"), copy)
+            with replacing(copy) as scratch:
+                write(path, scratch)
     return Additions(name, [*files], [*patches], downloads, list(map(locked_fields, sources)))
 
 
-def _supplies(download: Download, pinned: Pinned) -> Iterator[tuple[str, str, Path]]:
+def _supplies(address: str, location: Location, pinned: Pinned) -> Iterator[tuple[str, str, Path]]:
     """Yield the kind, the address and the file of all that stands for a download."""
-    address, location = download.address, download.location
     if location.kind == GIT:
         for each, archive in repositories.of_checkout(address, pinned.path, location.ref):
             yield REPOSITORY, each, archive

@@ -88,8 +88,8 @@ def _project_with_a_table_for(path: Path) -> Path | None:
     for folder in filter(Path.is_dir, (path, Path.cwd())):
         # The current folder may have nothing to do with the package, and its file be damaged.
         file = folder / "pyproject.toml"
-        may_have_one = file.is_file() and b"pytools" in file.read_bytes()
-        tables = read_packages(folder) if may_have_one and b"packages" in file.read_bytes() else {}
+        text = file.read_bytes() if file.is_file() else b""
+        tables = read_packages(folder) if b"pytools" in text and b"packages" in text else {}
         source = ExistingProject.open(path) if tables else None
         # If only its build can tell its name, any table may be its own.
         if source and (not source.declared_name or source.name in tables):

@@ -93,8 +93,9 @@ class ListedPackage:
         assert self.source
         shared, folder = self.house.project, self.source.folder
         if self.is_the_users_project:
-            is_stale = any(f" {label_in('')} " in e for e in read_lock(shared.catalog.project_lock))
-            is_locked = any(f" //{self.name}/" in e for e in read_lock(shared.catalog.project_lock))
+            lock = read_lock(shared.catalog.project_lock)
+            is_stale = any(f" {label_in('')} " in e for e in lock)
+            is_locked = any(f" //{self.name}/" in e for e in lock)
             text = f"with a table, {self.name} has other entries in the lock. Run `pytools lock`."
             return [text] if is_stale and not is_locked else []
         unused = ["your project's `version-tag`"] if shared.settings.version_tag else []
