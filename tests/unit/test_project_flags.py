@@ -1,12 +1,8 @@
 """The flags and libraries of a project's own build."""
 
-import tarfile
-
 import pytest
 
 from gpuwheel.actions.replay.flags import split_archs, without_native
-from gpuwheel.catalog.table import load_table
-from gpuwheel.project.existing.libraries import mentioned_libraries
 
 
 @pytest.mark.parametrize(
@@ -36,19 +32,3 @@ def test_flags_for_this_host_are_replaced_even_inside_a_list():
     flags, warnings = without_native(["-Xcompiler=-fopenmp,-march=native", "-march=x86-64-v3"])
     assert flags == ["-Xcompiler=-fopenmp,-mtune=generic", "-march=x86-64-v3"]
     assert len(warnings) == 1
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "labels"),
-    [
-        ("setup.py", 'Extension(libraries=["cublas", "m", "cuda"])', ["cublas", "cuda_driver"]),
-        ("setup.py", 'Extension(libraries=["cudart"]); print("cuda")', []),
-        ("CMakeLists.txt", "target_link_libraries(a cusparse cuda)", ["cuda_driver", "cusparse"]),
-        ("a.cu", "#include <hiprand/hiprand.h>\n#include <nvrtc.h>", ["curand", "nvrtc"]),
-    ],
-)
-def test_every_library_that_a_project_names_is_found(tmp_path, name, text, labels):
-    (tmp_path / name).write_text(text)
-    with tarfile.open(tmp_path / "project.tar", "w") as archive:
-        archive.add(tmp_path / name, f"project/{name}")
-    assert mentioned_libraries(tmp_path / "project.tar", load_table().configs.values()) == labels

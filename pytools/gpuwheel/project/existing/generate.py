@@ -41,6 +41,12 @@ class Additions:
     patches: list[str] = field(default_factory=list)
     downloads: list[dict[str, str]] = field(default_factory=list)
     sources: list[dict[str, str]] = field(default_factory=list)
+    #: No attribute: the file or the checkout of each patch and download, by its hash.
+    contents: dict[str, Path] = field(default_factory=dict)
+
+    def attributes(self) -> dict[str, object]:
+        tables = {name: json.dumps(getattr(self, name)) for name in ("downloads", "sources")}
+        return vars(self) | tables | {"contents": None}
 
 
 def label_in(package: str) -> str:
@@ -59,9 +65,8 @@ def write_build_file(folder: Path, wheel: SourceWheelRule, additions: Additions)
         for name in wheel.labels
     ]
     attributes = wheel.attributes() | {"deps": [":additions", *wheel.wheels, *deps]}
-    tables = {name: json.dumps(getattr(additions, name)) for name in ("downloads", "sources")}
     rules = [
-        starlark.call("additions", name="additions", **vars(additions) | tables),
+        starlark.call("additions", name="additions", **additions.attributes()),
         starlark.call("source_wheel", name="wheel", srcs=srcs, visibility=_PUBLIC, **attributes),
     ]
     _write(folder / "BUILD", LOAD.rstrip() + "\n" + _LOAD_ADDITIONS + "\n".join(rules))

@@ -76,14 +76,16 @@ def prepare(
     plan_for(project, wheel)  # Refuse mistakes before any work.
     source.snapshot(settings.out, project.store)
     report(f"{project.package or source.given.name}: reading the project")
-    libraries = mentioned_libraries(source.workspace / SNAPSHOT, project.catalog.configs.values())
+    additions = project.additions or generate.Additions(source.name)
+    libraries = mentioned_libraries(
+        source.workspace / SNAPSHOT, additions.contents, project.catalog.configs.values()
+    )
     torch = ["torch"] if any("torch" in each.wheel.labels for each in needs) else wheel.labels
     wheels = [label for each in needs for label in each.plan.labels]
     wheel = replace(wheel, labels=torch + libraries, wheels=wheels)
     _warn_of_unlocked(project, plan_for(project, wheel), libraries)
     locker = Locker(runs, lock or project.cached_lock, check)
     generate.write_module(project.workspace)
-    additions = project.additions or generate.Additions(source.name)
     while True:
         generate.write_build_file(source.workspace, wheel, additions)
         plan = plan_for(project, wheel, depth_above(needs))

@@ -25,17 +25,19 @@ def write_additions(
     name: str, source: Pinned | None, settings: Settings, pinner: Pinner, package: Path
 ) -> Additions:
     """Write the files into the folder of a Bazel package, and return its `additions` rule."""
-    patches = {}
+    patches, contents = {}, {}
     for number, patch in enumerate(map(Path, settings.patches), start=1):
         if not patch.is_file():
             raise UsageError(f"{patch} is no file. Correct the `patches` of {name}.")
         plain = re.sub(r"[^\w.-]", "_", patch.name, flags=re.ASCII)
-        patches[f"{_FOLDER}/{number}-{sha256_of(patch)[:8]}-{plain}"] = patch
+        sha256 = sha256_of(patch)
+        patches[f"{_FOLDER}/{number}-{sha256[:8]}-{plain}"] = contents[sha256] = patch
     files, sources = {}, [source.package] if source else []
     downloads: list[dict[str, str]] = []
     for declared, location in settings.downloads.items():
         pinned = pinner.get(location)
         sources.append(pinned.package)
+        contents[pinned.package.sha256] = pinned.path
         for kind, address, path in _supplies(declared, location, pinned):
             # A repository has an archive for each submodule and branch.
             file = f"{pinned.package.sha256}-{zlib.crc32(os.fsencode(path.name)):08x}"
@@ -52,7 +54,8 @@ def write_additions(
             write = shutil.copyfile if path in patches.values() else link_or_copy
             with replacing(copy) as scratch:
                 write(path, scratch)
-    return Additions(name, [*files], [*patches], downloads, list(map(locked_fields, sources)))
+    locked = list(map(locked_fields, sources))
+    return Additions(name, [*files], [*patches], downloads, locked, contents)
 
 
 def _supplies(address: str, location: Location, pinned: Pinned) -> Iterator[tuple[str, str, Path]]:
