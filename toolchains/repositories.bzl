@@ -26,7 +26,7 @@ def _fetch(ctx, folder_name):
         if ctx.execute(fetcher + [ctx.attr.sdk], timeout = 24 * 3600, quiet = False).return_code:
             fail("cannot fetch {}; the cause is printed above".format(ctx.attr.sdk))
 
-    # Fetch again if someone deletes the folder.
+    # pytools/gpuwheel/bazel/deleted_sdks.py reads this, to have a deleted folder fetched again.
     ctx.watch(folder)
     return folder
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from gpuwheel.bazel import bazel7
 from gpuwheel.bazel.catalog_export import catalog_json
+from gpuwheel.bazel.deleted_sdks import stale_markers
 from gpuwheel.bazel.host import interrupted_when_we_die
 from gpuwheel.bazel.modules import other_modules
 from gpuwheel.bazel.output import QuietOutput
@@ -91,6 +92,10 @@ class Bazel:
             environment |= bazel7.locale_environment(workspace)
         start_watchdog(workspace, store.catalog.project)
         bazel = cls(command, environment, workspace, store.report, QuietOutput(str(workspace)))
+        if markers := stale_markers(workspace):
+            bazel.run("shutdown")
+            for marker in markers:
+                marker.unlink(missing_ok=True)
         return bazel.with_catalog(store.catalog)
 
     def with_catalog(self, catalog: Catalog) -> "Bazel":

@@ -158,6 +158,13 @@ def test_fetch_shows_progress_and_a_cpu_build_then_needs_nothing_more(project, m
 
 
 @pytest.mark.slow
+def test_the_next_build_brings_back_an_sdk_that_was_deleted(project, cache):
+    expected = project.build().wheel().bytes
+    shutil.rmtree(next(cache.glob("sdks/gcc-*")))
+    assert project.build().wheel().bytes == expected
+
+
+@pytest.mark.slow
 def test_after_a_kill_in_a_download_two_builds_at_once_share_the_next(
     projects, project, mirror, cache
 ):
