@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.sdists import c_project
+from support.sdists import c_project, write_sdist
 
 pytestmark = pytest.mark.slow
 
@@ -64,3 +64,25 @@ def test_a_torch_extension_that_calls_cuda_and_does_not_link_it_earns_its_label(
     assert wheel.metadata["Version"] == "1.0+cu124"
     assert "libcudart" not in wheel.readelf("--dynamic")
     house.run("verify", wheel.path)
+
+
+def test_an_sdist_that_lacks_a_submodule_is_named_though_it_asks_for_this_hosts_gpu(house):
+    head = """
+        import os, subprocess
+        flags = f"--offload-arch=native -I{os.getcwd()}/third_party/tiles"
+        subprocess.run(["sh", "-xc", f"hipcc {flags} -c kernel.hip -o kernel.o"], check=True)
+    """
+    files = c_project("partial", head=head) | {"kernel.hip": "#include <tiles/core.hpp>\n"}
+    house.write({"r.txt": f"./{write_sdist(house.folder, 'partial', files).name}"})
+    built = house.build("-r", "r.txt", "--config=rocm7.2", "--arch=gfx942", expect=1)
+    assert built.json["failed"][0]["reason"].startswith("Its sdist lacks tiles/core.hpp")
+    assert "source file" not in built.stderr
+
+
+def test_a_build_gets_a_vendors_library_that_only_its_patch_mentions(house):
+    head = "import subprocess; subprocess.run(['nvcc', '-M', 'added.cu'], check=True)"
+    house.write(c_project("patched", head=head), "patched")
+    patch = "--- /dev/null\n+++ b/added.cu\n@@ -0,0 +1 @@\n+#include <nvrtc.h>\n"
+    table = '[tool.pytools.packages.patched]\npatches = ["add.patch"]'
+    house.write({"add.patch": patch, "pyproject.toml": table})
+    house.run("fetch", "patched", "--config=cu124", "--python=3.11")
