@@ -32,7 +32,7 @@ from gpuwheel.project.wheelhouse.house import Wheelhouse, find_work
 from gpuwheel.project.wheelhouse.package import ListedPackage
 from gpuwheel.project.wheelhouse.reasons import reason_for
 from gpuwheel.publish.verify import verify
-from popular_rows import BUILT, RECORDED, SAMPLED, STOPPED, CoreShare, Row, table
+from popular_rows import BUILT, CHECKED, RECORDED, SAMPLED, STOPPED, CoreShare, Row, table
 from popular_sample import is_device_code, sample_of
 
 _LIST = module_root() / "wheels/popular/requirements.txt"
@@ -76,6 +76,7 @@ def main(
 def _run(house: Wheelhouse, row: Row, depth: str) -> None:
     """Fill the row in, and keep it."""
     runs, units = Runs(house.project, house.project.bazel()), dict[str, Unit]()
+    row.commands = row.compiles = row.shared = 0
     try:
         row.detail = _build(house, runs, row, depth, units)
         if depth == BUILT and row.package in _PLANS["second-python"].get(row.config, []):
@@ -99,7 +100,6 @@ def _build(house: Wheelhouse, shared: Runs, row: Row, depth: str, units: dict[st
             prepared = prepare_package(steps, part.package, runs, recordings, inspects=False)
             (found,), (cell,) = prepared.found, prepared.plan.cells
             row.torch, row.commands = cell.torch or "", len(found.round.log.deferred)
-            row.compiles = row.shared = 0
             meter = CoreShare(runs)
             if depth == BUILT:
                 record(runs, prepared.plan, recordings, prepared.found)
@@ -159,7 +159,7 @@ def _check(runs: Runs, prepared: Prepared, row: Row) -> str:
         raise BuildError(f"{tested.result.detail}.")
     if tested.result.detail:
         return f"not loaded, since {tested.result.detail}"
-    return "checked on the driver's stub" if needs_driver else "checked"
+    return f"{CHECKED} on the driver's stub" if needs_driver else CHECKED
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from gpuwheel.common.paths import cache_dir
 from gpuwheel.project.runs import Runs
 
 BUILT, SAMPLED, RECORDED, STOPPED = "built", "sampled", "recorded", "stopped"
+CHECKED = "checked"
 _SHORTEST_MEASURE = 5
 
 
@@ -62,15 +63,13 @@ class Row:
 
     @property
     def cells(self) -> list[str]:
-        is_whole = self.state == BUILT
-        return [
-            self.package,
-            self.config + (f", torch {self.torch}" if self.torch else ""),
-            f"{self.state or 'not run'}: {self.detail}".removesuffix(": "),
-            str(self.compiles) if is_whole else f"{self.compiles} of {self.commands}",
-            str(self.shared),
-            f"{sum(self.times.values()) / 60:.1f}",
-        ]
+        state = self.state or "not run"
+        state += f", {CHECKED}" if self.state == BUILT and self.detail.startswith(CHECKED) else ""
+        of_all = "" if self.compiles == self.commands else f" of {self.commands}"
+        figures = [self.compiles, self.shared, f"{sum(self.times.values()) / 60:.1f}"]
+        compiles, shared, minutes = map(str, figures) if self.compiles else ("0", "", "")
+        compiles = compiles + of_all if self.commands else ""
+        return [self.package, f"`{self.config}`", self.torch, state, compiles, shared, minutes]
 
 
 class CoreShare:
@@ -94,6 +93,11 @@ class CoreShare:
 
 
 def table(rows: Sequence[Row]) -> str:
-    headings = ["package", "config", "state", "compiles", "shared objects", "CPU-minutes"]
-    lines = [f"| {' | '.join(cells)} |" for cells in [headings, *(row.cells for row in rows)]]
-    return "\n".join([lines[0], "|---|---|---|--:|--:|--:|", *lines[1:]])
+    """Return the table of docs/reference/popular.md, and below it the rows' remarks."""
+    headings = ["package", "config", "torch", "state", "compiles", "shared objects", "CPU-minutes"]
+    first, *lines = (
+        "".join(f"| {cell} " if cell else "| " for cell in cells) + "|"
+        for cells in [headings, *(row.cells for row in rows)]
+    )
+    remarks = [f"{r.package}, {r.config}: {r.detail}" for r in rows if r.detail not in ("", CHECKED)]
+    return "\n".join([first, "|---|---|---|---|--:|--:|--:|", *lines, "", *remarks])
