@@ -99,5 +99,7 @@ def table(rows: Sequence[Row]) -> str:
         "".join(f"| {cell} " if cell else "| " for cell in cells) + "|"
         for cells in [headings, *(row.cells for row in rows)]
     )
-    remarks = [f"{r.package}, {r.config}: {r.detail}" for r in rows if r.detail not in ("", CHECKED)]
+    remarks = [
+        f"{r.package}, {r.config}: {r.detail}" for r in rows if r.detail not in ("", CHECKED)
+    ]
     return "\n".join([first, "|---|---|---|---|--:|--:|--:|", *lines, "", *remarks])

@@ -79,6 +79,29 @@ def test_an_sdist_that_lacks_a_submodule_is_named_though_it_asks_for_this_hosts_
     assert "source file" not in built.stderr
 
 
+@pytest.mark.parametrize(
+    ("config", "arch", "command", "check"),
+    [
+        # That is the first byte of the flags in its ELF header.
+        ("cu124", "8.6", "nvcc -cubin -arch=native", "code[48] == 86"),
+        ("rocm7.2", "gfx942", "hipcc --genco --offload-arch=native", "b'-gfx942' in code"),
+    ],
+)
+def test_a_lone_kernel_for_this_hosts_gpu_is_made_for_the_requested_one(
+    house, config, arch, command, check
+):
+    head = f"""
+        import subprocess
+        subprocess.run("{command} kernel.cu -o kernel.bin".split(), check=True)
+        code = open("kernel.bin", "rb").read()
+        assert {check}
+    """
+    kernel = "__attribute__((global)) void fill(int* out) { *out = 1; }\n"
+    house.write(c_project("lone", head=head) | {"kernel.cu": kernel}, "lone")
+    house.write({"r.txt": "./lone"})
+    house.run("fetch", "-r", "r.txt", f"--config={config}", f"--arch={arch}", "--python=3.11")
+
+
 def test_a_build_gets_a_vendors_library_that_only_its_patch_mentions(house):
     head = "import subprocess; subprocess.run(['nvcc', '-M', 'added.cu'], check=True)"
     house.write(c_project("patched", head=head), "patched")

@@ -89,8 +89,6 @@ class Describer:
     def preprocess(self, command: Command, environment: dict[str, str]) -> tuple[list[str], str]:
         """Return the headers that the preprocessor reads for a compile, and its messages."""
         arguments = command.arguments(lambda path: os.devnull if path == command.output else path)
-        # clang would stop for want of a GPU, and only a compile gets our architectures instead.
-        arguments = [word for word in arguments if word != "--offload-arch=native"]
         with tempfile.TemporaryDirectory() as folder:
             depfile = f"{folder}/listing.d"
             done = subprocess.run(

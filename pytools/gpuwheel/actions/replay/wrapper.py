@@ -56,11 +56,18 @@ def _ask(address: str, question: Any, command: list[str], environment: dict[str,
     return int(answer["code"])
 
 
+def _takes_our_archs(given: set[str]) -> bool:
+    # With no GPU to ask for `native`, clang stops, and nvcc makes a cubin for its oldest one.
+    is_native = bool(given & {"native", "-arch=native", "--gpu-architecture=native"})
+    is_cubin = bool(given & {"-cubin", "--cubin"})
+    return "--offload-arch=native" in given or (is_native and is_cubin) or not given & _ONE_ARCH
+
+
 def _with_our_flags(given: list[str], settings: dict[str, Any]) -> list[str]:
     ours = list(settings["flags"])
     # Some device compilers compile plain C and C++ too, unless the command matches this.
     is_plain = not re.search(settings.get("device_commands", ""), " ".join(given))
-    if settings["arch_flags"] and not is_plain and not _ONE_ARCH & set(given):
+    if settings["arch_flags"] and not is_plain and _takes_our_archs(set(given)):
         own, rest = known.split_archs(given)
         if settings["archs_are_requested"] or not own:
             given = settings["arch_flags"] + rest
