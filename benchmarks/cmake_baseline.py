@@ -14,7 +14,7 @@ from support.environments import Environment
 from support.sdks import binutil, run, sdk
 from workloads import ARCH, CONFIG, JOBS
 
-_LIBRARIES = ("cublas-cuda12.4", "cuda_driver-cuda12.4", "nvml")
+_LIBRARIES = ("cublas-cuda12.4", "cuda_driver-cuda12.4", "nvml-cuda12.4")
 
 
 def run_cmake_baseline(workload: CMakeWorkload, record: Record) -> None:

@@ -16,9 +16,7 @@ def run_cmake_workload(workload: CMakeWorkload, record: Record) -> None:
     work, name = record.folder, f"{workload.name}/gpuwheel"
     storage, warm = work / f"remote-{workload.name}", work / f"disk-{workload.name}"
     env = workload.cmake_args and f"CMAKE_ARGS={workload.cmake_args}"
-    new = partial(
-        checkout, workload.write, python=workload.pythons[0], conda=workload.conda, env=env
-    )
+    new = partial(checkout, workload.write, python=workload.pythons[0], env=env)
     kept = ExitStack()
     built: Checkout | None = None
 

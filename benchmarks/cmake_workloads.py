@@ -53,8 +53,6 @@ class CMakeWorkload:
     #: If there are several, one case builds for them all.
     pythons: list[str]
     cmake_args: str = ""
-    #: For gpuwheel's `--conda`. The peer's toolkit has the same files.
-    conda: str = ""
 
 
 def _small(binding: tuple[list[str], str, str], folder: Path) -> None:
@@ -92,6 +90,5 @@ CMAKE_WORKLOADS = [
         "llama_cpp/llama.py",
         PYTHONS[2:3],
         "-DGGML_CUDA=ON -DGGML_NATIVE=OFF -DLLAVA_BUILD=OFF",
-        "cuda-nvml-dev",
     ),
 ]

@@ -28,6 +28,8 @@ def mentioned(snapshot, *additions):
         ("setup.py", 'Extension(libraries=["cudart"]); print("cuda")', []),
         ("CMakeLists.txt", "target_link_libraries(a cusparse cuda)", ["cuda_driver", "cusparse"]),
         ("a.cu", "#include <hiprand/hiprand.h>\n#include <nvrtc.h>", ["curand", "nvrtc"]),
+        ("a.cu", "#include <nvml.h>", ["nvml"]),
+        ("Makefile", "LDLIBS = -lnvidia-ml", ["nvml"]),
     ],
 )
 def test_every_library_that_a_project_names_is_found(tmp_path, name, text, labels):

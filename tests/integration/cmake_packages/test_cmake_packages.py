@@ -61,13 +61,14 @@ def test_cudas_libraries_are_found_by_cmake_and_by_a_bare_nvcc(build, config):
     lines = """
         find_package(CUDAToolkit REQUIRED)
         find_library(CUDNN cudnn REQUIRED)
-        target_link_libraries(small PRIVATE CUDA::cufft CUDA::cublasLt ${CUDNN} nccl)
+        target_link_libraries(small PRIVATE CUDA::cufft CUDA::cublasLt CUDA::nvml ${CUDNN} nccl)
     """
-    headers = ["cublasLt", "cuda_profiler_api", "cudnn", "cufft", "nccl", "nvtx3/nvToolsExt"]
-    source = "".join(f"#include <{name}.h>\n" for name in headers) + KERNEL + ANSWER
+    headers = "cublasLt cuda_profiler_api cudnn cufft nccl nvml nvtx3/nvToolsExt"
+    source = "".join(f"#include <{name}.h>\n" for name in headers.split()) + KERNEL + ANSWER
     source += "int f(int* n) { return cufftGetVersion(n) + cudnnGetVersion() + ncclGetVersion(n); }"
+    source += "int g() { return nvmlInit(); }"
     wheel = build("CXX CUDA", lines, "k.cu", source, f"--config={config}", "--arch=9.0").wheel()
-    assert {"libcudnn.so.9", "libnccl.so.2"} < vendor_libraries(wheel)
+    assert {"libcudnn.so.9", "libnccl.so.2", "libnvidia-ml.so.1"} < vendor_libraries(wheel)
     required = " ".join(wheel.metadata.get_all("Requires-Dist"))
     assert all(f"nvidia-{name}" in required for name in ("cudnn", "cufft", "nccl"))
 

@@ -65,7 +65,8 @@ MACROS = {
 LABELS = f"""
     {AXES} arch cublas cuda_driver curand cusparse is_cpu is_cuda is_rocm is_sycl local_version
     manylinux nvrtc pybind11 torch_headers version_tag xla_ffi
-    cublaslt cuda_profiler_api cudnn cufft cusolver cutlass miopen nccl nvtx onemkl opencl rocblas
+    cublaslt cuda_profiler_api cudnn cufft cusolver cutlass miopen nccl nvml nvtx onemkl opencl
+    rocblas
 """
 
 

@@ -25,6 +25,7 @@ USES_ALL = """
     #include <cute/layout.hpp>
     #include <cutlass/util/exceptions.h>
     #include <nccl.h>
+    #include <nvml.h>
     #include <nvrtc.h>
     #include <nvtx3/nvToolsExt.h>
     static_assert(decltype(cute::size(cute::Shape<cute::_2, cute::_4>{}))::value == 8, "");
@@ -32,7 +33,7 @@ USES_ALL = """
       nvtxRangePushA("use");
       return cublasLtGetVersion() + cublasCreate(0) + cuInit(0) + cudaProfilerStart() +
              cudnnGetVersion() + cufftGetVersion(n) + curandGetVersion(n) + cusolverDnCreate(0) +
-             cusparseCreate(0) + ncclGetVersion(n) + nvrtcVersion(n, n);
+             cusparseCreate(0) + ncclGetVersion(n) + nvmlInit() + nvrtcVersion(n, n);
     }
     extern "C" const char* answer() { return "42"; }
 """
@@ -62,10 +63,9 @@ VERSIONS = """
 def test_every_library_compiles_and_links(project, config):
     target = add_user(project, USES_ALL + KERNEL, CONFIGS[config].libraries)
     wheel = project.build(target, f"--config={config}", "--arch=8.0").wheel()
-    names = "cublas cublasLt cuda cudart cudnn cufft curand cusolver cusparse nccl nvrtc"
-    assert {re.match(r"lib(\w+)", each)[1] for each in vendor_libraries(wheel)} == set(
-        names.split()
-    )
+    names = "cublas cublasLt cuda cudart cudnn cufft curand cusolver cusparse nccl nvidia-ml nvrtc"
+    linked = {re.match(r"lib([\w-]+)", each)[1] for each in vendor_libraries(wheel)}
+    assert linked == set(names.split())
     assert "cudnnGetVersion@libcudnn.so.9" in wheel.readelf("--dyn-syms")
     assert project.run("verify", wheel.path, "--json").json["wheels"][0]["faults"] == []
 
