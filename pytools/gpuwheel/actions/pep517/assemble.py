@@ -131,6 +131,7 @@ def _bundle(root: Path, folder: Path, assembly: Assembly) -> dict[str, Path]:
     for copy in taken:
         use_the_hosts_etc(copy)
     bundle.give_unique_names(root, taken, patchelf)
+    bundle.link_to_own_libraries(root, globs, patchelf)
     return {
         f"bundled/{path.relative_to(sdk / 'licences')}": path
         for sdk, libraries in offers.items()

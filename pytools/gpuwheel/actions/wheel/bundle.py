@@ -66,6 +66,31 @@ def give_unique_names(root: Path, libraries: Mapping[Path, Path], patchelf: Path
             _patch(binary, ["--replace-needed", name, new_names[name]], patchelf)
 
 
+def link_to_own_libraries(root: Path, provided: list[str], patchelf: Path) -> None:
+    """Point each binary at the wheel's libraries that it needs and has no RUNPATH to.
+
+    CMake installs with none by default. `provided` has globs for those that come from elsewhere.
+    """
+    globs = [*provided, *manylinux.system_libraries()]
+    binaries = [path for path in binaries_in(root) if not _is_installed_apart(path, root)]
+    for binary in binaries:
+        needed, old, inherited = _read(binary, root)
+        reached = {binary.parent.joinpath(*entry.split("/")[1:]).resolve() for entry in old}
+        entries = []
+        for name in needed:
+            copies = [path for path in binaries if path.name == name]
+            is_found = any(path.parent.resolve() in reached for path in copies)
+            if is_found or any(fnmatch.fnmatch(name, glob) for glob in globs):
+                continue
+            copies = [path for path in copies if path.parent == binary.parent] or copies
+            # Among different libraries of one name, only the project can choose.
+            if len(set(map(sha256_of, copies))) == 1:
+                entries.append(_entry(binary, copies[0].parent, root))
+        if entries:
+            # A first RUNPATH would hide the RPATH that it inherits from its user.
+            _set_runpath(binary, list(dict.fromkeys(old + entries)), inherited or not old, patchelf)
+
+
 def add_runpaths(
     root: Path, sonames: list[str], folders: list[str], as_rpath: bool, patchelf: Path
 ) -> bool:
@@ -93,12 +118,15 @@ def _read(binary: Path, root: Path) -> tuple[list[str], list[str], bool]:
         ) from error
 
 
+def _is_installed_apart(binary: Path, root: Path) -> bool:
+    return binary.relative_to(root).parts[0].endswith(".data")
+
+
 def _entry(binary: Path, folder: Path, root: Path) -> str:
-    name = binary.relative_to(root)
-    if name.parts[0].endswith(".data"):
+    if _is_installed_apart(binary, root):
         raise UsageError(
-            f"{name} needs a library from site-packages, and is installed where no RUNPATH can "
-            "reach it. Drop it, or add it inside a package."
+            f"{binary.relative_to(root)} needs a library from site-packages, and is installed "
+            "where no RUNPATH can reach it. Drop it, or add it inside a package."
         )
     return f"$ORIGIN/{os.path.relpath(folder, binary.parent)}".removesuffix("/.")
 
