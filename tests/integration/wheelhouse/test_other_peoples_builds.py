@@ -109,3 +109,55 @@ def test_a_build_gets_a_vendors_library_that_only_its_patch_mentions(house):
     table = '[tool.pytools.packages.patched]\npatches = ["add.patch"]'
     house.write({"add.patch": patch, "pyproject.toml": table})
     house.run("fetch", "patched", "--config=cu124", "--python=3.11")
+
+
+@pytest.mark.parametrize("folder", ["installed", "installed/lib"])
+def test_a_library_that_cmake_installs_with_no_runpath_is_found(house, environment, folder):
+    cmake = f"""
+        cmake_minimum_required(VERSION 3.24)
+        project(installed C)
+        add_library(inner SHARED inner.c)
+        add_library(outer SHARED outer.c)
+        target_link_libraries(outer inner)
+        install(TARGETS inner DESTINATION {folder})
+        install(TARGETS outer DESTINATION installed)
+    """
+    pyproject = """
+        [build-system]
+        requires = ["scikit-build-core"]
+        build-backend = "scikit_build_core.build"
+        [project]
+        name = "installed"
+        version = "1"
+    """
+    files = {
+        "CMakeLists.txt": cmake,
+        "pyproject.toml": pyproject,
+        "inner.c": "int inner() { return 41; }",
+        "outer.c": "int inner(); int outer() { return inner() + 1; }",
+    }
+    house.write(files, "installed")
+    house.write({"r.txt": "./installed"})
+    wheel = house.build("-r", "r.txt").wheel()
+    library = "ctypes.CDLL([*installed.__path__][0] + '/libouter.so')"
+    call = f"import ctypes, installed; print({library}.outer())"
+    assert environment.install_wheel(wheel).evaluate(call) == "42"
+
+
+def test_a_new_requirement_does_not_cost_the_lock_one_that_the_old_pins_met(projects):
+    # Before a build has asked for torch, this one needs the setuptools that has pkg_resources.
+    head = """
+        try:
+            import torch
+        except ImportError:
+            import pkg_resources
+        else:
+            pass
+    """
+    house, arguments = projects.wheelhouse(), ["-r", "r.txt", "--torch=2.5.0"]
+    house.write({"r.txt": "./growing"})
+    for statement in ("pass", "import psutil"):
+        house.write(c_project("growing", head=head.replace("pass", statement)), "growing")
+        house.run("lock", *arguments)
+    assert '"name": "psutil"' in (house.folder / "pytools.lock").read_text()
+    assert house.build(*arguments).wheel().metadata["Name"] == "growing"

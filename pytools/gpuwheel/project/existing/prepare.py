@@ -82,15 +82,18 @@ def prepare(
     )
     torch = ["torch"] if any("torch" in each.wheel.labels for each in needs) else wheel.labels
     wheels = [label for each in needs for label in each.plan.labels]
-    wheel = replace(wheel, labels=torch + libraries, wheels=wheels)
+    wheel = first = replace(wheel, labels=torch + libraries, wheels=wheels)
     _warn_of_unlocked(project, plan_for(project, wheel), libraries)
     locker = Locker(runs, lock or project.cached_lock, check)
     generate.write_module(project.workspace)
     while True:
         generate.write_build_file(source.workspace, wheel, additions)
         plan = plan_for(project, wheel, depth_above(needs))
+        replaced = locker.replaced
         found = locker.build(plan, group)
-        if any(each.round.wants_torch for each in found) and "torch" not in wheel.labels:
+        if locker.replaced > replaced and wheel != first:
+            wheel = first  # Every later command starts there, so the new pins must serve it too.
+        elif any(each.round.wants_torch for each in found) and "torch" not in wheel.labels:
             wheel = replace(wheel, labels=["torch", *wheel.labels])
         elif conda := sorted({spec for each in found for spec in each.round.wants_conda}):
             wheel = replace(wheel, conda=wheel.conda + conda)

@@ -26,6 +26,8 @@ class Locker:
     check: Callable[[Sequence[str]], None] = lambda _: None
     #: Each entry that has been locked here -> what it was locked for.
     locked: dict[str, list[str]] = field(default_factory=dict)
+    #: How many of them had pins before, which earlier runs may have relied on.
+    replaced: int = 0
 
     def build(self, plan: Plan, group: str) -> list[RoundOutput]:
         while True:
@@ -75,6 +77,8 @@ class Locker:
             self._check(new)
             from gpuwheel.fetch import resolve  # slow to import
 
+            pinned = self.runs.project.catalog.lock
+            self.replaced += sum(entry in pinned for entry in new.keys() - self.locked)
             resolve.lock_build_inputs(self.runs.project.store, self.lock, new)
             self.locked |= new
             self.runs.reload()
