@@ -24,6 +24,10 @@ _CMAKE_PACKAGES = [
     "rocthrust",
 ]
 
+# AMD's clang copes with this flag. Upstream's, since 18, inlines before it simplifies, and then all
+# but hangs in a kernel of Composable Kernel (llvm/llvm-project#86332). Without it, it inlines later.
+_NO_EARLY_INLINING = {"-amdgpu-early-inline-all=true": "-amdgpu-early-inline-all=false"}
+
 def _variables(config, archs):
     homes = {name: _HOME for name in ["HIP_PATH", "ROCM_HOME", "ROCM_PATH"]}
     lists = {name: ";".join(archs) for name in ["AMDGPU_TARGETS", "GPU_TARGETS", "PYTORCH_ROCM_ARCH"]}
@@ -48,6 +52,7 @@ def _compilers(config, host, flags, archs):
         },
         "flags": host.clang_flags + host.flags + flags.always + ["-isystem", _HOME + "/include"],
         "link_flags": host.link_flags + ["-L{}/lib".format(_HOME)],
+        "replacements": {} if config.vendor_layout or has_perl_hipcc(config) else _NO_EARLY_INLINING,
     }
 
     # CMake takes the folder that these report for ROCm's, and looks for its packages there.

@@ -161,3 +161,16 @@ def test_a_new_requirement_does_not_cost_the_lock_one_that_the_old_pins_met(proj
         house.run("lock", *arguments)
     assert '"name": "psutil"' in (house.folder / "pytools.lock").read_text()
     assert house.build(*arguments).wheel().metadata["Name"] == "growing"
+
+
+def test_upstreams_clang_is_not_told_to_inline_everything_early(house):
+    head = """
+        import subprocess
+        command = "hipcc -### -mllvm -amdgpu-early-inline-all=true -x hip -fsyntax-only /dev/null"
+        raise SystemExit(subprocess.getoutput(command + " 2>&1 | grep -o 'inline-all=[a-z]*'"))
+    """
+    house.write(c_project("inlining", head=head), "inlining")
+    house.write({"r.txt": "./inlining"})
+    told = house.build("-r", "r.txt", "--config=rocm7.2", "--arch=gfx942", expect=1).stderr
+    assert "inline-all=false" in told
+    assert "inline-all=true" not in told

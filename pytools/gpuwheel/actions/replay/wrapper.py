@@ -82,6 +82,8 @@ def _with_our_flags(given: list[str], settings: dict[str, Any]) -> list[str]:
         ours += [flag.replace("{id}", identifier) for flag in settings["object_flags"]]
     if not _NO_LINK & set(given):
         ours += settings["link_flags"]
+    for old, new in settings.get("replacements", {}).items():
+        given = [word.replace(old, new) for word in given]
     if settings["debug_flags"]:
         given = [word for word in given if word not in ("-O1", "-O2", "-O3", "-Ofast", "-Os", "-s")]
     return ours + given + list(settings["debug_flags"])
