@@ -23,8 +23,9 @@ def sample_of(found: RoundOutput) -> RoundOutput:
         sources = {u.files[u.source] for u in units if u.source in u.files}
         binds = {sha for sha in sources if (f := files[sha]) and _BINDING.search(f.read())}
     hosts = [unit for unit in units if not is_device_code(unit)]
-    bindings = [unit for unit in hosts if unit.files.get(unit.source) in binds]
-    chosen = _spread(bindings or hosts, _MOST_BINDINGS)
+    bindings = [unit for unit in units if unit.files.get(unit.source) in binds]
+    on_host = [unit for unit in bindings if not is_device_code(unit)]
+    chosen = _spread(on_host or bindings or hosts, _MOST_BINDINGS)
     chosen += _spread(list(filter(is_device_code, units)), _DEVICE_FILES)
     keys = {key for unit in chosen for key in (unit.key, unit.attempt)}
     kept = [unit.fields() for unit in found.round.units if unit.key in keys]
