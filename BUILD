@@ -16,6 +16,7 @@ package(default_visibility = ["//visibility:public"])
     for name in [
         "arch",
         "config",
+        "platform",
         "python",
     ]
 ]

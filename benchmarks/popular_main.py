@@ -63,7 +63,7 @@ def main(
         raise click.UsageError(f"the list has no {listed(sorted(unknown))}")
     rows = []
     for each in house.listed:
-        for config in ListedPackage.named(house, each).configs:
+        for (config,) in (own.config for own in ListedPackage.named(house, each).rows()):
             rows.append(row := Row.read(each.name, config))
             is_asked = each.name in (names or [each.name]) and config in (configs or [config])
             if is_asked and (again or row.state not in (BUILT, SAMPLED)):

@@ -19,11 +19,13 @@ CellInfo = provider(
         "inspection": "list of File: what a source_wheel's build requires",
         "libraries": "list of LibraryInfo",
         "one_python": "bool: no other Python has the same wheel",
+        "platform": "str",
         "provenance": "struct; see provenance.bzl",
         "pure": "bool: it has no extension, so it is the same in every cell",
         "python": "from the catalog",
         "rounds": "dict from an output group to the files of a source_wheel's round, or of its deps'",
         "sharing_checks": "list of File: they must be built before the wheel is finished",
+        "symbols": "list of File: under --debug-symbols, the folder with those of its binaries",
         "tags": "the Python tag and the ABI tag",
         "torch": "str; empty for none",
         "torch_toolchain": "that of its torch, if it uses one",
@@ -34,6 +36,7 @@ CellInfo = provider(
 
 CELL_ATTRS = {
     "_config": attr.label(default = "//toolchains:cell_config"),
+    "_platform": attr.label(default = "//toolchains:cell_platform"),
     "_python": attr.label(default = "//toolchains:cell_python"),
     "_torch": attr.label(default = "//toolchains:cell_torch"),
 }
@@ -50,7 +53,7 @@ def _tags(python, extensions, prebuilt):
         return [oldest for name, oldest in PYTHONS.items() if name in extensions.values()][-1].tag, "abi3"
     return python.tag, python.abi_tag
 
-def cell_info(ctx, code, upstream = "", more_inputs = []):
+def cell_info(ctx, code, upstream = "", more_inputs = [], symbols = []):
     """Describes a wheel in the current cell.
 
     Args:
@@ -58,6 +61,7 @@ def cell_info(ctx, code, upstream = "", more_inputs = []):
       code: the wheel's NativeCodeInfo.
       upstream: the wheel that it repacks.
       more_inputs: what else it is made from.
+      symbols: see CellInfo.
 
     Returns:
       Its CellInfo.
@@ -81,11 +85,13 @@ def cell_info(ctx, code, upstream = "", more_inputs = []):
         inspection = [],
         libraries = code.libraries.to_list(),
         one_python = tags[1] == python.abi_tag,
+        platform = ctx.attr._platform[BuildSettingInfo].value,
         provenance = provenance(depset(more_inputs, transitive = [code.inputs])),
         pure = not extensions and (not prebuilt or prebuilt["pure"]),
         python = python,
         rounds = {},
         sharing_checks = code.sharing_checks.to_list(),
+        symbols = symbols,
         tags = tags,
         torch = torch,
         torch_toolchain = (code.torch_toolchains.to_list() or [None])[0],

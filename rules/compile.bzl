@@ -18,6 +18,7 @@ visibility("private")
 _HEADERS = ["h", "hh", "hpp", "hxx", "h++", "cuh", "inc", "inl", "ipp", "tcc", "tpp"]
 _LANGUAGES = ["cuda", "hip", "sycl"]
 _STRING_ABI = "_GLIBCXX_USE_CXX11_ABI"
+HOST_SUFFIXES = ["." + extension for extension in HOST_ACTIONS.keys() + _HEADERS]
 
 # An SDK must come through a toolchain: a query would fetch one that an attribute leads to.
 COMPILE_TOOLCHAINS = use_cc_toolchain() + [PACKAGING, HOST] + optional(ACCELERATOR)
@@ -32,7 +33,7 @@ COMPILE_ATTRS = {
     "linkopts": attr.string_list(doc = "Flags for the extension's link."),
     "memory": attr.label_keyed_string_dict(allow_files = True, doc = "What compiling a source takes, such as 6GB."),
     "srcs": attr.label_list(
-        allow_files = ["." + extension for extension in HOST_ACTIONS.keys() + _HEADERS],
+        allow_files = HOST_SUFFIXES,
         doc = "C and C++ sources, for gcc under every config.",
     ),
     "_cell_archs": attr.label(default = "//toolchains:cell_archs"),
@@ -46,7 +47,7 @@ COMPILE_ATTRS = {
     for language in _LANGUAGES
 }
 
-def compile_sources(ctx, python, local_defines = [], shared = False, torch_free = False):
+def compile_sources(ctx, python, local_defines = [], shared = False, torch_free = False, translated = struct(quote_includes = [], srcs = [])):
     """Registers the compiles of a rule.
 
     Args:
@@ -55,6 +56,7 @@ def compile_sources(ctx, python, local_defines = [], shared = False, torch_free 
       local_defines: macros for its own sources alone.
       shared: whether its objects are attempts to serve every Python; see per_python.bzl.
       torch_free: whether they must not refer to torch.
+      translated: further host `srcs`, with the `quote_includes` of what they were made from.
 
     Returns:
       A struct of
@@ -76,7 +78,7 @@ def compile_sources(ctx, python, local_defines = [], shared = False, torch_free 
 
     exported = _exported_context(ctx, cc, all_srcs, deps)
     _check_flags(ctx, exported)
-    context = _own_context(exported, python.pybind11 if "python" in axes else python.cc_info, local_defines)
+    context = _own_context(exported, python.pybind11 if "python" in axes else python.cc_info, local_defines, translated.quote_includes)
     sdks = [ctx.toolchains[HOST].host.sdk] + (accelerator.sdks if accelerator else [])
     torch = (code.torch_toolchains.to_list() or [None])[0]
     runner = compile_runner(
@@ -92,7 +94,7 @@ def compile_sources(ctx, python, local_defines = [], shared = False, torch_free 
         torch_free = torch_free,
     )
     request = struct(actions = ctx.actions, context = context, label = ctx.label, runner = runner, torch = torch and torch.sdk, translated = {})
-    host_srcs = depset([file for file in ctx.files.srcs if file.extension in HOST_ACTIONS]).to_list()
+    host_srcs = depset([file for file in ctx.files.srcs + translated.srcs if file.extension in HOST_ACTIONS]).to_list()
     host_files = [src for src in host_srcs if not src.is_directory]
     language, device_srcs = _device_sources(ctx, accelerator)
     editor = editor_files(ctx, ctx.toolchains[HOST].host, request, host_files, accelerator, language, device_srcs)
@@ -148,14 +150,14 @@ def _exported_context(ctx, cc, srcs, deps):
     )
     return context
 
-def _own_context(exported, python_info, local_defines):
+def _own_context(exported, python_info, local_defines, quote_includes):
     python = python_info.compilation_context
     return cc_common.create_compilation_context(
         defines = exported.defines,
         headers = depset(transitive = [exported.headers, python.headers]),
         includes = exported.includes,
         local_defines = depset(local_defines),
-        quote_includes = exported.quote_includes,
+        quote_includes = depset(quote_includes, transitive = [exported.quote_includes], order = "preorder"),
         # Python's come last, since some have names like object.h.
         system_includes = depset(transitive = [exported.system_includes, exported.external_includes, python.system_includes]),
     )
@@ -202,7 +204,7 @@ def _device_sources(ctx, accelerator):
 def _check_flags(ctx, context):
     copts = ctx.attr.copts + [flag for language in _LANGUAGES for flag in getattr(ctx.attr, language + "_copts")]
     for flag in copts:
-        if "arch=native" in flag or "-mtune=native" in flag:
+        if "arch=native" in flag or "-mtune=native" in flag or "-mcpu=native" in flag:
             fail(("{} has {}, but a wheel must not depend on the host that builds it. " +
                   "Name the processor, as in -march=x86-64-v3.").format(ctx.label, flag))
     macros = [macro.removeprefix("-D") for macro in context.defines.to_list() + copts]

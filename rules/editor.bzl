@@ -5,6 +5,7 @@ clangd knows neither nvcc's flags nor icpx's, so these keep only what changes a 
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:device.bzl", "defines", "editor_path")
+load(":cells.bzl", "recorded_name")
 
 visibility("private")
 
@@ -78,7 +79,7 @@ def recorded_editor_files(ctx, cell, accelerator):
     includes = accelerator.cc_info.compilation_context.system_includes.to_list() if accelerator else []
     output = ctx.actions.declare_file(ctx.label.name + ".commands")
     ctx.actions.write(output, json.encode({
-        "cell": "/".join([cell.config.name, cell.python.name, cell.torch]),
+        "cell": recorded_name(cell.config.name, cell.python.name, cell.torch, cell.platform),
         "config": cell.config.name,
         "device": [accelerator.editor.language] + accelerator.editor.flags if accelerator else [],
         "flags": _host_flags(cell.host) + ["-isystem" + editor_path(folder) for folder in includes],

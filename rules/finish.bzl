@@ -1,7 +1,9 @@
 """Finishes one cell's wheel: metadata, audit, final name and canonical zip."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load("//toolchains:catalog.bzl", "TORCHES", "series")
 load("//toolchains:memory.bzl", "resource_set")
+load("//toolchains:platforms.bzl", "platform_suffix")
 load("//toolchains:types.bzl", "PACKAGING")
 load(":action_tool.bzl", "run_request")
 load(":cell_info.bzl", "CellInfo")
@@ -20,6 +22,22 @@ FinishedInfo = provider(
     },
 )
 
+def _oldest_torch(stable_torch):
+    """Returns the SDK of the first release of that series, whose headers say what it has."""
+    builds = [build for build in TORCHES if stable_torch and series(build) == series(stable_torch)]
+    return Label("//toolchains/torch:{}.release".format(builds[0])) if builds else None
+
+def _stable_torch(ctx, cell):
+    """Returns the fields of gpuwheel.actions.wheel.stable_torch.StableTorch, or None."""
+    oldest = ctx.attr.stable_torch
+    if oldest and not cell.uses_torch:
+        fail("{} has `stable_torch`, and does not depend on @gpuwheel//:torch. Remove that.".format(ctx.label))
+    if not (oldest and cell.torch):
+        return None
+    if series(cell.torch) < series(oldest):
+        fail("{} needs torch {} or newer, and is built with {}.".format(ctx.label, oldest, cell.torch))
+    return {"headers": ctx.file._oldest_torch.path + "/include", "oldest": oldest}
+
 def _finish_impl(ctx):
     cell = ctx.attr.payload[CellInfo]
     config = cell.config
@@ -27,6 +45,8 @@ def _finish_impl(ctx):
     report = ctx.actions.declare_file(ctx.label.name + ".json")
     version_file = ctx.file.version_file
     requires = config.requires + [text for library in cell.libraries for text in library.requires]
+
+    stable_torch = _stable_torch(ctx, cell)
 
     # The fields of gpuwheel.actions.wheel.request.FinishRequest.
     request = {
@@ -40,17 +60,20 @@ def _finish_impl(ctx):
         "known_archs": [] if cell.pure else config.archs,
         "manylinux": ctx.attr._manylinux[BuildSettingInfo].value,
         "metadata_files": {path_in_project(file, ctx.file.pyproject): file.path for file in ctx.files.metadata_files},
+        "platform": cell.platform,
         "provenance": cell.provenance.request,
         "provided_libraries": ctx.attr.provided_libraries + [glob for library in cell.libraries for glob in library.sonames],
         "pyproject": ctx.file.pyproject.path if ctx.file.pyproject else None,
         "python": cell.python.name if cell.one_python else None,
         "report": report.path,
-        # torch brings its own runtime, upstream's binaries have their own requirements, and a
-        # source_wheel has added those that it needs.
-        "requires": depset(requires).to_list() if cell.extensions and not (cell.torch or cell.from_source) else [],
-        "runtime_conflict": config.torch_builds[cell.torch]["runtime_conflict"] if cell.torch else None,
+        # One torch brings its own runtime, and a newer one may bring another. Upstream's binaries
+        # have their own requirements, and a source_wheel has added those that it needs.
+        "requires": depset(requires).to_list() if cell.extensions and not cell.from_source and (stable_torch or not cell.torch) else [],
+        "runtime_conflict": config.torch_builds[cell.platform][cell.torch]["runtime_conflict"] if cell.torch else None,
         "runtime_libraries": config.runtime_libraries,
         "sdk": "{} {}".format(config.vendor, config.version) if cell.archs or cell.from_source else None,
+        "stable_torch": stable_torch,
+        "symbols": [each.path for each in cell.symbols],
         "sysroot": cell.host.sysroot if cell.from_source else None,
         "torch": cell.torch or None,
         "vendor": config.vendor,
@@ -65,10 +88,10 @@ def _finish_impl(ctx):
         request,
         execution_requirements = source_cache_requirements(ctx) if cell.from_source else {},
         inputs = [ctx.file.assembled] + ctx.files.pyproject + ctx.files.metadata_files + ctx.files.version_file + cell.provenance.files + cell.sharing_checks +
-                 ([cell.host.sdk] if cell.from_source else []),
+                 ([cell.host.sdk] if cell.from_source else []) + ctx.files._oldest_torch,
         mnemonic = "WheelFinish",
         outputs = [folder, report],
-        progress_message = "Auditing the {} wheel for Python {}".format(config.name, cell.python.name),
+        progress_message = "Auditing the {} wheel for Python {}{}".format(config.name, cell.python.name, platform_suffix(cell.platform)),
         resource_set = resource_set(2048 if cell.upstream or cell.from_source else 256),
     )
     return [FinishedInfo(cell = cell, folder = folder, report = report)]
@@ -81,9 +104,11 @@ finish = rule(
         "payload": attr.label(providers = [CellInfo], mandatory = True),
         "provided_libraries": attr.string_list(),
         "pyproject": attr.label(allow_single_file = True, doc = "Without it, the assembled wheel has the metadata."),
+        "stable_torch": attr.string(),
         "version": attr.string(),
         "version_file": attr.label(allow_single_file = True),
         "_manylinux": attr.label(default = "//:manylinux"),
+        "_oldest_torch": attr.label(allow_single_file = True, default = _oldest_torch),
     },
     toolchains = [PACKAGING],
 )

@@ -17,6 +17,7 @@ def gpu_wheel(
         strip_prefixes = ["src"],
         version = None,
         version_file = None,
+        stable_torch = None,
         **kwargs):
     """Builds a wheel for each requested config, Python and torch, into the folder `name`.
 
@@ -30,6 +31,7 @@ def gpu_wheel(
       strip_prefixes: folders to leave out of paths in the wheel.
       version: the version, if [project] lists it as dynamic.
       version_file: or a file that holds it, alone or as `__version__ = "..."`.
+      stable_torch: the oldest torch whose stable ABI it keeps to. One build then serves all newer ones.
       **kwargs: common attributes, such as `tags` and `visibility`.
     """
     if metadata_files == None:
@@ -60,6 +62,7 @@ def gpu_wheel(
         metadata_files = metadata_files,
         payload = name + ".payload",
         pyproject = pyproject,
+        stable_torch = stable_torch,
         version = version,
         version_file = version_file,
     )

@@ -1,6 +1,6 @@
 """Looks a request up in the catalog, whose answers come from pytools/gpuwheel/catalog/cells.py."""
 
-load("//toolchains:catalog.bzl", "CONFIGS", "TORCH_RELEASES")
+load("//toolchains:catalog.bzl", "CONFIGS", "TORCH_RELEASES", "series")
 
 visibility("private")
 
@@ -37,19 +37,44 @@ def archs_for(config, texts, need_all = True):
             fail("'{}' and '{}' cannot be in one wheel, since both match the same GPU. Keep one of them.".format(arch, other))
     return archs
 
-def cell_choices(config, python, releases, uses_torch = True, manylinux = None):
-    """Lists the cells of one config and Python: one for each release of torch, or for the default.
+def platform_conflict(config, python, platform):
+    """Returns why a config and a Python cannot be built for a platform, or None."""
+    return CONFIGS[config].platform_conflicts[platform][python]
 
-    Each is a struct of the build of `torch`, which is empty for none, and the `conflict` that keeps
-    the cell from existing, or None. `manylinux` is the setting, unless the wheel is pure.
+def _for_stable_abi(choices, oldest):
+    """Keeps the first build that has the stable ABI of that release, since it serves all others."""
+    problem = "its `stable_torch` needs torch {} or newer".format(oldest)
+    choices = [each | {"conflict": problem} if not each["conflict"] and series(each["build"]) < series(oldest) else each for each in choices]
+    fitting = sorted([each for each in choices if not each["conflict"]], key = lambda each: series(each["build"]))
+    return [each for each in choices if each["conflict"]] + fitting[:1]
+
+def cell_choices(config, python, platform, releases, stable_torch = "", uses_torch = True, manylinux = None):
+    """Lists the cells of one config, Python and platform: one for each release of torch, or for the default.
+
+    Args:
+      config: its name.
+      python: its name.
+      platform: its name. It must have no `platform_conflict`.
+      releases: those that are requested.
+      stable_torch: the wheel's attribute.
+      uses_torch: whether the wheel does.
+      manylinux: the setting, unless the wheel is pure.
+
+    Returns:
+      Structs of the build of `torch`, which is empty for none, and the `conflict` that keeps the
+      cell from existing, or None.
     """
-    table = CONFIGS[config].torch_choices[python]
+    table = CONFIGS[config].torch_choices[platform][python]
     choices = [table[release] for release in known("torch", releases, TORCH_RELEASES) or [""]]
+    if stable_torch:
+        choices = _for_stable_abi(choices, stable_torch)
     return [
         struct(torch = each["build"] or "", conflict = each["conflict"] or CONFIGS[config].manylinux_conflicts.get(manylinux))
         for each in (choices if uses_torch else [{"build": None, "conflict": None}])
     ]
 
-def fitting_torches(config, python, releases):
+def fitting_torches(config, python, platform, releases, stable_torch = ""):
     """Returns the builds of torch that a cell can have, of those that `cell_choices` lists."""
-    return [choice.torch for choice in cell_choices(config, python, releases) if not choice.conflict]
+    if platform_conflict(config, python, platform):
+        return []
+    return [choice.torch for choice in cell_choices(config, python, platform, releases, stable_torch) if not choice.conflict]

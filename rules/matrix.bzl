@@ -1,11 +1,12 @@
 """Builds a wheel for every cell that the flags ask for."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
-load("//toolchains:catalog.bzl", "UPSTREAMS")
+load("//toolchains:catalog.bzl", "TORCH_RELEASES", "UPSTREAMS", "series")
+load("//toolchains:platforms.bzl", "HOST_PLATFORM", "platform_suffix")
 load("//toolchains:types.bzl", "PACKAGING")
 load(":action_tool.bzl", "run_action_tool")
 load(":cell_info.bzl", "merged_groups")
-load(":cells.bzl", "split_into_cells")
+load(":cells.bzl", "split_into_cells", "wheel_platform_conflict")
 load(":finish.bzl", "FinishedInfo", "finish")
 load(":lookup.bzl", "archs_for", "cell_choices")
 
@@ -21,7 +22,19 @@ def inside_cells(common_attributes):
     return {"tags": ["manual"], "testonly": common_attributes.get("testonly"), "visibility": ["//visibility:private"]}
 
 def _describe(cell):
-    return "{}, Python {}{}".format(cell.config.name, cell.python.name, ", torch " + cell.torch if cell.torch else "")
+    return "{}, Python {}{}{}".format(cell.config.name, cell.python.name, ", torch " + cell.torch if cell.torch else "", platform_suffix(cell.platform))
+
+def _platform_conflicts(ctx):
+    """Says which requested cells were not even analysed, for their platform."""
+    configs, pythons, platforms = [flag[BuildSettingInfo].value for flag in [ctx.attr._configs, ctx.attr._python, ctx.attr._platform]]
+    configs = [config for config in configs if config in ctx.attr.configs or not ctx.attr.configs] or ctx.attr.configs[:1] or ["cpu"]
+    return [
+        "{}, Python {}{}: {}".format(config, python, platform_suffix(platform), wheel_platform_conflict(ctx.attr, config, python, platform))
+        for config in configs
+        for python in pythons
+        for platform in platforms
+        if platform != HOST_PLATFORM and wheel_platform_conflict(ctx.attr, config, python, platform)
+    ]
 
 def _wanted(ctx):
     """Picks the analysed cells that can exist: those with torch or without, as the wheel needs."""
@@ -29,14 +42,14 @@ def _wanted(ctx):
     wanted = []
     upstream = ctx.attr.upstream
     lacking = [python for python in ctx.attr._python[BuildSettingInfo].value if upstream and python not in UPSTREAMS[upstream]]
-    skipped = ["{} has no wheel for Python {}".format(upstream, python) for python in lacking]
+    skipped = ["{} has no wheel for Python {}".format(upstream, python) for python in lacking] + _platform_conflicts(ctx)
     for key in [key for key in analysed if key.endswith("/")]:
-        config, python, _ = key.split("/")
+        config, python, platform, _ = key.split("/")
         cell = analysed[key].cell
         manylinux = None if cell.pure else ctx.attr._manylinux[BuildSettingInfo].value
-        for choice in cell_choices(config, python, ctx.attr._torch[BuildSettingInfo].value, cell.uses_torch, manylinux):
+        for choice in cell_choices(config, python, platform, ctx.attr._torch[BuildSettingInfo].value, ctx.attr.stable_torch, cell.uses_torch, manylinux):
             if choice.conflict:
-                skipped.append("{}, Python {}: {}".format(config, python, choice.conflict))
+                skipped.append("{}, Python {}{}: {}".format(config, python, platform_suffix(platform), choice.conflict))
             else:
                 wanted.append(analysed[key + choice.torch])
     if not wanted:
@@ -47,14 +60,14 @@ def _wanted(ctx):
         print(line)  # buildifier: disable=print
     return wanted
 
-def _distinct(wheels, template):
+def _distinct(wheels, template, is_stable):
     """Keeps one of each identical wheel, and refuses those that are sure to share a name. Collecting finds any others."""
     by_name = {}
     for wheel in wheels:
         cell = wheel.cell
         config = "{config}" in template and not cell.pure and cell.config.name
-        torch = "{torch}" in template and ".".join(cell.torch.split(".")[:2])
-        first = by_name.setdefault((config, torch, cell.tags), wheel)
+        torch = "{torch}" in template and not is_stable and ".".join(cell.torch.split(".")[:2])
+        first = by_name.setdefault((config, torch, cell.tags, not cell.pure and cell.platform), wheel)
         identical = cell.pure or (not cell.one_python and (cell.config, cell.torch) == (first.cell.config, first.cell.torch))
         if first != wheel and not identical:
             fail(("the wheels for ({}) and ({}) would have the same file name. Build one of them, " +
@@ -82,7 +95,7 @@ def _wheel_matrix_impl(ctx):
         analysed = [target[FinishedInfo] for target in ctx.split_attr.cell.values()]
         fitting = [wheel for wheel in analysed if wheel.cell.uses_torch == bool(wheel.cell.torch)]
         return [SameCellInfo(wheel = (fitting or analysed)[0])]
-    wheels = _distinct(_wanted(ctx), ctx.attr._local_version[BuildSettingInfo].value)
+    wheels = _distinct(_wanted(ctx), ctx.attr._local_version[BuildSettingInfo].value, bool(ctx.attr.stable_torch))
     for wheel in wheels:
         _check_device_code(ctx, wheel.cell)
     files = [file for wheel in wheels for file in [wheel.folder, wheel.report]]
@@ -100,7 +113,7 @@ def _wheel_matrix_impl(ctx):
         DefaultInfo(files = depset([collected])),
         # `pytools` takes the cells one by one, so that it can deliver some when others fail.
         OutputGroupInfo(
-            gpuwheel_cells = depset(files),
+            gpuwheel_cells = depset(files + [folder for wheel in wheels for folder in wheel.cell.symbols]),
             gpuwheel_commands = depset(transitive = [wheel.cell.editor for wheel in wheels]),
             gpuwheel_inspections = depset([file for wheel in wheels for file in wheel.cell.inspection]),
             **merged_groups([wheel.cell.rounds for wheel in wheels])
@@ -112,23 +125,45 @@ wheel_matrix = rule(
     attrs = {
         "cell": attr.label(cfg = split_into_cells, providers = [FinishedInfo], mandatory = True),
         "configs": attr.string_list(),
-        # `pytools` reads these four before it builds.
+        # `pytools` reads these five before it builds.
         "pyproject": attr.label(allow_single_file = True),
+        "stable_torch": attr.string(),
         "upstream": attr.string(),
         "version": attr.string(),
         "version_file": attr.label(allow_single_file = True),
         "_arch": attr.label(default = "//:arch"),
         "_config": attr.label(default = "//toolchains:cell_config"),
+        "_configs": attr.label(default = "//:config"),
         "_local_version": attr.label(default = "//:local_version"),
         "_manylinux": attr.label(default = "//:manylinux"),
+        "_platform": attr.label(default = "//:platform"),
         "_python": attr.label(default = "//:python"),
         "_torch": attr.label(default = "//:torch"),
     },
     toolchains = [PACKAGING],
 )
 
-def finished_wheels(name, assembled, configs, common_attributes, upstream = None, **finishing):
-    """Declares the last steps of every kind of wheel: the finishing step, and the matrix over it."""
-    finish(name = name + ".cell", assembled = assembled, **({"payload": assembled} | finishing | inside_cells(common_attributes)))
+def _check_stable_torch(name, oldest):
+    parts = oldest.split(".") if type(oldest) == "string" else []
+    if len(parts) != 2 or not all([part.isdigit() for part in parts]) or series(oldest) < [2, 9]:
+        fail('`stable_torch` of \'{}\' must be a minor release from 2.9 on, in quotes, like "2.10"'.format(name))
+    if series(oldest) not in [series(release) for release in TORCH_RELEASES]:
+        fail("'{0}' is checked against torch {1}, which is not locked. Run `pytools lock --torch={1}`.".format(name, oldest))
+
+def finished_wheels(name, assembled, configs, common_attributes, upstream = None, stable_torch = None, **finishing):
+    """Declares the last steps of every kind of wheel: the finishing step, and the matrix over it.
+
+    Args:
+      name: the wheel's.
+      assembled: the target that gives the wheel to finish.
+      configs: the wheel's attribute.
+      common_attributes: its `tags` and the like.
+      upstream: its attribute.
+      stable_torch: its attribute.
+      **finishing: attributes of the finishing step.
+    """
+    if stable_torch:
+        _check_stable_torch(name, stable_torch)
+    finish(name = name + ".cell", assembled = assembled, stable_torch = stable_torch, **({"payload": assembled} | finishing | inside_cells(common_attributes)))
     project = {key: finishing[key] for key in ["pyproject", "version", "version_file"] if "pyproject" in finishing}
-    wheel_matrix(name = name, cell = name + ".cell", configs = configs, upstream = upstream, **(project | common_attributes))
+    wheel_matrix(name = name, cell = name + ".cell", configs = configs, stable_torch = stable_torch, upstream = upstream, **(project | common_attributes))

@@ -2,9 +2,11 @@
 
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//toolchains:compile_action.bzl", "project_path")
+load("//toolchains:types.bzl", "PACKAGING")
 load(":cell_info.bzl", "CELL_ATTRS", "cell_info")
 load(":native_code.bzl", "native_code", "native_code_aspect")
 load(":python_files.bzl", "python_files_aspect", "shipped_files")
+load(":symbols.bzl", "SYMBOLS_ATTRS", "without_symbols")
 
 visibility("private")
 
@@ -28,14 +30,16 @@ def _placed_files(ctx, code):
 
 def _payload_impl(ctx):
     code = native_code(ctx.attr.deps)
-    cell = cell_info(ctx, code)
+    placed = _placed_files(ctx, code)
+    stripped = without_symbols(ctx, [file for _, file in placed])
+    cell = cell_info(ctx, code, symbols = stripped.symbols)
     sources, links = {}, []
-    for path, file in _placed_files(ctx, code):
+    for path, file in placed:
         if path in sources:
             fail("{} and {} would both be '{}' in the wheel. Rename or drop one.".format(sources[path].owner, file.owner, path))
         sources[path] = file
         links.append(ctx.actions.declare_file(ctx.label.name + "/" + path))
-        ctx.actions.symlink(output = links[-1], target_file = file)
+        ctx.actions.symlink(output = links[-1], target_file = stripped.files[file])
     python_tag, abi_tag = cell.tags
     return [
         cell,
@@ -48,9 +52,10 @@ def _payload_impl(ctx):
 
 payload = rule(
     implementation = _payload_impl,
-    attrs = CELL_ATTRS | {
+    attrs = CELL_ATTRS | SYMBOLS_ATTRS | {
         "deps": attr.label_list(allow_files = True, aspects = [native_code_aspect, python_files_aspect]),
         "pyproject": attr.label(allow_single_file = True, mandatory = True),
         "strip_prefixes": attr.string_list(),
     },
+    toolchains = [PACKAGING],
 )

@@ -2,10 +2,12 @@
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
-load("//toolchains:catalog.bzl", "CONFIGS")
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load("//toolchains:catalog.bzl", "CONFIGS", "PYTHONS")
 load("//toolchains:types.bzl", "PYTHON")
+load("//toolchains/cython:cython.bzl", "CYTHON_ATTRS", "CYTHON_SUFFIXES", "cythonize")
 load(":cells.bzl", "extension_cell")
-load(":compile.bzl", "COMPILE_ATTRS", "COMPILE_TOOLCHAINS", "compile_sources")
+load(":compile.bzl", "COMPILE_ATTRS", "COMPILE_TOOLCHAINS", "HOST_SUFFIXES", "compile_sources")
 load(":native_code.bzl", "OwnCodeInfo", "native_code")
 load(":per_python.bzl", "link_for_python")
 
@@ -56,9 +58,11 @@ def _py_extension_impl(ctx):
     uses_torch = "torch" in code.axes.to_list()
 
     # Under any other Python, which could not load an abi3 build, this is an ordinary extension.
-    abi3 = ctx.attr.abi3 if ctx.attr.abi3 == ctx.attr._python[BuildSettingInfo].value else ""
+    abi3 = ctx.attr.abi3 if ctx.attr.abi3 in PYTHONS[ctx.attr._python[BuildSettingInfo].value].abi3 else ""
     limited_api = _limited_api(abi3) if abi3 else ""
-    compiled = compile_sources(ctx, python, _local_defines(parts[-1], limited_api, uses_torch))
+    headers = depset(ctx.files.hdrs, transitive = [dep[CcInfo].compilation_context.headers for dep in ctx.attr.deps])
+    cython = cythonize(ctx, headers)
+    compiled = compile_sources(ctx, python, _local_defines(parts[-1], limited_api, uses_torch), translated = cython)
     linker_inputs = [
         link_for_python(ctx, compiled.cc, input, code.attempts, python, limited_api)
         for input in _each_library_once(compiled.linking_contexts)
@@ -85,20 +89,21 @@ def _py_extension_impl(ctx):
             attempts = {},
             editor = compiled.editor,
             extensions = [struct(abi3 = abi3, file = file, path = path)],
-            inputs = compiled.inputs,
+            inputs = depset(cython.inputs, transitive = [compiled.inputs]),
         ),
     ]
 
 py_extension = rule(
     implementation = _py_extension_impl,
     doc = "A shared library, compiled for each Python.",
-    attrs = COMPILE_ATTRS | {
+    attrs = COMPILE_ATTRS | CYTHON_ATTRS | {
         "abi3": attr.string(doc = "The oldest Python whose limited API it keeps to. One build then serves all newer ones."),
         "abi_suffix": attr.bool(
             default = True,
             doc = "False names the file plain `.so`, as for `torch.ops.load_library`.",
         ),
         "module": attr.string(mandatory = True, doc = "Its dotted name, and so its place in the wheel."),
+        "srcs": attr.label_list(allow_files = HOST_SUFFIXES + CYTHON_SUFFIXES, doc = "C, C++ and Cython sources."),
         "_python": attr.label(default = "//toolchains:cell_python"),
     },
     cfg = extension_cell,

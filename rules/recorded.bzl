@@ -7,7 +7,7 @@ load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:memory.bzl", "resource_set", "with_lean_headers")
 load("//toolchains:types.bzl", "PACKAGING", "SHARED_PYTHON", "TORCH", "optional")
 load(":action_tool.bzl", "run_request")
-load(":cells.bzl", "recorded_cell")
+load(":cells.bzl", "recorded_cell", "recorded_name")
 load(":sandbox.bzl", "SANDBOX_ATTRS", "SANDBOX_TOOLCHAINS", "describe_sandbox", "source_cache_requirements")
 
 visibility("public")
@@ -126,10 +126,10 @@ def _recordings_impl(ctx):
 recordings = rule(implementation = _recordings_impl, attrs = {"deps": attr.label_list(providers = [RecordedInfo])})
 
 def _cell_name_impl(ctx):
-    return [config_common.FeatureFlagInfo(value = "/".join([axis[BuildSettingInfo].value for axis in ctx.attr._axes]))]
+    return [config_common.FeatureFlagInfo(value = recorded_name(*[axis[BuildSettingInfo].value for axis in ctx.attr._axes]))]
 
 cell_name = rule(
     implementation = _cell_name_impl,
-    doc = "A flag for config_setting, with values like cu124/3.11/2.5.0.",
-    attrs = {"_axes": attr.label_list(default = ["//toolchains:cell_" + axis for axis in ["config", "python", "torch"]])},
+    doc = "A flag for config_setting, with values like cu124/3.11/2.5.0 or cpu/3.11//aarch64.",
+    attrs = {"_axes": attr.label_list(default = ["//toolchains:cell_" + axis for axis in ["config", "python", "torch", "platform"]])},
 )

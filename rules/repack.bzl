@@ -7,6 +7,7 @@ load("//toolchains/locked:toolchain.bzl", "LockedInfo")
 load(":action_tool.bzl", "run_request")
 load(":cell_info.bzl", "CELL_ATTRS", "cell_info")
 load(":native_code.bzl", "native_code", "native_code_aspect")
+load(":symbols.bzl", "SYMBOLS_ATTRS", "without_symbols")
 
 visibility("private")
 
@@ -34,14 +35,15 @@ def _repack_impl(ctx):
     tools = ctx.toolchains[REPACK_TOOLS].folder
     upstream = ctx.attr.wheel[LockedInfo].folder or fail("{} has no wheel for the Python of this build.".format(ctx.attr.upstream))
     added = _added_files(ctx, code)
-    cell = cell_info(ctx, code, ctx.attr.upstream, ctx.files.add + ctx.files.bundle + ctx.files.patches + [upstream])
+    stripped = without_symbols(ctx, [file for _, file in added] + ctx.files.bundle)
+    cell = cell_info(ctx, code, ctx.attr.upstream, ctx.files.add + ctx.files.bundle + ctx.files.patches + [upstream], stripped.symbols)
     output = ctx.actions.declare_file("{}/payload-0-{}-{}-linux_x86_64.whl".format(ctx.label.name, *cell.tags))
 
     # The fields of gpuwheel.actions.wheel.repack.Changes.
     request = {
-        "add": [[path, file.path] for path, file in added],
+        "add": [[path, stripped.files[file].path] for path, file in added],
         "add_requirements": ctx.attr.add_requirements,
-        "bundle": [file.path for file in ctx.files.bundle],
+        "bundle": [stripped.files[file].path for file in ctx.files.bundle],
         "distribution": ctx.attr.distribution or None,
         "drop": ctx.attr.drop,
         "drop_requirements": ctx.attr.drop_requirements,
@@ -51,7 +53,7 @@ def _repack_impl(ctx):
         "tools": tools.path,
         "upstream": upstream.path,
     }
-    given = [file for _, file in added] + ctx.files.bundle + ctx.files.license_files + ctx.files.patches
+    given = stripped.files.values() + ctx.files.license_files + ctx.files.patches
     run_request(
         ctx,
         "wheel.repack:repack",
@@ -69,7 +71,7 @@ def _repack_impl(ctx):
 
 repack = rule(
     implementation = _repack_impl,
-    attrs = CELL_ATTRS | {
+    attrs = CELL_ATTRS | SYMBOLS_ATTRS | {
         "add": attr.label_keyed_string_dict(allow_files = True),
         "add_requirements": attr.string_list(),
         "bundle": attr.label_list(allow_files = True),

@@ -13,7 +13,8 @@ sees it as `{root}/toolkit`. The `sandbox` of an AcceleratorInfo has:
 
 load("@bazel_skylib//lib:structs.bzl", "structs")
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
-load("//toolchains:catalog.bzl", "CONFIGS", "TORCHES")
+load("//toolchains:catalog.bzl", "CONFIGS", "TORCHES_BY_PLATFORM")
+load("//toolchains:device.bzl", "CLANG_HOST_SYMBOLS")
 load("//toolchains:types.bzl", "ACCELERATOR", "HOST", "PACKAGING", "SYSTEM", "accelerator_of", "optional")
 load(":lookup.bzl", "archs_for")
 
@@ -28,7 +29,7 @@ SANDBOX_ATTRS = {
 SANDBOX_TOOLCHAINS = [HOST, PACKAGING, SYSTEM] + optional(ACCELERATOR)
 
 _GCC = "{root}/inputs/gcc"
-_NO_FLAGS = {name + "flags": [] for name in ["", "arch_", "debug_", "link_", "object_", "source_"]}
+_NO_FLAGS = {name + "flags": [] for name in ["", "arch_", "debug_", "link_", "object_", "source_", "symbol_"]}
 
 def _needs_full_sandbox(ctx):
     # pytools/gpuwheel/bazel/host.py defines this.
@@ -48,6 +49,7 @@ def _host_settings(host, has_conda):
         debug = host.debug,
         debug_flags = ["-O0", "-g"] if host.debug else [],
         flags = abi + ["-idirafter", "{root}/include"] + (["-isystem", "{root}/conda/include"] if has_conda else []),
+        keeps_symbols = host.keeps_symbols,
         # toolchains/cc/config.bzl has the reasons.
         link_flags = ["-Wl,-z,noexecstack", "-Wl,--exclude-libs,libstdc++.a"] +
                      (["-L{root}/conda/lib", "-Wl,-rpath,{root}/conda/lib"] if has_conda else []),
@@ -65,6 +67,7 @@ def _host_compilers(host, settings):
             "link_flags": settings.link_flags,
             # With -flto, gcc otherwise puts a random number into the names of sections.
             "object_flags": ["-frandom-seed={id}"],
+            "symbol_flags": ["-g"] if host.keeps_symbols else [],
         }
         for name, program in {"c++": "g++", "cc": "gcc"}.items()
     }
@@ -81,6 +84,7 @@ def _device_compilers(accelerator, settings, archs):
         "link_flags": [],
         "object_flags": flags.object,
         "source_flags": flags.source,
+        "symbol_flags": CLANG_HOST_SYMBOLS if settings.keeps_symbols else [],
     }
     return {name: defaults | own for name, own in accelerator.sandbox.compilers(settings, flags, archs).items()}
 
@@ -138,12 +142,14 @@ def describe_sandbox(ctx, torch, sdks, libraries, has_conda):
         "compilers": compilers,
         "copied": {name: file.path for name, file in inputs.items() if not file.is_source or file.extension},
         "host_folders": [config.folder] if config.folder else [],
+        "keeps_symbols": host.keeps_symbols,
         "layout": layout,
         "links": vendor.links if vendor else {},
         "mounted": {name: file.path for name, file in inputs.items() if file.is_source and not file.extension},
         "needs_full_sandbox": _needs_full_sandbox(ctx),
+        "platform": host.platform,
         "programs": vendor.programs(archs) if vendor else {},
-        "torch": structs.to_dict(TORCHES[ctx.attr._torch[BuildSettingInfo].value]) | {
+        "torch": structs.to_dict(TORCHES_BY_PLATFORM[host.platform][ctx.attr._torch[BuildSettingInfo].value]) | {
             "defines": torch.defines + torch.device_defines,
             "label": config.name,
             "libraries": config.torch_libraries,

@@ -4,8 +4,9 @@ load("@bazel_skylib//lib:structs.bzl", "structs")
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:catalog.bzl", "PACKAGES", "sdk_of")
 load("//toolchains:memory.bzl", "resource_set")
+load("//toolchains:platforms.bzl", "platform_suffix")
 load("//toolchains:providers.bzl", "LibraryInfo", "NeedsInfo")
-load("//toolchains:types.bzl", "HOST", "INTERPRETER", "SYSTEM", "accelerator_of")
+load("//toolchains:types.bzl", "EMULATOR", "HOST", "INTERPRETER", "SYSTEM", "accelerator_of", "optional")
 load("//toolchains/locked:toolchain.bzl", "LockedInfo")
 load(":action_tool.bzl", "run_request")
 load(":additions.bzl", "AdditionsInfo", "NO_ADDITIONS")
@@ -18,6 +19,7 @@ load(":native_code.bzl", "native_code", "native_code_aspect")
 load(":provenance.bzl", "provenance")
 load(":sandbox.bzl", "SANDBOX_ATTRS", "SANDBOX_TOOLCHAINS", "describe_sandbox", "source_cache_requirements")
 load(":source_rounds.bzl", "run_backend")
+load(":symbols.bzl", "SYMBOLS_ATTRS", "without_symbols")
 
 visibility("private")
 
@@ -54,8 +56,11 @@ def _conda(ctx, config):
     return None
 
 def _backend(ctx, cell, wheels):
+    emulator = ctx.toolchains[EMULATOR]
     sdks = {
         "conda": _conda(ctx, cell.config),
+        "emulated-system": emulator.system if emulator else None,
+        "emulator": emulator.emulator if emulator else None,
         "python": ctx.toolchains[INTERPRETER].folder,
         "requirements": ctx.attr.locked_requirements[LockedInfo].folder,
         "whole-torch": ctx.attr.locked_whole_torch[LockedInfo].folder if cell.torch_toolchain else None,
@@ -78,18 +83,18 @@ def _round_groups(ctx, ran, wheels, torch):
         for number, each in enumerate(ran.rounds)
     }
 
-def _runtimes(cell):
-    """Returns the runtimes that the wheel may link. With torch, its own requirements bring the others."""
+def _runtimes(cell, is_stable):
+    """Returns the runtimes that the wheel may link. If it is for one torch, that brings the others."""
     own = struct(needs_rpath = False, requires = cell.config.requires, runpaths = cell.config.runpaths, sonames = cell.config.runtime_libraries)
     torch = [{"needs_rpath": False, "requires": [], "runpaths": ["torch/lib"], "sonames": ["libc10*.so", "libtorch*.so"]}] if cell.torch else []
     return torch + [
-        {"needs_rpath": each.needs_rpath, "requires": [] if cell.torch else each.requires, "runpaths": each.runpaths, "sonames": each.sonames}
+        {"needs_rpath": each.needs_rpath, "requires": [] if cell.torch and not is_stable else each.requires, "runpaths": each.runpaths, "sonames": each.sonames}
         for each in [own] + cell.libraries
     ]
 
-def _assemble(ctx, cell, code, wheel, round):
-    extensions = {each.path.partition(".")[0].replace("/", "."): each.file for each in code.extensions.to_list()}
+def _assemble(ctx, cell, extensions, wheel, round):
     rootfs = ctx.toolchains[SYSTEM].folder
+    system = ctx.toolchains[EMULATOR].system if ctx.toolchains[EMULATOR] else rootfs
     conda = _conda(ctx, cell.config)
     output = ctx.actions.declare_file("{}/payload-0-{}-{}-linux_x86_64.whl".format(ctx.label.name, *cell.tags))
 
@@ -100,10 +105,12 @@ def _assemble(ctx, cell, code, wheel, round):
         "extensions": {module: file.path for module, file in extensions.items()},
         "label": ctx.attr.wheel_label,
         "output": output.path,
+        "platform": cell.platform,
         "provided_libraries": ctx.attr.provided_libraries,
         "rootfs": rootfs.path,
         "round": round.path if round else None,
-        "runtimes": _runtimes(cell),
+        "runtimes": _runtimes(cell, bool(ctx.attr._stable_torch[BuildSettingInfo].value)),
+        "system": system.path,
         "wheel": wheel.path,
     }
     run_request(
@@ -112,10 +119,10 @@ def _assemble(ctx, cell, code, wheel, round):
         ctx.label.name + "/assemble.request",
         request,
         execution_requirements = source_cache_requirements(ctx),
-        inputs = [file for file in [rootfs, wheel, conda, round] if file] + extensions.values(),
+        inputs = [file for file in [rootfs, system, wheel, conda, round] if file] + extensions.values(),
         mnemonic = "SourceAssemble",
         outputs = [output],
-        progress_message = "Assembling the {} wheel for Python {}".format(cell.config.name, cell.python.name),
+        progress_message = "Assembling the {} wheel for Python {}{}".format(cell.config.name, cell.python.name, platform_suffix(cell.platform)),
         resource_set = resource_set(512),
     )
     return output
@@ -137,7 +144,10 @@ def _source_build_impl(ctx):
     cell = _cell(ctx, code, wheels)
     backend = _backend(ctx, cell, wheels)
     ran = run_backend(ctx, backend)
-    output = _assemble(ctx, cell, code, ran.built.wheel, ran.built.round if ctx.attr.extensions else None)
+    extensions = {each.path.partition(".")[0].replace("/", "."): each.file for each in code.extensions.to_list()}
+    stripped = without_symbols(ctx, [ran.built.wheel] + extensions.values(), source_cache_requirements(ctx))
+    extensions = {module: stripped.files[file] for module, file in extensions.items()}
+    output = _assemble(ctx, cell, extensions, stripped.files[ran.built.wheel], ran.built.round if ctx.attr.extensions else None)
 
     # The whole torch only answers questions, and a wheel must not change when another cell has it locked.
     built_with = [file for file in backend.files if file != ctx.attr.locked_whole_torch[LockedInfo].folder]
@@ -147,13 +157,14 @@ def _source_build_impl(ctx):
             "inspection": [ran.inspection.round],
             "provenance": provenance(depset(built_with, transitive = [code.inputs]), ctx.files.srcs + backend.additions.patches, backend.wheels, backend.additions.sources),
             "rounds": _round_groups(ctx, ran, wheels, cell.torch_toolchain),
+            "symbols": stripped.symbols,
         })),
         DefaultInfo(files = depset([output])),
     ]
 
 source_build = rule(
     implementation = _source_build_impl,
-    attrs = CELL_ATTRS | SANDBOX_ATTRS | {
+    attrs = CELL_ATTRS | SANDBOX_ATTRS | SYMBOLS_ATTRS | {
         "build_requires": attr.string_list(),
         "conda": attr.string_list(),
         "deps": attr.label_list(aspects = [native_code_aspect]),
@@ -168,10 +179,12 @@ source_build = rule(
         "srcs": attr.label_list(allow_empty = False, allow_files = True),
         "version": attr.string(),
         "wheel_label": attr.string(mandatory = True),
+        "_env": attr.label(default = "//toolchains/source:env"),
         "_jobs": attr.label(default = "//toolchains/source:jobs"),
         "_live_output": attr.label(default = "//toolchains/source:live_output"),
         "_recorded": attr.label(default = "@gpuwheel_recorded//:recordings"),
+        "_stable_torch": attr.label(default = "//toolchains:cell_stable_torch"),
     },
     cfg = source_cell,
-    toolchains = SANDBOX_TOOLCHAINS + [INTERPRETER],
+    toolchains = SANDBOX_TOOLCHAINS + [INTERPRETER] + optional(EMULATOR),
 )

@@ -3,6 +3,7 @@
 load("@bazel_skylib//lib:collections.bzl", "collections")
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:memory.bzl", "resource_set")
+load("//toolchains:platforms.bzl", "platform_suffix")
 load(":action_tool.bzl", "run_request")
 load(":recorded.bzl", "RecordedInfo")
 load(":sandbox.bzl", "source_cache_requirements")
@@ -43,7 +44,9 @@ def _run(ctx, backend, name, mode, earlier = [], objects = [], compiles_itself =
         "objects": [file.path for file in objects if file.extension == "o"],
         "pure": ctx.attr.pure,
         "python": cell.python.name,
+        "row_env": ctx.attr._env[BuildSettingInfo].value,
         "srcs": [file.path for file in ctx.files.srcs],
+        "stable_torch": ctx.attr._stable_torch[BuildSettingInfo].value,
         "vendor": cell.config.vendor,
         "version": ctx.attr.version or None,
         "wheels": [folder.path for folder in backend.wheels],
@@ -57,7 +60,7 @@ def _run(ctx, backend, name, mode, earlier = [], objects = [], compiles_itself =
         inputs = backend.files + backend.additions.files + ctx.files.srcs + backend.wheels + objects + [each.round for each in earlier],
         mnemonic = _MODES[mode].mnemonic,
         outputs = outputs.values(),
-        progress_message = "{} {} for {} and Python {}".format(_MODES[mode].verb, ctx.attr.wheel_label, cell.config.name, cell.python.name),
+        progress_message = "{} {} for {} and Python {}{}".format(_MODES[mode].verb, ctx.attr.wheel_label, cell.config.name, cell.python.name, platform_suffix(cell.platform)),
         resource_set = _all_cores if compiles_itself else resource_set(1024),
     )
     return struct(**outputs)

@@ -20,6 +20,7 @@ def source_wheel(
         distribution = None,
         version = None,
         provided_libraries = [],
+        stable_torch = None,
         **kwargs):
     """Runs a project's own build for each requested config, Python and torch, into the folder `name`.
 
@@ -37,6 +38,7 @@ def source_wheel(
       distribution: a new name for the project.
       version: a new version.
       provided_libraries: globs for the libraries that its requirements provide.
+      stable_torch: the oldest torch whose stable ABI it keeps to. One build then serves all newer ones.
       **kwargs: common attributes, such as `tags` and `visibility`.
     """
     label = "//{}:{}".format(native.package_name(), name)
@@ -66,4 +68,4 @@ def source_wheel(
         deps = deps,
         **inner
     )
-    finished_wheels(name, name + ".built", configs, kwargs, provided_libraries = provided_libraries, version = version)
+    finished_wheels(name, name + ".built", configs, kwargs, provided_libraries = provided_libraries, stable_torch = stable_torch, version = version)

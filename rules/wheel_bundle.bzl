@@ -38,7 +38,7 @@ def _member(target):
         fields |= {"kind": "repacked", "package": PACKAGES[UPSTREAMS[cell.upstream][cell.python.name]["sdk"]][0]}
     elif source:
         fields |= {"package": PACKAGES[source.sdk][0], "repository": source.repository}
-    return fields, [wheel.folder, wheel.report]
+    return fields, [wheel.folder, wheel.report] + cell.symbols
 
 def _bundle_cell_impl(ctx):
     config, python, torch = [axis[BuildSettingInfo].value for axis in ctx.attr._axes]

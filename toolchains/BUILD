@@ -1,7 +1,8 @@
 load("@bazel_skylib//rules:common_settings.bzl", "bool_flag", "string_flag", "string_list_flag")
 load(":catalog.bzl", "CONFIGS", "LIBRARIES", "TORCHES")
 load(":library.bzl", "current_library")
-load(":types.bzl", "TYPES")
+load(":platforms.bzl", "AARCH64", "HOST_PLATFORM", "by_platform", "platform_name")
+load(":types.bzl", "LINUX_AARCH64", "TYPES")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -25,6 +26,7 @@ package(default_visibility = ["//:__subpackages__"])
     for name, default in {
         "cell_config": "",
         "cell_python": "",
+        "cell_stable_torch": "",
         "cell_string_abi": "",
         "cell_torch": "",
         "cell_vendor": "cpu",
@@ -43,6 +45,16 @@ package(default_visibility = ["//:__subpackages__"])
         "library_archs",
     ]
 ]
+
+platform(
+    name = "linux_aarch64",
+    constraint_values = LINUX_AARCH64,
+)
+
+platform_name(
+    name = "cell_platform",
+    value = by_platform(HOST_PLATFORM, AARCH64),
+)
 
 bool_flag(
     name = "is_in_bundle",

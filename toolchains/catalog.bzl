@@ -13,7 +13,8 @@ LOCKED_ENTRIES = CATALOG["locked_entries"]
 LOCKED_SDKS = CATALOG["sdks"]
 PACKAGES = CATALOG["packages"]
 PYTHONS = _structs(CATALOG["pythons"])
-TORCHES = _structs(CATALOG["torches"])
+TORCHES_BY_PLATFORM = {platform: _structs(torches) for platform, torches in CATALOG["torches"].items()}
+TORCHES = TORCHES_BY_PLATFORM["x86_64"]
 TORCH_RELEASES = CATALOG["torch_releases"]
 UPSTREAMS = CATALOG["upstreams"]
 VENDORS = {config.vendor: None for config in CONFIGS.values()}.keys()
@@ -21,6 +22,10 @@ VENDORS = {config.vendor: None for config in CONFIGS.values()}.keys()
 def sdk(name, path = ""):
     """Returns the label of an SDK's folder, or of a program in its bin/."""
     return sdk_label(name, "sdk/" + path if path else "sdk")
+
+def series(version):
+    """Returns the first two numbers of a version, to compare."""
+    return [int(number) for number in version.split(".")[:2]]
 
 def by_config(value_of, default):
     """Returns a select of a function's value for the cell's config, with a branch only where that differs."""

@@ -87,6 +87,9 @@ def object_id(request, src):
 # compiles host code. `Tensor::const_data_ptr<float>` would be undefined when the extension loads.
 GCC_MANGLING = "-fclang-abi-compat=17"
 
+# A plain -g would also go into the device code, out of which nothing can strip it.
+CLANG_HOST_SYMBOLS = ["-Xarch_host", "-g"]
+
 def compiler_flags(program, arguments = [], env = {}, always = [], arch = [], debug = [], object = [], source = []):
     """Describes how a device compiler is run, whoever has written the rest of the command.
 
@@ -137,7 +140,7 @@ def add_clang_flags(args, host, request):
 
     # Keep the absolute paths of the cache and of the sandbox out of the object.
     args.add_all(["-no-canonical-prefixes", "-ffile-compilation-dir=."])
-    args.add_all(host.flags)
+    args.add_all(host.flags + (CLANG_HOST_SYMBOLS if host.keeps_symbols else []))
     args.add_all(defines(host, request), format_each = "-D%s")
     args.add_all(request.context.quote_includes, before_each = "-iquote")
     args.add_all(request.context.includes, before_each = "-I")

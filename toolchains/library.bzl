@@ -6,8 +6,9 @@ pytools/gpuwheel/catalog/libraries.py explains the keys of a library's entry.
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
-load(":catalog.bzl", "CONFIGS", "LOCKED_SDKS", "TORCHES", "sdk")
+load(":catalog.bzl", "CONFIGS", "LOCKED_SDKS", "TORCHES", "sdk", "series")
 load(":device.bzl", "always_linked", "host_program", "sdk_cc_info")
+load(":platforms.bzl", "HOST_PLATFORM")
 load(":providers.bzl", "HostInfo", "LibraryInfo")
 load(":types.bzl", "ACCELERATOR", "LIBRARY", "PACKAGING", "offer_by_config", "optional")
 
@@ -33,6 +34,30 @@ def _stand_in(ctx, entry):
     )
     return folder
 
+def _retargeted(ctx, entry):
+    """Returns a folder whose lib/ has the vendor's stubs again, for the cross compiler's platform."""
+    host, tool = ctx.attr._host[HostInfo], ctx.toolchains[PACKAGING]
+    folder = ctx.actions.declare_directory(ctx.label.name)
+    stubs = ["{}/{}/lib{}.so".format(ctx.file.sdk.path, entry["stubs"], name) for name in entry["links"]]
+    ctx.actions.run(
+        arguments = tool.python[1:] + [tool.main.path, "stubs:retarget", host.sdk.path, folder.path + "/lib"] + stubs,
+        executable = tool.python[0],
+        inputs = [ctx.file.sdk, host.sdk] + tool.files,
+        mnemonic = "LibraryStub",
+        outputs = [folder],
+        progress_message = "Making a stand-in for {} on {}".format(ctx.attr.library, host.platform),
+        toolchain = None,
+    )
+    return folder
+
+def _to_link(ctx, entry):
+    """Returns the File that has the library to link, and its folder in that."""
+    if "abi" in entry:
+        return _stand_in(ctx, entry), "lib"
+    if ctx.attr._host[HostInfo].platform != HOST_PLATFORM:
+        return _retargeted(ctx, entry), "lib"
+    return ctx.file.sdk, entry["stubs"]
+
 def _linking(ctx, entry, root, folder):
     # By their paths, since a search would also find the other libraries of that folder.
     used, always = [["{}/{}/lib{}.so".format(root.path, folder, name) for name in entry.get(key, [])] for key in ["links", "always-links"]]
@@ -48,7 +73,7 @@ def _library_impl(ctx):
     own_folder = ["include/" + entry["header"].partition("/")[0]] if "/" in entry.get("header", "") else []
     cc_infos = [sdk_cc_info(ctx, defines = entry.get("defines", []), includes = entry["includes"] + own_folder)]
     if "links" in entry:
-        root, folder = (_stand_in(ctx, entry), "lib") if "abi" in entry else (ctx.file.sdk, entry["stubs"])
+        root, folder = _to_link(ctx, entry)
         cc_infos.append(_linking(ctx, entry, root, folder))
         folders.append(struct(file = root, kind = "lib", path = folder))
     return [platform_common.ToolchainInfo(
@@ -99,7 +124,7 @@ def _sdk_by_torch(entry):
     """Returns a library's SDK. torch's headers may declare the types of the build that it brings."""
     choices = {"//conditions:default": sdk(entry["sdk"])}
     for start, name in entry.get("with-torch", {}).items():
-        choices |= {Label(":with_torch_" + torch): sdk(name) for torch in TORCHES if _series(torch) >= _series(start)}
+        choices |= {Label(":with_torch_" + torch): sdk(name) for torch in TORCHES if series(torch) >= series(start)}
     return select(choices)
 
 # buildifier: disable=unnamed-macro
@@ -126,13 +151,10 @@ def library_toolchains(vendor):
         native.alias(name = config.name + ".library", actual = select(choices), tags = ["manual"])
     offer_by_config("of_config.libraries", LIBRARY, vendor, {config.name: config.name + ".library" for config in configs})
 
-def _series(version):
-    return [int(number) for number in version.split(".")[:2]]
-
 def torch_conflict(library, torch):
     """Returns why a library cannot be used beside a build of torch, which may be empty, or None."""
     problem = "torch {} brings an older major version of @gpuwheel//:{}. Build for torch {} or newer."
-    return problem.format(torch, library.name, library.oldest_torch) if torch and _series(torch) < _series(library.oldest_torch) else None
+    return problem.format(torch, library.name, library.oldest_torch) if torch and series(torch) < series(library.oldest_torch) else None
 
 def _current_library_impl(ctx):
     library = ctx.toolchains[LIBRARY]

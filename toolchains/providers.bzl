@@ -8,6 +8,8 @@ HostInfo = provider(
         "debug": "bool: keep symbols, and do not optimise",
         "defines": "list of str",
         "flags": "list of str: for code generation, in gcc's spelling",
+        "keeps_symbols": "bool: host code gets debug information, which rules/symbols.bzl takes out again",
+        "platform": "str: the processor that it compiles for",
         "sdk": "File: gcc's folder",
         "standard": "str: the -std flag for C++",
         "sysroot": "str",

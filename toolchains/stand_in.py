@@ -19,7 +19,8 @@ def main(gcc: str, header: str, prefix: str, soname: str, folder: str, *more: st
     text = "".join(path.read_text(encoding="latin-1") for path in Path(header).parent.rglob("*.h"))
     # A name that is no function does no harm, since no object refers to it.
     functions = sorted(set(re.findall(rf"\b({prefix}\w+)\s*\(", text)))
-    assembly = "".join(f".globl {f}\n.type {f},@function\n{f}: ud2\n" for f in functions)
+    trap = "udf 0" if Path(gcc).name.startswith("aarch64") else "ud2"
+    assembly = "".join(f".globl {f}\n.type {f},@function\n{f}: {trap}\n" for f in functions)
     Path(folder).mkdir(parents=True, exist_ok=True)
     flags = ["-shared", "-nostdlib", "-s", f"-Wl,-z,noexecstack,-soname,{soname}"]
     command = [gcc, *flags, *more, "-xassembler", "-", "-o", f"{folder}/{name}.so"]

@@ -3,6 +3,8 @@
 visibility("//...")
 
 ACCELERATOR = Label(":accelerator_type")
+CYTHON = Label(":cython_type")
+EMULATOR = Label(":emulator_type")
 HOST = Label(":host_type")
 INTERPRETER = Label(":interpreter_type")
 LIBRARY = Label(":library_type")
@@ -14,9 +16,11 @@ SHARED_PYTHON = Label(":shared_python_type")
 SYSTEM = Label(":system_type")
 TORCH = Label(":torch_type")
 XLA = Label(":xla_type")
-TYPES = [ACCELERATOR, HOST, INTERPRETER, LIBRARY, LOCKED, PACKAGING, PYTHON, REPACK_TOOLS, SHARED_PYTHON, SYSTEM, TORCH, XLA]
+TYPES = [ACCELERATOR, CYTHON, EMULATOR, HOST, INTERPRETER, LIBRARY, LOCKED, PACKAGING, PYTHON, REPACK_TOOLS, SHARED_PYTHON, SYSTEM, TORCH, XLA]
 
-LINUX_X86_64 = [Label("@platforms//os:linux"), Label("@platforms//cpu:x86_64")]
+LINUX = [Label("@platforms//os:linux")]
+LINUX_AARCH64 = LINUX + [Label("@platforms//cpu:aarch64")]
+LINUX_X86_64 = LINUX + [Label("@platforms//cpu:x86_64")]
 
 def optional(*types):
     return [config_common.toolchain_type(each, mandatory = False) for each in types]
@@ -52,4 +56,4 @@ def offer_by_config(name, type, vendor, targets):
     """
     if targets:
         native.alias(name = name, actual = select({Label(":in_" + config): target for config, target in targets.items()}), tags = ["manual"])
-        offer_toolchain(name, type, {"cell_vendor": vendor}, LINUX_X86_64)
+        offer_toolchain(name, type, {"cell_vendor": vendor}, LINUX)

@@ -5,7 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from gpuwheel.catalog.declarations import LIST_KEYS, TEXT_KEYS
-from gpuwheel.project.settings.model import PACKAGE_SETTINGS, SETTINGS, default_text, variable_name
+from gpuwheel.project.settings.model import (
+    PACKAGE_SETTINGS,
+    ROW_KEYS,
+    SETTINGS,
+    default_text,
+    variable_name,
+)
 
 _FOLDER = Path(__file__).resolve().parents[1] / "docs/reference"
 _MARK = "<!-- tools/update-settings-reference writes the rest of this page. -->\n"
@@ -36,6 +42,11 @@ def schema() -> dict[str, Any]:
         "description": "What each package of a wheelhouse needs, by its name.",
         "type": "object",
         "additionalProperties": _table_of(package) | {"additionalProperties": by_config},
+    }
+    properties["matrix"] = {
+        "description": "Rows, whose cells together are those that the project builds.",
+        "type": "array",
+        "items": _table_of({key: properties[key] for key in ROW_KEYS}),
     }
     draft = "http://json-schema.org/draft-07/schema#"
     return {"$schema": draft, "title": "[tool.pytools]", **_table_of(properties)}

@@ -20,6 +20,10 @@ on:
         description: A quoted list, such as "2.4.0,2.5.0". By default, the project's.
         type: string
         default: ""
+      platforms:
+        description: A list, such as "x86_64,aarch64". By default, the project's.
+        type: string
+        default: ""
       path:
         description: The project's folder in the repository.
         type: string
@@ -63,7 +67,7 @@ on:
         description: Headers that may also write to it. Only the default branch gets them.
     outputs:
       artifacts:
-        description: The names of the artifacts, one for each config, as a JSON list.
+        description: The names of the artifacts, one for each config and platform, as a JSON list.
         value: ${{ jobs.plan.outputs.artifacts }}
 
 permissions:
@@ -114,6 +118,7 @@ jobs:
         name: List the cells
         env:
           PYTOOLS_CONFIG: ${{ inputs.configs }}
+          PYTOOLS_PLATFORM: ${{ inputs.platforms }}
         shell: python
         run: |
           import hashlib, json, os, shlex, subprocess
@@ -125,10 +130,14 @@ jobs:
           command = ["pytools", "build", project, "--dry-run", "--json", *arguments]
           cells = json.loads(subprocess.check_output(command))["wheels"]
           jobs = []
-          for config in dict.fromkeys(cell["config"] for cell in cells):
-              own = [cell for cell in cells if cell["config"] == config]
+          # An older gpuwheel names no platform.
+          places = [(cell["config"], cell.get("platform", "x86_64")) for cell in cells]
+          for config, platform in dict.fromkeys(places):
+              own = [cell for cell, place in zip(cells, places) if place == (config, platform)]
+              title = config if platform == "x86_64" else f"{config}-{platform}"
               # Two calls in one run get one name only if they build the same wheels.
-              jobs.append({"config": config, "name": f"wheels-{config}-{digest([project, arguments, own])}"})
+              name = f"wheels-{title}-{digest([project, arguments, own])}"
+              jobs.append({"config": config, "platform": platform, "title": title, "name": name})
           with open(os.environ["GITHUB_OUTPUT"], "a") as output:
               print("jobs=" + json.dumps(jobs), file=output)
               print("artifacts=" + json.dumps([job["name"] for job in jobs]), file=output)
@@ -136,7 +145,7 @@ jobs:
   # The Pythons and torch releases of a config stay together, to share their kernels.
   build:
     needs: plan
-    name: ${{ matrix.config }}
+    name: ${{ matrix.title }}
     runs-on: ${{ inputs.runs-on }}
     strategy:
       fail-fast: false
@@ -182,6 +191,7 @@ jobs:
         env:
           COMMAND: ${{ inputs.test && 'test' || 'build' }}
           PYTOOLS_CONFIG: ${{ matrix.config }}
+          PYTOOLS_PLATFORM: ${{ matrix.platform }}
           PYTOOLS_OUT: ${{ runner.temp }}/wheels
           PYTOOLS_REMOTE_CACHE: ${{ inputs.remote-cache }}
           PYTOOLS_REMOTE_READ_ONLY: ${{ env.TRUSTED != 'true' }}

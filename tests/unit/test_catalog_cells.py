@@ -87,7 +87,7 @@ def test_every_shipped_pair_fits_but_for_another_abi_or_sycl_runtime():
 
 def test_the_shipped_table_agrees_with_pypis_builds():
     for build, facts in CATALOG.torches.items():
-        shipped = CATALOG.table.shipped.find(build, "cu" + facts.cuda.replace(".", ""))
+        shipped = CATALOG.shipped.find(build, "cu" + facts.cuda.replace(".", ""))
         assert shipped.cxx11_abi == facts.cxx11_abi
 
 

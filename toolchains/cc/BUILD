@@ -1,8 +1,8 @@
 load("@bazel_skylib//rules:common_settings.bzl", "bool_flag", "bool_setting")
 load("@rules_cc//cc/toolchains:cc_toolchain.bzl", "cc_toolchain")
-load("//toolchains:types.bzl", "HOST", "LINUX_X86_64", "offer_toolchain")
+load("//toolchains:types.bzl", "HOST", "LINUX", "LINUX_X86_64", "offer_toolchain")
 load(":config.bzl", "gcc_config")
-load(":host.bzl", "gcc_alias", "host")
+load(":host.bzl", "gcc_alias", "host", "resolved_gcc")
 
 config_setting(
     name = "manylinux2014",
@@ -13,6 +13,31 @@ config_setting(
 bool_flag(
     name = "offer_no_dotd_file",
     build_setting_default = False,
+)
+
+# `pytools` sets this for --debug-symbols.
+bool_flag(
+    name = "keep_symbols",
+    build_setting_default = False,
+)
+
+config_setting(
+    name = "keeps_symbols",
+    flag_values = {":keep_symbols": "true"},
+)
+
+resolved_gcc(
+    name = "resolved",
+    tags = ["manual"],
+)
+
+filegroup(
+    name = "for_symbols",
+    srcs = select({
+        ":keeps_symbols": [":resolved"],
+        "//conditions:default": [],
+    }),
+    visibility = ["//visibility:public"],
 )
 
 host(
@@ -88,7 +113,7 @@ config_setting(
 toolchain(
     name = "gcc_in_cells.toolchain",
     exec_compatible_with = LINUX_X86_64,
-    target_compatible_with = LINUX_X86_64,
+    target_compatible_with = LINUX,
     target_settings = select({
         ":outside_cells": [":nowhere"],
         "//conditions:default": [],

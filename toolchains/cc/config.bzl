@@ -44,6 +44,11 @@ def _actions(names, program, features = []):
         for name in names
     ]
 
+def _symbol_flags(host):
+    if host.keeps_symbols:
+        return ["-Wl,--build-id"]
+    return [] if host.debug else ["-Wl,--strip-all"]
+
 def _features(host):
     return [
         # With both, there is one kind of object, for programs and shared libraries alike.
@@ -55,7 +60,7 @@ def _features(host):
             "-no-canonical-prefixes",
             "-fno-canonical-system-headers",
         ]),
-        _flags("default_compile_flags", _COMPILES, host.flags + ["-D" + define for define in host.defines]),
+        _flags("default_compile_flags", _COMPILES, host.flags + (["-g"] if host.keeps_symbols else []) + ["-D" + define for define in host.defines]),
         _flags("cxx_standard", [ACTION_NAMES.cpp_compile], [host.standard]),
         _flags("default_link_flags", _LINKS, [
             "-shared-libgcc",
@@ -64,7 +69,7 @@ def _features(host):
             "-Wl,-z,noexecstack,-z,relro",
             # Hide what is copied from the static library; sdks.toml has the whole story.
             "-Wl,--exclude-libs,libstdc++.a",
-        ] + ([] if host.debug else ["-Wl,--strip-all"])),
+        ] + _symbol_flags(host)),
     ]
 
 def _last_features(host):
@@ -97,7 +102,7 @@ def _gcc_config_impl(ctx):
         compiler = "gcc",
         cxx_builtin_include_directories = ["%workspace%/" + host.sdk.path],
         features = optional + _features(host) + _last_features(host),
-        target_cpu = "k8",
+        target_cpu = host.platform.replace("x86_64", "k8"),
         target_libc = "glibc",
         target_system_name = host.triple,
         toolchain_identifier = "gpuwheel-gcc",

@@ -1,9 +1,10 @@
 load("//toolchains:device.bzl", "vendor_toolchains")
 load("//toolchains:library.bzl", "library_toolchains")
-load(":toolchain.bzl", "nvcc_toolchain")
+load(":toolchain.bzl", "cross_runtime", "nvcc_toolchain")
 
 vendor_toolchains(
     name = "cuda",
+    cross_runtime = cross_runtime,
     rule = nvcc_toolchain,
 )
 

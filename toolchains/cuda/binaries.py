@@ -14,7 +14,7 @@ _FATBIN_SUFFIXES = {1 << 20: "a", 1 << 21: "f"}
 _TORCHS_LIBRARIES = "blas dart dnn fft file pti rand solver sparse"
 
 
-def _fatbin_archs(data: bytes) -> Iterator[str]:
+def _fatbin_archs(data: bytes) -> Iterator[tuple[str, bytes]]:
     start = data.find(_FATBIN_MAGIC)
     while start >= 0:
         header_size, size = _FATBIN_HEADER.unpack_from(data, start)
@@ -22,16 +22,17 @@ def _fatbin_archs(data: bytes) -> Iterator[str]:
         check_holds(data, end)
         while entry < end:
             kind, entry_size, code_size, arch, flags = _FATBIN_ENTRY.unpack_from(data, entry)
+            following = entry + max(entry_size, _FATBIN_ENTRY.size) + code_size
             if kind in _FATBIN_KINDS:
                 suffix = "".join(text for bit, text in _FATBIN_SUFFIXES.items() if flags & bit)
-                yield f"{_FATBIN_KINDS[kind]}_{arch}{suffix}"
-            entry += max(entry_size, _FATBIN_ENTRY.size) + code_size
+                yield f"{_FATBIN_KINDS[kind]}_{arch}{suffix}", data[entry:following]
+            entry = following
         start = data.find(_FATBIN_MAGIC, max(end, start + 1))
 
 
-def _relocatable_ptx(data: bytes) -> Iterator[str]:
+def _relocatable_ptx(data: bytes) -> Iterator[tuple[str, bytes]]:
     """Yield only the PTX, which the driver links. A device link has taken the machine code."""
-    return (arch for arch in _fatbin_archs(data) if arch.startswith("compute_"))
+    return ((arch, code) for arch, code in _fatbin_archs(data) if arch.startswith("compute_"))
 
 
 def _installed_by(requirement: str) -> list[str]:

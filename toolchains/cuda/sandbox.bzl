@@ -5,7 +5,9 @@ load(":flags.bzl", "TARGET")
 visibility("private")
 
 _HOME = "{root}/toolkit"
-_TARGET = "toolkit/" + TARGET
+
+# NVIDIA's name for the SDK of Arm servers.
+_SBSA = "sbsa-linux"
 
 def _torch_spelling(archs):
     numbers = depset([arch.partition("_")[2] for arch in archs]).to_list()
@@ -22,26 +24,40 @@ def _variables(archs):
         "TORCH_CUDA_ARCH_LIST": _torch_spelling(archs),
     }
 
-def _compilers(*_):
+def _compilers(is_cross):
     # nvcc looks for headers and libraries from where it is started, and takes the host's flags from
     # the gcc on PATH.
-    return {"nvcc": {"command": [_HOME + "/libexec/nvcc"]}}
+    return {"nvcc": {"command": [_HOME + "/libexec/nvcc"] + (["--target-directory", _SBSA] if is_cross else []), "symbol_flags": []}}
 
-CUDA_SANDBOX = struct(
-    compilers = _compilers,
-    folders = {"include": _TARGET + "/include", "lib": _TARGET + "/lib"},
-    layout = [["toolkit/" + part, "sdk/" + part] for part in ["bin", "nvvm", "targets"]] + [
-        # The first makes libexec a real folder. Were it a link, nvcc's `libexec/..` would be
-        # the SDK, which lacks the fetched libraries.
-        ["toolkit/libexec/nvcc", "sdk/bin/nvcc"],
-        ["toolkit/libexec", "sdk/bin"],
-    ],
-    links = {
-        "toolkit/include": _TARGET + "/include",
-        "toolkit/lib": _TARGET + "/lib",
-        "toolkit/lib64": _TARGET + "/lib",
-    },
-    more_inputs = {},
-    programs = lambda _archs: {},
-    variables = _variables,
-)
+def cuda_sandbox(is_cross):
+    """Describes the SDK. For aarch64 it has that platform's libraries, and none of x86-64.
+
+    Args:
+      is_cross: whether it is for aarch64.
+
+    Returns:
+      The `sandbox` of an AcceleratorInfo.
+    """
+    target, targets = "toolkit/" + TARGET, [["toolkit/targets", "sdk/targets"]]
+    if is_cross:
+        target = "toolkit/targets/" + _SBSA
+        targets = [[target + "/" + part, "sdk/{}/{}".format(TARGET, part)] for part in ["bin", "include", "nvvm"]]
+        targets += [[target + "/lib", "runtime/lib"], [target + "/lib/cmake", "sdk/" + TARGET + "/lib/cmake"]]
+    return struct(
+        compilers = lambda *_: _compilers(is_cross),
+        folders = {"include": target + "/include", "lib": target + "/lib"},
+        layout = [["toolkit/" + part, "sdk/" + part] for part in ["bin", "nvvm"]] + targets + [
+            # The first makes libexec a real folder. Were it a link, nvcc's `libexec/..` would be
+            # the SDK, which lacks the fetched libraries.
+            ["toolkit/libexec/nvcc", "sdk/bin/nvcc"],
+            ["toolkit/libexec", "sdk/bin"],
+        ],
+        links = {
+            "toolkit/include": target + "/include",
+            "toolkit/lib": target + "/lib",
+            "toolkit/lib64": target + "/lib",
+        },
+        more_inputs = {},
+        programs = lambda _archs: {},
+        variables = _variables,
+    )

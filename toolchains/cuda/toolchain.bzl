@@ -1,5 +1,7 @@
 """The nvcc toolchain."""
 
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load("//toolchains:catalog.bzl", "LOCKED_SDKS", "sdk")
 load("//toolchains:compile_action.bzl", "declare_object", "project_path")
 load(
     "//toolchains:device.bzl",
@@ -14,10 +16,11 @@ load(
     "sdk_cc_info",
     "user_flags",
 )
+load("//toolchains:platforms.bzl", "AARCH64", "HOST_PLATFORM", "by_platform")
 load("//toolchains:providers.bzl", "AcceleratorInfo", "HostInfo")
 load(":flags.bzl", "TARGET", "nvcc_flags")
 load(":options.bzl", "nvcc_options", "without_phase")
-load(":sandbox.bzl", "CUDA_SANDBOX")
+load(":sandbox.bzl", "cuda_sandbox")
 
 visibility("private")
 
@@ -29,7 +32,10 @@ def _define(define):
 
 def _host_compiler_flags(host):
     flags = ["-ccbin", host_program(host, "g++")]
-    for flag in host.flags + ["--sysroot=" + host.sysroot, "-no-canonical-prefixes"]:
+    if host.platform != HOST_PLATFORM:
+        # nvcc would look in a folder of that platform's, for headers that are the same.
+        flags += ["--target-directory", TARGET.removeprefix("targets/")]
+    for flag in host.flags + (["-g"] if host.keeps_symbols else []) + ["--sysroot=" + host.sysroot, "-no-canonical-prefixes"]:
         flags += ["-Xcompiler", flag]
     return flags
 
@@ -62,18 +68,25 @@ def _compile_one(accelerator, request, src, options):
     run_device_compiler(accelerator, request, src, output, args, memory = _memory(request, options.threads), mnemonic = "CudaCompile")
     return output
 
+def _libraries(inputs):
+    """Returns the SDK that has the runtime's libraries, and their folder in it."""
+    return (inputs["runtime"], "lib") if "runtime" in inputs else (inputs["sdk"], TARGET + "/lib")
+
 def _link_device_code(accelerator, request, objects, options):
     """Links one rule's kernels, with a copy of the device runtime that no other rule's clashes with."""
-    host, sdk, nvcc = accelerator.host, accelerator.inputs["sdk"], flags_for(accelerator, request)
+    host, compiler, nvcc = accelerator.host, accelerator.inputs["sdk"], flags_for(accelerator, request)
+    runtime, folder = _libraries(accelerator.inputs)
+    libraries = "{}/{}".format(runtime.path, folder)
 
     def step(name, program, args, objects, **action):
         return run_device_link_step(accelerator, request, name, program, args, objects, "CudaLink", **action)
 
-    flags = _host_compiler_flags(host) + nvcc.always + nvcc.arch + nvcc.debug + options.link_flags + ["--device-link"] + objects + ["-o"]
-    linked = step("device-link.o", sdk.path + "/" + nvcc.program, flags, objects, env = nvcc.env, memory = DEVICE_MEMORY.plain)
+    flags = _host_compiler_flags(host) + nvcc.always + nvcc.arch + nvcc.debug + options.link_flags
+    flags += (["-L" + libraries] if runtime != compiler else []) + ["--device-link"] + objects + ["-o"]
+    linked = step("device-link.o", compiler.path + "/" + nvcc.program, flags, objects, env = nvcc.env, memory = DEVICE_MEMORY.plain)
 
     # Of several like groups the final link keeps one, and the others' local symbols would dangle.
-    flags = ["-r", "--force-group-allocation", linked, "{}/{}/lib/libcudadevrt.a".format(sdk.path, TARGET), "-o"]
+    flags = ["-r", "--force-group-allocation", linked, libraries + "/libcudadevrt.a", "-o"]
     whole = step("device-runtime.o", host_program(host, "ld"), flags, [linked])
     return step("device-image.o", host_program(host, "objcopy"), [
         "--wildcard",
@@ -103,21 +116,30 @@ def _editor(ctx):
     ])
 
 def _nvcc_toolchain_impl(ctx):
+    inputs = {"sdk": ctx.file.sdk, "stamp.h": ctx.file.stamp} | {"runtime": each for each in ctx.files.cross_runtime}
+    runtime, folder = _libraries(inputs)
+
+    # CUDA 13 moved Thrust, CUB and libcu++ to the second.
+    headers = sdk_cc_info(ctx, includes = [TARGET + "/include", TARGET + "/include/cccl"])
+    libraries = sdk_cc_info(ctx, includes = [], libraries = (folder, ["cudart"]), root = runtime)
     return [platform_common.ToolchainInfo(accelerator = AcceleratorInfo(
-        cc_info = sdk_cc_info(
-            ctx,
-            # CUDA 13 moved Thrust, CUB and libcu++ to the second.
-            includes = [TARGET + "/include", TARGET + "/include/cccl"],
-            libraries = (TARGET + "/lib", ["cudart"]),
-        ),
+        cc_info = CcInfo(compilation_context = headers.compilation_context, linking_context = libraries.linking_context),
         compile = _compile,
         editor = _editor(ctx),
         flags = nvcc_flags,
         host = ctx.attr._host[HostInfo],
-        inputs = {"sdk": ctx.file.sdk, "stamp.h": ctx.file.stamp},
+        inputs = inputs,
         languages = ["cuda"],
-        sandbox = CUDA_SANDBOX,
-        sdks = [ctx.file.sdk],
+        sandbox = cuda_sandbox(is_cross = "runtime" in inputs),
+        sdks = [ctx.file.sdk] + ctx.files.cross_runtime,
     ))]
 
-nvcc_toolchain = rule(implementation = _nvcc_toolchain_impl, attrs = TOOLCHAIN_ATTRS)
+nvcc_toolchain = rule(
+    implementation = _nvcc_toolchain_impl,
+    attrs = TOOLCHAIN_ATTRS | {"cross_runtime": attr.label_list(allow_files = True)},
+)
+
+def cross_runtime(config):
+    """Selects the SDK with the runtime of a platform that is not the host's."""
+    name = config.cross.get(AARCH64, {}).get("runtime")
+    return by_platform([], [sdk(name)] if name in LOCKED_SDKS else [])

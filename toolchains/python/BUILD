@@ -1,11 +1,12 @@
-load("//toolchains:catalog.bzl", "PYTHONS", "sdk")
-load("//toolchains:types.bzl", "LINUX_X86_64", "PYTHON", "SHARED_PYTHON", "offer_toolchain")
+load("//toolchains:catalog.bzl", "PYTHONS")
+load("//toolchains:platforms.bzl", "sdk_by_platform")
+load("//toolchains:types.bzl", "LINUX", "PYTHON", "SHARED_PYTHON", "offer_toolchain")
 load(":toolchain.bzl", "python_toolchain")
 
 [
     python_toolchain(
         name = version,
-        sdk = sdk("python-headers-" + version),
+        sdk = sdk_by_platform("python-headers-" + version),
         tags = ["manual"],
     )
     for version in PYTHONS
@@ -27,6 +28,6 @@ offer_toolchain(
 [offer_toolchain(
     settings = {"cell_python": version},
     target = version,
-    target_compatible_with = LINUX_X86_64,
+    target_compatible_with = LINUX,
     type = PYTHON,
 ) for version in PYTHONS]

@@ -5,7 +5,7 @@ import struct
 import zlib
 from collections.abc import Iterator
 
-from gpuwheel.actions.wheel.vendors import Vendor, check_holds, zstd_unpacker
+from gpuwheel.actions.wheel.vendors import Vendor, check_holds, in_equal_shares, zstd_unpacker
 from gpuwheel.common.errors import VerificationError
 
 _BUNDLE_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
@@ -22,31 +22,34 @@ _COMPRESSED_HEADERS = {
 _LIST_SIZE = 1 << 16
 
 
-def _bundle_archs(data: bytes) -> Iterator[str]:
+def _bundle_archs(data: bytes) -> Iterator[tuple[str, bytes]]:
     end = 0
     while magic := _EITHER_MAGIC.search(data, end):
         if magic[0] == _COMPRESSED_MAGIC:
             head, end = _unpacked_head(data, magic.start())
-            ids, _ = _entries(head, 0)
+            check_holds(data, end)
+            yield from in_equal_shares(list(_entries(head, 0)[0]), data[magic.start() : end])
         else:
-            ids, end = _entries(data, magic.start())
-        check_holds(data, end)
-        for target in filter(None, (re.search(rb"-amdhsa--(.+)", each) for each in ids)):
-            yield target[1].decode(errors="replace")
+            places, end = _entries(data, magic.start())
+            check_holds(data, end)
+            yield from ((arch, data[place]) for arch, place in places.items())
 
 
-def _entries(data: bytes, start: int) -> tuple[list[bytes], int]:
-    """Return the ids of a bundle's entries, and where the bundle ends."""
+def _entries(data: bytes, start: int) -> tuple[dict[str, slice], int]:
+    """Return where a bundle has the code of each architecture, and where the bundle ends."""
     (count,) = struct.unpack_from("<Q", data, start + len(_BUNDLE_MAGIC))
     entry = end = start + len(_BUNDLE_MAGIC) + 8
-    ids = []
+    places = {}
     for _ in range(count):
         offset, size, id_length = _BUNDLE_ENTRY.unpack_from(data, entry)
         entry += _BUNDLE_ENTRY.size + id_length
         check_holds(data, entry)
-        ids.append(data[entry - id_length : entry])
+        if target := re.search(rb"-amdhsa--(.+)", data[entry - id_length : entry]):
+            places[target[1].decode(errors="replace")] = slice(
+                start + offset, start + offset + size
+            )
         end = max(end, entry, start + offset + size if size else 0)
-    return ids, end
+    return places, end
 
 
 def _unpacked_head(data: bytes, start: int) -> tuple[bytes, int]:

@@ -1,5 +1,6 @@
 load("@bazel_skylib//rules:common_settings.bzl", "int_flag", "string_flag")
 load("//toolchains:catalog.bzl", "PYTHONS")
+load("//toolchains:platforms.bzl", "sdk_by_platform")
 load("//toolchains:types.bzl", "INTERPRETER", "SYSTEM")
 load("//toolchains/locked:toolchain.bzl", "folder_toolchain")
 
@@ -16,6 +17,13 @@ string_flag(
     visibility = ["//visibility:public"],
 )
 
+# The `env` of a row of the matrix, as JSON.
+string_flag(
+    name = "env",
+    build_setting_default = "{}",
+    visibility = ["//visibility:public"],
+)
+
 folder_toolchain(
     name = "build-machine",
     type = SYSTEM,
@@ -23,6 +31,7 @@ folder_toolchain(
 
 [folder_toolchain(
     name = "python-" + version,
+    folder = sdk_by_platform("python-" + version),
     settings = {"cell_python": version},
     type = INTERPRETER,
 ) for version in PYTHONS]

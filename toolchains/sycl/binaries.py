@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 
-from gpuwheel.actions.wheel.vendors import Vendor, zstd_unpacker
+from gpuwheel.actions.wheel.vendors import Vendor, in_equal_shares, zstd_unpacker
 
 # The ELF note that names the chip of an Intel device binary, and the chips by (major, minor).
 _INTEL_CHIP_NOTE = re.compile(
@@ -23,9 +23,9 @@ _PACKAGES = {
 }
 
 
-def _spirv(data: bytes) -> Iterator[str]:
+def _spirv(data: bytes) -> Iterator[tuple[str, bytes]]:
     if data:
-        yield "spir64"
+        yield "spir64", data
 
 
 def _images(data: bytes) -> Iterator[bytes]:
@@ -38,11 +38,13 @@ def _images(data: bytes) -> Iterator[bytes]:
             yield unpacker.decompress(memoryview(data)[frame.start() :], _LARGEST_IMAGE)
 
 
-def _intel_binaries(data: bytes) -> Iterator[str]:
+def _intel_binaries(data: bytes) -> Iterator[tuple[str, bytes]]:
+    chips = set()
     for note in chain.from_iterable(map(_INTEL_CHIP_NOTE.finditer, _images(data))):
         chip = int.from_bytes(note[1], "little")
         major, minor = chip >> 22, (chip >> 14) & 0xFF
-        yield _INTEL_CHIPS.get((major, minor), f"intel_gpu_{major}_{minor}")
+        chips.add(_INTEL_CHIPS.get((major, minor), f"intel_gpu_{major}_{minor}"))
+    return in_equal_shares(sorted(chips), data)
 
 
 def _installed_by(requirement: str) -> list[str]:

@@ -1,7 +1,8 @@
-load("//toolchains:catalog.bzl", "TORCHES", "sdk")
-load("//toolchains:types.bzl", "LINUX_X86_64", "TORCH", "offer_toolchain")
+load("//toolchains:catalog.bzl", "TORCHES")
+load("//toolchains:platforms.bzl", "sdk_by_platform")
+load("//toolchains:types.bzl", "LINUX", "TORCH", "offer_toolchain")
 load(":index.bzl", "torch_index")
-load(":toolchain.bzl", "library_headers", "resolved_torch", "torch_toolchain")
+load(":toolchain.bzl", "library_headers", "resolved_torch", "torch_release", "torch_toolchain")
 
 resolved_torch(
     name = "resolved",
@@ -14,9 +15,28 @@ config_setting(
 )
 
 [
+    alias(
+        name = version + ".sdk",
+        actual = sdk_by_platform("torch-" + version.replace("+", "_")),
+        tags = ["manual"],
+    )
+    for version in TORCHES
+]
+
+[
+    torch_release(
+        name = version + ".release",
+        build = version,
+        tags = ["manual"],
+        visibility = ["//visibility:public"],
+    )
+    for version in TORCHES
+]
+
+[
     torch_index(
         name = version + ".index",
-        sdk = sdk("torch-" + version.replace("+", "_")),
+        sdk = version + ".sdk",
         tags = ["manual"],
     )
     for version in TORCHES
@@ -30,7 +50,7 @@ config_setting(
             "//conditions:default": None,
         }),
         library_headers = library_headers(),
-        sdk = sdk("torch-" + version.replace("+", "_")),
+        sdk = version + ".sdk",
         tags = ["manual"],
     )
     for version in TORCHES
@@ -39,6 +59,6 @@ config_setting(
 [offer_toolchain(
     settings = {"cell_torch": version},
     target = version,
-    target_compatible_with = LINUX_X86_64,
+    target_compatible_with = LINUX,
     type = TORCH,
 ) for version in TORCHES]

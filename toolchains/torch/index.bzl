@@ -14,6 +14,7 @@ _NO_CELL = {
         "cell_archs": [],
         "cell_config": "",
         "cell_python": "",
+        "cell_stable_torch": "",
         "cell_string_abi": "",
         "cell_torch": "",
         "cell_vendor": "cpu",

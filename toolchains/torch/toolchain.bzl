@@ -3,9 +3,9 @@
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
-load("//toolchains:catalog.bzl", "CONFIGS", "TORCHES", "by_config", "sdk")
+load("//toolchains:catalog.bzl", "CONFIGS", "TORCHES_BY_PLATFORM", "by_config", "sdk", "series")
 load("//toolchains:device.bzl", "sdk_cc_info")
-load("//toolchains:providers.bzl", "NeedsInfo")
+load("//toolchains:providers.bzl", "HostInfo", "NeedsInfo")
 load("//toolchains:types.bzl", "PACKAGING", "TORCH", "optional")
 load("//toolchains/cc:host.bzl", "string_abi_define")
 load("//toolchains/rocm:torch.bzl", "TRANSLATOR_ATTRS")
@@ -25,13 +25,21 @@ def library_headers():
     """Selects the SDKs with the libraries' headers, which a derived torch's headers include."""
     return by_config(_library_headers_of, [])
 
+def _stable_defines(oldest):
+    """Returns the macro under which torch's headers offer only the stable ABI of that release."""
+    if not oldest:
+        return []
+    major, minor = series(oldest)
+    return ["TORCH_TARGET_VERSION=0x%x" % (major << 56 | minor << 48)]
+
 def _torch_toolchain_impl(ctx):
-    torch = TORCHES[ctx.label.name]
+    platform = ctx.attr._host[HostInfo].platform
+    torch = TORCHES_BY_PLATFORM[platform][ctx.label.name]
     config = CONFIGS[ctx.attr._config[BuildSettingInfo].value]
-    build = config.torch_builds[ctx.label.name]
+    build = config.torch_builds[platform][ctx.label.name]
     own = sdk_cc_info(
         ctx,
-        defines = [string_abi_define(torch.cxx11_abi)] + torch.pybind11_defines + build["defines"],
+        defines = [string_abi_define(torch.cxx11_abi)] + torch.pybind11_defines + build["defines"] + _stable_defines(ctx.attr._stable[BuildSettingInfo].value),
         includes = ["include", "include/torch/csrc/api/include"],
         # The link keeps only those that are used.
         libraries = ("lib", ["c10", "torch_cpu"] + ([] if config.torch_from_cuda else config.torch_libraries) + ["torch_python"]),
@@ -58,6 +66,7 @@ torch_toolchain = rule(
         "sdk": attr.label(allow_single_file = True, mandatory = True),
         "_config": attr.label(default = "//toolchains:cell_config"),
         "_host": attr.label(default = "//toolchains/cc:host"),
+        "_stable": attr.label(default = "//toolchains:cell_stable_torch"),
     },
     toolchains = [PACKAGING],
 )
@@ -71,6 +80,16 @@ def _resolved_torch_impl(ctx):
 resolved_torch = rule(
     implementation = _resolved_torch_impl,
     toolchains = optional(TORCH),
+)
+
+_CELL_TORCH = str(Label("//toolchains:cell_torch"))
+
+torch_release = rule(
+    implementation = lambda ctx: [DefaultInfo(files = depset([ctx.toolchains[TORCH].sdk]))],
+    doc = "The SDK of one build, whichever the cell has.",
+    attrs = {"build": attr.string(mandatory = True)},
+    cfg = transition(implementation = lambda _settings, attr: {_CELL_TORCH: attr.build}, inputs = [], outputs = [_CELL_TORCH]),
+    toolchains = [TORCH],
 )
 
 def _current_torch_impl(ctx):

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from gpuwheel.bazel.project_files import workspace_uses_gpuwheel
 from gpuwheel.common.errors import UsageError, unknown
+from gpuwheel.common.platforms import HOST
+from gpuwheel.project.matrix import ANY_CELL
 from gpuwheel.project.names import running_python
 from gpuwheel.project.settings.load import load_settings
 from gpuwheel.project.settings.model import SETTINGS, Settings, variable_name
@@ -20,7 +22,7 @@ _REFUSED = {
     "python": "the wheel is for the Python that runs the build. Run the frontend with that one.",
     "out": "the frontend says where the wheel goes, as with `pip wheel --wheel-dir`.",
 }
-_ONE_OF_A_LIST = ("config", "torch", "target")
+_ONE_OF_A_LIST = ("config", "torch", "platform", "target")
 
 
 @dataclass(frozen=True)
@@ -56,9 +58,10 @@ class Options:
     def environment(self) -> dict[str, str]:
         """The environment for `pytools`, with the settings as variables."""
         # As variables, the settings reach every command, and keep passwords out of `ps`.
-        settings = self.given | {"python": running_python()}
+        settings = {"platform": HOST} | self.given | {"python": running_python()}
         settings.pop("target", None)
-        return os.environ | {variable_name(key): value for key, value in settings.items()}
+        variables = {variable_name(key): value for key, value in settings.items()}
+        return os.environ | variables | {ANY_CELL: "1"}
 
     @property
     def flags(self) -> list[str]:

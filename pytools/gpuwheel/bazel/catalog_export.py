@@ -10,21 +10,26 @@ from gpuwheel.catalog import build_inputs, cells
 from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.catalog.config import Config
 from gpuwheel.catalog.lock import Package
+from gpuwheel.common.platforms import HOST, PLATFORMS
 
 
 def catalog_json(catalog: Catalog) -> str:
     sdks = [catalog.sdk(name) for name in catalog.locked_sdks]
+    views = {platform: catalog.on(platform) for platform in PLATFORMS}
     tables = {
         "sdks": {sdk.name: sdk.folder_name for sdk in sdks},
         "packages": {sdk.name: list(map(locked_fields, sdk.packages)) for sdk in sdks},
         "locked_entries": _locked_entries(catalog),
         "sources": {name: vars(source) for name, source in catalog.sources.items()},
-        "configs": {name: _config(config, catalog) for name, config in catalog.configs.items()},
+        "configs": {name: _config(config, views) for name, config in catalog.configs.items()},
         "pythons": {
             name: {"name": name, "tag": python.tag, "abi_tag": python.abi_tag, "abi3": python.abi3}
             for name, python in catalog.pythons.items()
         },
-        "torches": {name: asdict(t) | {"version": name} for name, t in catalog.torches.items()},
+        "torches": {
+            platform: {name: asdict(t) | {"version": name} for name, t in own.torches.items()}
+            for platform, own in views.items()
+        },
         "torch_releases": catalog.torch_releases,
         "upstreams": {
             release: {python: wheel.for_starlark() for python, wheel in wheels.items()}
@@ -60,15 +65,30 @@ def locked_fields(package: Package) -> dict[str, str]:
     return fields | ({"commit": package.build} if package.ecosystem == "git" else {})
 
 
-def _config(config: Config, catalog: Catalog) -> dict[str, Any]:
+def _config(config: Config, views: dict[str, Catalog]) -> dict[str, Any]:
+    """Return a config's fields. `views` has the catalog of each platform."""
+    catalog = views[HOST]
+    able = {platform: views[platform] for platform in (HOST, *config.cross)}
     folder = Path(config.folder)
     parts = sorted(path for glob in config.folder_parts for path in folder.glob(glob))
     return vars(config) | {
         "arch_conflicts": cells.arch_conflicts(config),
         "config_for_bundled_torch": cells.config_for_bundled_torch(config),
         "manylinux_conflicts": cells.manylinux_conflicts(config),
-        "torch_choices": _torch_choices(config, catalog),
-        "torch_builds": {build: _torch_build(config, build, catalog) for build in catalog.torches},
+        "platform_conflicts": {
+            platform: {
+                n: cells.platform_conflict(own, config, p) for n, p in catalog.pythons.items()
+            }
+            for platform, own in views.items()
+        },
+        "torch_choices": {
+            platform: _torch_choices(config, own, catalog.torch_releases)
+            for platform, own in able.items()
+        },
+        "torch_builds": {
+            platform: {build: _torch_build(config, build, own) for build in own.torches}
+            for platform, own in able.items()
+        },
         "lacks_sdk": catalog.lacks_sdk(config),
         "folder_parts": {str(part.relative_to(folder)): str(part) for part in parts},
         # An address may hold a password.
@@ -76,9 +96,9 @@ def _config(config: Config, catalog: Catalog) -> dict[str, Any]:
     }
 
 
-def _torch_choices(config: Config, catalog: Catalog) -> dict[str, Any]:
+def _torch_choices(config: Config, catalog: Catalog, locked: list[str]) -> dict[str, Any]:
     """Return a table from Python and release to the fields of a TorchChoice."""
-    releases = [cells.DEFAULT_TORCH, *catalog.torch_releases]
+    releases = [cells.DEFAULT_TORCH, *locked]
     return {
         name: {each: vars(cells.choose_torch(catalog, config, python, each)) for each in releases}
         for name, python in catalog.pythons.items()

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -11,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 from gpuwheel.actions.wheel.collect import BuiltWheel
 from gpuwheel.actions.wheel.manifest import Bundle, Member
 from gpuwheel.bazel.json_output import json_lines
+from gpuwheel.common.platforms import HOST
 from gpuwheel.common.records import read_record
 
 WHEELS = "gpuwheel_cells"
@@ -43,7 +44,8 @@ class BuiltBundle:
     def describe(self, member: Member, file: Path) -> BuiltWheel:
         if member.report:
             return BuiltWheel.read(self.root / member.report, member.target)
-        return BuiltWheel(file, member.target, None, None, None, [])
+        platform = None if file.name.endswith("-any.whl") else HOST
+        return BuiltWheel(file, member.target, None, None, None, [], platform)
 
 
 @dataclass(frozen=True)
@@ -117,4 +119,7 @@ def _built_bundle(request: str, built: list[str], root: Path) -> BuiltBundle:
     """Read a bundle, with only the members that are prebuilt or that this build has made."""
     # A wheel that has failed may have left the files of an earlier build.
     bundle = read_record(Bundle, root / request)
+    # The next run of Bazel may take the link to a prebuilt wheel out of the execution root.
+    members = [replace(m, folder=str((root / m.folder).resolve())) for m in bundle.members]
+    bundle = replace(bundle, members=members)
     return BuiltBundle(bundle, root, [m for m in bundle.members if m.report in (None, *built)])

@@ -13,7 +13,9 @@ from gpuwheel.common.errors import UsageError
 
 _BUNDLE_RULE = "bundle_matrix"
 _RULES = ("wheel_matrix", _BUNDLE_RULE)
-_ATTRIBUTES = "abi3,configs,pure,pyproject,release,tags,torch,upstream,version,version_file"
+_ATTRIBUTES = (
+    "abi3,configs,pure,pyproject,release,stable_torch,tags,torch,upstream,version,version_file"
+)
 # A query matches a list as text, like "[gpu, manual]".
 _MANUAL = r"[\[ ]manual[,\]]"
 
@@ -39,6 +41,8 @@ class WheelTarget:
     #: The releases of the prebuilt wheels that it names.
     prebuilt: frozenset[str] = frozenset()
     uses_torch: bool = False
+    #: The oldest torch whose stable ABI it keeps to, like 2.10.
+    stable_torch: str | None = None
     has_extensions: bool = False
     #: The `abi3` of each of its extensions, which is empty for an ordinary one.
     abi3: frozenset[str] = frozenset({""})
@@ -164,6 +168,7 @@ def _target(wheel: Rule, below: list[Rule], named: bool, workspace: Path) -> Whe
             if rule["ruleClass"] == "_prebuilt_wheel" and rule["name"].startswith("@")
         ),
         uses_torch="current_torch" in classes or bool(texts.get("torch")),
+        stable_torch=texts.get("stable_torch") or None,
         from_source=bool(source),
         projects_to_record=0 if all(map(_is_pure, projects)) else len(projects),
         has_extensions=not _is_pure(source) if source else "py_extension" in classes,

@@ -1,7 +1,5 @@
 """All that a project can build with: the config table, joined with the locks."""
 
-import hashlib
-import json
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,35 +10,16 @@ from packaging.version import Version
 from gpuwheel.catalog import build_inputs, sources
 from gpuwheel.catalog.config import Config
 from gpuwheel.catalog.declarations import read_declarations
-from gpuwheel.catalog.lock import Lock, Package, TorchFacts, read_lock
+from gpuwheel.catalog.lock import Lock, Package, Pins, TorchFacts, read_lock
 from gpuwheel.catalog.python import Python
-from gpuwheel.catalog.recipe import Layout, Recipe, Wants, parse_recipe
+from gpuwheel.catalog.recipe import Layout, Recipe, Sdk, Wants, parse_recipe
 from gpuwheel.catalog.release import declared_mismatch
+from gpuwheel.catalog.shipped import Shipped
 from gpuwheel.catalog.table import Table, load_table
 from gpuwheel.catalog.upstream import UpstreamWheel, is_release
 from gpuwheel.common.errors import FetchError
 from gpuwheel.common.paths import module_root
-
-# Raise this when the same recipe and packages would unpack to different files.
-_UNPACKER_REVISION = 1
-
-
-@dataclass(frozen=True)
-class Sdk:
-    """A recipe with its locked packages: all that decides the contents of a folder."""
-
-    name: str
-    recipe: Recipe
-    packages: tuple[Package, ...]
-
-    @property
-    def folder_name(self) -> str:
-        identity = [
-            _UNPACKER_REVISION,
-            self.recipe.layout.identity,
-            [package.sha256 for package in self.packages],
-        ]
-        return f"{self.name}-{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]}"
+from gpuwheel.common.platforms import HOST, PLATFORMS, on_platform, split_platform
 
 
 def lock_path(project: Path) -> Path:
@@ -57,6 +36,8 @@ class Catalog:
     #: For a project with no BUILD file: a lock in the cache, over which the project's own wins.
     cached_lock: Path | None
     sources: dict[str, sources.DeclaredSource]
+    #: The one that its Pythons and torch builds are for.
+    platform: str = HOST
 
     @classmethod
     def load(cls, project: Path, cached_lock: Path | None = None) -> "Catalog":
@@ -73,6 +54,19 @@ class Catalog:
         own = table.own_sources if project == module_root() else {}
         return cls(table, lock, project, cached_lock, own | declared)
 
+    def on(self, platform: str) -> "Catalog":
+        return self if platform == self.platform else replace(self, platform=platform)
+
+    @property
+    def shipped(self) -> Shipped:
+        return self.table.shipped[self.platform]
+
+    def _versions_of(self, family: str) -> dict[str, Pins]:
+        prefix = on_platform(f"{family}-", self.platform)
+        return {
+            e.removeprefix(prefix): pins for e, pins in self.lock.items() if e.startswith(prefix)
+        }
+
     @property
     def project_lock(self) -> Path:
         return lock_path(self.project)
@@ -84,7 +78,7 @@ class Catalog:
     @property
     def pythons(self) -> dict[str, Python]:
         """The locked Pythons, oldest first."""
-        locked = (Python.parse(name.removeprefix("python-")) for name in self.lock)
+        locked = map(Python.parse, self._versions_of("python"))
         return {python.name: python for python in sorted(filter(None, locked))}
 
     @cached_property
@@ -92,8 +86,8 @@ class Catalog:
         """The locked builds, oldest first: 2.5.0 is PyPI's, and 2.1.0+rocm5.6 a config's own."""
         labels = {"", *(name for name, config in self.configs.items() if config.torch_index)}
         facts = {
-            name.removeprefix("torch-"): pins.torch
-            for name, pins in self.lock.items()
+            name: pins.torch
+            for name, pins in self._versions_of("torch").items()
             if pins.torch and name.partition("+")[2] in labels
         }
         return {version: _with_defines(version, facts) for version in sorted(facts, key=Version)}
@@ -101,6 +95,10 @@ class Catalog:
     @property
     def torch_releases(self) -> list[str]:
         return list(dict.fromkeys(build.partition("+")[0] for build in self.torches))
+
+    def borrows_cuda(self, build: str) -> bool:
+        """Return whether PyPI's torch is for the CPU, and takes its CUDA parts from x86-64's."""
+        return len(self._versions_of("torch")[build].packages) > 1
 
     def lacks_sdk(self, config: Config) -> str | None:
         """Return why the config's SDK cannot be used yet, with the fix, or None if it can."""
@@ -155,6 +153,11 @@ class Catalog:
         for recipe in self.table.recipes.values():
             if recipe.pins == name:
                 return recipe
+        plain, platform = split_platform(name)
+        if platform != HOST:
+            recipe = self.recipe(plain)
+            wants = replace(recipe.wants, platform=platform)
+            return replace(recipe, pins=on_platform(recipe.pins, platform), wants=wants)
         # The names of Bazel's repositories cannot have a plus.
         if own := re.fullmatch(r"(torch-[^+_]+)[+_](.+)", name):
             if own[2] not in self.configs:
@@ -188,10 +191,12 @@ class Catalog:
     @property
     def locked_sdks(self) -> list[str]:
         names = [name for name, recipe in self.table.recipes.items() if recipe.pins in self.lock]
-        names += [
-            f"{kind}-{name}" for kind in ("python", "python-headers") for name in self.pythons
-        ]
-        names += [f"torch-{version.replace('+', '_')}" for version in self.torches]
+        for own in map(self.on, PLATFORMS):
+            plain = [
+                f"{kind}-{name}" for kind in ("python", "python-headers") for name in own.pythons
+            ]
+            plain += [f"torch-{version.replace('+', '_')}" for version in own.torches]
+            names += [on_platform(name, own.platform) for name in plain]
         return [*names, *self._sdks_of_entries]
 
 

@@ -8,6 +8,7 @@ from packaging.version import Version
 from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.catalog.config import Config
 from gpuwheel.catalog.python import Python
+from gpuwheel.common.platforms import HOST, suffix_for
 from gpuwheel.common.words import naturally
 
 #: In place of a release, this asks for the default torch.
@@ -20,6 +21,28 @@ class TorchChoice:
     build: str | None
     #: Why the cell cannot exist, if it cannot.
     conflict: str | None
+
+
+def platform_conflict(catalog: Catalog, config: Config, python: Python) -> str | None:
+    """Return why the config and Python cannot be built for the catalog's platform, if so."""
+    platform = catalog.platform
+    if platform == HOST:
+        return None
+    if platform not in config.cross:
+        able = [name for name, other in catalog.configs.items() if platform in other.cross]
+        return f"{config.name} has no cross compiler for {platform}, unlike {', '.join(able)}"
+    if not all(name in catalog.lock for name in config.cross[platform].values()):
+        return _not_locked(config.name, f"--config={config.name}", catalog)
+    if python.name not in catalog.pythons:
+        return _not_locked(f"Python {python.name}", f"--python={python.name}", catalog)
+    return None
+
+
+def _not_locked(what: str, option: str, catalog: Catalog) -> str:
+    if catalog.platform == HOST:
+        return f"{what} is not locked"
+    command = f"pytools lock --platform={catalog.platform} {option}"
+    return f"{what} is not locked for {catalog.platform}. If it exists, `{command}` adds it"
 
 
 def choose_torch(catalog: Catalog, config: Config, python: Python, release: str) -> TorchChoice:
@@ -42,7 +65,7 @@ def choose_torch(catalog: Catalog, config: Config, python: Python, release: str)
 
 def _cell_conflict(catalog: Catalog, config: Config, python: Python, build: str) -> str | None:
     if build not in catalog.torches:
-        return f"torch {build} is not locked"
+        return _not_locked(f"torch {build}", f"--torch={build.partition('+')[0]}", catalog)
     if python.abi_tag not in catalog.torches[build].abi_tags:
         return f"torch {build} has no wheel for Python {python.name}"
     return torch_conflict(catalog, config, build)
@@ -56,8 +79,10 @@ def torch_conflict(catalog: Catalog, config: Config, build: str) -> str | None:
     if config.vendor == "cpu" or (label and not facts.cuda and config.vendor != "cuda"):
         return None
     if not facts.cuda or not (config.vendor == "cuda" or config.torch_from_cuda):
-        return f"the locked torch {build} is not a {config.vendor} build"
-    shipped = None if label else catalog.table.shipped.find(build, config.usual_label)
+        return (
+            f"the locked torch {build}{suffix_for(catalog.platform)} is not a {config.vendor} build"
+        )
+    shipped = None if label else catalog.shipped.find(build, config.usual_label)
     if not label and (conflict := runtime_conflict(catalog, config, build)):
         return conflict
     if shipped and shipped.cxx11_abi != facts.cxx11_abi:
@@ -78,7 +103,7 @@ def torch_conflict(catalog: Catalog, config: Config, build: str) -> str | None:
 
 def runtime_conflict(catalog: Catalog, config: Config, build: str) -> str | None:
     """Return why the config's device code cannot run on the runtime that a torch brings."""
-    shipped = catalog.table.shipped.find(build, config.usual_label)
+    shipped = catalog.shipped.find(build, config.usual_label)
     for needed in map(Requirement, config.requires):
         pin = shipped.pins.get(needed.name) if shipped else None
         if pin and pin not in needed.specifier:
@@ -92,7 +117,7 @@ def runtime_conflict(catalog: Catalog, config: Config, build: str) -> str | None
 def is_shipped(catalog: Catalog, config: Config, build: str) -> bool:
     """Return whether PyTorch has published that build's release for the config's platform."""
     return bool(
-        catalog.table.shipped.find(build, config.usual_label)
+        catalog.shipped.find(build, config.usual_label)
         or "+" in build
         or config.vendor == "cpu"
         or (config.vendor == "cuda" and catalog.torches[build].cuda == config.version)
@@ -101,7 +126,7 @@ def is_shipped(catalog: Catalog, config: Config, build: str) -> bool:
 
 def _is_for_older_sdks(catalog: Catalog, config: Config, build: str) -> bool:
     vendors = config.usual_label.rstrip("0123456789.")
-    labels = [each.label for each in catalog.table.shipped.of(build)]
+    labels = [each.label for each in catalog.shipped.of(build)]
     ours = naturally(config.usual_label)
     return any(label.startswith(vendors) and naturally(label) <= ours for label in labels)
 
@@ -111,7 +136,8 @@ def needs_pytorchs_index(catalog: Catalog, config: Config, build: str) -> bool:
     cuda = catalog.torches[build].cuda
     if "+" in build or config.vendor == "cpu" or not cuda:
         return False
-    return config.vendor != "cuda" or Version(cuda).major != Version(config.version).major
+    is_other = config.vendor != "cuda" or catalog.borrows_cuda(build)
+    return is_other or Version(cuda).major != Version(config.version).major
 
 
 def config_for_bundled_torch(config: Config) -> str:

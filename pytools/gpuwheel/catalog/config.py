@@ -7,6 +7,7 @@ from typing import Any
 from gpuwheel.catalog.declared import Entry
 from gpuwheel.catalog.libraries import libraries_of
 from gpuwheel.common.errors import unknown
+from gpuwheel.common.platforms import on_platform
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Config:
     gcc: str
     action_tools: str
     library_headers: str
+    #: Each other platform that it builds for -> the SDKs of its `gcc` and any `runtime` there.
+    cross: dict[str, dict[str, str]]
     #: Keys that only the vendor's own toolchain reads.
     toolchain: dict[str, Any]
     #: Every architecture, in the order in which lists are sorted.
@@ -97,6 +100,7 @@ def parse_config(name: str, entry: dict[str, Any]) -> Config:
         gcc=entry.get("gcc", "gcc"),
         action_tools=action_tools,
         library_headers=entry.get("library-headers", ""),
+        cross=_cross_sdks(entry),
         toolchain=entry.get("toolchain", {}),
         archs=archs,
         default_archs=[arch for arch in archs if arch in defaults] or entry.get("archs", []),
@@ -124,6 +128,16 @@ def parse_config(name: str, entry: dict[str, Any]) -> Config:
         folder_parts=entry["layout"]["keep"] if "folder" in declaration else [],
         libraries=libraries_of(name, entry),
     )
+
+
+def _cross_sdks(entry: dict[str, Any]) -> dict[str, dict[str, str]]:
+    names = {}
+    if "cross-runtime" in entry:
+        names["runtime"] = f"runtime-{entry['name']}{entry['version']}"
+    return {
+        platform: {key: on_platform(name, platform) for key, name in (names | {"gcc": gcc}).items()}
+        for platform, gcc in entry.get("cross-gcc", {}).items()
+    }
 
 
 def _spellings(entry: dict[str, Any]) -> dict[str, list[str]]:

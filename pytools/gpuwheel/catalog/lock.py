@@ -11,6 +11,7 @@ from packaging.version import Version
 
 from gpuwheel.common.errors import FetchError
 from gpuwheel.common.files import write_text
+from gpuwheel.common.platforms import split_platform
 
 FORMAT = 1
 ECOSYSTEMS = ("conda", "debian", "github", "pypi")
@@ -142,7 +143,7 @@ def _parse_pins(name: str, entry: dict[str, Any]) -> Pins:
             raise ValueError(f"the `file` of {package.name} names no file")
     torch = TorchFacts(**entry["torch"]) if "torch" in entry else None
     if torch:  # The catalog compares these as versions.
-        Version(name.removeprefix("torch-"))
+        Version(split_platform(name)[0].removeprefix("torch-"))
         Version("0" if torch.cuda is None else torch.cuda)
     return Pins(packages, torch)
 

@@ -1,11 +1,18 @@
 """A recipe says which packages make an SDK, and how they are laid out in its folder."""
 
 import fnmatch
+import hashlib
 import json
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+
+from gpuwheel.catalog.lock import Package
+from gpuwheel.common.platforms import HOST
+
+# Raise this when the same recipe and packages would unpack to different files.
+_UNPACKER_REVISION = 1
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,8 @@ class Wants:
     sdists: list[str] = field(default_factory=list)
     #: The Python that the wheels must support.
     python: str = "3.12"
+    #: The processor that the conda packages and the wheels are for.
+    platform: str = HOST
 
 
 @dataclass(frozen=True)
@@ -62,6 +71,8 @@ class Layout:
     stubs: dict[str, dict[str, str]] = field(default_factory=dict)
     #: Static library -> a new one, which takes the members that hold process-wide state.
     split_state: dict[str, str] = field(default_factory=dict)
+    #: A shared library -> its C source, which an sdks.toml names by a path from its own folder.
+    compile: dict[str, str] = field(default_factory=dict)
     #: Path -> text. Text that starts with `#!` is made executable.
     write: dict[str, str] = field(default_factory=dict)
     #: Path -> how the lines to take out of it start.
@@ -105,6 +116,24 @@ class Recipe:
     addresses: dict[str, str] = field(default_factory=dict)
     #: The compiler, which shows that a declared config has the SDK where it says.
     program: str = ""
+
+
+@dataclass(frozen=True)
+class Sdk:
+    """A recipe with its locked packages: all that decides the contents of a folder."""
+
+    name: str
+    recipe: Recipe
+    packages: tuple[Package, ...]
+
+    @property
+    def folder_name(self) -> str:
+        identity = [
+            _UNPACKER_REVISION,
+            self.recipe.layout.identity,
+            [package.sha256 for package in self.packages],
+        ]
+        return f"{self.name}-{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]}"
 
 
 def parse_recipe(name: str, entry: dict[str, Any], **values: str) -> Recipe:

@@ -5,6 +5,8 @@ from typing import Any
 
 from packaging.version import Version
 
+from gpuwheel.common.platforms import HOST
+
 _INDEXES = "https://download.pytorch.org/whl"
 
 
@@ -27,8 +29,10 @@ class Shipped:
     builds: dict[str, list[ShippedBuild]]
 
     @classmethod
-    def parse(cls, table: dict[str, Any]) -> "Shipped":
+    def parse(cls, table: dict[str, Any], platform: str) -> "Shipped":
         def builds(entry: dict[str, Any]) -> list[ShippedBuild]:
+            if platform != HOST:
+                return [ShippedBuild(label, True, {}) for label in entry.get(platform, [])]
             return [
                 ShippedBuild(label, abi == "new-abi", entry.get("pins", {}))
                 for abi in ("old-abi", "new-abi")

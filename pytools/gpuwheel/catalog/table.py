@@ -14,6 +14,7 @@ from gpuwheel.catalog.sources import DeclaredSource
 from gpuwheel.common.errors import UsageError
 from gpuwheel.common.files import read_toml
 from gpuwheel.common.paths import module_root
+from gpuwheel.common.platforms import PLATFORMS
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,12 @@ class Table:
     recipes: dict[str, Recipe]
     #: Entries with a `{version}` placeholder, such as "python-{version}".
     templates: dict[str, dict[str, Any]]
-    #: The versions that gpuwheel's own lock holds, of "python" and of "torch".
+    #: The versions that gpuwheel's own lock holds, of "python", "aarch64-torch" and the like.
     releases: dict[str, list[str]]
     #: The upstream wheels that it holds, like "triton==3.1.0".
     upstream_wheels: list[str]
-    shipped: Shipped
+    #: By platform.
+    shipped: dict[str, Shipped]
     #: What each config was made from.
     entries: dict[str, Entry] = field(default_factory=dict)
     #: The configs and libraries that `pytools lock` pins only when they are named.
@@ -61,24 +63,34 @@ class Table:
                 values = {"version": entry["version"], "package": library["package"]}
                 recipe = parse_recipe(library["sdk"], entry["library-sdk"], **values)
                 self.recipes[library["sdk"]] = recipe
+        for platform, sdks in self.configs[name].cross.items():
+            if runtime := sdks.get("runtime"):
+                template = entry["cross-runtime"][entry["version"].partition(".")[0]]
+                wanted = template | {"platform": platform}
+                self.recipes[runtime] = parse_recipe(runtime, wanted, version=entry["version"])
 
 
 @cache
 def load_table() -> Table:
     root = module_root()
-    table = Table({}, {}, {}, {}, [], Shipped({}))
+    table = Table({}, {}, {}, {}, [], {})
     for path in [*sorted(root.glob("toolchains/*/sdks.toml")), root / "third_party/sdks.toml"]:
         data = read_toml(path)
         table.templates.update(data.get("templates", {}))
         table.releases.update(data.get("releases", {}))
-        table.shipped.builds.update(Shipped.parse(data.get("shipped", {})).builds)
+        if "shipped" in data:
+            table.shipped.update({each: Shipped.parse(data["shipped"], each) for each in PLATFORMS})
         table.upstream_wheels.extend(data.get("upstream-wheels", []))
         for name, entry in data.get("sources", {}).items():
             table.own_sources[name] = DeclaredSource(entry["sdk"], entry.get("build-file", ""))
         for name, entry in data.get("sdks", {}).items():
             # `like` names a recipe of the same file, whose keys are the defaults.
             base = data["sdks"][entry.pop("like")] if "like" in entry else {}
-            table.recipes[name] = parse_recipe(name, base | entry)
+            sources = {
+                library: (path.parent / source).read_text(encoding="utf-8")
+                for library, source in entry.get("compile", {}).items()
+            }
+            table.recipes[name] = parse_recipe(name, base | entry | {"compile": sources})
         for name, own in data.get("configs", {}).items():
             shared = data["bases"][own.pop("base")] if "base" in own else {}
             table.add_config(name, extend(extend(data["vendor"], shared), own))

@@ -3,7 +3,6 @@
 import time
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from gpuwheel.common.words import counted
 @options.build_options
 @click.option("--compile-commands", is_flag=True, help="Write compile_commands.json, for clangd.")
 def build(**arguments: Any) -> None:
-    """Build a wheel for each config, Python and torch.
+    """Build a wheel for each config, Python, torch and platform.
 
     With no target, this builds every wheel below PATH (or this folder) that supports the config
     and is not tagged `manual`. Beside a TARGET, PATH only says which project. PATH may also be an
@@ -59,6 +58,7 @@ def _build(
     from gpuwheel.project import planning
     from gpuwheel.project.build import Outcome, check_extra_flags
     from gpuwheel.project.deliver import check_destination
+    from gpuwheel.project.init.cibuildwheel import note_of_cibuildwheel
     from gpuwheel.project.runs import NO_CACHE_FLAGS, Runs
     from gpuwheel.project.timings.report import timed
     from gpuwheel.project.wheelhouse import commands
@@ -81,6 +81,10 @@ def _build(
     if not house:
         check(project)
     check_destination(project.settings.out)
+    if folder := project.settings.debug_symbols:
+        check_destination(folder, "symbols", "--debug-symbols")
+    if not house:
+        note_of_cibuildwheel(project.folder, options.report)
     check_extra_flags(bazel_flags, project.catalog)
     usual = replace(project.bazel(), quiet=None) if verbose else project.bazel()
     with project.lock(), usual.throwaway() if no_cache else nullcontext(usual) as bazel:
@@ -94,13 +98,11 @@ def _build(
             elif house:
                 plans, outcome = commands.build(house, runs, check, results.report_start, verbose)
             elif dry_run:
-                plans = [(project, planning.foresee(runs, patterns))]
+                plans = planning.foresee(runs, patterns)
             else:
-                announce = partial(results.report_start, project=project)
-                plan, outcome = planning.plan_and_build(
-                    runs, patterns, announce, verbose, compile_commands
+                plans, outcome = planning.plan_and_build(
+                    runs, patterns, results.report_start, verbose, compile_commands
                 )
-                plans = [(project, plan)]
     if dry_run:
         results.report_dry_run(plans)
     results.print_table(plans, outcome, time.monotonic() - started, as_json)
@@ -138,8 +140,5 @@ def fetch(
         if house:
             cells = commands.fetch(house, runs, results.report_plan)
         else:
-            plan = planning.plan_fetch(runs, patterns)
-            results.report_plan(plan, project)
-            runs.fetch(plan)
-            cells = plan.cells
+            cells = planning.fetch(runs, patterns, results.report_plan)
     options.report(f"Fetched all that {counted(len(cells), 'cell')} will need.")

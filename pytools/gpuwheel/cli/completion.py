@@ -11,6 +11,7 @@ def list_value(_: click.Context, option: click.Parameter, typed: str) -> list[st
     """Complete the last word of a comma-separated list, from the current project's catalog."""
     from gpuwheel.catalog.catalog import Catalog
     from gpuwheel.common.errors import GpuwheelError
+    from gpuwheel.common.platforms import PLATFORMS
     from gpuwheel.project.archs import base_archs
     from gpuwheel.project.workspace import own_workspace
 
@@ -22,6 +23,7 @@ def list_value(_: click.Context, option: click.Parameter, typed: str) -> list[st
         "config": list(catalog.configs),
         "python": list(catalog.pythons),
         "torch": catalog.torch_releases,
+        "platform": list(PLATFORMS),
         "arch": [arch for config in catalog.configs.values() for arch in base_archs(config)],
     }[str(option.name)]
     before, comma, last = typed.rpartition(",")

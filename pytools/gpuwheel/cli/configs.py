@@ -26,6 +26,7 @@ def _catalog_summary(path: Path) -> dict[str, Any]:
     from gpuwheel.catalog.catalog import Catalog
     from gpuwheel.catalog.cells import torch_conflict
     from gpuwheel.common.errors import UsageError
+    from gpuwheel.common.platforms import HOST
     from gpuwheel.project.archs import base_archs
     from gpuwheel.project.workspace import find_workspace
 
@@ -41,6 +42,7 @@ def _catalog_summary(path: Path) -> dict[str, Any]:
                 "version": config.version or None,
                 "default_archs": config.default_archs,
                 "archs": base_archs(config),
+                "platforms": [HOST, *config.cross],
             }
             for name, config in catalog.configs.items()
         ],
@@ -76,4 +78,6 @@ def _print_tables(summary: dict[str, Any]) -> None:
         torches.add_row(torch["version"], " ".join(torch["configs"]), " ".join(torch["pythons"]))
     console = Console(highlight=False)
     console.print(platforms, f"\nPython: {' '.join(summary['pythons'])}\n", torches)
+    cross = [config["name"] for config in summary["configs"] if config["platforms"][1:]]
+    console.print(f"\n--platform=aarch64: {' '.join(cross)}")
     console.print("\n`pytools lock` adds other Pythons and torch releases to a project.")

@@ -20,11 +20,12 @@ report = console.report
 JSON_FORMAT = 1
 #: For commands that make no wheel: a version that needs no git, and under which no cells collide.
 NO_WHEELS = {"local_version": "{config}.{torch}", "version_tag": ""}
-AXES = ("config", "python", "torch")
+AXES = ("config", "python", "torch", "platform")
 #: The settings of a project's own build.
 OWN_BUILD = ("way", "env", "build-requires", "conda")
 _COMPLETIONS: dict[object, Any] = {
     values.WORDS.parse: completion.list_value,
+    values.PLATFORM_NAMES.parse: completion.list_value,
     values.FOLDER.parse: completion.path,
 }
 

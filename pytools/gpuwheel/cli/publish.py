@@ -9,10 +9,11 @@ import click
 
 from gpuwheel.cli import options
 from gpuwheel.common.errors import UsageError, VerificationError
-from gpuwheel.common.words import counted
+from gpuwheel.common.words import counted, file_size
 
 if TYPE_CHECKING:
     from gpuwheel.catalog.config import Config
+    from gpuwheel.publish.sizes import Sizes
     from gpuwheel.publish.verify import Verification
 
 wheels_argument = click.argument(
@@ -32,7 +33,7 @@ provided_option = click.option(
 @provided_option
 @options.json_option
 def verify(paths: tuple[Path, ...], provided: tuple[str, ...], as_json: bool) -> None:
-    """Check any wheels, and list their device code. Nothing is installed or run."""
+    """Check any wheels, and list their device code and sizes. Nothing is installed or run."""
     verifications = _verifications(_wheels(paths), provided)
     if as_json:
         wheels = [
@@ -41,6 +42,7 @@ def verify(paths: tuple[Path, ...], provided: tuple[str, ...], as_json: bool) ->
                 "archs": verification.archs,
                 "earned_tag": verification.earned_tag,
                 "binaries_read": verification.binaries_read,
+                "sizes": vars(verification.sizes) if verification.sizes else None,
                 "faults": [{"kind": f.kind, "message": f.message} for f in verification.faults],
             }
             for verification in verifications
@@ -48,6 +50,9 @@ def verify(paths: tuple[Path, ...], provided: tuple[str, ...], as_json: bool) ->
         click.echo(json.dumps({"format": options.JSON_FORMAT, "wheels": wheels}, indent=2))
     else:
         _print_verifications(verifications, to_stderr=False)
+        for each in verifications:
+            if each.sizes:
+                _print_sizes(each.path, each.sizes)
     _refuse_faults(verifications)
 
 
@@ -136,7 +141,7 @@ def _print_verifications(verifications: "Sequence[Verification]", to_stderr: boo
         (
             v.path.name,
             str(len(v.faults)),
-            (v.earned_tag or "").removesuffix("_x86_64") if v.binaries_read else "(not read)",
+            "_".join((v.earned_tag or "").split("_")[:3]) if v.binaries_read else "(not read)",
             " ".join(v.archs),
         )
         for v in verifications
@@ -146,6 +151,15 @@ def _print_verifications(verifications: "Sequence[Verification]", to_stderr: boo
         click.echo("  ".join(map(str.ljust, row, widths)).rstrip(), err=to_stderr)
         for fault in verification.faults if verification else ():
             click.echo(f"  {fault.kind}: {fault.message}", err=to_stderr)
+
+
+def _print_sizes(wheel: Path, sizes: "Sizes") -> None:
+    parts = [(name, size) for name, size in sizes.files.items() if size * 100 >= sizes.total][:5]
+    parts += [(f"device code for {arch}", size) for arch, size in sizes.archs.items()]
+    parts += [("debug information", sizes.debug_information)] if sizes.debug_information else []
+    click.echo(f"\n{wheel.name} has {file_size(sizes.total)}, of which")
+    for name, size in parts:
+        click.echo(f"  {file_size(size):>8}  {size / sizes.total:>4.0%}  {name}")
 
 
 def _refuse_faults(verifications: "Sequence[Verification]") -> None:

@@ -10,6 +10,7 @@ from gpuwheel.catalog.cells import is_shipped, needs_pytorchs_index
 from gpuwheel.catalog.config import Config
 from gpuwheel.cli import summary
 from gpuwheel.cli.options import JSON_FORMAT, report
+from gpuwheel.common.platforms import suffix_for
 from gpuwheel.common.words import counted
 from gpuwheel.project.build import Outcome
 from gpuwheel.project.cell import Cell
@@ -26,15 +27,16 @@ def report_plan(plan: Plan, project: Project, is_a_guess: bool = False) -> None:
     settings = project.settings
     configs = [project.catalog.configs[name] for name in plan.archs]
     unused = [w for w in settings.arch if not any(w.lower() in c.spellings for c in configs)]
-    if unused and not settings.arch_is_default:
+    # In a matrix, another row may use them.
+    if unused and not (settings.arch_is_default or settings.row):
         report(
             f"warning: no wheel will hold code for {', '.join(unused)}, since this build is for "
             f"{', '.join(plan.archs)}. Choose the platform with --config."
         )
     catalog = project.catalog
-    pairs = [(cell.torch_config(catalog).name, cell.torch) for cell in plan.cells if cell.torch]
-    for name, torch in dict.fromkeys(pairs):
-        _report_torch(catalog, catalog.configs[name], torch)
+    builds = [(c.platform, c.torch_config(catalog).name, c.torch) for c in plan.cells if c.torch]
+    for platform, name, torch in dict.fromkeys(builds):
+        _report_torch(catalog.on(platform), catalog.configs[name], torch)
     # In a wheelhouse, the others may use it.
     is_alone = not (is_a_guess or project.owner)
     cells = [*plan.cells, *plan.skipped]
@@ -90,6 +92,7 @@ def print_json(
                 "config": delivered.wheel.config,
                 "python": delivered.wheel.python,
                 "torch": delivered.wheel.torch,
+                "platform": delivered.wheel.platform,
                 "archs": delivered.wheel.archs,
             }
             for delivered in outcome.every_wheel
@@ -131,22 +134,23 @@ def _cell(cell: Cell) -> dict[str, str | None]:
         "config": cell.config,
         "python": cell.python.name,
         "torch": cell.torch,
+        "platform": cell.platform,
     }
 
 
 def _report_torch(catalog: Catalog, config: Config, torch: str) -> None:
-    shipped = catalog.table.shipped.find(torch, config.usual_label)
+    shipped, on = catalog.shipped.find(torch, config.usual_label), suffix_for(catalog.platform)
     if not is_shipped(catalog, config, torch):
-        others = ", ".join(each.label for each in catalog.table.shipped.of(torch))
+        others = ", ".join(each.label for each in catalog.shipped.of(torch))
         report(
-            f"warning: PyTorch shipped torch {torch} for {others}, and not for {config.name}."
+            f"warning: PyTorch shipped torch {torch}{on} for {others}, and not for {config.name}."
             if others
             else f"warning: gpuwheel does not know whether PyTorch shipped torch {torch} for "
-            f"{config.name}, or with which string ABI."
+            f"{config.name}{on}, or with which string ABI."
         )
     if needs_pytorchs_index(catalog, config, torch):
         where = f" Their users need the torch of {shipped.index}." if shipped else ""
         report(
-            f"note: PyPI's torch {torch} stands in for the one for {config.name}. These wheels "
+            f"note: PyPI's torch {torch} stands in for the one for {config.name}{on}. These wheels "
             f"have not been loaded against that.{where}"
         )

@@ -43,11 +43,16 @@ def print_wheels(outcome: Outcome, seconds: float, rows_to_stdout: bool) -> None
 def print_tests(tested: "Sequence[TestedCell]", rows_to_stdout: bool) -> None:
     statuses = [each.result.status.replace("-", " ") for each in tested]
     rows = [
-        (str(each.path), each.cell.python.name, f"{status}: {each.result.detail}".rstrip(": "))
+        (str(each.path), each.cell.python.name, _verdict(each, status))
         for each, status in zip(tested, statuses, strict=True)
     ]
     if totals := ", ".join(f"{count} {status}" for status, count in Counter(statuses).items()):
         _print(("wheel", "Python", "test"), rows, [totals], rows_to_stdout)
+
+
+def _verdict(tested: "TestedCell", status: str) -> str:
+    torch = f" with torch {tested.cell.torch}" if tested.cell.target.stable_torch else ""
+    return f"{status}{torch}: {tested.result.detail}".rstrip(": ")
 
 
 def _print(headings: Row, rows: Sequence[Row], notes: list[str], rows_to_stdout: bool) -> None:

@@ -10,6 +10,7 @@ from gpuwheel.catalog.lock import Package
 from gpuwheel.catalog.recipe import Wants
 from gpuwheel.common.addresses import without_credentials
 from gpuwheel.common.errors import FetchError
+from gpuwheel.common.platforms import HOST
 from gpuwheel.fetch.certificates import UNREACHABLE_HINT
 from gpuwheel.fetch.conda_client import client
 from gpuwheel.fetch.condarc import CHANNEL, Condarc
@@ -51,15 +52,16 @@ async def _solve(wants: Wants, network: Network, cache: Path) -> list[rattler.Re
     ]
     channels = [rattler.Channel(_channel_address(network))]
     gateway = rattler.Gateway(cache_dir=cache / "conda", client=client())
+    subdir = rattler.Platform("linux-64" if wants.platform == HOST else f"linux-{wants.platform}")
     records = await rattler.solve(
         channels,
         wants.conda,
         gateway=gateway,
-        platforms=["linux-64", "noarch"],
+        platforms=[subdir, "noarch"],
         virtual_packages=host,
     )
     for spec in wants.conda_alone:
-        (found,) = await gateway.query(channels, ["linux-64"], [spec], recursive=False)
+        (found,) = await gateway.query(channels, [subdir], [spec], recursive=False)
         records.append(max(found, key=lambda record: (record.version, record.build_number)))
     return records
 

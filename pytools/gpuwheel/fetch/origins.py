@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from gpuwheel.catalog.catalog import Catalog, Sdk
+from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.catalog.lock import Package
+from gpuwheel.catalog.recipe import Sdk
 from gpuwheel.common.console import Report
 from gpuwheel.common.errors import FetchError
 from gpuwheel.fetch import debian

@@ -26,6 +26,7 @@ from unearth.fetchers import PyPIClient
 from gpuwheel.catalog.lock import Package
 from gpuwheel.common.addresses import without_credentials
 from gpuwheel.common.errors import FetchError
+from gpuwheel.common.platforms import HOST, suffix_for
 from gpuwheel.fetch.certificates import UNREACHABLE_HINT, tls_context
 from gpuwheel.fetch.network import Network
 
@@ -33,27 +34,29 @@ from gpuwheel.fetch.network import Network
 logging.getLogger("unearth").setLevel(logging.ERROR)
 
 
-def find_wheel(requirement: str, python: str, network: Network) -> Package:
+def find_wheel(requirement: str, python: str, network: Network, platform: str = HOST) -> Package:
     """Pin the newest wheel of `requirement` that runs on that Python."""
     tags = {"py3", "cp" + "".join(python.split(".")[:2])}
     for candidate in _candidates(requirement, network):
         supported = SpecifierSet(candidate.link.requires_python or "").contains(python)
-        if supported and any(tag.interpreter in tags for tag in _linux_tags(candidate)):
+        if supported and any(tag.interpreter in tags for tag in _linux_tags(candidate, platform)):
             return _pin(candidate, network)
-    raise _not_found(f"wheel of {requirement} for Python {python}")
+    raise _not_found(f"wheel of {requirement} for Python {python}{suffix_for(platform)}")
 
 
-def find_installable(pin: str, accepted: list[tuple[str, str]], network: Network) -> Package:
+def find_installable(
+    pin: str, accepted: list[tuple[str, str]], network: Network, platform: str
+) -> Package:
     """Pin a release's wheel with the first accepted Python and ABI tag, for the build sandbox."""
     candidates = _candidates(pin, network, local_versions="+" in pin)
     candidates.sort(key=lambda candidate: candidate.link.filename)
     for wanted in accepted:
         for candidate in candidates:
-            for tag in _linux_tags(candidate):
+            for tag in _linux_tags(candidate, platform):
                 glibc = re.match(r"manylinux_2_(\d+)", tag.platform)
                 if (tag.interpreter, tag.abi) == wanted and not (glibc and int(glibc[1]) > 28):
                     return _pin(candidate, network)
-    raise _not_found(f"manylinux_2_28 wheel of {pin} for {accepted[0][1]}")
+    raise _not_found(f"manylinux_2_28 wheel of {pin} for {accepted[0][1]}{suffix_for(platform)}")
 
 
 def find_sdist(requirement: str, network: Network) -> Package:
@@ -70,11 +73,12 @@ def find_sdist(requirement: str, network: Network) -> Package:
 
 
 def find_for_any_python(
-    requirement: str, network: Network, local_versions: bool
+    requirement: str, network: Network, local_versions: bool, platform: str = HOST
 ) -> tuple[Package, list[str]]:
     """Pin a release's wheel for the oldest CPython, and list the ABI tags of all its wheels."""
     # PyTorch's indexes also list other platforms' wheels, with no label, and some variant builds.
-    candidates = list(filter(_linux_tags, _candidates(requirement, network, local_versions)))
+    listed = _candidates(requirement, network, local_versions)
+    candidates = [candidate for candidate in listed if _linux_tags(candidate, platform)]
     label = network.mirrors.get("pypi", "").rstrip("/").rpartition("/")[2]
     candidates = [c for c in candidates if Version(str(c.version)).local == label] or candidates
     if len(versions := sorted({str(candidate.version) for candidate in candidates})) > 1:
@@ -82,9 +86,9 @@ def find_for_any_python(
             f"the index has several builds of {requirement}: {', '.join(versions)}.\n"
             "  Set `torch-index` to the index of one."
         )
-    wheels = {tag.abi: c for c in candidates for tag in _linux_tags(c)}
+    wheels = {tag.abi: c for c in candidates for tag in _linux_tags(c, platform)}
     if not wheels:
-        raise _not_found(f"x86-64 Linux wheel of {requirement}")
+        raise _not_found(f"{platform.replace('_', '-')} Linux wheel of {requirement}")
     abi_tags = sorted(wheels, key=lambda abi: (len(abi.rstrip("mt")), abi))
     return _pin(wheels[abi_tags[0]], network), abi_tags
 
@@ -158,14 +162,14 @@ def _candidates(
     return [c for c in by_file.values() if local_versions or not Version(str(c.version)).local]
 
 
-def _linux_tags(candidate: Candidate) -> list[Tag]:
+def _linux_tags(candidate: Candidate, platform: str = HOST) -> list[Tag]:
     if not candidate.link.is_wheel:
         return []
     return [
         tag
         for tag in parse_wheel_filename(candidate.link.filename)[3]
         if tag.platform == "any"
-        or (tag.platform.endswith("_x86_64") and tag.platform.startswith(("manylinux", "linux")))
+        or (tag.platform.endswith(platform) and tag.platform.startswith(("manylinux", "linux")))
     ]
 
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from gpuwheel.catalog import build_inputs
-from gpuwheel.catalog.lock import Pins, read_lock, write_lock
+from gpuwheel.catalog.lock import Package, Pins, TorchFacts, read_lock, write_lock
 from gpuwheel.catalog.recipe import Wants
 from gpuwheel.catalog.release import sdk_mismatch
 from gpuwheel.catalog.upstream import is_release
-from gpuwheel.common.console import Report
 from gpuwheel.common.errors import FetchError, UsageError
 from gpuwheel.common.paths import cache_dir
+from gpuwheel.common.platforms import HOST, split_platform
 from gpuwheel.fetch import apt, conda, debian, git, github, pypi, solver, torch, url
 from gpuwheel.fetch.downloads import download_all
 from gpuwheel.fetch.network import Network
@@ -33,9 +33,8 @@ def lock(store: Store, path: Path, names: Iterable[str]) -> None:
             continue
         recipe = catalog.recipe(name)
         wants, sources = recipe.wants, network.at(recipe.addresses)
-        is_torch = name.startswith("torch-") and name not in catalog.table.recipes
-        if is_torch:
-            resolved[name] = _pin_torch(name, wants, sources, report)
+        if split_platform(name)[0].startswith("torch-") and name not in catalog.table.recipes:
+            resolved[name] = _pin_torch(name, wants, replace(store, network=sources))
         else:
             resolved[name] = _with_file_hashes(name, _pin(wants, sources), store)
     _check_releases(store, resolved)
@@ -66,8 +65,9 @@ def lock_build_inputs(store: Store, path: Path, wanted: dict[str, list[str]]) ->
                 resolved |= _pin_conda(entry, texts, store)
         else:
             store.report(f"{entry}: resolving")
-            python = store.catalog.pythons[entry.rpartition(" ")[2]]
-            resolved[entry] = Pins(tuple(solver.solve(texts, python, store.network)))
+            plain, platform = build_inputs.split_entry(entry)
+            python = store.catalog.pythons[plain.rpartition(" ")[2]]
+            resolved[entry] = Pins(tuple(solver.solve(texts, python, platform, store.network)))
     write_lock(path, read_lock(path) | resolved)
 
 
@@ -78,7 +78,7 @@ def lock_whole_torch(store: Store, path: Path, entry: str, afresh: bool = False)
     """
     catalog, whole = store.catalog, build_inputs.whole_torch_of(entry)
     assert whole
-    python, build = whole
+    python, build, platform = whole
     known = [pins for e, pins in catalog.lock.items() if build_inputs.whole_torch_of(e) == whole]
     if known and not afresh:
         pins = known[-1]
@@ -89,7 +89,7 @@ def lock_whole_torch(store: Store, path: Path, entry: str, afresh: bool = False)
         )
     else:
         network = store.network.at(catalog.index_of(build))
-        pins = Pins(tuple(solver.solve_torch(build, catalog.pythons[python], network)))
+        pins = Pins(tuple(solver.solve_torch(build, catalog.pythons[python], platform, network)))
     locked = read_lock(path)
     sharing = [each for each in locked if build_inputs.whole_torch_of(each) == whole]
     write_lock(path, locked | dict.fromkeys([*sharing, entry], pins))
@@ -99,12 +99,14 @@ def _pin_conda(entry: str, specs: list[str], store: Store) -> dict[str, Pins]:
     """Pin conda specs once for every config, or for this one if they bring a CUDA release."""
     # conda would otherwise take the newest CUDA.
     store.report(f"{entry}: resolving")
-    pins = _pin(Wants(conda=specs), store.network)
+    plain, platform = build_inputs.split_entry(entry)
+    pins = _pin(Wants(conda=specs, platform=platform), store.network)
     if all(package.name != "cuda-version" for package in pins.packages):
         return {build_inputs.for_every_config(entry): pins}
-    config = store.catalog.configs[entry.rpartition(" ")[2]]
+    config = store.catalog.configs[plain.rpartition(" ")[2]]
     if config.vendor == "cuda":
-        pins = _pin(Wants(conda=[*specs, f"cuda-version {config.version}.*"]), store.network)
+        specs = [*specs, f"cuda-version {config.version}.*"]
+        pins = _pin(Wants(conda=specs, platform=platform), store.network)
     return {entry: pins}
 
 
@@ -120,7 +122,9 @@ def _pin(wants: Wants, network: Network) -> Pins:
     packages += [github.to_package(name, **archive) for name, archive in wants.github.items()]
     packages += [url.resolve(wants.archive, network)] if wants.archive else []
     packages += [git.resolve(wants.git[0], wants.git[1], network)] if wants.git else []
-    packages += [pypi.find_wheel(wheel, wants.python, network) for wheel in wants.wheels]
+    packages += [
+        pypi.find_wheel(wheel, wants.python, network, wants.platform) for wheel in wants.wheels
+    ]
     packages += [pypi.find_sdist(sdist, network) for sdist in wants.sdists]
     return Pins(tuple(packages))
 
@@ -135,8 +139,20 @@ def _with_file_hashes(name: str, pins: Pins, store: Store) -> Pins:
     return Pins(tuple(replace(p, files_sha256=hashes.get(p, "")) for p in pins.packages))
 
 
-def _pin_torch(name: str, wants: Wants, network: Network, report: Report) -> Pins:
-    # One wheel serves every Python: the headers are the same, so kernels compile once.
-    package, abi_tags = pypi.find_for_any_python(wants.wheels[0], network, "+" in name)
-    wheel = download_all(name, [package], network, report)[package]
-    return Pins((package,), torch.read_facts(wheel, abi_tags))
+def _pin_torch(name: str, wants: Wants, store: Store) -> Pins:
+    """Pin one wheel for every Python: the headers are the same, so kernels compile once."""
+
+    def pin(platform: str) -> tuple[Package, TorchFacts]:
+        network, is_own = store.network, "+" in name
+        package, abi_tags = pypi.find_for_any_python(wants.wheels[0], network, is_own, platform)
+        wheel = download_all(name, [package], network, store.report)[package]
+        return package, torch.read_facts(wheel, abi_tags)
+
+    package, facts = pin(wants.platform)
+    shipped = store.catalog.on(wants.platform).shipped.of(package.version)
+    # Only PyTorch's own index has the CUDA build for aarch64 of some releases. What that adds to
+    # the CPU's has the same headers and symbols as on x86-64.
+    if wants.platform != HOST and shipped and not (facts.cuda or "+" in name):
+        lender, theirs = pin(HOST)
+        return Pins((package, lender), replace(facts, cuda=theirs.cuda))
+    return Pins((package,), facts)

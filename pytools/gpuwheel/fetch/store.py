@@ -4,11 +4,13 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpuwheel.catalog.catalog import Catalog, Sdk
+from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.catalog.recipe import Sdk
 from gpuwheel.common.console import Report
 from gpuwheel.common.errors import FetchError
 from gpuwheel.common.locks import locked
 from gpuwheel.common.paths import cache_dir
+from gpuwheel.common.platforms import on_platform, split_platform
 from gpuwheel.fetch.network import Network
 
 
@@ -53,12 +55,13 @@ class Store:
             staging = folder.with_name(f".{folder.name}.partial")
             shutil.rmtree(staging, ignore_errors=True)
             staging.mkdir()
+            gcc = on_platform("gcc", split_platform(sdk.name)[1])
             try:
                 unpack(
                     archives,
                     sdk.recipe.layout,
                     staging,
-                    gcc_sdk=lambda: staging if sdk.name == "gcc" else self.fetch("gcc"),
+                    gcc_sdk=lambda: staging if sdk.name == gcc else self.fetch(gcc),
                 )
                 if sdk.recipe.program and not (staging / sdk.recipe.program).exists():
                     raise FetchError(

@@ -6,12 +6,13 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+from gpuwheel.actions import stubs
 from gpuwheel.catalog.lock import Package
 from gpuwheel.catalog.recipe import Layout
 from gpuwheel.common.errors import FetchError
 from gpuwheel.common.extract import extract, files_below
 from gpuwheel.common.files import link_or_copy
-from gpuwheel.fetch import stubs
+from gpuwheel.common.platforms import AARCH64
 
 
 def unpack(
@@ -23,7 +24,8 @@ def unpack(
             link_or_copy(archive, root / archive.name)
         return
     wanted = layout.keeps
-    for package, archive in downloads.items():
+    # A wheel for x86-64 may only fill in what one for aarch64 lacks.
+    for package, archive in sorted(downloads.items(), key=lambda item: AARCH64 in item[0].build):
         if archive.suffix == ".conda":  # Whole, since a hard link to a skipped file is slow.
             extract(archive, root, lambda _: True)
         elif package.ecosystem == "pypi":
@@ -51,6 +53,8 @@ def unpack(
         for pattern, name in layout.split_state.items():
             archive = _only_match(root, pattern)
             stubs.split_state(archive, archive.with_name(name), binutils)
+    for name, source in layout.compile.items():
+        _compile(source, root / name, gcc_sdk())
     for name, text in layout.write.items():
         _write(root / name, text)
     for name, start in layout.drop_lines.items():
@@ -59,6 +63,14 @@ def unpack(
     for name, replacements in layout.replace.items():
         _replace(root / name, replacements)
     _prune(root)
+
+
+def _compile(source: str, library: Path, gcc_sdk: Path) -> None:
+    (sysroot,) = gcc_sdk.glob("*/sysroot")
+    _write(library.with_suffix(".c"), source)
+    flags = [f"--sysroot={sysroot}", "-O2", "-fPIC", "-shared", "-s", "-o", library.name]
+    stubs.Binutils(gcc_sdk).run("gcc", f"{library.stem}.c", "-ldl", *flags, cwd=str(library.parent))
+    library.with_suffix(".c").unlink()
 
 
 def _replace(path: Path, replacements: dict[str, str]) -> None:

@@ -3,8 +3,9 @@
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 
 from gpuwheel.common.paths import cache_dir
 from gpuwheel.fetch import pypi
@@ -13,12 +14,16 @@ from gpuwheel.fetch.network import Network
 
 
 def run_uv(
-    arguments: Sequence[str], folder: Path, network: Network, more_indexes: Sequence[str] = ()
+    arguments: Sequence[str],
+    folder: Path,
+    network: Network,
+    more_indexes: Sequence[str] = (),
+    variables: Mapping[str, str] = MappingProxyType({}),
 ) -> "subprocess.CompletedProcess[str]":
     return subprocess.run(
         [sys.executable, "-m", "uv", "--no-config", *arguments],
         cwd=folder,
-        env=_environment(network, more_indexes),
+        env={**_environment(network, more_indexes), **variables},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         errors="replace",

@@ -9,7 +9,13 @@ from gpuwheel.bazel.execution_log import Counts
 from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.common.errors import GpuwheelError, UsageError
 from gpuwheel.project.cell import Cell
-from gpuwheel.project.deliver import Delivered, DeliveredBundle, deliver, deliver_bundles
+from gpuwheel.project.deliver import (
+    Delivered,
+    DeliveredBundle,
+    deliver,
+    deliver_bundles,
+    deliver_symbols,
+)
 from gpuwheel.project.plan import Plan
 from gpuwheel.project.runs import Runs, error_for
 from gpuwheel.project.settings.model import Settings
@@ -31,6 +37,16 @@ class Outcome:
     @property
     def every_wheel(self) -> list[Delivered]:
         return self.wheels + [wheel for bundle in self.bundles for wheel in bundle.wheels]
+
+    def followed_by(self, later: "Outcome") -> "Outcome":
+        """Join two outcomes that are still to be delivered. The later counts include the first."""
+        return replace(
+            later,
+            failed=self.failed + later.failed,
+            error=self.error or later.error,
+            built=self.built + later.built,
+            built_bundles=self.built_bundles + later.built_bundles,
+        )
 
 
 def check_extra_flags(flags: Sequence[str], catalog: Catalog) -> None:
@@ -57,7 +73,10 @@ def delivered(outcome: Outcome, settings: Settings) -> Outcome:
         return outcome
     wheels = deliver(outcome.built, settings.out)
     bundles = deliver_bundles(outcome.built_bundles, settings.out)
-    return replace(outcome, wheels=wheels, bundles=bundles, built=[], built_bundles=[])
+    outcome = replace(outcome, wheels=wheels, bundles=bundles, built=[], built_bundles=[])
+    if folder := settings.debug_symbols:
+        deliver_symbols([each.wheel for each in outcome.every_wheel], folder)
+    return outcome
 
 
 def _not_built(cell: Cell, events: Events) -> list[Cell]:
@@ -78,4 +97,5 @@ def _is_wheel_of(cell: Cell, wheel: BuiltWheel) -> bool:
         and wheel.config in (None, cell.config)
         and wheel.python == (cell.python.name if cell.one_python and wheel.config else None)
         and wheel.torch in (None, cell.torch)
+        and wheel.platform in (None, cell.platform)
     )

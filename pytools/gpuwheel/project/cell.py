@@ -1,4 +1,4 @@
-"""One wheel target, config, Python and torch of a build."""
+"""One wheel target, config, Python, torch and platform of a build."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,7 @@ from gpuwheel.catalog.cells import config_for_bundled_torch
 from gpuwheel.catalog.config import Config
 from gpuwheel.catalog.python import Python
 from gpuwheel.catalog.upstream import UpstreamWheel
+from gpuwheel.common.platforms import HOST, suffix_for
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Cell:
     torch: str | None
     #: The wheel that it repacks.
     prebuilt: UpstreamWheel | None = None
+    platform: str = HOST
 
     @property
     def pure(self) -> bool:
@@ -36,6 +38,11 @@ class Cell:
         """Whether no other Python has the same wheel."""
         return self.abi_tag == self.python.abi_tag
 
+    @property
+    def only_torch(self) -> str | None:
+        """The one torch that its wheel is for, unless that serves many."""
+        return None if self.target.stable_torch else self.torch
+
     def torch_config(self, catalog: Catalog) -> Config:
         """Return the config that its torch is for."""
         config = catalog.configs[self.config]
@@ -50,4 +57,5 @@ class Cell:
 
     def __str__(self) -> str:
         torch = f", torch {self.torch}" if self.torch else ""
-        return f"{self.target.label} ({self.config}, Python {self.python.name}{torch})"
+        platform = suffix_for(self.platform)
+        return f"{self.target.label} ({self.config}, Python {self.python.name}{torch}{platform})"

@@ -2,22 +2,20 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 
 from gpuwheel.bazel.events import INSPECTIONS
 from gpuwheel.bazel.query import WheelTarget
-from gpuwheel.catalog import build_inputs, sources
-from gpuwheel.catalog.catalog import Catalog
-from gpuwheel.catalog.locations import is_location
+from gpuwheel.catalog import build_inputs
 from gpuwheel.catalog.lock import read_lock, write_lock
 from gpuwheel.catalog.release import declared_mismatch
-from gpuwheel.catalog.upstream import parse_release
 from gpuwheel.common.errors import UsageError, unknown
 from gpuwheel.fetch import resolve
 from gpuwheel.project import names
 from gpuwheel.project.existing.prepare import prepare
-from gpuwheel.project.plan import supported_configs
+from gpuwheel.project.lock_entries import entries_to_lock
+from gpuwheel.project.plan import NoCellError, supported_configs
 from gpuwheel.project.project import Project
 from gpuwheel.project.recording.requirements import Locker
 from gpuwheel.project.runs import Runs
@@ -34,7 +32,9 @@ def lock_project(
         return sdks
     before = read_lock(project.own_lock)
     with without_stale_inputs(project, refresh):
-        _lock_build_inputs(project.reloaded(), patterns)
+        requirements: dict[str, set[str]] = {}
+        for row in project.rows():
+            _lock_build_inputs(row.reloaded(), patterns, requirements)
     after = read_lock(project.own_lock)
     return sdks + [entry for entry, pins in after.items() if before.get(entry) != pins]
 
@@ -76,7 +76,7 @@ def without_stale_inputs(project: Project, refresh: Sequence[str]) -> Iterator[N
 
 def _lock_named_whole_torch(project: Project, entry: str) -> None:
     """Pin a whole torch that no inspection need have asked for, since those compile nothing."""
-    python, build = build_inputs.whole_torch_of(entry) or ("", "")
+    python, build, _ = build_inputs.whole_torch_of(entry) or ("", "", "")
     if python not in project.catalog.pythons:
         raise unknown("Python", python, project.catalog.pythons)
     if build not in project.catalog.torches:
@@ -100,22 +100,32 @@ def _may_need_more(project: Project, patterns: Sequence[str]) -> bool:
     )
 
 
-def _lock_build_inputs(project: Project, patterns: Sequence[str]) -> None:
+def _lock_build_inputs(
+    project: Project, patterns: Sequence[str], requirements: dict[str, set[str]]
+) -> None:
     bazel = project.bazel()
     if project.source:
-        prepare(Runs(project, bazel), INSPECTIONS, project.own_lock)
+        with _unless_skipped(project):
+            prepare(Runs(project, bazel, requirements=requirements), INSPECTIONS, project.own_lock)
         return
     targets = find_wheels(bazel, patterns, project.settings.out, with_dependencies=True)
     torches = [entry for target in targets for entry in _torch_entries(project, target)]
     if lacking := [entry for entry in dict.fromkeys(torches) if entry not in project.catalog.lock]:
         resolve.lock(project.store, project.own_lock, lacking)
         project = project.reloaded()
-    locker = Locker(Runs(project, bazel.with_catalog(project.catalog)), project.own_lock)
+    runs = Runs(project, bazel.with_catalog(project.catalog), requirements=requirements)
+    locker = Locker(runs, project.own_lock)
     for target in filter(lambda target: target.from_source, targets):
         for request in _requests(project, target, targets):
-            for found in locker.build(request.plan_targets([target]), INSPECTIONS):
-                if found.round.wants_torch:
-                    found.round.check_ready()
+            with _unless_skipped(project):
+                for found in locker.build(request.plan_targets([target]), INSPECTIONS):
+                    if found.round.wants_torch:
+                        found.round.check_ready()
+
+
+def _unless_skipped(project: Project) -> AbstractContextManager[None]:
+    """Pass over a row with no cell that can exist, as a build does."""
+    return suppress(NoCellError) if project.settings.row else nullcontext()
 
 
 def _configs_of(project: Project, target: WheelTarget) -> list[str]:
@@ -155,41 +165,3 @@ def _requests(
         if configs:
             own = replace(settings, config=tuple(configs), python=pythons, torch=torch)
             yield replace(project, settings=own)
-
-
-def _entries_of(name: str, catalog: Catalog) -> list[str]:
-    """Return the lock entries for a name. A config has its SDK's and its own torch builds'."""
-    if name not in catalog.configs:
-        is_source = name.startswith(sources.PREFIX) and name in catalog.table.recipes
-        return [catalog.table.recipes[name].pins if is_source else name]
-    own = [f"torch-{build}" for build in catalog.torches if build.endswith(f"+{name}")]
-    return [catalog.table.recipes[name].pins, *own] if name in catalog.table.recipes else own
-
-
-def entries_to_lock(
-    project: Project, upstreams: Sequence[str], refresh: Sequence[str]
-) -> list[str]:
-    """Return the wanted entries that no lock holds, and those in `refresh`."""
-    catalog, settings = project.catalog, project.settings
-    named = [catalog.configs[names.config_name(word, catalog)] for word in settings.config]
-    unasked = catalog.table.on_request - {config.name for config in named} - set(refresh)
-    wanted = [recipe.pins for name, recipe in catalog.table.recipes.items() if name not in unasked]
-    for family, versions in catalog.table.releases.items():
-        wanted += [f"{family}-{version}" for version in versions]
-    wanted += [f"python-{names.parse_python(word, catalog).name}" for word in settings.python]
-    for release in [names.parse_torch(word, catalog) for word in settings.torch]:
-        builds = [config.torch_build(release) for config in named] or [release]
-        wanted += [f"torch-{build}" for build in builds]
-    wanted += [source.release for source in catalog.sources.values() if source.release]
-    wanted += [*catalog.table.upstream_wheels, *map(parse_release, upstreams)]
-    known = dict.fromkeys(
-        [
-            *wanted,
-            *(e for e in catalog.lock if not (build_inputs.is_build_input(e) or is_location(e))),
-        ]
-    )
-    refresh = [entry for name in refresh for entry in _entries_of(name, catalog)]
-    for name in refresh:
-        if name not in known:
-            raise unknown("SDK", name, known)
-    return [name for name in known if name in refresh or name not in catalog.lock]

@@ -6,6 +6,9 @@ download, and name the cells of `--dry-run` and of a failed build.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
+
+from packaging.version import Version
 
 from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.catalog.catalog import Catalog
@@ -14,10 +17,12 @@ from gpuwheel.catalog.cells import (
     bundle_conflict,
     choose_torch,
     manylinux_conflicts,
+    platform_conflict,
 )
 from gpuwheel.catalog.upstream import UpstreamWheel
 from gpuwheel.common.errors import FetchError, UsageError, unknown
 from gpuwheel.common.limits import check_cells
+from gpuwheel.common.platforms import HOST
 from gpuwheel.project.archs import archs_for
 from gpuwheel.project.axes import Axes
 from gpuwheel.project.cell import Cell
@@ -84,6 +89,7 @@ def make_plan(
         configs=tuple(name for name in axes.configs if name in archs),
         pythons=tuple(p for p in axes.pythons if any(cell.python == p for cell in cells)),
         torches=tuple(t for t in axes.torches if any(_release(cell) == t for cell in cells)),
+        platforms=tuple(p for p in axes.platforms if any(cell.platform == p for cell in cells)),
     )
     return Plan(cells, skipped, archs, used)
 
@@ -100,20 +106,24 @@ def _candidates(
     prebuilt = _upstream_wheels(target.upstream, catalog)
     if unlocked := sorted(target.prebuilt - set(catalog.upstreams)):
         raise FetchError(f"{unlocked[0]} is not locked. Run `pytools lock`.")
-    for config in axes.configs or supported[:1]:
-        for python in axes.pythons:
-            cell = Cell(target, config, python, None, prebuilt.get(python.name))
-            if config not in supported:
-                if target.named:
-                    yield cell, f"it supports only {', '.join(supported)}"
-            elif target.upstream and not cell.prebuilt:
-                yield cell, f"{target.upstream} has wheels only for Python {', '.join(prebuilt)}"
-            elif not target.uses_torch:
-                yield cell, None
-            elif target.is_bundle:
-                yield from _bundle_with_torch(cell, axes.torches, catalog)
-            else:
-                yield from _with_torch(cell, axes.torches, catalog)
+    views = [catalog.on(platform) for platform in axes.platforms]
+    for config, own, python in product(axes.configs or supported[:1], views, axes.pythons):
+        cell = Cell(target, config, python, None, prebuilt.get(python.name), own.platform)
+        if config not in supported:
+            if target.named:
+                yield cell, f"it supports only {', '.join(supported)}"
+        elif cell.platform != HOST and (target.upstream or target.is_bundle):
+            yield cell, f"a {'bundle' if target.is_bundle else 'repacked_wheel'} is only for {HOST}"
+        elif conflict := platform_conflict(own, catalog.configs[config], python):
+            yield cell, conflict
+        elif target.upstream and not cell.prebuilt:
+            yield cell, f"{target.upstream} has wheels only for Python {', '.join(prebuilt)}"
+        elif not target.uses_torch:
+            yield cell, None
+        elif target.is_bundle:
+            yield from _bundle_with_torch(cell, axes.torches, own)
+        else:
+            yield from _with_torch(cell, axes.torches, own)
 
 
 def _bundle_with_torch(
@@ -146,12 +156,20 @@ def _with_torch(
         builds = list(map(config.torch_build, requested)) or catalog.torches
         if not any(b in catalog.torches and b.endswith(f"+{config.name}") for b in builds):
             option = f"--config={config.name} --torch={','.join(requested) or 'RELEASE'}"
+            option += "" if cell.platform == HOST else f" --platform={cell.platform}"
             raise FetchError(
                 f"that torch is not locked for {config.name}. Run `pytools lock {option}`."
             )
     releases = requested or [DEFAULT_TORCH]
     choices = [choose_torch(catalog, config, cell.python, release) for release in releases]
-    return [(replace(cell, torch=choice.build), choice.conflict) for choice in choices]
+    cells = [(replace(cell, torch=choice.build), choice.conflict) for choice in choices]
+    return [(each, conflict or stable_torch_conflict(each)) for each, conflict in cells]
+
+
+def stable_torch_conflict(cell: Cell) -> str | None:
+    oldest = cell.target.stable_torch
+    is_older = oldest and Version(str(cell.torch)).release[:2] < Version(oldest).release
+    return f"its `stable_torch` needs torch {oldest} or newer" if is_older else None
 
 
 def _nothing_to_build(targets: Sequence[WheelTarget], axes: Axes) -> str:

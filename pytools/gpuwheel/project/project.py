@@ -21,10 +21,10 @@ from gpuwheel.project.axes import Axes, bazel_flags
 from gpuwheel.project.cache import use_cache
 from gpuwheel.project.existing.generate import Additions
 from gpuwheel.project.existing.source import ExistingProject, home_of
+from gpuwheel.project.matrix import rows_of
 from gpuwheel.project.plan import Plan, make_plan, supported_configs
 from gpuwheel.project.settings.load import Flags, load_settings
 from gpuwheel.project.settings.model import Settings
-from gpuwheel.project.wheel_targets import find_wheels
 from gpuwheel.project.workspace import existing_project, find_targets, own_workspace
 
 
@@ -113,6 +113,11 @@ class Project:
         assert self.catalog.cached_lock
         return self.catalog.cached_lock
 
+    def rows(self) -> "list[Project]":
+        """Return the project with the settings of each selected row, or with no matrix, itself."""
+        rows = rows_of(self.settings, self.catalog)
+        return [replace(self, settings=row) for row in rows] if self.settings.matrix else [self]
+
     def reloaded(self) -> "Project":
         """Return the project with its catalog read again, after a lock has changed."""
         catalog = Catalog.load(self.catalog.project, self.catalog.cached_lock)
@@ -140,9 +145,6 @@ class Project:
             return bazel
         return replace(bazel, command=(*bazel.command, host.WEAK_SANDBOX_STARTUP_FLAG))
 
-    def plan(self, bazel: Bazel, patterns: Sequence[str]) -> Plan:
-        return self.plan_targets(find_wheels(bazel, patterns, self.settings.out))
-
     def plan_targets(self, targets: Sequence[WheelTarget]) -> Plan:
         if self.settings.uses_git:
             read_git(self.catalog.project)  # The rules would refuse too, but below a traceback.
@@ -150,5 +152,5 @@ class Project:
         return make_plan(targets, self.axes(defaults), self.settings, self.catalog)
 
 
-#: Each project of a command, with its plan. Only a wheelhouse has several.
+#: Each project of a command, with its plan. A wheelhouse has several, and so has a matrix.
 Plans = list[tuple[Project, Plan]]

@@ -36,6 +36,8 @@ class Runs:
     bazel: Bazel
     flags: Sequence[str] = ()
     actions: list[Action] = field(default_factory=list)
+    #: A lock entry -> all that the builds of this command have required of it, in any row.
+    requirements: dict[str, set[str]] = field(default_factory=dict)
     #: The plan whose build has failed, if one has.
     failed: Plan | None = None
 
@@ -44,8 +46,8 @@ class Runs:
         return Counts.of(self.actions)
 
     def for_project(self, project: Project) -> "Runs":
-        """Return runs for another package of the workspace, whose actions are added to these."""
-        runs = Runs(project, self.bazel, self.flags, self.actions)
+        """Return runs for another package or row, whose actions are added to these."""
+        runs = Runs(project, self.bazel, self.flags, self.actions, self.requirements)
         runs.reload()
         return runs
 

@@ -37,13 +37,15 @@ def check_settings(project: Project) -> None:
 
 
 def run_tests(plans: Plans, outcome: Outcome) -> Iterator[TestedCell]:
-    # A wheel for many cells is tried once for each Python.
-    install_tests: dict[tuple[Path, str], tuple[Cell, InstallTest]] = {}
+    # A wheel for many cells is tried once for each Python, torch that it serves, and platform.
+    install_tests: dict[tuple[Path, str, str | None, str], tuple[Cell, InstallTest]] = {}
     for project, cell in [(project, cell) for project, plan in plans for cell in plan.cells]:
         path, install_test = _install_test(cell, outcome, project)
         if path:
-            install_tests.setdefault((path, cell.python.name), (cell, install_test))
-    for number, ((path, _), (cell, install_test)) in enumerate(install_tests.items(), start=1):
+            torch = cell.torch if cell.target.stable_torch else None
+            key = (path, cell.python.name, torch, cell.platform)
+            install_tests.setdefault(key, (cell, install_test))
+    for number, ((path, *_), (cell, install_test)) in enumerate(install_tests.items(), start=1):
         install_test.store.report(f"testing {cell}")
         yield TestedCell(cell, path, install_test.run(is_last=number == len(install_tests)))
 
@@ -52,12 +54,11 @@ def _install_test(
     cell: Cell, outcome: Outcome, project: Project
 ) -> tuple[Path | None, InstallTest]:
     """Return the cell's wheel or bundle, or None if it failed to build, and its install test."""
-    catalog, settings, torch = project.catalog, project.settings, cell.torch
+    catalog, settings, torch = project.catalog.on(cell.platform), project.settings, cell.torch
     needs_index = bool(torch and needs_pytorchs_index(catalog, cell.torch_config(catalog), torch))
     tests = (project.folder, settings.test_command, settings.test_requires, settings.test_sources)
-    install_test = InstallTest(
-        project.store, *tests, catalog.configs[cell.config], cell.python.name, torch, needs_index
-    )
+    axes = (catalog.configs[cell.config], cell.python.name, cell.platform, torch)
+    install_test = InstallTest(project.store, *tests, *axes, needs_index)
     for each in outcome.bundles:
         if cell.is_of(each.bundle) and each.wheels:
             as_is = {member.target for member in each.bundle.members if member.kind == "prebuilt"}
@@ -89,5 +90,6 @@ def _fits(delivered: Delivered, cell: Cell) -> bool:
     return (
         wheel.config in (None, cell.config)
         and wheel.torch in (None, cell.torch)
+        and wheel.platform in (None, cell.platform)
         and any((tag.interpreter, tag.abi) in cell.python.accepted_tags for tag in tags)
     )

@@ -1,7 +1,6 @@
 """Refuse, before a build, wheels that would collide or could not be installed."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from gpuwheel.actions.wheel.core_metadata import check_installable, parse_metadata
 from gpuwheel.actions.wheel.project_table import read_project
@@ -29,20 +28,26 @@ def check_projects(cells: Sequence[Cell], local_version: str) -> None:
         name = (
             (project.canonical_name, project.version) if project else target.label,
             cell.abi_tag,
-            *versioning.label_parts(None if cell.pure else cell.config, cell.torch, "commit"),
+            None if cell.pure else cell.platform,
+            *versioning.label_parts(None if cell.pure else cell.config, cell.only_torch, "commit"),
         )
         first = by_name.setdefault(name, cell)
-        same_build = replace(first, python=cell.python) == cell and not cell.one_python
-        if not (first == cell or same_build or (cell.pure and first.target == target)):
+        if not (_build_of(first) == _build_of(cell) or (cell.pure and first.target == target)):
             raise UsageError(
                 f"{first} and {cell} would give different wheels with one file name.\n"
                 f"  {_hint_for_collision(first, cell, local_version)}"
             )
 
 
+def _build_of(cell: Cell) -> tuple[object, ...]:
+    """Return what tells the cell's wheel from another's. One wheel may serve several cells."""
+    python = cell.python if cell.one_python else None
+    return cell.target, cell.config, cell.platform, python, cell.only_torch, cell.prebuilt
+
+
 def _hint_for_collision(first: Cell, second: Cell, local_version: str) -> str:
     if first.config != second.config and "{config}" not in local_version:
         return "Put {config} into the local version: --local-version='{config}'."
-    if first.torch != second.torch and "{torch}" not in local_version:
+    if first.only_torch != second.only_torch and "{torch}" not in local_version:
         return "Put torch into the local version: --local-version='{config}.torch{torch}'."
     return "Build only one of them, or each into an --out folder of its own."

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from packaging.utils import parse_wheel_filename
 
 from gpuwheel.catalog.table import load_table
+from gpuwheel.common.platforms import AARCH64, HOST, suffix_for
 from gpuwheel.common.words import file_size, naturally
 from gpuwheel.publish.entries import IndexEntry
 from gpuwheel.publish.pages import listed_in
@@ -56,7 +57,7 @@ def _torch_commands(entry: IndexEntry, every: Sequence[IndexEntry]) -> list[str]
     if not entry.torch or any(e.project == "torch" for e in listed_in(entry.variant, every)):
         return []
     # Given PyPI too, pip would take any newer patch release from there, which is built for CUDA.
-    shipped = load_table().shipped.find(entry.torch, config_in(entry.variant))
+    shipped = load_table().shipped[HOST].find(entry.torch, config_in(entry.variant))
     return [f"pip install 'torch=={entry.torch}.*' --index-url {shipped.index}"] if shipped else []
 
 
@@ -67,8 +68,11 @@ def _download(entry: IndexEntry) -> str:
 
 def _python(entry: IndexEntry) -> str:
     tag = max(parse_wheel_filename(entry.filename)[3], key=str)
+    platform = AARCH64 if tag.platform.endswith(AARCH64) else HOST
     if not (match := re.fullmatch(r"cp3(\d+)", tag.interpreter)):
-        return "any Python" if tag.interpreter == "py3" else tag.interpreter
+        return ("any Python" if tag.interpreter == "py3" else tag.interpreter) + suffix_for(
+            platform
+        )
     threading = "t" if tag.abi.endswith("t") else ""
     suffix = " and newer" if tag.abi == "abi3" else threading
-    return f"Python 3.{match[1]}{suffix}"
+    return f"Python 3.{match[1]}{suffix}{suffix_for(platform)}"

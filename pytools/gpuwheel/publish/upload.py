@@ -15,8 +15,10 @@ from gpuwheel.common.addresses import without_credentials
 from gpuwheel.common.console import Report
 from gpuwheel.common.errors import BuildError, UsageError
 from gpuwheel.common.files import sha256_of
+from gpuwheel.common.words import file_size
 from gpuwheel.fetch import pypi
 from gpuwheel.fetch.certificates import requests_variables
+from gpuwheel.publish.sizes import measure, ways_under
 from gpuwheel.publish.twine_process import EXIT_CLOSED_RELEASE
 
 _PYPI_MOST_BYTES = 100 << 20
@@ -79,8 +81,10 @@ def check_for_pypi(wheels: Sequence[Path], any_size: bool) -> None:
             raise UsageError(f"PyPI refuses {wheel.name}, which needs a manylinux tag.")
         if wheel.stat().st_size > _PYPI_MOST_BYTES and not any_size:
             raise UsageError(
-                f"{wheel.name} is over PyPI's limit of 100 MB. Build for fewer architectures, or "
-                "if PyPI has raised your project's limit, add --any-size."
+                f"{wheel.name} has {file_size(wheel.stat().st_size)}, and so is over PyPI's limit "
+                "of 100 MB. Nothing was uploaded.\n"
+                + "".join(f"  {way}\n" for way in ways_under(measure(wheel), _PYPI_MOST_BYTES))
+                + "  If PyPI has raised your project's limit, add --any-size."
             )
 
 

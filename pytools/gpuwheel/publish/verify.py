@@ -19,9 +19,11 @@ from gpuwheel.actions.wheel.vendors import drivers, vendors
 from gpuwheel.catalog.config import Config
 from gpuwheel.common.errors import VerificationError
 from gpuwheel.common.limits import RefusedArchive
+from gpuwheel.common.platforms import PLATFORMS
 from gpuwheel.common.safe_archives import DAMAGE, open_zip
 from gpuwheel.common.words import listed, naturally
 from gpuwheel.publish import consistency, providers
+from gpuwheel.publish.sizes import Sizes, measure
 from gpuwheel.publish.variants import config_of
 
 
@@ -33,6 +35,8 @@ class Verification:
     earned_tag: str | None = None
     #: Not for another processor, system or C library.
     binaries_read: bool = False
+    #: None for a damaged wheel.
+    sizes: Sizes | None = None
     faults: list[Fault] = field(default_factory=list)
 
 
@@ -41,6 +45,7 @@ def verify(wheel: Path, configs: Mapping[str, Config], provided: Sequence[str]) 
     verification = Verification(wheel)
     try:
         _check(verification, configs, provided)
+        verification.sizes = measure(wheel)
     except InvalidWheelFilename as error:
         verification.faults.append(Fault("name", str(error)))
     except (VerificationError, RefusedArchive) as error:
@@ -62,22 +67,27 @@ def _check(
     faults += [Fault("archive", message) for message in requirement_faults(metadata)]
     faults += [Fault(kind, message) for kind, messages in by_kind.items() for message in messages]
     platforms = sorted({tag.platform for tag in tags})
-    if not any(re.fullmatch(r"any|(many)?linux.*_x86_64", name) for name in platforms):
+    # A wheel for any platform may ship programs as data, and those for this host are read.
+    known = (
+        p for p in PLATFORMS for name in platforms if re.fullmatch(rf"any|(many)?linux.*_{p}", name)
+    )
+    if not (platform := next(known, None)):
         return
     verification.binaries_read = True
     with tempfile.TemporaryDirectory() as scratch:
         # auditwheel goes by RECORD, which may be wrong.
-        copy = Path(scratch, "binaries-0-py3-none-linux_x86_64.whl")
+        copy = Path(scratch, f"binaries-0-py3-none-linux_{platform}.whl")
         found: list[Binary] = []
-        write_wheel(copy, _reading(wheel, found), compress=False)
+        write_wheel(copy, _reading(wheel, platform, found), compress=False)
         if found:
             needed = {name for binary in found for name in binary.needed}
-            earned = manylinux.ManylinuxAudit(copy, needed - manylinux.system_libraries())
+            earned = manylinux.ManylinuxAudit(copy, platform, needed - manylinux.system_libraries())
             verification.earned_tag = earned.policy.name if earned.policy else None
-            faults += _tag_faults(platforms, earned, found)
+            faults += _tag_faults(platforms, platform, earned, found)
     modules = {name for name in names if re.search(binaries.ABI_SUFFIX + "$", name)}
     if foreign := sorted(modules - {binary.name for binary in found}):
-        faults.append(Fault("tag", f"it holds {listed(foreign)}, which x86-64 cannot load"))
+        processor = platform.replace("_", "-")
+        faults.append(Fault("tag", f"it holds {listed(foreign)}, which {processor} cannot load"))
     verification.archs = sorted({arch for binary in found for arch in binary.archs}, key=naturally)
     label = config_of(version.local or "", configs)
     is_rocm = (
@@ -93,9 +103,9 @@ def _check(
     faults += _label_faults(label, configs, found)
 
 
-def _reading(wheel: Path, found: list[Binary]) -> Iterator[tuple[str, bytes]]:
+def _reading(wheel: Path, platform: str, found: list[Binary]) -> Iterator[tuple[str, bytes]]:
     """Yield each binary and add it to `found`, so that only one is in memory at a time."""
-    for name, data in binaries.binary_members(wheel):
+    for name, data in binaries.binary_members(wheel, platform):
         is_new = name not in [binary.name for binary in found]
         found.append(Binary.read(name, data))
         if is_new and not consistency.escapes(name):
@@ -103,13 +113,15 @@ def _reading(wheel: Path, found: list[Binary]) -> Iterator[tuple[str, bytes]]:
 
 
 def _tag_faults(
-    platforms: list[str], earned: manylinux.ManylinuxAudit, found: list[Binary]
+    platforms: list[str], platform: str, earned: manylinux.ManylinuxAudit, found: list[Binary]
 ) -> Iterator[Fault]:
     # Pure wheels do ship programs as data, but no module.
     modules = [binary.name for binary in found if binary.is_module or binary.has_abi_suffix]
     if "any" in platforms and modules:
         yield Fault("tag", f"it is tagged for any platform, and holds {listed(modules)}")
-    promises = [(policy, tag) for tag in platforms if (policy := manylinux.promised_by(tag))]
+    promises = [
+        (policy, tag) for tag in platforms if (policy := manylinux.promised_by(tag, platform))
+    ]
     if not promises:
         return
     promise, claimed = max(promises)

@@ -6,17 +6,17 @@ import re
 
 from gpuwheel import backend
 from gpuwheel.cli.main import pytools
-from gpuwheel.project.settings.model import PACKAGE_SETTINGS, SETTINGS
+from gpuwheel.project.settings.model import PACKAGE_SETTINGS, ROW_KEYS, SETTINGS
 from gpuwheel.project.settings.values import DOWNLOAD_KEYS
 from support.docs import PAGES, long_options
 from support.sdks import ROOT
 
-AXES = "config python torch"
+AXES = "config platform python torch"
 EXISTING = "build-requires conda env way"
 BUILD = f"""
-    {AXES} {EXISTING} arch credential-helper debug dry-run jobs json keep-going local-version
-    manylinux no-cache no-debug no-remote-read-only offline out remote-cache remote-executor
-    remote-read-only requirement timings torch-headers verbose version-tag
+    {AXES} {EXISTING} arch credential-helper debug debug-symbols dry-run jobs json keep-going
+    local-version manylinux no-cache no-debug no-remote-read-only offline out remote-cache
+    remote-executor remote-read-only requirement timings torch-headers verbose version-tag
 """
 COMMANDS = {
     "bazel": "",
@@ -33,7 +33,8 @@ COMMANDS = {
     "verify": "json provided",
 }
 SETTING_KEYS = f"""
-    {AXES} {EXISTING} arch credential-helper debug jobs keep-going local-version manylinux
+    {AXES} {EXISTING} arch credential-helper debug debug-symbols jobs keep-going local-version
+    manylinux
     mirrors.conda mirrors.debian mirrors.github mirrors.pypi offline out remote-cache
     remote-executor remote-read-only test-command test-requires test-sources torch-headers
     version-tag
@@ -51,14 +52,16 @@ RULES = {
     "py_extension": f"{COMPILE} abi3 abi_suffix module",
 }
 MACROS = {
-    "gpu_wheel": "configs deps metadata_files pyproject strip_prefixes version version_file",
+    "gpu_wheel": """
+        configs deps metadata_files pyproject stable_torch strip_prefixes version version_file
+    """,
     "repacked_wheel": """
         add add_requirements bundle configs distribution drop drop_requirements extensions
         license_files patches provided_libraries upstream version
     """,
     "source_wheel": """
         build_requires conda configs deps distribution env extensions provided_libraries pure srcs
-        version
+        stable_torch version
     """,
     "wheel_bundle": "configs torch wheels",
 }
@@ -88,6 +91,7 @@ def test_the_public_commands_settings_and_backend_hooks_are_unchanged():
     } == words(COMMANDS)
     assert set(SETTINGS) == set(SETTING_KEYS.split())
     assert set(PACKAGE_SETTINGS) == set(PACKAGE_KEYS.split())
+    assert set(ROW_KEYS) == {*AXES.split(), "arch", "env"}
     assert set(DOWNLOAD_KEYS) == {"commit", "from", "package", "sha256"}
     assert backend.__all__ == ["build_editable", "build_sdist", "build_wheel"]
 

@@ -30,7 +30,7 @@ TOY = {
         from gpuwheel.actions.wheel.vendors import Vendor
 
         VENDOR = Vendor(
-            readers={".toy_code": lambda data: data.decode().split()},
+            readers={".toy_code": lambda data: [(each.decode(), each) for each in data.split()]},
             arch_families=("toy",),
             runtimes="toyrt",
             libraries="toyblas",

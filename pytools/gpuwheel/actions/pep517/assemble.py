@@ -30,8 +30,10 @@ class Assembly:
     #: Module -> the library that our rules linked.
     extensions: dict[str, str]
     distribution: str | None
-    #: SDKs: the build rootfs, which has OpenMP's runtime, and the conda packages.
+    platform: str
+    #: SDKs: the build rootfs, the one that has the platform's OpenMP, and the conda packages.
     rootfs: str
+    system: str
     conda: str | None
     #: What users get from elsewhere, each with `sonames`, `runpaths`, `requires` and `needs_rpath`.
     runtimes: list[dict[str, Any]]
@@ -112,10 +114,15 @@ def _merge(folder: Path, destination: Path) -> None:
     shutil.rmtree(folder)
 
 
+def _tree(root: Path, assembly: Assembly) -> bundle.UnpackedWheel:
+    patchelf = Path(assembly.rootfs, "bin/patchelf").absolute()
+    return bundle.UnpackedWheel(root, assembly.platform, patchelf)
+
+
 def _bundle(root: Path, folder: Path, assembly: Assembly) -> dict[str, Path]:
     """Bundle the libraries of gcc and conda that the wheel needs, and return their licences."""
-    rootfs = Path(assembly.rootfs)
-    offers = {rootfs: [rootfs / "lib/libgomp.so.1"]}
+    system = Path(assembly.system)
+    offers = {system: [system / "lib/libgomp.so.1"]}
     if assembly.conda:
         offers[Path(assembly.conda)] = sorted(Path(assembly.conda).glob("lib/*.so*"))
     globs = [glob for runtime in assembly.runtimes for glob in runtime["sonames"]]
@@ -126,12 +133,12 @@ def _bundle(root: Path, folder: Path, assembly: Assembly) -> dict[str, Path]:
         for library in libraries
         if not any(fnmatch.fnmatch(library.name, glob) for glob in globs)
     ]
-    patchelf, by_name = rootfs.absolute() / "bin/patchelf", {each.name: each for each in offered}
-    taken = {copy: by_name[copy.name] for copy in bundle.bundle(root, folder, offered, patchelf)}
+    tree, by_name = _tree(root, assembly), {each.name: each for each in offered}
+    taken = {copy: by_name[copy.name] for copy in bundle.bundle(tree, folder, offered)}
     for copy in taken:
         use_the_hosts_etc(copy)
-    bundle.give_unique_names(root, taken, patchelf)
-    bundle.link_to_own_libraries(root, globs, patchelf)
+    bundle.give_unique_names(tree, taken)
+    bundle.link_to_own_libraries(tree, globs)
     return {
         f"bundled/{path.relative_to(sdk / 'licences')}": path
         for sdk, libraries in offers.items()
@@ -143,12 +150,12 @@ def _bundle(root: Path, folder: Path, assembly: Assembly) -> dict[str, Path]:
 
 def _link_to_runtimes(root: Path, assembly: Assembly) -> list[str]:
     """Give each binary a RUNPATH to the runtimes that it needs, and return their requirements."""
-    patchelf = Path(assembly.rootfs, "bin/patchelf").absolute()
+    tree = _tree(root, assembly)
     used = [
         runtime
         for runtime in assembly.runtimes
         if bundle.add_runpaths(
-            root, runtime["sonames"], runtime["runpaths"], runtime["needs_rpath"], patchelf
+            tree, runtime["sonames"], runtime["runpaths"], runtime["needs_rpath"]
         )
     ]
     return list(dict.fromkeys(text for runtime in used for text in runtime["requires"]))

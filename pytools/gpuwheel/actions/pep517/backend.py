@@ -16,6 +16,7 @@ from packaging.utils import canonicalize_name
 
 from gpuwheel.actions.pep517 import installer, requirements
 from gpuwheel.actions.pep517.downloads import missed_downloads, through_proxy
+from gpuwheel.actions.pep517.emulation import with_emulator
 from gpuwheel.actions.pep517.environment import BuildEnvironment
 from gpuwheel.actions.pep517.hints import Diagnosis, diagnose
 from gpuwheel.actions.pep517.interpreter import site_packages
@@ -34,6 +35,7 @@ from gpuwheel.actions.replay.session import SessionLog, SessionSettings
 from gpuwheel.common.errors import BuildError, UsageError
 from gpuwheel.common.files import read_toml
 from gpuwheel.common.patches import apply_patch
+from gpuwheel.common.platforms import suffix_for
 from gpuwheel.common.records import read_record
 
 _LEGACY = "setuptools.build_meta:__legacy__"
@@ -126,9 +128,8 @@ class Backend:
         ]
         with _live_output(self._request.live_output) as live:
             place, variables = str(self.project.relative_to(folder)), self._environment.variables
-            code, output = sandbox.run(
-                [*through_proxy(sandbox), *through, *command], variables, place, live
-            )
+            command = [*through_proxy(sandbox), *through, *with_emulator(sandbox, command)]
+            code, output = sandbox.run(command, variables, place, live)
         if question := unanswered_question(sandbox):
             raise NeedsWholeTorch(question)
         fields = json.loads(result.read_text(encoding="utf-8")) if result.exists() else {}
@@ -175,14 +176,16 @@ class Backend:
         if len(lines) > _MOST_LINES:
             shown.insert(0, "(its earlier lines are left out)")
         return BuildError(
-            f"the project's own build {what}, for {request.config} and Python {request.python}. "
-            "It printed:\n" + "".join(f"  | {line}\n" for line in shown) + f"  {hint}".rstrip()
+            f"the project's own build {what}, for {request.config} and Python {request.python}"
+            f"{suffix_for(request.platform)}. It printed:\n"
+            + "".join(f"  | {line}\n" for line in shown)
+            + f"  {hint}".rstrip()
         )
 
     def _require(self, texts: list[str]) -> None:
         folder, request = self._environment.folder, self._request
-        wanted = requirements.applying(texts, request.python)
-        incomplete = installer.install(self._environment.sandbox, request.python, wanted)
+        wanted = requirements.applying(texts, request.python, request.platform)
+        incomplete = installer.install(self._environment.sandbox, request, wanted)
         installed = requirements.versions_in(site_packages(folder))
         supplied = {"torch", *requirements.versions_in(*(folder / "wheels").glob("*"))}
         for text in requirements.unmet(wanted, installed):

@@ -8,6 +8,8 @@ import tarfile
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from packaging.version import Version
+
 from gpuwheel.actions.pep517 import requirements
 from gpuwheel.actions.pep517.backend import Backend, HookResult
 from gpuwheel.actions.pep517.device_check import NoDeviceCode, check_built
@@ -21,7 +23,9 @@ from gpuwheel.actions.pep517.torch_package import has_whole_torch
 from gpuwheel.actions.pep517.tree import is_sdist
 from gpuwheel.actions.pep517.variables import job_count
 from gpuwheel.actions.replay.session import SessionSettings
+from gpuwheel.actions.replay.torch_target import oldest_served
 from gpuwheel.actions.wheel.core_metadata import check_installable, parse_metadata
+from gpuwheel.common.errors import UsageError
 from gpuwheel.common.records import read_record
 from gpuwheel.common.safe_archives import open_zip
 from gpuwheel.common.tarballs import add_member
@@ -39,7 +43,7 @@ def _build(environment: BuildEnvironment, request: BuildRequest) -> None:
     Path(request.wheel).touch()
     backend = Backend(environment, request)
     torch = request.torch["version"] if request.torch else None
-    result = Round(request.label, request.config, request.python, torch)
+    result = Round(request.label, request.config, request.python, torch, request.platform)
     try:
         if request.conda and "conda" not in request.mounted:
             result = replace(result, missing_conda=request.conda)
@@ -79,9 +83,11 @@ def _run(
         seen=[name for each in earlier for name in each.log.deferred],
         objects=environment.objects,
         jobs=job_count(request),
+        platform=request.platform,
         checks_includes=is_sdist(backend.project),
     )
     call = backend.build_wheel(rules)
+    result = replace(result, stable_torch=oldest_served(call.log.torch_targets))
     if knows_requirements:  # It has run only to show whether it needs the whole torch.
         return result
     result = replace(result, log=call.log, warnings=environment.warnings)
@@ -102,6 +108,7 @@ def _run(
     if call.log.deferred:
         _check_installable(wheel, result)
     else:
+        _check_stable_torch(request, result)
         try:
             warnings = check_built(backend.project, wheel, request) + _failed_compile_warnings(call)
         except NoDeviceCode as refusal:
@@ -110,6 +117,19 @@ def _run(
     if request.has_extensions or not call.log.deferred:
         shutil.copyfile(wheel, request.wheel)
     return result
+
+
+def _check_stable_torch(request: BuildRequest, result: Round) -> None:
+    """Refuse code that was compiled for a newer torch than the wheel would require."""
+    oldest = request.stable_torch
+    if not (oldest and result.torch and result.log.torch_targets):
+        return
+    built_for = min(Version(result.torch), Version(result.stable_torch or result.torch))
+    if built_for.release[:2] > Version(oldest).release:
+        raise UsageError(
+            f"the wheel would require torch {oldest}, and is compiled for torch {built_for}.\n"
+            f"  Build it with --torch={oldest}, or give each compile -DTORCH_TARGET_VERSION."
+        )
 
 
 def _may_recover(backend: Backend, call: HookResult) -> bool:

@@ -19,7 +19,7 @@ def add_conda(sandbox: Sandbox) -> None:
         return
     overlay(packages, prefix)
     # CUDA's packages keep their headers apart, as NVIDIA's own installer does.
-    for headers in packages.glob("targets/x86_64-linux/include"):
+    for headers in packages.glob("targets/*-linux/include"):
         overlay(headers, prefix / "include")
     open_folder(prefix / "lib")
     # A link would take this C++ runtime for the compiler's, and the wheel would lose its tag.

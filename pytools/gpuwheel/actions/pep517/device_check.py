@@ -35,7 +35,9 @@ def check_built(project: Path, wheel: Path, request: BuildRequest) -> list[str]:
     # A project that is known to be pure is built under cpu, whichever config was asked for.
     if not (request.archs or request.pure):
         return []
-    if binaries := [Binary.read(name, data) for name, data in binary_members(wheel)]:
+    if binaries := [
+        Binary.read(name, data) for name, data in binary_members(wheel, request.platform)
+    ]:
         if request.archs and not any(b.archs or request.vendor in b.vendors for b in binaries):
             raise NoDeviceCode(
                 f"A wheel labelled {request.config} must have some, or use that vendor's runtime. "

@@ -7,6 +7,7 @@ from pathlib import Path
 from gpuwheel.actions.pep517 import interpreter
 from gpuwheel.actions.pep517.conda import add_conda
 from gpuwheel.actions.pep517.downloads import add_downloads, missed_downloads, without_wheels
+from gpuwheel.actions.pep517.emulation import add_emulator
 from gpuwheel.actions.pep517.overlay import overlay
 from gpuwheel.actions.pep517.request import BuildRequest
 from gpuwheel.actions.pep517.sandbox import Sandbox
@@ -27,6 +28,7 @@ class BuildEnvironment:
         sandbox = set_up_system(folder, request)
         for package in ("compile", "pep517/injected"):
             add_modules(folder, package)
+        add_emulator(sandbox, request.platform)
         add_conda(sandbox)
         add_downloads(sandbox, request.downloads)
         interpreter.set_up(sandbox, request)

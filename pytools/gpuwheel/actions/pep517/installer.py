@@ -13,13 +13,16 @@ from packaging.utils import canonicalize_name
 
 from gpuwheel.actions.pep517 import interpreter
 from gpuwheel.actions.pep517.overlay import overlay
+from gpuwheel.actions.pep517.request import BuildRequest
 from gpuwheel.actions.pep517.requirements import applying, is_torch, versions_in
 from gpuwheel.actions.pep517.sandbox import Sandbox
+from gpuwheel.common.platforms import HOST
 
 
-def install(sandbox: Sandbox, python: str, texts: Iterable[str]) -> list[str]:
+def install(sandbox: Sandbox, request: BuildRequest, texts: Iterable[str]) -> list[str]:
     """Add what the texts require and the environment lacks. Return those with an unlocked extra."""
-    locked = LockedPackages(sandbox.folder / "inputs/requirements/pypi", python)
+    unpacked = sandbox.folder / "inputs/requirements/pypi"
+    locked = LockedPackages(unpacked, request.python, request.platform)
     names, incomplete = locked.select(texts)
     site = interpreter.site_packages(sandbox.folder)
     if new := names - set(versions_in(site)):
@@ -30,9 +33,9 @@ def install(sandbox: Sandbox, python: str, texts: Iterable[str]) -> list[str]:
 
 
 class LockedPackages:
-    def __init__(self, unpacked: Path, python: str) -> None:
+    def __init__(self, unpacked: Path, python: str, platform: str = HOST) -> None:
         """Read the packages in `unpacked`, the one folder that holds all the entry's wheels."""
-        self._unpacked, self._python = unpacked, python
+        self._unpacked, self._python, self._platform = unpacked, python, platform
         found = importlib.metadata.distributions(path=[str(unpacked)])
         self._locked = {str(canonicalize_name(each.name)): each for each in found}
 
@@ -72,7 +75,8 @@ class LockedPackages:
             name = str(canonicalize_name(requirement.name))
             for extra in ["", *(requirement.extras if with_extras else [])]:
                 if (name, extra) not in seen and name in self._locked:
-                    texts = applying(self._locked[name].requires or [], self._python, extra)
+                    required = self._locked[name].requires or []
+                    texts = applying(required, self._python, self._platform, extra)
                     pending += [Requirement(text) for text in texts if not is_torch(text)]
                 seen.add((name, extra))
         return {name for name, _ in seen}

@@ -52,7 +52,7 @@ def set_up(sandbox: Sandbox, request: BuildRequest) -> None:
 def _fix_sysconfig(sandbox: Sandbox, library: Path, site: Path) -> None:
     """Override sysconfig's values with the sandbox's compilers, flags and folders."""
     # conda's flags name the folder that Python was built in, and put it into every RUNPATH.
-    original = next(library.glob("_sysconfigdata_*_linux_x86_64-linux-gnu.py"))
+    original = next(library.glob("_sysconfigdata_*_linux_*-linux-gnu.py"))
     values = {
         name: CONDA_PREFIX.sub(f"{sandbox.root}/inputs/python", v) if isinstance(v, str) else v
         for name, v in runpy.run_path(str(original))["build_time_vars"].items()

@@ -24,6 +24,10 @@ class SandboxLayout:
     #: Path below `{root}` -> the command that a program there runs, before its own arguments.
     programs: dict[str, list[str]]
     variables: dict[str, str]
+    #: The processor that the compilers are for.
+    platform: str
+    #: Whether binaries must keep their debug information, for rules/symbols.bzl to take out.
+    keeps_symbols: bool
     #: The cell's torch as the catalog has it, with what the sandbox needs to know.
     torch: dict[str, Any] | None
     #: Whether to fail where there are no namespaces. Only then may a cache keep the outputs.

@@ -43,6 +43,6 @@ def has_taken_rocm_for_cuda(output: str, request: BuildRequest, variables: dict[
 
     Many projects build their kernels for ROCm only with it, and a few only without.
     """
-    is_ours = "FORCE_CUDA" in variables.keys() - request.env.keys()
+    is_ours = "FORCE_CUDA" in variables.keys() - request.own_variables.keys()
     has_no_nvcc = "nvcc" not in request.compilers
     return is_ours and has_no_nvcc and bool(re.search("nvcc|CUDA_HOME", failure_in(output)))

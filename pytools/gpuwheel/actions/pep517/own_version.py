@@ -8,6 +8,7 @@ from pathlib import Path
 
 from packaging.utils import parse_wheel_filename
 
+from gpuwheel.actions.pep517.emulation import with_emulator
 from gpuwheel.actions.pep517.overlay import write
 from gpuwheel.actions.pep517.sandbox import Sandbox
 from gpuwheel.common.safe_archives import open_zip
@@ -39,7 +40,7 @@ def module_that_refuses_a_label(sandbox: Sandbox, wheel: Path) -> str | None:
         metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
         write(folder / f"{name.replace('-', '_')}.dist-info/METADATA", metadata)
         module = path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-        python = [f"{sandbox.root}/venv/bin/python", "-ISB"]
+        python = with_emulator(sandbox, [f"{sandbox.root}/venv/bin/python", "-ISB"])
         return not sandbox.run([*python, "-c", _RUN_MODULE, module], {}, _FOLDER)[0]
 
     for path in (path for path, text in texts.items() if reads.search(text)):

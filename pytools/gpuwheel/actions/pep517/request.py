@@ -1,5 +1,6 @@
 """The request from rules/source_rounds.bzl."""
 
+import json
 from dataclasses import dataclass
 
 from gpuwheel.actions.pep517.layout import SandboxLayout
@@ -27,6 +28,8 @@ class BuildRequest(SandboxLayout):
     python: str
     archs: list[str]
     env: dict[str, str]
+    #: The variables of a row of the matrix, as JSON, whose escapes Bazel would not decode rightly.
+    row_env: str
     build_requires: list[str]
     conda: list[str]
     #: The folders of the wheels that it is built against.
@@ -34,6 +37,8 @@ class BuildRequest(SandboxLayout):
     pure: bool
     #: The version that replaces the project's.
     version: str | None
+    #: The wheel's `stable_torch`, or nothing.
+    stable_torch: str
     #: Whether our rules give its extensions, so that its wheel is wanted with the placeholders.
     has_extensions: bool
 
@@ -46,3 +51,7 @@ class BuildRequest(SandboxLayout):
     jobs: int
     #: From --verbose: a pipe that `pytools` reads.
     live_output: str
+
+    @property
+    def own_variables(self) -> dict[str, str]:
+        return self.env | dict(json.loads(self.row_env))

@@ -46,11 +46,12 @@ def of_wheels(unpacked: Path) -> list[str]:
     return [text for distribution in found for text in distribution.requires or []]
 
 
-def applying(texts: Iterable[str], python: str, extra: str = "") -> list[str]:
-    """Return the requirements whose markers hold for that Python and extra, less the markers."""
+def applying(texts: Iterable[str], python: str, platform: str, extra: str = "") -> list[str]:
+    """Return the requirements whose markers hold there, less the markers."""
     numbers = python.removesuffix("t").split(".")
     environment = {
         "extra": extra,
+        "platform_machine": platform,
         "python_version": ".".join(numbers[:2]),
         # A series stands for its newest release.
         "python_full_version": ".".join([*numbers, "99"][:3]),

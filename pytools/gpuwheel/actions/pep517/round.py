@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from gpuwheel.actions.replay.session import SessionLog
 from gpuwheel.actions.replay.unit import Unit
 from gpuwheel.common.errors import FetchError, UsageError
+from gpuwheel.common.platforms import HOST, suffix_for
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,7 @@ class Round:
     config: str
     python: str
     torch: str | None
+    platform: str
     #: All its build requirements that are known so far, and those that the lock does not meet.
     requires: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
@@ -30,13 +32,16 @@ class Round:
     is_cut_short: bool = False
     #: A module of its wheel that cannot be imported if the version has a label.
     refuses_a_label: str | None = None
+    #: The oldest torch that has the stable ABI for which it compiles, if it keeps to one.
+    stable_torch: str | None = None
     log: SessionLog = field(default_factory=SessionLog)
     warnings: list[str] = field(default_factory=list)
 
     @property
     def cell(self) -> str:
-        """The cell's name in rules/recorded.bzl."""
-        return f"{self.config}/{self.python}/{self.torch or ''}"
+        """The cell's name in rules/cells.bzl."""
+        platform = "" if self.platform == HOST else f"/{self.platform}"
+        return f"{self.config}/{self.python}/{self.torch or ''}{platform}"
 
     @property
     def is_ready(self) -> bool:
@@ -55,6 +60,7 @@ class Round:
 
     def check_ready(self) -> None:
         label = self.label
+        platform = "" if self.platform == HOST else f" --platform={self.platform}"
         if self.wants_torch:
             raise UsageError(
                 f'the build of {label} needs torch. Add "@gpuwheel//:torch" to its `deps`.'
@@ -65,9 +71,9 @@ class Round:
                 "  Remove its `pure`, or for a project with no BUILD file, set --way=general."
             )
         if self.asks_whole_torch and self.torch:
-            cell = f"--config={self.config} --python={self.python}"
+            cell = f"--config={self.config} --python={self.python}{platform}"
             # pytools/gpuwheel/catalog/build_inputs.py names the lock's entries alike.
-            entry = f"whole-torch {label} {self.python} {self.torch}"
+            entry = f"whole-torch {label} {self.python} {self.torch}{suffix_for(self.platform)}"
             raise FetchError(
                 f"the build of {label} asks for {self.asks_whole_torch}, so it needs the whole "
                 f"torch {self.torch}, which the lock does not hold.\n"
@@ -78,5 +84,5 @@ class Round:
             config = f"--config={self.config} " if self.missing_conda else ""
             raise FetchError(
                 f"the build of {label} requires {missing}, which the lock does not hold.\n"
-                f"  Run `pytools lock {label} {config}--python={self.python}`."
+                f"  Run `pytools lock {label} {config}--python={self.python}{platform}`."
             )

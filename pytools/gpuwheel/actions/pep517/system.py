@@ -92,13 +92,17 @@ def _add_compilers(sandbox: Sandbox, layout: SandboxLayout) -> None:
     for name, settings in sandbox.filled(layout.compilers).items():
         file = f"compilers/{name}.json"
         places = {key: f"{sandbox.root}/{key}" for key in ("socket", "warnings")}
-        more = {"default_env": _COMPILER_DEFAULTS, "name": name}
+        more = {
+            "default_env": _COMPILER_DEFAULTS,
+            "keeps_symbols": layout.keeps_symbols,
+            "name": name,
+        }
         write(sandbox.folder / file, json.dumps(settings | places | more))
         command = [*own_python(sandbox, "replay.wrapper"), f"{sandbox.root}/{file}"]
         write_program(sandbox.folder / settings["folder"] / name, command)
     for path, command in sandbox.filled(layout.programs).items():
         write_program(sandbox.folder / path, command)
-    add_binutils(sandbox)
+    add_binutils(sandbox, layout)
 
 
 def write_program(path: Path, command: list[str]) -> None:

@@ -55,7 +55,7 @@ def build_variables(sandbox: Sandbox, request: BuildRequest) -> dict[str, str]:
         variables["CONDA_PREFIX"] = f"{root}/conda"
     if request.version:
         variables["SETUPTOOLS_SCM_PRETEND_VERSION"] = request.version
-    variables |= sandbox.filled(request.variables) | request.env
+    variables |= sandbox.filled(request.variables) | request.own_variables
     if toolchain := _cmake_toolchain(variables):
         write(sandbox.folder / "defines.cmake", toolchain)
         variables["CMAKE_TOOLCHAIN_FILE"] = f"{root}/defines.cmake"

@@ -25,6 +25,7 @@ _SYCL_BACKEND = re.compile(r"-Xs|-Xsycl-target-backend(=\w+)?")
 _SYCL_DEVICES = re.compile(r"-device +\S+")
 _FOR_THIS_HOST = re.compile(r"-m(arch|tune|cpu)=native|-xHost")
 
+_STRIPS = ("-s", "-S", "--strip-all", "--strip-debug")
 LINEINFO_WARNING = "-lineinfo makes nvcc's output differ from one build to the next."
 NATIVE_WARNING = "left out {}, since a wheel must not depend on the host that builds it."
 
@@ -85,6 +86,20 @@ def without_native(flags: list[str]) -> tuple[list[str], list[str]]:
             flag = _FOR_THIS_HOST.sub("-mtune=generic", flag)
         kept.append(flag)
     return kept, warnings
+
+
+def without_stripping(flags: list[str]) -> list[str]:
+    """Return the flags less those that make a link leave out the symbols."""
+    kept: list[str] = []
+    for flag in flags:
+        if flag.startswith("-Wl,"):
+            options = [option for option in flag.split(",")[1:] if option not in _STRIPS]
+            kept += [",".join(["-Wl", *options])] if options else []
+        elif kept[-1:] == ["-Xlinker"] and flag in _STRIPS:
+            kept.pop()
+        elif flag != "-s":
+            kept.append(flag)
+    return kept
 
 
 def has_lineinfo(flags: list[str]) -> bool:

@@ -73,7 +73,7 @@ class Places:
 
         def rename(path: str) -> str:
             path = self.same_name(temporary.sub(numbered, path))
-            path = re.sub(rf"(python|x86_64-){dotted}[tm]?(?!\d)", r"\g<1>3.x", path)
+            path = re.sub(rf"(python|x86_64-|aarch64-){dotted}[tm]?(?!\d)", r"\g<1>3.x", path)
             return re.sub(rf"(cpython-|\bcp){plain}[tm]?(?!\d)", r"\g<1>3x", path)
 
         return rename

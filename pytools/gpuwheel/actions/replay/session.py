@@ -17,15 +17,17 @@ from gpuwheel.actions.replay.command import Command
 from gpuwheel.actions.replay.describe import DescribedCompile, Describer
 from gpuwheel.actions.replay.places import Places
 from gpuwheel.actions.replay.probes import is_probe
+from gpuwheel.actions.replay.torch_target import target_in
 from gpuwheel.actions.replay.unit import PLACEHOLDER_MARK, CompileResult
 
 # Whatever is linked from it is a sound binary, and a program that fails.
 _PLACEHOLDER = f"""
 .weak main
-main: mov $1, %eax; ret
+main: {{set_status}}; ret
 .ident "{PLACEHOLDER_MARK.decode()}"
 .section .note.GNU-stack, "", @progbits
 """
+_SET_STATUS = {"x86_64": "mov $1, %eax", "aarch64": "mov w0, 1"}
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class SessionSettings:
     #: A unit's key -> its object, beside which lies its result.
     objects: dict[str, str]
     jobs: int
+    platform: str
     #: Whether to look for missing headers while recording. An sdist often lacks some of its own.
     checks_includes: bool = False
 
@@ -57,6 +60,8 @@ class SessionLog:
     #: The sources that this run has compiled itself, and those of them that had errors.
     compiled: list[str] = field(default_factory=list)
     failed: list[str] = field(default_factory=list)
+    #: Each TORCH_TARGET_VERSION of the compiles that can reach torch's headers. Empty is none.
+    torch_targets: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -86,6 +91,7 @@ class Session:
             return Answer(run())
         if not command.sources:
             return self._linked(command, run()) if command.links else Answer(run())
+        self._note_torch_target(command)
         if command.output and not command.links_a_program:
             # The compiler is left to say what is wrong, such as that a folder is missing.
             with self._lock, suppress(OSError):
@@ -98,6 +104,12 @@ class Session:
         self.log.compiled += names
         self.log.failed += names if code else []
         return self._linked(command, code) if command.links else Answer(code)
+
+    def _note_torch_target(self, command: Command) -> None:
+        if any("/torch/include" in command.absolute(folder) for folder in command.search):
+            target = target_in(" ".join(command.macros))
+            with self._lock:
+                self.log.torch_targets = sorted({*self.log.torch_targets, target})
 
     def _replay_or_record(self, command: Command, environment: dict[str, str]) -> Answer | None:
         if not (self._rules.records or self._rules.objects):
@@ -180,5 +192,6 @@ class Session:
     def _placeholder(self) -> Path:
         path = Path(self._places.root, "placeholder.o")
         assembler = f"{self._places.root}/bin/as"
-        subprocess.run([assembler, "-o", path], input=_PLACEHOLDER.encode(), check=True)
+        source = _PLACEHOLDER.format(set_status=_SET_STATUS[self._rules.platform])
+        subprocess.run([assembler, "-o", path], input=source.encode(), check=True)
         return path

@@ -86,4 +86,9 @@ def _with_our_flags(given: list[str], settings: dict[str, Any]) -> list[str]:
         given = [word.replace(old, new) for word in given]
     if settings["debug_flags"]:
         given = [word for word in given if word not in ("-O1", "-O2", "-O3", "-Ofast", "-Os", "-s")]
-    return ours + given + list(settings["debug_flags"])
+    last = list(settings["debug_flags"])
+    if settings["keeps_symbols"]:
+        given = known.without_stripping(given)
+        last += (["-g"] if is_plain else settings["symbol_flags"]) if sources else []
+        last += [] if _NO_LINK & set(given) else ["-Xlinker", "--build-id"]
+    return ours + given + last

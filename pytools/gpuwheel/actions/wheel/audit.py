@@ -9,14 +9,16 @@ from gpuwheel.actions.wheel import manylinux, own_symbols
 from gpuwheel.actions.wheel.binaries import TORCH_LIBRARIES, Binary, binary_members, open_elf
 from gpuwheel.actions.wheel.checks import ADD_SOURCES, binary_faults
 from gpuwheel.actions.wheel.request import FinishRequest
+from gpuwheel.actions.wheel.stable_torch import check_stable_torch
 from gpuwheel.common.errors import VerificationError
+from gpuwheel.common.platforms import HOST
 
 
 def check_binaries(
     wheel: Path, request: FinishRequest, python_tag: str, abi_tag: str, pythons: SpecifierSet
 ) -> tuple[list[str], list[str]]:
     """Return the names of the members that are host binaries, and their architectures."""
-    binaries = [Binary.read(name, data) for name, data in binary_members(wheel)]
+    binaries = [Binary.read(name, data) for name, data in binary_members(wheel, request.platform)]
     for binary in binaries:
         if binary.name in request.extensions:
             _check_entry_point(binary, request)
@@ -24,18 +26,33 @@ def check_binaries(
     for fault in binary_faults(binaries, tags, pythons, request.vendor == "rocm"):
         raise VerificationError(f"{fault.message}.\n  {fault.hint}")
     _check_symbols(binaries, request)
+    if request.stable_torch:
+        check_stable_torch(binaries, **request.stable_torch)
     stable = {name: oldest for name, oldest in request.extensions.items() if oldest}
     if request.from_source and abi_tag == "abi3":
         minor = min(int(tag.interpreter[3:] or 2) for tag in tags)
         stable |= {binary.name: f"3.{minor}" for binary in binaries if _claims_abi3(binary)}
-    _check_stable_abi(wheel, stable)
+    _check_stable_abi(wheel, request.platform, stable)
     return [binary.name for binary in binaries], _check_label(binaries, request)
+
+
+def check_platform(wheel: Path, platform: str) -> None:
+    """Refuse a cross-compiled wheel that has some binary only for this host."""
+    if platform == HOST:
+        return
+    own = {Path(name).name for name, _ in binary_members(wheel, platform)}
+    if foreign := [name for name, _ in binary_members(wheel, HOST) if Path(name).name not in own]:
+        raise VerificationError(
+            f"the wheel for {platform} holds {_listed(foreign)}, built for {HOST}.\n"
+            f"  Give the project a build of that for {platform}, or leave the platform out."
+        )
 
 
 def platform_tags(wheel: Path, request: FinishRequest) -> list[str]:
     """Return the manylinux tag of the oldest glibc that auditwheel allows, and its aliases."""
     provided = request.runtime_libraries + request.provided_libraries
-    earned = manylinux.ManylinuxAudit(wheel, provided + (TORCH_LIBRARIES if request.torch else []))
+    provided += TORCH_LIBRARIES if request.torch else []
+    earned = manylinux.ManylinuxAudit(wheel, request.platform, provided)
     if not earned.policy:
         raise VerificationError(
             f"the wheel needs {_listed(earned.missing)}, which its users may not have.\n"
@@ -47,8 +64,9 @@ def platform_tags(wheel: Path, request: FinishRequest) -> list[str]:
             else "the wheel earns no manylinux tag: it needs symbols or processor instructions "
             "that manylinux does not promise. Check copts and linkopts."
         )
-    policy = min(earned.policy, manylinux.policy_for(request.glibc))
-    if request.manylinux == "2014" and policy < (limit := manylinux.policy_for("2.17")):
+    policy = min(earned.policy, manylinux.policy_for(request.glibc, request.platform))
+    limit = manylinux.policy_for("2.17", request.platform)
+    if request.manylinux == "2014" and policy < limit:
         newer = earned.beyond(limit)
         cause = f"needs {_listed(newer)}" if newer else f"has a runtime for glibc {request.glibc}"
         raise VerificationError(
@@ -81,7 +99,8 @@ def _check_symbols(binaries: list[Binary], request: FinishRequest) -> None:
         if request.sysroot and (binary.is_module or binary.name in request.extensions):
             # The package may load another of its libraries globally first.
             outside = own_symbols.undefined_in_wheel(binary, binaries)
-            missing = sorted(set(outside) - manylinux.loaded_by_python(request.sysroot))
+            loaded = manylinux.loaded_by_python(request.sysroot, request.platform)
+            missing = sorted(set(outside) - loaded)
         elif binary.name in request.extensions:
             missing = binary.symbols.unversioned
         if missing:
@@ -94,12 +113,12 @@ def _claims_abi3(binary: Binary) -> bool:
     return binary.suffix == ".abi3.so" or (binary.suffix == ".so" and binary.is_module)
 
 
-def _check_stable_abi(wheel: Path, oldest_pythons: dict[str, str]) -> None:
+def _check_stable_abi(wheel: Path, platform: str, oldest_pythons: dict[str, str]) -> None:
     if not oldest_pythons:
         return
     from gpuwheel.actions.wheel.abi3 import check_abi3  # slow to import
 
-    for name, data in binary_members(wheel):
+    for name, data in binary_members(wheel, platform):
         if name in oldest_pythons:
             check_abi3(name, open_elf(name, data), oldest_pythons[name])
 

@@ -28,6 +28,7 @@ class Binary:
     """What the checks need to know of one member."""
 
     name: str
+    platform: str | None
     soname: str
     needed: list[str]
     needs_only_versioned: bool
@@ -47,6 +48,7 @@ class Binary:
             raise _damaged(name, error) from error
         return cls(
             name=name,
+            platform=linking.platform_of(data),
             soname=linking.soname(elf),
             needed=linking.needed_libraries(elf),
             needs_only_versioned=linking.needs_only_versioned_libraries(elf),
@@ -91,12 +93,12 @@ class Binary:
         return is_named_so and self.own_entry_point in self.symbols.defined
 
 
-def binary_members(wheel: Path) -> Iterator[tuple[str, bytes]]:
+def binary_members(wheel: Path, platform: str) -> Iterator[tuple[str, bytes]]:
     with zipfile.ZipFile(wheel) as archive:
         for name in archive.namelist():
             with archive.open(name) as member:
                 header = member.read(linking.HEADER_SIZE)
-            if linking.is_host_binary(header):
+            if linking.platform_of(header) == platform:
                 yield name, archive.read(name)
 
 

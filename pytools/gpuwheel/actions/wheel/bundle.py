@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from elftools.common.exceptions import ELFError
@@ -15,17 +16,23 @@ from gpuwheel.common.errors import UsageError
 from gpuwheel.common.files import sha256_of
 
 
-def binaries_in(root: Path) -> list[Path]:
-    def is_binary(path: Path) -> bool:
-        with path.open("rb") as stream:
-            return linking.is_host_binary(stream.read(linking.HEADER_SIZE))
+@dataclass(frozen=True)
+class UnpackedWheel:
+    root: Path
+    platform: str
+    patchelf: Path
 
-    return sorted(path for path in root.rglob("*") if path.is_file() and is_binary(path))
+    def binaries(self) -> list[Path]:
+        def is_binary(path: Path) -> bool:
+            with path.open("rb") as stream:
+                return linking.platform_of(stream.read(linking.HEADER_SIZE)) == self.platform
+
+        return sorted(path for path in self.root.rglob("*") if path.is_file() and is_binary(path))
 
 
-def bundle(root: Path, folder: Path, libraries: list[Path], patchelf: Path) -> set[Path]:
+def bundle(tree: UnpackedWheel, folder: Path, libraries: list[Path]) -> set[Path]:
     """Copy into `folder` the `libraries` that are needed, directly or not. Return the copies."""
-    pending = binaries_in(root)
+    root, patchelf, pending = tree.root, tree.patchelf, tree.binaries()
     places = {path.name: path.parent for path in pending}
     # A second copy of the system's C++ runtime would break whatever uses the first.
     system = manylinux.policy_for("2.17").whitelist
@@ -50,29 +57,30 @@ def bundle(root: Path, folder: Path, libraries: list[Path], patchelf: Path) -> s
     return copied
 
 
-def give_unique_names(root: Path, libraries: Mapping[Path, Path], patchelf: Path) -> None:
+def give_unique_names(tree: UnpackedWheel, libraries: Mapping[Path, Path]) -> None:
     """Put a hash into the name of each bundled library, as auditwheel does.
 
     A process loads one library for each name, so two wheels' copies would otherwise collide.
     `libraries` has the original of each copy.
     """
-    new_names = {}
+    root, patchelf, new_names = tree.root, tree.patchelf, {}
     for copy, original in libraries.items():
         stem, _, suffix = copy.name.partition(".")
         new_names[copy.name] = name = f"{stem}-{sha256_of(original)[:8]}.{suffix}"
         _patch(copy.rename(copy.with_name(name)), ["--set-soname", name], patchelf)
-    for binary in binaries_in(root) if new_names else []:
+    for binary in tree.binaries() if new_names else []:
         for name in sorted(new_names.keys() & _read(binary, root)[0]):
             _patch(binary, ["--replace-needed", name, new_names[name]], patchelf)
 
 
-def link_to_own_libraries(root: Path, provided: list[str], patchelf: Path) -> None:
+def link_to_own_libraries(tree: UnpackedWheel, provided: list[str]) -> None:
     """Point each binary at the wheel's libraries that it needs and has no RUNPATH to.
 
     CMake installs with none by default. `provided` has globs for those that come from elsewhere.
     """
+    root, patchelf = tree.root, tree.patchelf
     globs = [*provided, *manylinux.system_libraries()]
-    binaries = [path for path in binaries_in(root) if not _is_installed_apart(path, root)]
+    binaries = [path for path in tree.binaries() if not _is_installed_apart(path, root)]
     for binary in binaries:
         needed, old, inherited = _read(binary, root)
         reached = {binary.parent.joinpath(*entry.split("/")[1:]).resolve() for entry in old}
@@ -92,11 +100,11 @@ def link_to_own_libraries(root: Path, provided: list[str], patchelf: Path) -> No
 
 
 def add_runpaths(
-    root: Path, sonames: list[str], folders: list[str], as_rpath: bool, patchelf: Path
+    tree: UnpackedWheel, sonames: list[str], folders: list[str], as_rpath: bool
 ) -> bool:
     """Point the binaries that need such libraries at folders below site-packages, if any do."""
-    found = False
-    for binary in binaries_in(root):
+    root, patchelf, found = tree.root, tree.patchelf, False
+    for binary in tree.binaries():
         needed, old, inherited = _read(binary, root)
         if any(fnmatch.filter(needed, glob) for glob in sonames):
             found = True

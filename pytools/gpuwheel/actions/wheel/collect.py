@@ -5,7 +5,7 @@ import json
 import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gpuwheel.actions.wheel.manifest import Bundle, Collected, Member, env_file, make_manifest
@@ -26,12 +26,18 @@ class BuiltWheel:
     python: str | None
     torch: str | None
     archs: list[str]
+    #: None for a pure wheel.
+    platform: str | None
+    #: The files with the symbols of its binaries, each named for its build id.
+    symbols: list[Path] = field(default_factory=list, compare=False)
 
     @classmethod
     def read(cls, report: Path, target: str) -> "BuiltWheel":
         """Read the finishing step's report, which lies beside the wheel's folder."""
         facts = json.loads(report.read_bytes())
-        return cls(report.with_suffix("") / facts.pop("file"), target, **facts)
+        folders = [report.parent / folder for folder in facts.pop("symbols")]
+        symbols = [path for folder in folders for path in sorted(folder.glob("*.debug"))]
+        return cls(report.with_suffix("") / facts.pop("file"), target, symbols=symbols, **facts)
 
 
 def one_for_each_name(wheels: Iterable[BuiltWheel]) -> list[BuiltWheel]:

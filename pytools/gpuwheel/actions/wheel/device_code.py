@@ -2,6 +2,7 @@
 
 import re
 import struct
+from collections.abc import Iterator
 
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import Section
@@ -21,15 +22,18 @@ def section_contents(elf: ELFFile, section: Section) -> bytes:
 
 def architectures(elf: ELFFile) -> set[str]:
     """Return the architectures of the file's device code, such as sm_90 or gfx90a:xnack-."""
+    return {arch for arch, _ in device_code(elf)}
+
+
+def device_code(elf: ELFFile) -> Iterator[tuple[str, bytes]]:
+    """Yield each piece of device code, after its architecture."""
     readers = {name: read for each in vendors().values() for name, read in each.readers.items()}
-    found: set[str] = set()
     for section in elf.iter_sections():
         if reader := readers.get(section.name):
             try:
-                found.update(reader(section_contents(elf, section)))
+                yield from reader(section_contents(elf, section))
             except (struct.error, EOFError) as error:
                 raise VerificationError(f"the device code in {section.name} is damaged") from error
-    return found
 
 
 def compiled_by(elf: ELFFile) -> set[str]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import zipfile
 from itertools import chain
@@ -15,7 +16,7 @@ from gpuwheel.actions.wheel.archive import (
     with_stem,
     write_wheel,
 )
-from gpuwheel.actions.wheel.audit import check_binaries, platform_tags
+from gpuwheel.actions.wheel.audit import check_binaries, check_platform, platform_tags
 from gpuwheel.actions.wheel.binaries import binary_members
 from gpuwheel.actions.wheel.core_metadata import parse_metadata
 from gpuwheel.actions.wheel.metadata import read_metadata
@@ -33,10 +34,11 @@ def finish(request: FinishRequest) -> None:
     assembled = Path(request.assembled)
     open_zip(assembled).close()  # Make no wheel that `pytools verify` would refuse to open.
     python_tag, abi_tag = assembled.name.split("-")[-3:-1]
+    check_platform(assembled, request.platform)
     build = ""
     if request.from_source:
         build, python_tag, abi_tag = _own_tags(assembled)
-        request = request if any(binary_members(assembled)) else request.as_pure()
+        request = request if any(binary_members(assembled, request.platform)) else request.as_pure()
     metadata = read_metadata(request)
     binaries, archs = check_binaries(
         assembled, request, python_tag, abi_tag, metadata.requires_python
@@ -57,8 +59,10 @@ def finish(request: FinishRequest) -> None:
     dist_info = metadata.files | {"WHEEL": wheel_file(tags, pure, build), sbom.PATH: sbom_file}
     _write(assembled, Path(request.folder, name), dist_info, keeps_modes=request.from_source)
 
-    cell = {"config": request.config, "python": request.python, "torch": request.torch}
-    report = {"file": name, **cell, "archs": archs}
+    cell = {"config": request.config, "python": request.python, "torch": request.only_torch}
+    symbols = [os.path.relpath(folder, Path(request.report).parent) for folder in request.symbols]
+    facts = {"archs": archs, "platform": None if pure else request.platform, "symbols": symbols}
+    report = {"file": name, **cell, **facts}
     Path(request.report).write_text(json.dumps(report), encoding="utf-8")
 
 

@@ -8,11 +8,13 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.gnuversions import GNUVerDefSection, GNUVerNeedSection, GNUVerSymSection
 from elftools.elf.sections import Symbol, SymbolTableSection
 
+from gpuwheel.common.platforms import AARCH64, HOST
+
 HEADER_SIZE = 20
 #: How a RUNPATH entry starts that is relative to its binary.
 ORIGIN = ("$ORIGIN", "${ORIGIN}")
 
-_X86_64 = (62).to_bytes(2, "little")
+_MACHINES = {62: HOST, 183: AARCH64}
 _UNVERSIONED = ("VER_NDX_LOCAL", "VER_NDX_GLOBAL")
 #: The bit of a version's index that marks one which a new link does not take.
 _NOT_DEFAULT = 0x8000
@@ -33,9 +35,10 @@ class Symbols:
         return any(name.startswith(_FROM_PYTHON) for name in self.defined | self.imported)
 
 
-def is_host_binary(header: bytes) -> bool:
-    """Return whether it is an x86-64 ELF file. Any other, such as a cubin, is just data."""
-    return header.startswith(b"\x7fELF") and header[18:HEADER_SIZE] == _X86_64
+def platform_of(header: bytes) -> str | None:
+    """Return the platform of an ELF file. One for no platform, such as a cubin, is just data."""
+    machine = int.from_bytes(header[18:HEADER_SIZE], "little")
+    return _MACHINES.get(machine) if header.startswith(b"\x7fELF") else None
 
 
 def runpath(elf: ELFFile) -> list[str]:

@@ -14,6 +14,7 @@ from elftools.elf.elffile import ELFFile
 
 from gpuwheel.actions.wheel.linking import versioned_definitions
 from gpuwheel.common.errors import VerificationError
+from gpuwheel.common.platforms import HOST
 
 #: The parts of glibc that every build of CPython links. Some do not link librt.
 _PYTHONS_LIBRARIES = ["libdl.so.2", "libm.so.6", "libpthread.so.0", "libutil.so.1"]
@@ -23,19 +24,19 @@ logging.getLogger("auditwheel").setLevel(logging.ERROR)
 
 
 @cache
-def _policies() -> WheelPolicies:
-    return WheelPolicies(libc=Libc.GLIBC, arch=Architecture.x86_64)
+def _policies(platform: str) -> WheelPolicies:
+    return WheelPolicies(libc=Libc.GLIBC, arch=Architecture(platform))
 
 
-def policy_for(glibc: str) -> Policy:
+def policy_for(glibc: str, platform: str = HOST) -> Policy:
     """Return the policy for a glibc version such as 2.17."""
-    return _policies().get_policy_by_name(f"manylinux_{glibc.replace('.', '_')}_x86_64")
+    return _policies(platform).get_policy_by_name(f"manylinux_{glibc.replace('.', '_')}_{platform}")
 
 
-def promised_by(tag: str) -> Policy | None:
+def promised_by(tag: str, platform: str) -> Policy | None:
     """Return the policy of a platform tag, or an older glibc's if its own has none."""
-    known = [policy for policy in _policies() if policy.priority]
-    if match := re.fullmatch(r"manylinux_2_(\d+)_x86_64", tag):
+    known = [policy for policy in _policies(platform) if policy.priority]
+    if match := re.fullmatch(rf"manylinux_2_(\d+)_{platform}", tag):
         fitting = [policy for policy in known if int(policy.name.split("_")[2]) <= int(match[1])]
         return min(fitting, default=max(known))
     return next((policy for policy in known if tag in policy.aliases), None)
@@ -43,16 +44,16 @@ def promised_by(tag: str) -> Policy | None:
 
 def system_libraries() -> frozenset[str]:
     """Return the libraries that any manylinux tag allows."""
-    return frozenset(name for policy in _policies() for name in policy.whitelist)
+    return frozenset(name for policy in _policies(HOST) for name in policy.whitelist)
 
 
 @cache
-def loaded_by_python(sysroot: str) -> frozenset[str]:
+def loaded_by_python(sysroot: str, platform: str) -> frozenset[str]:
     """Return the symbols that a module finds without linking their library, such as libm's.
 
     Such an import has no version to raise the tag, so only those of the oldest glibc count.
     """
-    oldest = {f"GLIBC_{version}" for version in policy_for("2.17").symbol_versions["GLIBC"]}
+    oldest = {f"GLIBC_{each}" for each in policy_for("2.17", platform).symbol_versions["GLIBC"]}
     names: set[str] = set()
     for library in _PYTHONS_LIBRARIES:
         with Path(sysroot, "lib64", library).open("rb") as file:
@@ -62,12 +63,12 @@ def loaded_by_python(sysroot: str) -> frozenset[str]:
 
 
 class ManylinuxAudit:
-    def __init__(self, wheel: Path, provided: Iterable[str]) -> None:
+    def __init__(self, wheel: Path, platform: str, provided: Iterable[str]) -> None:
         """Audit a wheel. `provided` has globs for the libraries that come from elsewhere."""
         try:
             self._result = analyze_wheel_abi(
                 Libc.GLIBC,
-                Architecture.x86_64,
+                Architecture(platform),
                 wheel.resolve(),
                 frozenset(provided),
                 disable_isa_ext_check=False,

@@ -90,7 +90,9 @@ def _from_project(pyproject: Path, request: FinishRequest) -> Metadata:
 
 def _runtime_requirements(request: FinishRequest) -> list[Requirement]:
     requirements = [Requirement(text) for text in request.requires]
-    if request.torch:
+    if request.torch and request.stable_torch:
+        requirements.append(Requirement(f"torch>={request.stable_torch['oldest']}"))
+    elif request.torch:
         major, minor = Version(request.torch).release[:2]
         requirements.append(Requirement(f"torch=={major}.{minor}.*"))
     return requirements

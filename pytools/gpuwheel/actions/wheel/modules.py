@@ -9,7 +9,6 @@ from packaging.tags import Tag
 from gpuwheel.actions.wheel.binaries import Binary
 
 _FOR_EVERY_PYTHON = (".so", ".abi3.so")
-_PLATFORM = "x86_64-linux-gnu"
 # Enough to stand for the releases that are still to come.
 _MINOR_LIMIT = 100
 _PATCH_LIMIT = 50
@@ -38,7 +37,7 @@ def module_faults(
             + " or ".join(file.name for file in files)
             for interpreter, abi in promised
             for minor in _minors(interpreter, abi)
-            if not any(_can_import(minor, abi, file.suffix) for file in files)
+            if not any(_can_import(minor, abi, file) for file in files)
             and any(f"3.{minor}.{patch}" in requires_python for patch in range(_PATCH_LIMIT))
         )
         if fault := next(lacking, None):
@@ -56,8 +55,8 @@ def _minors(interpreter: str, abi: str) -> range:
     return range(oldest, oldest + 1 if is_for_one else _MINOR_LIMIT)
 
 
-def _can_import(minor: int, abi: str, suffix: str) -> bool:
+def _can_import(minor: int, abi: str, file: Binary) -> bool:
     # The flags are the `m` of cp37m and the `t` of cp314t.
     build = re.escape(abi.removeprefix("cp")) if abi.startswith("cp") else f"3{minor}m?"
-    own = rf"\.cpython-{build}-{_PLATFORM}\.so"
-    return suffix in _FOR_EVERY_PYTHON or bool(re.fullmatch(own, suffix))
+    own = rf"\.cpython-{build}-{file.platform}-linux-gnu\.so"
+    return file.suffix in _FOR_EVERY_PYTHON or bool(re.fullmatch(own, file.suffix))

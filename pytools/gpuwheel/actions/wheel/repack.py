@@ -13,10 +13,11 @@ from packaging.version import Version
 
 from gpuwheel.actions.wheel import core_metadata
 from gpuwheel.actions.wheel.archive import PAYLOAD, wheel_file, with_stem, write_wheel
-from gpuwheel.actions.wheel.bundle import binaries_in, bundle
+from gpuwheel.actions.wheel.bundle import UnpackedWheel, bundle
 from gpuwheel.common.errors import UsageError
 from gpuwheel.common.files import names_below
 from gpuwheel.common.patches import apply_patch
+from gpuwheel.common.platforms import HOST
 from gpuwheel.common.records import read_record
 
 _IN_SITE_PACKAGES = re.compile(r"^[^/]+\.data/(purelib|platlib)/")
@@ -57,13 +58,14 @@ def repack(request_file: str) -> None:
             _place(sources[name], root, name)
         for patch in changes.patches:
             apply_patch(patch, root, tools / "bin/patch", "the wheel")
-        inherited = [str(path.relative_to(root)) for path in binaries_in(root)]
+        tree = UnpackedWheel(root, HOST, tools / "bin/patchelf")
+        inherited = [str(path.relative_to(root)) for path in tree.binaries()]
         for name, source in changes.add:
             _place(Path(source), root, name)
         for name, source in changes.licences:
             add_licence(Path(source), name, root / dist_info.name, metadata)
         folder = root / f"{core_metadata.wheel_name(metadata['Name'])}.libs"
-        bundle(root, folder, list(map(Path, changes.bundle)), tools / "bin/patchelf")
+        bundle(tree, folder, list(map(Path, changes.bundle)))
         core_metadata.start_description(metadata, _notice(origin, inherited))
         members = payload_members(root, dist_info.stem, metadata, wheel_file([], pure=False))
         write_wheel(Path(changes.output), members, compress=False)

@@ -29,6 +29,11 @@ class FinishRequest:
     python: str | None
     torch: str | None
 
+    platform: str
+    #: The `oldest` torch whose stable ABI it must keep to, and the folder of that one's `headers`.
+    stable_torch: dict[str, str] | None
+    #: The folder with the symbols of its binaries, if those are kept.
+    symbols: list[str]
     #: The members that we linked -> the oldest Python of an abi3 one, or else "".
     extensions: dict[str, str]
     #: Globs for the libraries that its requirements provide.
@@ -55,8 +60,13 @@ class FinishRequest:
     def from_source(self) -> bool:
         return self.sysroot is not None
 
+    @property
+    def only_torch(self) -> str | None:
+        """The one torch that the wheel is for, unless it serves many."""
+        return None if self.stable_torch else self.torch
+
     def whole_version(self, own: Version) -> Version:
-        return self.versioning.version(own, self.config, self.torch, self.debug)
+        return self.versioning.version(own, self.config, self.only_torch, self.debug)
 
     def as_pure(self) -> "FinishRequest":
         cell = replace(self, config=None, python=None, torch=None)

@@ -1,7 +1,7 @@
 """Load what each vendor's folder says of its binaries, from `toolchains/<vendor>/binaries.py`."""
 
 import runpy
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -12,9 +12,9 @@ from gpuwheel.common.paths import module_root
 
 @dataclass(frozen=True)
 class Vendor:
-    #: An ELF section's name -> a function from its bytes to the architectures of the code in it.
+    #: An ELF section's name -> a function from its bytes to each architecture, with its code.
     #: That raises EOFError or struct.error if the bytes are cut short.
-    readers: Mapping[str, Callable[[bytes], Iterable[str]]]
+    readers: Mapping[str, Callable[[bytes], Iterable[tuple[str, bytes]]]]
     #: The letters with which the names of those architectures start.
     arch_families: tuple[str, ...]
     #: Regular expressions for what stands between `lib` and `.so`: first in its runtime, driver
@@ -44,6 +44,12 @@ def drivers() -> list[str]:
 def check_holds(data: bytes, end: int) -> None:
     if end > len(data):
         raise EOFError
+
+
+def in_equal_shares(archs: list[str], code: bytes) -> Iterator[tuple[str, bytes]]:
+    """Divide code that cannot be told apart, as when it is compressed as a whole."""
+    for number, arch in enumerate(archs):
+        yield arch, code[len(code) * number // len(archs) : len(code) * (number + 1) // len(archs)]
 
 
 def zstd_unpacker() -> tuple[Any, type[Exception]]:

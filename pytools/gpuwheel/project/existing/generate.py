@@ -22,6 +22,7 @@ class SourceWheelRule:
     conda: list[str]
     pure: bool
     provided_libraries: list[str] = field(default_factory=list)
+    stable_torch: str | None = None
     #: Labels of gpuwheel, such as "torch".
     labels: list[str] = field(default_factory=list)
     #: The labels of the wheels that it is built against.

@@ -95,6 +95,7 @@ class _Walk:
         for path in entries:
             name = prefix + path.name
             is_delivered = path.suffix == ".whl" and above[-1] == self._out
+            is_delivered |= path.name == ".build-id"  # by --debug-symbols
             if path.name == ".git" or (is_delivered and name not in self._tracked):
                 continue
             unwanted = tracked_only or self._is_output(path, name) or self._is_foreign(path, name)

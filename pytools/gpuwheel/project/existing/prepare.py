@@ -4,18 +4,22 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from packaging.version import Version
+
 from gpuwheel.actions.pep517.tree import SNAPSHOT
 from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.project.existing import generate
 from gpuwheel.project.existing.generate import SourceWheelRule
 from gpuwheel.project.existing.libraries import mentioned_libraries
 from gpuwheel.project.existing.source import has_native_files
-from gpuwheel.project.plan import Plan
+from gpuwheel.project.plan import NoCellError, Plan, stable_torch_conflict
 from gpuwheel.project.project import Project
 from gpuwheel.project.recording.requirements import Locker
 from gpuwheel.project.runs import RoundOutput, Runs
 from gpuwheel.project.settings.model import Settings
 from gpuwheel.project.wheel_names import check_projects
+
+_FIRST_STABLE_TORCH = (2, 9)
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ def guess(project: Project) -> SourceWheelRule:
     assert source
     # A pure project is built under cpu alone, whichever configs are asked for.
     may_be_pure = settings.way != "general" and not source.may_depend_on_the_config
-    return SourceWheelRule(
+    wheel = SourceWheelRule(
         env=settings.env,
         build_requires=list(settings.build_requires),
         conda=list(settings.conda),
@@ -45,12 +49,34 @@ def guess(project: Project) -> SourceWheelRule:
         provided_libraries=list(settings.provided_libraries),
         labels=["torch"] if source.imports_torch else [],
     )
+    if release := _usable_target(project, source.torch_target):
+        return replace(wheel, labels=["torch"], stable_torch=release)
+    return wheel
+
+
+def _usable_target(project: Project, release: str | None) -> str | None:
+    """Return the release whose stable ABI the build targets, if that costs the request no cell."""
+    locked = {Version(each).release[:2] for each in project.catalog.torch_releases}
+    if not release or Version(release).release not in {
+        v for v in locked if v >= _FIRST_STABLE_TORCH
+    }:
+        return None
+    target = WheelTarget("//:wheel", uses_torch=True, stable_torch=release, has_extensions=True)
+    try:
+        skipped = project.plan_targets([target]).skipped
+    except NoCellError:
+        return None
+    is_short = any(
+        cell.torch and why == stable_torch_conflict(cell) for cell, why in skipped.items()
+    )
+    return None if is_short else release
 
 
 def plan_for(project: Project, wheel: SourceWheelRule, depth: int = 0) -> Plan:
     target = WheelTarget(
         generate.label_in(project.package),
         uses_torch="torch" in wheel.labels,
+        stable_torch=wheel.stable_torch,
         has_extensions=not wheel.pure,
         from_source=True,
         projects_to_record=depth + 1,
@@ -86,6 +112,7 @@ def prepare(
     _warn_of_unlocked(project, plan_for(project, wheel), libraries)
     locker = Locker(runs, lock or project.cached_lock, check)
     generate.write_module(project.workspace)
+    tried_targets = set[str | None]()
     while True:
         generate.write_build_file(source.workspace, wheel, additions)
         plan = plan_for(project, wheel, depth_above(needs))
@@ -99,8 +126,18 @@ def prepare(
             wheel = replace(wheel, conda=wheel.conda + conda)
         elif any(each.round.is_not_pure for each in found):
             wheel = replace(wheel, pure=False)
+        elif (target := _target_of(project, found, tried_targets)) != wheel.stable_torch:
+            tried_targets.add(wheel.stable_torch)
+            wheel = replace(wheel, stable_torch=target)
         else:
             return Prepared(_with_a_usable_version(project, plan, found), wheel, found)
+
+
+def _target_of(project: Project, found: list[RoundOutput], tried: set[str | None]) -> str | None:
+    """Return the stable ABI that every cell has compiled for, unless it has been refuted before."""
+    targets = {each.round.stable_torch for each in found}
+    target = targets.pop() if len(targets) == 1 else None
+    return None if target in tried else _usable_target(project, target)
 
 
 def _with_a_usable_version(project: Project, plan: Plan, found: list[RoundOutput]) -> Plan:

@@ -2,7 +2,9 @@
 
 import json
 import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from gpuwheel.common.errors import UsageError
 from gpuwheel.common.files import read_toml
@@ -39,7 +41,26 @@ def common_files(name: str) -> dict[str, str]:
     }
 
 
-def write_files(folder: Path, files: dict[str, str], settings: dict[str, object]) -> list[str]:
+def toml_lines(settings: Mapping[str, Any]) -> list[str]:
+    """Return the lines below [tool.pytools] for the settings that are not empty."""
+    lines = [
+        f"{key} = {_toml(value)}" for key, value in settings.items() if value and key != "matrix"
+    ]
+    for row in settings.get("matrix", []):
+        lines += ["", "[[tool.pytools.matrix]]", *toml_lines(row)]
+    return lines
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{name} = {_toml(text)}" for name, text in value.items()) + " }"
+    # JSON's strings and lists of them are TOML too.
+    return json.dumps(value, ensure_ascii=False)
+
+
+def write_files(
+    folder: Path, files: dict[str, str], settings: dict[str, object], comments: Sequence[str] = ()
+) -> list[str]:
     """Write the files that do not exist yet and the settings, and return a line about each."""
     lines = []
     for name, text in files.items():
@@ -54,18 +75,18 @@ def write_files(folder: Path, files: dict[str, str], settings: dict[str, object]
             if text.startswith("#!"):
                 path.chmod(0o755)
             lines.append(f"wrote {name}")
-    return [*lines, _add_settings(folder / "pyproject.toml", settings)]
+    return [*lines, _add_settings(folder / "pyproject.toml", settings, comments)]
 
 
-def _add_settings(pyproject: Path, settings: dict[str, object]) -> str:
+def _add_settings(pyproject: Path, settings: dict[str, object], comments: Sequence[str]) -> str:
     old = pyproject.read_bytes() if pyproject.exists() else b""
     own = read_toml(pyproject).get("tool", {}).get("pytools") if old else None
-    # JSON's strings and lists of them are TOML too.
-    lines = [f"{k} = {json.dumps(v)}" for k, v in settings.items() if v and k not in (own or {})]
+    lines = toml_lines({key: value for key, value in settings.items() if key not in (own or {})})
     if own is not None:
         advice = "".join(f"\n  {line}" for line in lines)
         kept = "kept your [tool.pytools] in pyproject.toml"
         return f"{kept}. Add to it:{advice}" if lines else kept
+    lines += comments
     gap = []
     if old:
         gap = [""] if old.endswith(b"\n") else ["", ""]

@@ -40,7 +40,9 @@ class Locker:
     def lock_whole_torches(self, rounds: list[Round]) -> bool:
         """Lock the whole torch for each round that needs it, and return whether any does."""
         asking = {
-            build_inputs.whole_torch_entry(found.label, found.python, found.torch): found
+            build_inputs.whole_torch_entry(
+                found.label, found.python, found.torch, found.platform
+            ): found
             for found in rounds
             if found.asks_whole_torch and found.torch
         }
@@ -63,13 +65,14 @@ class Locker:
         wanted: dict[str, list[str]] = {}
         lacking = set()
         for found in rounds:
-            entry = build_inputs.requirements_entry(found.label, found.python)
-            known = wanted.get(entry) or self.locked.get(entry, [])
-            wanted[entry] = sorted({*known, *found.requires})
+            entry = build_inputs.requirements_entry(found.label, found.python, found.platform)
+            known = self.runs.requirements.setdefault(entry, set())
+            known.update(found.requires)
+            wanted[entry] = sorted(known)
             if found.missing:
                 lacking.add(entry)
             if found.missing_conda:
-                entry = build_inputs.conda_entry(found.missing_conda, found.config)
+                entry = build_inputs.conda_entry(found.missing_conda, found.config, found.platform)
                 wanted[entry] = found.missing_conda
                 lacking.add(entry)
         new = {entry: wanted[entry] for entry in sorted(lacking)}

@@ -134,9 +134,9 @@ class Recordings:
 
 def recorded_name(home: Path, label: str, digest: str) -> str | None:
     """Return the name of the file that has this sha256 in a recorded compile."""
-    # A wheelhouse has recordings for each package and config.
+    # A wheelhouse has recordings for each package and config, and a matrix for each row.
     name = f"{_FOLDER}/files/{label.rpartition(':')[2]}"
-    path = next(chain(home.glob(name), home.glob(f"*/*/{name}")), None)
+    path = next(chain.from_iterable(home.glob("*/" * depth + name) for depth in range(4)), None)
     files = read_record(Unit, path).files if path else {}
     return next((known_as(name) for name in files if files[name] == digest), None)
 

@@ -8,7 +8,15 @@ from typing import Any
 
 from gpuwheel.common.errors import UsageError, unknown
 from gpuwheel.common.files import read_toml
-from gpuwheel.project.settings.model import PACKAGE_SETTINGS, SETTINGS, Settings, variable_name
+from gpuwheel.common.platforms import HOST
+from gpuwheel.project.settings.model import (
+    PACKAGE_SETTINGS,
+    ROW_AXES,
+    ROW_KEYS,
+    SETTINGS,
+    Settings,
+    variable_name,
+)
 
 #: The options of a command, with None or () for each that was not given.
 Flags = Mapping[str, object]
@@ -23,18 +31,64 @@ def load_settings(
 
 def with_project(settings: Settings, workspace: Path, is_archive: bool = False) -> Settings:
     pyproject = workspace / "pyproject.toml"
-    for key, value in _project_table(pyproject).items():
+    return with_table(settings, _project_table(pyproject), pyproject, is_archive)
+
+
+def with_table(
+    settings: Settings, table: Mapping[str, object], pyproject: Path, is_archive: bool = False
+) -> Settings:
+    workspace = pyproject.parent
+    for key, value in table.items():
         if is_archive and not (key in SETTINGS and SETTINGS[key].from_sdist):
             continue
+        if key == "matrix":
+            settings = replace(settings, matrix=_rows(value, pyproject))
+            continue
         if key not in SETTINGS:
-            raise unknown("setting", key, SETTINGS, f" (in [tool.pytools] of {pyproject})")
+            raise unknown(
+                "setting", key, [*SETTINGS, "matrix"], f" (in [tool.pytools] of {pyproject})"
+            )
         if key == "credential-helper" and isinstance(value, str) and "/" in value:
             path = value.strip()  # The parser refuses one that is not printable.
             value = str(workspace / os.path.expanduser(path)) if path.isprintable() else value
         settings = with_setting(settings, key, value, f"`{key}` in {pyproject}")
         if key == "out":
             settings = replace(settings, out=workspace / settings.out)
-    return settings
+        if key == "debug-symbols" and settings.debug_symbols:
+            settings = replace(settings, debug_symbols=workspace / settings.debug_symbols)
+    return replace(settings, matrix=_completed(settings, pyproject))
+
+
+def _completed(settings: Settings, pyproject: Path) -> tuple[dict[str, Any], ...]:
+    """Give each row the project's value for an axis that only other rows name."""
+    own = {axis: getattr(settings, axis) for axis in ROW_AXES}
+    own["platform"] = settings.platform or (HOST,)
+    named = {axis for row in settings.matrix for axis in row}
+    rows = tuple(
+        {a: own[a] for a in ROW_AXES if a in named and own[a]} | r for r in settings.matrix
+    )
+    for number, row in enumerate(rows, start=1):
+        if "config" in named and "config" not in row:
+            raise UsageError(
+                f"row {number} of [[tool.pytools.matrix]] in {pyproject} needs `config`."
+            )
+    return rows
+
+
+def _rows(tables: object, pyproject: Path) -> tuple[dict[str, Any], ...]:
+    if not (isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):
+        raise UsageError(
+            f"`matrix` in {pyproject} must be a list of tables. Start each row with "
+            "[[tool.pytools.matrix]], in double brackets."
+        )
+    rows = []
+    for number, table in enumerate(tables, start=1):
+        place = f"row {number} of [[tool.pytools.matrix]] in {pyproject}"
+        for key in table.keys() - set(ROW_KEYS):
+            raise unknown("key", key, ROW_KEYS, f" (in {place})")
+        row = {key: _parsed(key, value, f"`{key}` in {place}") for key, value in table.items()}
+        rows.append({key: value for key, value in row.items() if value})
+    return tuple(rows)
 
 
 def with_overrides(settings: Settings, environment: Mapping[str, str], flags: Flags) -> Settings:
@@ -42,11 +96,11 @@ def with_overrides(settings: Settings, environment: Mapping[str, str], flags: Fl
     for key in SETTINGS:
         variable = variable_name(key)
         if environment.get(variable):
-            settings = with_setting(settings, key, environment[variable], variable)
+            settings = with_override(settings, key, environment[variable], variable)
     for name, value in flags.items():
         if value is not None and value != ():
             key = name.replace("_", "-")
-            settings = with_setting(settings, key, value, f"--{key}")
+            settings = with_override(settings, key, value, f"--{key}")
     return replace(settings, arch_is_default=settings.arch is project_arch)
 
 
@@ -67,11 +121,21 @@ def _project_table(pyproject: Path) -> dict[str, object]:
     return table | mirrors
 
 
-def with_setting(settings: Settings, key: str, value: object, source: str) -> Settings:
+def _parsed(key: str, value: object, source: str) -> Any:
     try:
-        parsed = (SETTINGS | PACKAGE_SETTINGS)[key].type.parse(value)
+        return (SETTINGS | PACKAGE_SETTINGS)[key].type.parse(value)
     except ValueError as error:
         raise UsageError(f"{source} {error}") from error
+
+
+def with_override(settings: Settings, key: str, value: object, source: str) -> Settings:
+    """Set a value that wins over the project's own, and over those of its matrix."""
+    names = [f"env.{name}" for name in _parsed(key, value, source)] if key == "env" else [key]
+    return replace(with_setting(settings, key, value, source), asked=settings.asked | set(names))
+
+
+def with_setting(settings: Settings, key: str, value: object, source: str) -> Settings:
+    parsed = _parsed(key, value, source)
     if key.startswith("mirrors."):
         return replace(settings, mirrors=settings.mirrors | {key.partition(".")[2]: parsed})
     if key == "env":

@@ -44,9 +44,12 @@ Texts = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Settings:
-    config: Texts = _sdist_setting(WORDS, (), "Platforms, such as cpu, cu124, rocm6.1 or xpu.")
+    config: Texts = _sdist_setting(WORDS, (), "Configs, such as cpu, cu124, rocm6.1 or xpu.")
     python: Texts = _setting(WORDS, (), "CPython versions, such as 3.11, 3.10.12 or 3.14t.")
     torch: Texts = _sdist_setting(WORDS, (), "torch releases, such as 2.5.0.")
+    platform: Texts = _setting(
+        values.PLATFORM_NAMES, (), "Processors: x86_64, which is the default, or aarch64."
+    )
     arch: Texts = _sdist_setting(
         WORDS, (), "GPU architectures, such as 8.0,9.0+PTX, gfx90a or pvc."
     )
@@ -74,6 +77,9 @@ class Settings:
     )
     out: Path = _setting(values.FOLDER, Path("dist"), "Where the wheels go.")
     debug: bool = _setting(SWITCH, False, "Keep symbols, and do not optimise.", can_be_negated=True)
+    debug_symbols: Path | None = _setting(
+        values.FOLDER, None, "Where the symbols of the optimised, stripped wheels go."
+    )
     jobs: int | None = _setting(
         values.COUNT, None, "How many actions run at once.", short_option="-j"
     )
@@ -101,6 +107,13 @@ class Settings:
     #: Not a setting: whether `arch` is only the project's, which TORCH_CUDA_ARCH_LIST and its
     #: relatives override like any other variable.
     arch_is_default: bool = True
+    #: The rows of [[tool.pytools.matrix]], each with its parsed values by their keys.
+    matrix: tuple[dict[str, Any], ...] = ()
+    #: What was set above the project's own table, and so above a row: keys, and "env.NAME".
+    asked: frozenset[str] = frozenset()
+    #: For the settings of one row: its number from 1 on, and those of its variables that hold.
+    row: int = 0
+    row_env: dict[str, str] = field(default_factory=dict)
 
     @property
     def uses_git(self) -> bool:
@@ -144,6 +157,11 @@ PACKAGE_SETTINGS = {key: SETTINGS[key] for key in _ALSO_FOR_A_PACKAGE.split()} |
     "patches": Setting(values.PATHS, "A patch for the package's files, as for `patch -p1`."),
     "provided-libraries": Setting(TEXTS, "A glob for a library that the wheel's users have."),
 }
+
+
+#: The keys of a row of [[tool.pytools.matrix]]: those whose product is its cells, and the others.
+ROW_AXES = ("config", "platform", "torch", "python")
+ROW_KEYS = (*ROW_AXES, "arch", "env")
 
 
 def variable_name(key: str) -> str:

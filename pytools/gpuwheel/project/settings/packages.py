@@ -14,7 +14,13 @@ from gpuwheel.catalog.locations import GIT, URL, Location
 from gpuwheel.common.addresses import without_credentials
 from gpuwheel.common.errors import UsageError, unknown
 from gpuwheel.project.names import config_name
-from gpuwheel.project.settings.load import Flags, pytools_table, with_overrides, with_setting
+from gpuwheel.project.settings.load import (
+    Flags,
+    pytools_table,
+    with_override,
+    with_overrides,
+    with_setting,
+)
 from gpuwheel.project.settings.model import PACKAGE_SETTINGS, Settings
 from gpuwheel.project.settings.values import DOWNLOAD_KEYS
 
@@ -78,7 +84,7 @@ def package_settings(
     """Lay a package's tables over the project's settings, and variables and options over those."""
     for table in tables:
         for key in table.values.keys() - {*_LISTS, "downloads"}:
-            settings = with_setting(settings, key, table.values[key], table.place_of(key))
+            settings = with_override(settings, key, table.values[key], table.place_of(key))
     settings = with_overrides(settings, environment, flags)
     for table in tables:
         for key in table.values.keys() & _LISTS:

@@ -11,8 +11,10 @@ from typing import Any
 from packaging.requirements import InvalidRequirement, Requirement
 
 from gpuwheel.bazel.remote import split_address
+from gpuwheel.common.platforms import AARCH64, HOST, PLATFORMS
 
 _PLACEHOLDERS = ("{config}", "{torch}", "{git}")
+_OTHER_PLATFORM_NAMES = {"amd64": HOST, "arm64": AARCH64}
 WAYS = ("auto", "fast", "general")
 
 
@@ -42,6 +44,18 @@ def _words(value: object) -> tuple[str, ...]:
         if not isinstance(item, str):
             raise ValueError("must be a string, or a list of strings")
     return split_words(" ".join(map(str, items)))
+
+
+def _platforms(value: object) -> tuple[str, ...]:
+    names = []
+    for word in _words(value):
+        plain = re.sub(r"^linux[-_/]", "", word.lower()).replace("-", "_")
+        if (name := _OTHER_PLATFORM_NAMES.get(plain, plain)) not in PLATFORMS:
+            raise ValueError(
+                f"has '{word}', and takes {' and '.join(PLATFORMS)}. --config names a GPU's SDK."
+            )
+        names.append(name)
+    return tuple(dict.fromkeys(names))
 
 
 def _is_line(value: object) -> bool:
@@ -150,6 +164,7 @@ _STRING = {"type": "string"}
 _STRINGS = {"type": ["string", "array"], "items": _STRING}
 
 WORDS = ValueType(_words, _STRINGS, "LIST", repeats=True)
+PLATFORM_NAMES = ValueType(_platforms, _STRINGS, "LIST", repeats=True)
 TEXT = ValueType(_text, _STRING, "TEXT")
 TEXTS = ValueType(_texts, _STRINGS, "TEXT", repeats=True)
 REQUIREMENTS = ValueType(_requirements, _STRINGS, "SPEC", repeats=True)

@@ -2,21 +2,19 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
 
 from packaging.utils import parse_wheel_filename
 
 from gpuwheel.actions.wheel.collect import BuiltWheel, one_for_each_name
 from gpuwheel.common.errors import GpuwheelError, UsageError
-from gpuwheel.common.files import link_or_copy
 from gpuwheel.common.paths import scratch_dir
 from gpuwheel.project import build as building
 from gpuwheel.project.build import Outcome
 from gpuwheel.project.cell import Cell
-from gpuwheel.project.deliver import deliver
+from gpuwheel.project.deliver import deliver, staged
 from gpuwheel.project.existing.prepare import Prepared
 from gpuwheel.project.plan import Plan
+from gpuwheel.project.planning import Announce
 from gpuwheel.project.project import Plans, Project
 from gpuwheel.project.recording.rounds import record
 from gpuwheel.project.recording.store import Recordings
@@ -25,8 +23,6 @@ from gpuwheel.project.wheelhouse.dependencies import NeedsPackages, prepare_pack
 from gpuwheel.project.wheelhouse.house import Wheelhouse
 from gpuwheel.project.wheelhouse.pins import Pinner
 from gpuwheel.project.wheelhouse.steps import PackagePart, Steps
-
-Announce = Callable[[Plan, Project], None]
 
 
 def steps_of(house: Wheelhouse, runs: Runs, verbose: bool = False) -> Steps:
@@ -78,9 +74,7 @@ def build(
                     plan, wheels = _build_part(steps, part, own, recordings, prepared, announce)
                     plans.append((part.project, plan))
                     one_for_each_name(built + wheels)
-                    built += [
-                        _staged(w, staging / str(len(built) + n)) for n, w in enumerate(wheels)
-                    ]
+                    built += staged(wheels, staging)
                     if settings.keep_going:  # A long list may well be interrupted.
                         deliver(wheels, settings.out)
         except GpuwheelError as error:
@@ -89,13 +83,6 @@ def build(
         failed, reasons = list(steps.failed), steps.failed
         outcome = Outcome([], [], failed, runs.counts, steps.error, reasons, built)
         return plans, building.delivered(outcome, settings)
-
-
-def _staged(wheel: BuiltWheel, folder: Path) -> BuiltWheel:
-    """Keep a wheel, which Bazel replaces if a package with another label is built against it."""
-    folder.mkdir()
-    link_or_copy(wheel.file, folder / wheel.file.name)
-    return replace(wheel, file=folder / wheel.file.name)
 
 
 def _prepare_all(
@@ -116,7 +103,8 @@ def _prepare_all(
                 prepared = prepare_package(
                     steps, part.package, runs, recordings, False, may_compile=False
                 )
-            ready.append((part, prepared))
+            # Another row may write the package's rule again, or add to its lock.
+            ready.append((part, None if part.project.settings.row else prepared))
     return ready
 
 

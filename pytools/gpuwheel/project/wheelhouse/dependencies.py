@@ -12,6 +12,7 @@ from gpuwheel.project.existing.prepare import Prepared, depth_above, prepare
 from gpuwheel.project.recording.rounds import record
 from gpuwheel.project.recording.store import Recordings
 from gpuwheel.project.runs import Runs
+from gpuwheel.project.settings.model import ROW_AXES
 from gpuwheel.project.wheelhouse.package import ListedPackage
 from gpuwheel.project.wheelhouse.steps import Steps
 
@@ -66,7 +67,7 @@ def _build_for(
 ) -> Prepared:
     """Get a package ready in the cells of another that is built against it."""
     theirs = user.project.settings
-    axes = ("python", "torch", "arch", "arch_is_default")
+    axes = (*ROW_AXES, "arch", "arch_is_default", "matrix", "row", "row_env")
     settings = replace(package.settings(*theirs.config), **{a: getattr(theirs, a) for a in axes})
     runs = user.for_project(package.project(settings, steps.pinner))
     prepared = prepare_package(steps, package, runs, recordings, inspects=False, users=users)

@@ -42,6 +42,6 @@ def lock_wheelhouse(
 
 def _lock_own_axes(package: ListedPackage) -> None:
     """Pin the configs and torch releases that only the package's table names."""
-    for config in package.configs if package.name in package.house.tables else []:
-        project = replace(package.house.project.reloaded(), settings=package.settings(config))
+    for row in package.rows() if package.name in package.house.tables else []:
+        project = replace(package.house.project.reloaded(), settings=row)
         lock_sdks(project, [], [])

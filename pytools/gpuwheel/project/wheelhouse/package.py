@@ -12,9 +12,11 @@ from gpuwheel.actions.pep517.tree import PROJECT_FILES
 from gpuwheel.catalog.locations import SDIST, Location
 from gpuwheel.catalog.lock import read_lock
 from gpuwheel.common.errors import UsageError
+from gpuwheel.common.platforms import HOST
 from gpuwheel.project import names
 from gpuwheel.project.existing.generate import label_in
 from gpuwheel.project.existing.source import ExistingProject
+from gpuwheel.project.matrix import rows_of
 from gpuwheel.project.project import Project
 from gpuwheel.project.settings.load import pytools_table, with_project
 from gpuwheel.project.settings.model import SETTINGS, Settings
@@ -65,7 +67,7 @@ class ListedPackage:
         return bool(self.source and self.source.given == self.house.project.given)
 
     def settings(self, config: str = "") -> Settings:
-        """Return its settings under a config, with only the Pythons that its marker allows."""
+        """Return its settings under a config."""
         house, settings = self.house, Settings()
         if self.source:
             settings = with_project(settings, self.source.folder, is_archive=True)
@@ -75,14 +77,35 @@ class ListedPackage:
         settings = package_settings(settings, tables, os.environ, house.flags)
         if not self.is_the_users_project:  # git answers for that alone.
             settings = replace(settings, version_tag="")
-        words = settings.python or (names.running_python(),)
-        pythons = [word for word in words if self._is_for(names.parse_python(word, catalog).name)]
-        configs = (config,) if config else settings.config
-        return replace(settings, config=configs, python=tuple(pythons))
+        return settings
 
-    def _is_for(self, python: str) -> bool:
+    def rows(self) -> list[Settings]:
+        """Return its settings for each config and row, less what its marker rules out."""
+        catalog, rows = self.house.project.catalog, []
+        for config in dict.fromkeys(
+            c for row in rows_of(self.settings(), catalog) for c in self._configs(row)
+        ):
+            for row in rows_of(self.settings(config), catalog):
+                # One part has all the platforms, unless the marker may tell them apart.
+                is_split = "platform_machine" in self.marker and row.platform
+                for platforms in [(each,) for each in row.platform] if is_split else [row.platform]:
+                    words = row.python or (names.running_python(),)
+                    pythons = tuple(w for w in words if self._is_for(w, (*platforms, HOST)[0]))
+                    if pythons and config in self._configs(row):
+                        rows.append(
+                            replace(row, config=(config,), python=pythons, platform=platforms)
+                        )
+        return rows
+
+    def _configs(self, settings: Settings) -> list[str]:
+        catalog = self.house.project.catalog
+        named = [names.config_name(word, catalog) for word in settings.config]
+        return named or list(catalog.configs)[:1]
+
+    def _is_for(self, word: str, platform: str) -> bool:
+        python = names.parse_python(word, self.house.project.catalog).name
         try:
-            return not self.marker or bool(applying([f"package; {self.marker}"], python))
+            return not self.marker or bool(applying([f"package; {self.marker}"], python, platform))
         except (UsageError, ValueError) as error:
             raise UsageError(
                 f"{self.name} has the marker '{self.marker}', which is not valid."
@@ -104,12 +127,6 @@ class ListedPackage:
             unused += [f"its `{k}`" for k in keys if not (k in SETTINGS and SETTINGS[k].from_sdist)]
             unused += ["its pytools.lock"] if (folder / "pytools.lock").exists() else []
         return [f"in a list, {self.name} is built without {', '.join(unused)}."] if unused else []
-
-    @property
-    def configs(self) -> list[str]:
-        catalog = self.house.project.catalog
-        named = [names.config_name(word, catalog) for word in self.settings().config]
-        return list(dict.fromkeys(named)) or list(catalog.configs)[:1]
 
     def meets(self, requirement: Requirement) -> bool:
         """Return whether it may be what another package requires. Few tell their version early."""

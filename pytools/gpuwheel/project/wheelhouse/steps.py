@@ -8,9 +8,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from itertools import product
 
 from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.common.errors import GpuwheelError, UsageError
+from gpuwheel.common.platforms import HOST
 from gpuwheel.common.words import listed
 from gpuwheel.project import names
 from gpuwheel.project.cell import Cell
@@ -20,6 +22,7 @@ from gpuwheel.project.planning import own_builds
 from gpuwheel.project.project import Project
 from gpuwheel.project.recording.store import Recordings
 from gpuwheel.project.runs import Runs
+from gpuwheel.project.settings.model import Settings
 from gpuwheel.project.wheelhouse.house import Wheelhouse
 from gpuwheel.project.wheelhouse.package import ListedPackage
 from gpuwheel.project.wheelhouse.pins import Pinner
@@ -28,16 +31,12 @@ from gpuwheel.project.wheelhouse.reasons import reason_for
 
 @dataclass(frozen=True)
 class PackagePart:
-    """One package under one config."""
+    """One package under one config, in one row of any matrix."""
 
     package: ListedPackage
     project: Project
     #: A guess, until the package has been prepared.
     plan: Plan
-
-    @property
-    def config(self) -> str:
-        return self.project.settings.config[0]
 
 
 @dataclass
@@ -61,9 +60,9 @@ class Steps:
     def open_packages(self) -> None:
         for each in self.house.listed:
             package = ListedPackage.named(self.house, each)
-            if not package.settings().python:
+            if not (rows := package.rows()):
                 continue
-            with self.failing(package, package.configs):
+            with self.failing(package, rows):
                 package = package.with_source(each, self.pinner)
             if package.source and self.packages.setdefault(package.name, package) is not package:
                 raise UsageError(f"{package.name} is listed twice. Keep one, or build them apart.")
@@ -83,23 +82,24 @@ class Steps:
 
     def _parts_of(self, package: ListedPackage) -> list[PackagePart]:
         parts = []
-        for config in package.configs:
-            with self.failing(package, [config]):
-                project = package.project(package.settings(config), self.pinner)
+        for row in package.rows():
+            with self.failing(package, [row]):
+                project = package.project(row, self.pinner)
                 try:
                     plan = plan_for(project, guess(project))
                 except NoCellError as error:
                     plan = Plan([], error.skipped, {}, project.axes())
                 parts.append(PackagePart(package, project, plan))
         native = [part for part in parts if not all(cell.pure for cell in part.plan.cells)]
-        labels = [part.project.settings.local_version for part in native]
+        by_config = {part.project.settings.config: part.project.settings for part in native}
+        labels = [settings.local_version for settings in by_config.values()]
         if any("{config}" not in label and labels.count(label) > 1 for label in labels):
             raise UsageError(
                 f"the configs of {package.name} would give different wheels with one file name.\n"
                 "  Put {config} into the local version, or build each into a folder of its own."
             )
         if parts and not any(part.plan.cells for part in parts):
-            with self.failing(package, [part.config for part in parts]):
+            with self.failing(package, [part.project.settings for part in parts]):
                 raise NoCellError(
                     {c: why for part in parts for c, why in part.plan.skipped.items()}
                 )
@@ -108,18 +108,18 @@ class Steps:
 
     @contextmanager
     def failing(
-        self, package: ListedPackage, configs: Sequence[str], planned: Sequence[Cell] = ()
+        self, package: ListedPackage, rows: Sequence[Settings], planned: Sequence[Cell] = ()
     ) -> Iterator[None]:
         """Note a failure for the package's cells. Only `keep-going` lets the command go on."""
         try:
             yield
         except GpuwheelError as error:
             catalog = self.house.project.catalog
-            pythons = [names.parse_python(word, catalog) for word in package.settings().python]
             cells = planned or [
-                Cell(WheelTarget(package.label(config)), config, python, None)
-                for config in configs
-                for python in pythons
+                Cell(WheelTarget(package.label(config)), config, python, None, platform=platform)
+                for row in rows
+                for config, platform in product(row.config, row.platform or [HOST])
+                for python in (names.parse_python(word, catalog) for word in row.python)
             ]
             self.note_failure(package, cells, error)
 
@@ -152,7 +152,7 @@ class Steps:
         """Set Bazel up for a part, and note a failure of the block."""
         runs = self.runs.for_project(part.project)
         with (
-            self.failing(part.package, [part.config], part.plan.cells),
+            self.failing(part.package, [part.project.settings], part.plan.cells),
             own_builds(runs, part.plan, self.verbose) as recordings,
         ):
             yield runs, recordings

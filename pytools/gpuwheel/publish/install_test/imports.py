@@ -5,19 +5,20 @@ from pathlib import Path
 
 from gpuwheel.actions.wheel.binaries import ABI_SUFFIX, binary_members, open_elf
 from gpuwheel.actions.wheel.linking import read_symbols
+from gpuwheel.common.platforms import HOST
 from gpuwheel.common.safe_archives import open_zip
 
 _MODULE = re.compile(r"([\w/]+?)(/__init__)?" + ABI_SUFFIX)
 _NOT_FOR_USERS = ("benchmarks", "docs", "examples", "setup", "test", "tests")
 
 
-def loading_statements(wheel: Path, with_libraries: bool) -> list[str]:
+def loading_statements(wheel: Path, with_libraries: bool, platform: str = HOST) -> list[str]:
     """Return statements that load the wheel's modules, and optionally its libraries.
 
     Each needs a process of its own, since two libraries may define one torch operator.
     """
     modules, libraries = [], []
-    for name, data in binary_members(wheel) if with_libraries else ():
+    for name, data in binary_members(wheel, platform) if with_libraries else ():
         module = _MODULE.fullmatch(name)
         defined = read_symbols(open_elf(name, data)).defined if module else frozenset()
         if module and "PyInit_" + module[1].rpartition("/")[2] in defined:

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.tags import platform_tags
@@ -15,6 +15,7 @@ from packaging.utils import parse_wheel_filename
 
 from gpuwheel.actions.wheel.binaries import matches
 from gpuwheel.catalog.config import Config
+from gpuwheel.common.platforms import HOST
 from gpuwheel.fetch.store import Store
 from gpuwheel.publish.install_test.disk_space import make_room_for_next_test
 from gpuwheel.publish.install_test.imports import loading_statements
@@ -40,6 +41,7 @@ class InstallTest:
 
     config: Config
     python: str
+    platform: str
     torch: str | None
     #: Whether its wheels cannot be loaded beside that torch, which is PyPI's.
     needs_torch_index: bool
@@ -57,9 +59,16 @@ class InstallTest:
         """Install, load and test wheels. The test command and any failed step print to stderr."""
         if reason := self._untestable_reason():
             return InstallTestResult(NOT_TESTED, reason)
-        interpreter = self.store.fetch(f"python-{self.python}")
+        result = self._run(is_last)
+        if self.platform == HOST or result.status == NOT_TESTED:
+            return result
+        return replace(
+            result, detail="; ".join(filter(None, ["under the emulator", result.detail]))
+        )
+
+    def _run(self, is_last: bool) -> InstallTestResult:
         try:
-            with clean_environment(interpreter, self.store.network) as environment:
+            with clean_environment(self.store, self.python, self.platform) as environment:
                 self._install(environment)
                 result = self._load(environment) or self._run_command(environment)
                 if not is_last:
@@ -73,7 +82,8 @@ class InstallTest:
         if self.needs_torch_index:
             return f"it needs a torch for {self.config.name}, and the config has no `torch-index`"
         usable = {"any", *platform_tags()}
-        for wheel in self.wheels:
+        # The emulator brings its own glibc.
+        for wheel in self.wheels if self.platform == HOST else ():
             platforms = {tag.platform for tag in parse_wheel_filename(wheel.name)[3]}
             if not platforms & usable:
                 return f"this host's glibc is too old for {max(platforms)}"
@@ -96,7 +106,7 @@ class InstallTest:
         statements = [
             statement
             for wheel in self.wheels
-            for statement in loading_statements(wheel, with_libraries=wheel in self.built)
+            for statement in loading_statements(wheel, wheel in self.built, self.platform)
         ]
         if not (statements or self.command):
             detail = "it has nothing to import, and no `test-command` is set"

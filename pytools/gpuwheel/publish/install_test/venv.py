@@ -10,12 +10,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gpuwheel.actions import emulator
 from gpuwheel.bazel.remote import SECRET_VARIABLES
 from gpuwheel.common.addresses import without_credentials
 from gpuwheel.common.errors import FetchError
 from gpuwheel.common.files import link_or_copy
 from gpuwheel.common.paths import scratch_dir
+from gpuwheel.common.platforms import HOST, on_platform
 from gpuwheel.fetch.network import Network
+from gpuwheel.fetch.store import Store
 from gpuwheel.fetch.uv import run_uv
 
 _FOREIGN_VARIABLES = ("PYTHON", "CONDA_", "VIRTUAL_ENV", *SECRET_VARIABLES)
@@ -32,6 +35,8 @@ class CleanEnvironment:
     #: The empty folder in which its commands start.
     work: Path
     network: Network
+    #: The variables under which its Python can start, if that is another platform's.
+    emulation: dict[str, str]
     variables: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -43,7 +48,7 @@ class CleanEnvironment:
     ) -> None:
         (self.folder / "constraints.txt").write_text("\n".join(constraints), encoding="utf-8")
         command = ["pip", "install", f"--python={self.python}", "--constraint=constraints.txt"]
-        _check(run_uv([*command, *arguments], self.folder, self.network, indexes))
+        _check(run_uv([*command, *arguments], self.folder, self.network, indexes, self.emulation))
 
     def run(self, command: Sequence[str | Path], output: int) -> "subprocess.CompletedProcess[str]":
         """Run a command in the environment. `output` is a file descriptor, or subprocess.PIPE."""
@@ -51,9 +56,10 @@ class CleanEnvironment:
         path = f"{self.python.parent}:{os.environ.get('PATH', os.defpath)}"
         own = {"PATH": path, "PWD": str(self.work), "VIRTUAL_ENV": str(self.folder)}
         return subprocess.run(
-            command,
+            # Only a process that has started under those variables heeds them.
+            ["/bin/sh", "-c", 'exec "$@"', "sh", *command] if self.emulation else command,
             cwd=self.work,
-            env=self.variables | inherited | own,
+            env=self.variables | inherited | own | self.emulation,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,
@@ -63,14 +69,32 @@ class CleanEnvironment:
 
 
 @contextmanager
-def clean_environment(interpreter: Path, network: Network) -> Iterator[CleanEnvironment]:
-    """Yield a new virtual environment, on the Python in the SDK folder `interpreter`."""
+def clean_environment(store: Store, python: str, platform: str) -> Iterator[CleanEnvironment]:
+    """Yield a new virtual environment, on a locked Python."""
+    interpreter, network = store.fetch(on_platform(f"python-{python}", platform)), store.network
     # The work folder is not in the cache, which may lie inside the project.
-    with scratch_dir() as scratch, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as work:
+    with (
+        scratch_dir() as scratch,
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as work,
+        _emulation(store, platform) as emulation,
+    ):
         # A copy, since Python writes bytecode beside its modules, and an SDK must never change.
         shutil.copytree(interpreter, scratch / "python", symlinks=True, copy_function=link_or_copy)
-        _check(run_uv(["venv", "--python=python/bin/python3", "environment"], scratch, network))
-        yield CleanEnvironment(scratch / "environment", Path(work), network)
+        command = ["venv", "--python=python/bin/python3", "environment"]
+        _check(run_uv(command, scratch, network, variables=emulation))
+        yield CleanEnvironment(scratch / "environment", Path(work), network, emulation)
+
+
+@contextmanager
+def _emulation(store: Store, platform: str) -> Iterator[dict[str, str]]:
+    if platform == HOST:
+        yield {}
+        return
+    sdks = store.fetch("emulator"), store.fetch(on_platform("system", platform))
+    # Not in the cache, whose path may have a space, at which the loader would split it.
+    with tempfile.TemporaryDirectory() as folder:
+        emulator.lay_out(Path(folder).resolve(), *sdks)
+        yield emulator.variables(folder)
 
 
 def _check(done: "subprocess.CompletedProcess[str]") -> None:

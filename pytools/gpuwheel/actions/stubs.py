@@ -1,6 +1,7 @@
 """Prepare libraries for linking, with the locked binutils."""
 
 import re
+import shutil
 import subprocess
 import tempfile
 from collections import defaultdict
@@ -20,7 +21,9 @@ _CXX_RUNTIME = re.compile(
 
 class Binutils:
     def __init__(self, gcc_sdk: Path) -> None:
-        self._prefix = f"{gcc_sdk}/bin/x86_64-conda-linux-gnu-"
+        (linker,) = gcc_sdk.absolute().glob("bin/*-gnu-ld")
+        self._prefix = str(linker).removesuffix("ld")
+        self.platform = linker.name.partition("-")[0]
 
     def run(self, tool: str, *arguments: str | Path, cwd: str | None = None) -> str:
         command = [self._prefix + tool, *map(str, arguments)]
@@ -62,6 +65,14 @@ def replace_with_stub(library: Path, newest: dict[str, str], binutils: Binutils)
             link += ["--version-script", "stub.map"]
         binutils.run("ld", *link, "-o", "stub.so", cwd=scratch)
         Path(scratch, "stub.so").replace(library)
+
+
+def retarget(gcc_sdk: str, folder: str, *libraries: str) -> None:
+    """Write a stub of each library into the folder, for the processor of a cross compiler."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for library in map(Path, libraries):
+        copy = Path(shutil.copyfile(library, Path(folder, library.name)))
+        replace_with_stub(copy, {}, Binutils(Path(gcc_sdk)))
 
 
 def _within(version: str, newest: dict[str, str]) -> bool:
