@@ -14,9 +14,8 @@ def by_platform(host, aarch64):
 
 def sdk_by_platform(name):
     """Selects the build of an SDK for the target platform, such as aarch64-python-3.12."""
-    choices = {Label("@platforms//cpu:x86_64"): sdk(name)}
-    if "aarch64-" + name in LOCKED_SDKS:
-        choices[Label("@platforms//cpu:aarch64")] = sdk("aarch64-" + name)
+    builds = {HOST_PLATFORM: name, AARCH64: AARCH64 + "-" + name}
+    choices = {Label("@platforms//cpu:" + cpu): sdk(build) for cpu, build in builds.items() if build in LOCKED_SDKS}
     return select(choices, no_match_error = name + " is not locked for this platform. Run `pytools lock` with --platform.")
 
 def platform_suffix(platform):
@@ -39,7 +38,6 @@ def platform_in(settings):
 
 def to_platform(settings, platform):
     """Returns the setting for a platform. Where it is as before, the command line's own stays."""
-    labels = settings[PLATFORMS_OPTION]
-    if platform != platform_in(settings):
-        labels = [_LINUX_AARCH64 if platform == AARCH64 else settings[PLATFORM_OPTIONS[1]]]
+    other = _LINUX_AARCH64 if platform == AARCH64 else settings[PLATFORM_OPTIONS[1]]
+    labels = settings[PLATFORMS_OPTION] if platform == platform_in(settings) else [other]
     return {PLATFORMS_OPTION: [str(label) for label in labels]}
