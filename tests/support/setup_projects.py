@@ -27,6 +27,16 @@ description = "A test"
 requires-python = ">=3.9"
 """
 
+#: One for a native project, whose backend's package and module `format` takes.
+PYPROJECT = """
+    [build-system]
+    requires = ["{}"]
+    build-backend = "{}"
+    [project]
+    name = "made"
+    version = "1"
+"""
+
 #: It does all that flash-attention's does.
 ATTENTION = {
     "setup.py": """

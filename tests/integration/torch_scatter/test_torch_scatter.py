@@ -1,10 +1,12 @@
 """torch-scatter's sdist, built unchanged."""
 
+import re
 import shutil
 import tarfile
 
 import pytest
 
+from support.emulated import EMULATED, machine_of
 from support.environments import count_passed
 from support.recordings import NOT_REPLAYED
 from support.sdks import archive, binutil, sdk
@@ -39,6 +41,18 @@ def test_torch_scatter_builds_for_three_pythons_with_every_compile_replayed(
         tests = shutil.copytree(sdk("torch-scatter-tests"), tmp_path / "tests")
         torch_environment.install_wheel(wheel, "pytest")
         assert count_passed(torch_environment.run("-m", "pytest", "-q", tests)) > 200
+
+
+@pytest.mark.parametrize(("config", "torch"), [("cpu", "2.5.0"), ("cu130", "2.11.0")])
+def test_torch_scatter_passes_its_tests_on_aarch64(scatter, config, torch):
+    cell = [f"--config={config}", f"--torch={torch}", "--arch=9.0", "--platform=aarch64"]
+    tests = f"cp -r {sdk('torch-scatter-tests')} tests && pytest -q tests"
+    tested = scatter.test(scatter.path, *cell, f"--test-command={tests}", "--test-requires=pytest")
+    assert NOT_REPLAYED not in tested.stderr
+    assert tested.verdicts == [EMULATED]
+    assert int(re.search(r"(\d+) passed", tested.stderr)[1]) > 200
+    assert machine_of(tested.wheel(), "_scatter_cpu.so") == "aarch64"
+    assert config == "cpu" or tested.wheel().vendor_archs("_segment_csr_cuda.so") == {"sm_90"}
 
 
 def test_torch_scatter_builds_for_rocm_7_and_its_default_torch(scatter):
