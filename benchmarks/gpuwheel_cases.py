@@ -6,10 +6,11 @@ from functools import partial
 
 from checkout import Checkout, checkout
 from generated import write_project
+from gpuwheel.common.platforms import PLATFORMS
 from measure import Cost, median
 from record import Record
 from support.servers import Nginx
-from workloads import CONFIG, KERNEL_EDIT, PYTHONS, TORCH, Workload
+from workloads import CONFIG, KERNEL_EDIT, PYTHONS, TORCH, WORKLOADS, Workload
 
 _REPEATS = 15
 
@@ -57,6 +58,20 @@ def run_workload(workload: Workload, record: Record) -> None:
     record.case(f"{name}/unchanged", partial(unchanged, Checkout.build))
     if workload.has_build_file:
         record.case(f"{name}/unchanged-bare-bazel", partial(unchanged, Checkout.bare_bazel))
+
+
+def run_cross(record: Record) -> None:
+    """torch-scatter for each platform, under a config and torch that PyPI has for both."""
+    (scatter,) = [each for each in WORKLOADS if each.name == "torch-scatter"]
+    cell = {"config": "cu130", "torch": "2.11.0", "python": PYTHONS[-1], "env": scatter.env}
+
+    def case(platform: str) -> Cost:
+        write, work = scatter.for_gpuwheel, record.folder
+        with checkout(write, work / "checkout", work / "disk", platform=platform, **cell) as made:
+            return made.cold()
+
+    for platform in PLATFORMS:
+        record.repeated(f"cross/{platform}", partial(case, platform))
 
 
 def run_scaling(record: Record) -> None:

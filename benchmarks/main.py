@@ -11,13 +11,14 @@ from cmake_baseline import run_cmake_baseline
 from cmake_cases import run_cmake_workload
 from cmake_workloads import CMAKE_WORKLOADS
 from gpuwheel.common.paths import cache_dir
-from gpuwheel_cases import run_scaling, run_workload
+from gpuwheel_cases import run_cross, run_scaling, run_workload
 from measure import adopt_daemons
 from record import Record
-from report import cmake_tables, scaling_tables, workload_tables
+from report import cmake_tables, cross_tables, scaling_tables, workload_tables
 from workloads import JOBS, WORKLOADS
 
-_NAMES = [*(each.name for each in CMAKE_WORKLOADS), *(each.name for each in WORKLOADS), "scaling"]
+_NAMES = [each.name for each in CMAKE_WORKLOADS] + [each.name for each in WORKLOADS]
+_NAMES += ["cross", "scaling"]
 
 
 @click.command()
@@ -60,6 +61,9 @@ def main(names: tuple[str, ...], folder: Path | None, again: tuple[str, ...], ru
             run_workload(workload, record)
             run_baseline(workload, record)
             lines += ["", f"## {workload.name}", "", *workload_tables(workload.name, record.costs)]
+    if "cross" in (names or _NAMES):
+        run_cross(record)
+        lines += ["", "## cross", "", *cross_tables(record.costs)]
     if "scaling" in (names or _NAMES):
         run_scaling(record)
         lines += ["", "## scaling", "", *scaling_tables(record.costs)]

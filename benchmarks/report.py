@@ -77,6 +77,13 @@ def cmake_tables(name: str, costs: dict[str, Cost]) -> Iterator[str]:
         yield f"| compiles of `.cu` files, for one Python and for four | {counts[0]}, {counts[1]} |"
 
 
+def cross_tables(costs: dict[str, Cost]) -> Iterator[str]:
+    native, cross = costs["cross/x86_64"], costs["cross/aarch64"]
+    yield from _costs({"for x86-64": native, "for aarch64": cross})
+    ratios = f"{cross.wall / native.wall:.2f} | {cross.cpu / native.cpu:.2f}"
+    yield f"| the second over the first | {ratios} | {cross.memory / native.memory:.2f} | |"
+
+
 def scaling_tables(costs: dict[str, Cost]) -> Iterator[str]:
     yield from _costs({text: costs[f"scaling/{case}"] for case, text in _SCALING.items()})
     base = costs["scaling/base"]

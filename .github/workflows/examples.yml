@@ -31,6 +31,15 @@ jobs:
       path: examples/xla_op
       configs: cpu,cu124
 
+  stable-op:
+    uses: ./.github/workflows/wheels.yml
+    with:
+      gpuwheel: .
+      path: examples/stable_op
+      configs: cu130
+      torch: "2.11"
+      platforms: x86_64,aarch64
+
   torch-op:
     uses: ./.github/workflows/wheels.yml
     with:

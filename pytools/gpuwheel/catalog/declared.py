@@ -10,6 +10,9 @@ from gpuwheel.common.errors import UsageError, unknown
 
 Entry = dict[str, Any]
 
+# Cross-compiling relies on the layout of conda's packages.
+_IN_VENDORS_LAYOUT: Entry = {"vendor-layout": True, "cross-gcc": {}}
+
 
 def declared_entry(name: str, fields: Declaration, entries: dict[str, Entry]) -> Entry:
     """Return a declared config's entry, given the earlier ones with their vendors' keys."""
@@ -82,7 +85,7 @@ def _sdk(name: str, given: Declaration, base: Entry) -> Entry:
             "CUDA and ROCm can come from any source, and SYCL from `conda`."
         )
     if "folder" in given:
-        return {"vendor-layout": True, "sdk": None}
+        return _IN_VENDORS_LAYOUT | {"sdk": None}
 
     source: Entry
     if "apt" in given:
@@ -101,10 +104,8 @@ def _sdk(name: str, given: Declaration, base: Entry) -> Entry:
     }
     wanted = {key: value for key, value in source.items() if key != "addresses"}
     pins = _pins(name, [wanted, given.get("version")])
-    return {
-        "vendor-layout": True,
-        "sdk": source | layout | {"pins": pins, "program": base["layout"]["program"]},
-    }
+    recipe = source | layout | {"pins": pins, "program": base["layout"]["program"]}
+    return _IN_VENDORS_LAYOUT | {"sdk": recipe}
 
 
 def _pins(name: str, wanted: object) -> str:

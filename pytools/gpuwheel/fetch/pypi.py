@@ -1,15 +1,10 @@
 """PyPI, or whichever index pip is set to use, through unearth."""
 
-import ast
 import hashlib
 import logging
-import os
 import re
-import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 
 import httpx2
@@ -19,16 +14,14 @@ from packaging.tags import Tag
 from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 from unearth import Package as Candidate
-from unearth import PackageFinder
-from unearth.auth import MultiDomainBasicAuth
-from unearth.fetchers import PyPIClient
 
 from gpuwheel.catalog.lock import Package
 from gpuwheel.common.addresses import without_credentials
 from gpuwheel.common.errors import FetchError
 from gpuwheel.common.platforms import HOST, suffix_for
-from gpuwheel.fetch.certificates import UNREACHABLE_HINT, tls_context
+from gpuwheel.fetch.certificates import UNREACHABLE_HINT
 from gpuwheel.fetch.network import Network
+from gpuwheel.fetch.pip_settings import finder_for
 
 # An extra index that lacks a project is no news, and a real failure is raised below.
 logging.getLogger("unearth").setLevel(logging.ERROR)
@@ -111,14 +104,14 @@ def published_sha256(filename: str, index: str) -> str | None:
     """Return a wheel's sha256 on an index, or None if it is not listed or cannot be read."""
     name = parse_wheel_filename(filename)[0]
     with suppress(httpx2.TransportError):
-        for candidate in _finder(index).find_all_packages(name, allow_yanked=True):
+        for candidate in finder_for(index).find_all_packages(name, allow_yanked=True):
             if candidate.link.filename == filename:
                 return _pin(candidate, Network({"pypi": index})).sha256
     return None
 
 
 def download(package: Package, destination: Path, network: Network) -> None:
-    finder = _finder(network.mirrors.get("pypi"))
+    finder = finder_for(network.mirrors.get("pypi"))
     candidates = finder.find_all_packages(package.name, allow_yanked=True)
     links = [c.link for c in candidates if c.link.filename == package.file]
     if not links:
@@ -155,7 +148,7 @@ def _candidates(
     Local versions must be asked for, since `==2.5.0` would match them.
     """
     by_file: dict[str, Candidate] = {}
-    for candidate in _finder(network.mirrors.get("pypi")).find_matches(Requirement(requirement)):
+    for candidate in finder_for(network.mirrors.get("pypi")).find_matches(Requirement(requirement)):
         # A plain folder of files lists neither hashes nor Pythons, so a full index comes first.
         if candidate.link.hashes or candidate.link.filename not in by_file:
             by_file[candidate.link.filename] = candidate
@@ -176,7 +169,7 @@ def _linux_tags(candidate: Candidate, platform: str = HOST) -> list[Tag]:
 @_explaining_failure()
 def _pin(candidate: Candidate, network: Network) -> Package:
     link = candidate.link
-    with _finder(network.mirrors.get("pypi")).session.get_stream(link.normalized) as response:
+    with finder_for(network.mirrors.get("pypi")).session.get_stream(link.normalized) as response:
         size = int(response.headers.get("Content-Length", 0))
         if not (sha256 := (link.hashes or {}).get("sha256")):
             response.raise_for_status()
@@ -187,52 +180,3 @@ def _pin(candidate: Candidate, network: Network) -> Package:
     build = link.filename.removesuffix(".whl").split("-", 2)[2] if link.is_wheel else "sdist"
     name = canonicalize_name(candidate.name)
     return Package("pypi", name, str(candidate.version), build, link.filename, size, sha256)
-
-
-def addresses(mirror: str | None) -> tuple[list[str], list[str]]:
-    """Return the indexes, the main one first, and the plain folders of files."""
-    if mirror:
-        return [mirror], []
-    pip, default = pip_settings(), PackageFinder().sources[0]["url"]
-    indexes = [pip.get("index-url", default), *pip.get("extra-index-url", "").split()]
-    return indexes, pip.get("find-links", "").split()
-
-
-@cache
-def _finder(mirror: str | None) -> PackageFinder:
-    pip = pip_settings()
-    indexes, find_links = addresses(mirror)
-    if "proxy" in pip:
-        os.environ.update(HTTP_PROXY=pip["proxy"], HTTPS_PROXY=pip["proxy"])
-    context = tls_context(pip.get("cert"), "pip's `cert`")
-    if "client-cert" in pip:
-        context.load_cert_chain(pip["client-cert"])
-    session = PyPIClient(
-        trusted_hosts=pip.get("trusted-host", "").split(),
-        verify=context,
-        timeout=float(pip.get("timeout") or pip.get("default-timeout") or 60),
-        follow_redirects=True,
-    )
-    session.auth = MultiDomainBasicAuth(prompting=False, index_urls=indexes)
-    return PackageFinder(
-        session,  # type: ignore[arg-type]  # unearth's own client does not quite fit its protocol
-        index_urls=indexes,
-        find_links=find_links,
-        ignore_compatibility=True,
-    )
-
-
-@cache
-def pip_settings() -> dict[str, str]:
-    """Return the settings in pip's files and variables, as pip itself reads them."""
-    command = [sys.executable, "-m", "pip", "config", "list"]
-    listing = subprocess.run(command, capture_output=True, text=True, check=False)
-    if listing.returncode:
-        raise FetchError(f"pip cannot read its settings: {listing.stdout}{listing.stderr}".strip())
-    found = dict(line.split("=", 1) for line in listing.stdout.splitlines() if "=" in line)
-    return {
-        key.removeprefix(section): ast.literal_eval(value)
-        for section in ("global.", "install.", "download.", ":env:.")
-        for key, value in found.items()
-        if key.startswith(section)
-    }

@@ -8,9 +8,9 @@ from pathlib import Path
 from types import MappingProxyType
 
 from gpuwheel.common.paths import cache_dir
-from gpuwheel.fetch import pypi
 from gpuwheel.fetch.certificates import system_bundle
 from gpuwheel.fetch.network import Network
+from gpuwheel.fetch.pip_settings import addresses, pip_settings
 
 
 def run_uv(
@@ -32,8 +32,8 @@ def run_uv(
 
 
 def _environment(network: Network, more_indexes: Sequence[str]) -> dict[str, str]:
-    pip = pypi.pip_settings()
-    indexes, find_links = pypi.addresses(network.mirrors.get("pypi"))
+    pip = pip_settings()
+    indexes, find_links = addresses(network.mirrors.get("pypi"))
     bundle = pip.get("cert", "")
     variables = {
         "UV_CACHE_DIR": os.environ.get("UV_CACHE_DIR") or str(cache_dir() / "uv"),

@@ -104,7 +104,9 @@ def test_openmp_is_bundled_for_aarch64(projects):
 def test_a_library_of_conda_is_aarch64s_and_is_bundled(projects):
     files = c_project("made", "png_access_version_number() > 10600", c_head="#include <png.h>")
     files["setup.py"] = files["setup.py"].replace("['m.c']", "['m.c'], libraries=['png']")
-    tested = existing(projects, files).test(ARM, "--conda=libpng", asserting("made", "made.answer()"))
+    tested = existing(projects, files).test(
+        ARM, "--conda=libpng", asserting("made", "made.answer()")
+    )
     assert tested.verdicts == [EMULATED]
     assert machine_of(tested.wheel(), "libpng.*-") == "aarch64"
 

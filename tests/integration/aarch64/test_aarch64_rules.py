@@ -54,9 +54,9 @@ def test_a_cell_that_cannot_exist_is_skipped_with_its_reason(project):
     target = add_wheel(project, KERNEL_LIBRARY)
     cells = ["--config=cpu,cu121,rocm6.1", "--python=3.8,3.11", "--platform=x86_64,arm64"]
     planned = project.build(target, "--dry-run", *cells).json
-    assert [(c["config"], c["python"]) for c in planned["wheels"] if c["platform"] == "aarch64"] == [
-        ("cpu", "3.11")
-    ]
+    assert [
+        (c["config"], c["python"]) for c in planned["wheels"] if c["platform"] == "aarch64"
+    ] == [("cpu", "3.11")]
     assert {cell["reason"].partition(",")[0].partition(". ")[0] for cell in planned["skipped"]} == {
         "Python 3.8 is not locked for aarch64",
         "cu121 has no cross compiler for aarch64",
@@ -74,7 +74,7 @@ def test_plain_bazel_gives_the_same_wheels_and_a_cc_library_sees_the_platform(pr
     """
     source = "#define S(x) #x\n#define T(x) S(x)\nconst char* answer(void) { return T(NAME); }"
     with (project.folder / "MODULE.bazel").open("a") as module:
-        module.write('bazel_dep(name = "platforms", version = "1.0.0")\n')
+        module.write('bazel_dep(name = "platforms", version = "0.0.10")\n')
     target = add_wheel(project, library, files={"answer.c": source})
     check = asserting("platform, small", "small.answer == platform.machine()")
     tested = project.test(target, "--platform=x86_64,aarch64", check)

@@ -70,6 +70,7 @@ def run_step(projects, tmp_path):
         )
         return dict(line.split("=", 1) for line in output.read_text().splitlines())
 
+    run_it.project = project
     return run_it
 
 
@@ -91,6 +92,24 @@ def test_each_config_gets_one_job_and_an_artifact_of_its_own(run_step, tmp_path)
         ["1.0+cu124", "cp310"],
         ["1.0+cu124", "cp311"],
     ]
+
+
+@pytest.mark.slow
+def test_the_jobs_come_from_the_rows_of_a_matrix(run_step, tmp_path):
+    rows = [
+        '{ config = "cu124", python = "3.10" }',
+        '{ config = "cu124", python = "3.11", platform = ["x86_64", "aarch64"] }',
+        '{ config = "cpu", python = "3.11" }',
+    ]
+    run_step.project.write({"pyproject.toml": f"[tool.pytools]\nmatrix = [{', '.join(rows)}]"})
+    jobs = json.loads(run_step("plan", PYTOOLS_PYTHON="")["jobs"])
+    assert [job["title"] for job in jobs] == ["cu124", "cu124-aarch64", "cpu"]
+
+    job = {"PYTOOLS_CONFIG": jobs[1]["config"], "PYTOOLS_PLATFORM": jobs[1]["platform"]}
+    job |= {"PYTOOLS_OUT": str(tmp_path / "wheels"), "PYTOOLS_REMOTE_CACHE": ""}
+    run_step("build", COMMAND="test", PYTOOLS_PYTHON="", **job)
+    (wheel,) = (tmp_path / "wheels").iterdir()
+    assert re.fullmatch(r"small-1.0\+cu124-cp311-.*_aarch64.whl", wheel.name)
 
 
 @pytest.mark.slow

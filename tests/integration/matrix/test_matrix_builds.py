@@ -50,7 +50,9 @@ env = { SWITCH = "12" }
 [[tool.pytools.matrix]]
 python = "3.13"
 """
-SWITCHED_ANSWER = asserting("made, sys", "made.answer() == {11: 11, 12: 12, 13: 1}[sys.version_info[1]]")
+SWITCHED_ANSWER = asserting(
+    "made, sys", "made.answer() == {11: 11, 12: 12, 13: 1}[sys.version_info[1]]"
+)
 # `Project.build` would choose a Python.
 ALL_ROWS = {"PYTOOLS_PYTHON": ""}
 
@@ -126,7 +128,9 @@ def test_each_row_gives_an_own_build_its_variables(projects, has_build_file):
     again = project.build("--offline", env=ALL_ROWS)
     assert again.json["compiles"] == 0
     assert [wheel.bytes for wheel in again.wheels] == [wheel.bytes for wheel in tested.wheels]
-    overridden = project.test("--env=SWITCH=7", asserting("made", "made.answer() == 7"), expect=(0, 2))
+    overridden = project.test(
+        "--env=SWITCH=7", asserting("made", "made.answer() == 7"), expect=(0, 2)
+    )
     assert has_build_file or overridden.verdicts == [("passed", "")]
 
 

@@ -31,7 +31,9 @@ def test_verify_tells_which_architecture_and_file_take_the_room(project):
     assert 100_000 < sizes["archs"]["sm_90"] < 105_000
     assert 0 < sizes["archs"]["sm_80"] < 2000
     assert sizes["debug_information"] == 0
-    assert re.search(r"kB +[89]\d%  device code for sm_90", project.run("verify", wheel.path).stdout)
+    assert re.search(
+        r"kB +[89]\d%  device code for sm_90", project.run("verify", wheel.path).stdout
+    )
 
 
 @pytest.mark.parametrize(
@@ -39,7 +41,11 @@ def test_verify_tells_which_architecture_and_file_take_the_room(project):
     [
         (0, 100, ["Without sm_90 in --arch, it would have about 80.0 MB."]),
         (0, 60, ["Without sm_90, sm_80 in --arch, it would have about 40.0 MB."]),
-        (35, 100, ["Build it with --debug-symbols, which takes about 35.0 MB out.", "Without sm_90"]),
+        (
+            35,
+            100,
+            ["Build it with --debug-symbols, which takes about 35.0 MB out.", "Without sm_90"],
+        ),
         (0, 30, ["No choice of architectures is enough. Its largest files are a.so (129.0 MB)."]),
     ],
 )

@@ -9,16 +9,8 @@ from support.cluster import cluster
 from support.environments import Environment
 from support.recordings import NOT_REPLAYED, recorded_units
 from support.servers import Nginx
-from support.setup_projects import module
+from support.setup_projects import PYPROJECT, module
 
-PYPROJECT = """
-    [build-system]
-    requires = ["{}"]
-    build-backend = "{}"
-    [project]
-    name = "made"
-    version = "1"
-"""
 KERNEL = """
 static __global__ void kernel_{0}() {{}}
 void launch_{0}();

@@ -9,7 +9,7 @@ EXTENSION = """
     py_extension(name = "native", module = "small", srcs = {}, deps = [":lib"]{})
 """
 FILES = {
-    "answer.h": "#ifdef __cplusplus\nextern \"C\"\n#endif\nconst char* answer(void);",
+    "answer.h": '#ifdef __cplusplus\nextern "C"\n#endif\nconst char* answer(void);',
     "native.pxd": 'cdef extern from "answer.h":\n    const char* c_answer "answer"()',
     "small.pyx": "from native cimport c_answer\nanswer = c_answer().decode()",
 }

@@ -85,7 +85,9 @@ def test_an_older_torch_is_skipped(example):
 )
 def test_a_symbol_beyond_the_floors_stable_abi_fails_the_audit(project, symbol, message):
     code = calling(symbol) + "const char* answer(void) { call(); return 0; }"
-    target = add_wheel(project, library_of("answer.c"), wheel=STABLE_WHEEL, files={"answer.c": code})
+    target = add_wheel(
+        project, library_of("answer.c"), wheel=STABLE_WHEEL, files={"answer.c": code}
+    )
     assert message in project.build(target, "--torch=2.11", expect=4).stderr
 
 
@@ -108,7 +110,8 @@ def unchanged_project(projects, flags, sources=("csrc/swish.cc",)):
 
 
 @pytest.mark.parametrize(
-    "flag", ['"-DTORCH_TARGET_VERSION=0x020a000000000000"', '"-DTORCH_TARGET_VERSION=%#x" % (522 << 48)']
+    "flag",
+    ['"-DTORCH_TARGET_VERSION=0x020a000000000000"', '"-DTORCH_TARGET_VERSION=%#x" % (522 << 48)'],
 )
 def test_an_unchanged_project_that_targets_the_stable_abi_gets_one_wheel(projects, flag):
     project = unchanged_project(projects, f"[{flag}]")
