@@ -18,6 +18,7 @@ FinishedInfo = provider(
     fields = {
         "cell": "CellInfo",
         "folder": "File: holds the wheel",
+        "platform": "str: the requested one, though a pure project is built on the host's",
         "report": "File: JSON that tells `pytools` of the wheel",
     },
 )
@@ -28,7 +29,7 @@ def _oldest_torch(stable_torch):
     return Label("//toolchains/torch:{}.release".format(builds[0])) if builds else None
 
 def _stable_torch(ctx, cell):
-    """Returns the fields of gpuwheel.actions.wheel.stable_torch.StableTorch, or None."""
+    """Returns the request's `stable_torch`."""
     oldest = ctx.attr.stable_torch
     if oldest and not cell.uses_torch:
         fail("{} has `stable_torch`, and does not depend on @gpuwheel//:torch. Remove that.".format(ctx.label))
@@ -45,7 +46,7 @@ def _finish_impl(ctx):
     report = ctx.actions.declare_file(ctx.label.name + ".json")
     version_file = ctx.file.version_file
     requires = config.requires + [text for library in cell.libraries for text in library.requires]
-
+    platform = ctx.attr._platform[BuildSettingInfo].value
     stable_torch = _stable_torch(ctx, cell)
 
     # The fields of gpuwheel.actions.wheel.request.FinishRequest.
@@ -60,7 +61,7 @@ def _finish_impl(ctx):
         "known_archs": [] if cell.pure else config.archs,
         "manylinux": ctx.attr._manylinux[BuildSettingInfo].value,
         "metadata_files": {path_in_project(file, ctx.file.pyproject): file.path for file in ctx.files.metadata_files},
-        "platform": cell.platform,
+        "platform": platform,
         "provenance": cell.provenance.request,
         "provided_libraries": ctx.attr.provided_libraries + [glob for library in cell.libraries for glob in library.sonames],
         "pyproject": ctx.file.pyproject.path if ctx.file.pyproject else None,
@@ -91,10 +92,10 @@ def _finish_impl(ctx):
                  ([cell.host.sdk] if cell.from_source else []) + ctx.files._oldest_torch,
         mnemonic = "WheelFinish",
         outputs = [folder, report],
-        progress_message = "Auditing the {} wheel for Python {}{}".format(config.name, cell.python.name, platform_suffix(cell.platform)),
+        progress_message = "Auditing the {} wheel for Python {}{}".format(config.name, cell.python.name, platform_suffix(platform)),
         resource_set = resource_set(2048 if cell.upstream or cell.from_source else 256),
     )
-    return [FinishedInfo(cell = cell, folder = folder, report = report)]
+    return [FinishedInfo(cell = cell, folder = folder, platform = platform, report = report)]
 
 finish = rule(
     implementation = _finish_impl,
@@ -109,6 +110,7 @@ finish = rule(
         "version_file": attr.label(allow_single_file = True),
         "_manylinux": attr.label(default = "//:manylinux"),
         "_oldest_torch": attr.label(allow_single_file = True, default = _oldest_torch),
+        "_platform": attr.label(default = "//toolchains:cell_platform"),
     },
     toolchains = [PACKAGING],
 )

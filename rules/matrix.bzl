@@ -67,7 +67,9 @@ def _distinct(wheels, template, is_stable):
         cell = wheel.cell
         config = "{config}" in template and not cell.pure and cell.config.name
         torch = "{torch}" in template and not is_stable and ".".join(cell.torch.split(".")[:2])
-        first = by_name.setdefault((config, torch, cell.tags, not cell.pure and cell.platform), wheel)
+
+        # Even a wheel with no extension may hold prebuilt binaries for its platform.
+        first = by_name.setdefault((config, torch, cell.tags, wheel.platform), wheel)
         identical = cell.pure or (not cell.one_python and (cell.config, cell.torch) == (first.cell.config, first.cell.torch))
         if first != wheel and not identical:
             fail(("the wheels for ({}) and ({}) would have the same file name. Build one of them, " +

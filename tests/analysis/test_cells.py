@@ -7,7 +7,9 @@ import pytest
 
 from gpuwheel.bazel.query import WheelTarget
 from gpuwheel.catalog.catalog import Catalog
+from gpuwheel.catalog.cells import platform_conflict
 from gpuwheel.common.errors import UsageError
+from gpuwheel.common.platforms import PLATFORMS
 from gpuwheel.project.axes import Axes
 from gpuwheel.project.plan import make_plan
 from gpuwheel.project.settings.model import Settings
@@ -16,9 +18,14 @@ from support.sdks import ROOT
 CATALOG = Catalog.load(ROOT)
 CONFIGS = [name for name, config in CATALOG.configs.items() if not CATALOG.lacks_sdk(config)]
 TORCHES = [(), *((release,) for release in CATALOG.torch_releases), ("2.1.0", "2.5.0", "2.11.0")]
-REQUESTS = list(
-    itertools.product(CONFIGS, CATALOG.pythons, TORCHES, [True, False], ["2_28", "2014"])
-)
+REQUESTS = [
+    (config, python, platform, torch, stable_torch, uses_torch, manylinux)
+    for config, python, platform in itertools.product(CONFIGS, CATALOG.pythons, PLATFORMS)
+    if not platform_conflict(CATALOG.on(platform), CATALOG.configs[config], CATALOG.pythons[python])
+    for torch in TORCHES
+    for stable_torch, uses_torch in [("", True), ("", False), ("2.10", True)]
+    for manylinux in (["2_28"] if stable_torch else ["2_28", "2014"])
+]
 ARCHS = ["8.0", "9.0+PTX,7.5", "ampere", "5.0", "12.0", "gfx90a;pvc", "gfx90a:xnack-", "nonsense"]
 ARCHS += ["gfx90a gfx90a:xnack-", "gfx90a:xnack+,gfx90a:xnack-", "gfx90a:xnack+,gfx90a:sramecc+"]
 
@@ -57,21 +64,20 @@ def answers(projects):
     }
 
 
-def plan(uses_torch=False, **given):
+def plan(uses_torch=False, stable_torch=None, **given):
     """A pure wheel goes along, so that a request with no other cell is no error."""
     settings = Settings(local_version="{config}.{torch}", **given)
-    targets = [WheelTarget("//:native", uses_torch=uses_torch, has_extensions=True)]
-    targets.append(WheelTarget("//:pure"))
+    torch = {"uses_torch": uses_torch, "stable_torch": stable_torch}
+    targets = [WheelTarget("//:native", has_extensions=True, **torch), WheelTarget("//:pure")]
     return make_plan(targets, Axes.parse(settings, CATALOG, {}), settings, CATALOG)
 
 
 def test_the_cells_and_the_reasons_for_skipping_are_the_same(answers):
     outcomes = set()
     for request, theirs in zip(REQUESTS, answers["cells"], strict=True):
-        config, python, torch, uses_torch, manylinux = request
-        ours = plan(
-            uses_torch, config=(config,), python=(python,), torch=torch, manylinux=manylinux
-        )
+        config, python, platform, torch, stable_torch, uses_torch, manylinux = request
+        axes = {"config": (config,), "python": (python,), "platform": (platform,), "torch": torch}
+        ours = plan(uses_torch, stable_torch, manylinux=manylinux, **axes)
         reasons = dict.fromkeys(ours.cells) | ours.skipped
         cells = {c.torch or "": why for c, why in reasons.items() if c.target.has_extensions}
         assert cells == dict(theirs), request

@@ -7,6 +7,7 @@ from gpuwheel.common.errors import UsageError
 from gpuwheel.common.files import read_toml
 from gpuwheel.project.init.cibuildwheel import convert
 from gpuwheel.project.init.files import toml_lines
+from gpuwheel.project.settings.model import Settings
 from support.sdks import ROOT
 
 CATALOG = Catalog.load(ROOT)
@@ -15,9 +16,9 @@ ONE_BUILD = 'build = "cp312-manylinux*"\n'
 
 @pytest.fixture
 def converted(tmp_path):
-    def convert_table(text, before=""):
+    def convert_table(text, before="", **given):
         (tmp_path / "pyproject.toml").write_text(f"{before}\n[tool.cibuildwheel]\n{text}")
-        conversion = convert(tmp_path, CATALOG)
+        conversion = convert(tmp_path, Settings(**given), CATALOG)
         written = tmp_path / "written.toml"
         written.write_text("\n".join(["[tool.pytools]", *toml_lines(conversion.settings)]))
         assert read_toml(written)["tool"]["pytools"] == conversion.settings
@@ -61,6 +62,24 @@ def test_a_skip_or_an_override_for_some_builds_gives_rows(converted):
     }
 
 
+def test_a_platform_that_only_build_names_is_kept(converted):
+    settings = converted('build = "cp312-manylinux_x86_64 cp312-manylinux_aarch64"').settings
+    assert settings["platform"] == ["x86_64", "aarch64"]
+
+
+def test_the_options_of_init_win_over_the_table(converted):
+    table = """
+        archs = "x86_64 aarch64"
+        skip = "cp311-*aarch64"
+        environment = '''
+            A=1 \\
+            B=2 TORCH_CUDA_ARCH_LIST=8.0'''
+    """
+    given = {"python": ("3.13",), "platform": ("aarch64",), "arch": ("9.0",), "env": {"B": "3"}}
+    settings = converted(table, **given).settings
+    assert settings == {"python": ["3.13"], "platform": ["aarch64"], "env": {"A": "1"}}
+
+
 def test_the_settings_of_the_tests_carry_over(converted):
     lists = """
         [project.optional-dependencies]
@@ -99,6 +118,9 @@ def test_the_settings_of_the_tests_carry_over(converted):
         (ONE_BUILD + 'archs = ["x86_64", "s390x"]', "s390x of `archs`"),
         (ONE_BUILD + 'before-all = "yum install cuda"', "`before-all`: libraries and programs"),
         (ONE_BUILD + 'test-skip = "*"', "`test-skip`"),
+        (ONE_BUILD + 'test-requires = "{project}/helpers"', "{project}/helpers of `test-requires`"),
+        (ONE_BUILD + 'environment.A = "1\\n2"', "A of `environment`: it must be one line"),
+        (ONE_BUILD + 'environment.TORCH_CUDA_ARCH_LIST = "All"', "TORCH_CUDA_ARCH_LIST of"),
         (ONE_BUILD + 'environment = "A=$(nproc --all)"', "A of `environment`: a shell"),
         (ONE_BUILD + 'environment.CUDA_HOME = "/usr/local/cuda"', "CUDA_HOME of `environment`"),
         (ONE_BUILD + 'test-command = "unzip -l {wheel}"', "`test-command`"),

@@ -110,7 +110,9 @@ def test_a_projects_name_is_read_from_its_files(tmp_path, file, text):
 def settings_of(folder, text, config="cu124", **flags):
     (folder / "pyproject.toml").write_text(text)
     tables = read_packages(folder)["my-kernels"].own(Catalog.load(folder), config)
-    return package_settings(with_project(Settings(), folder), tables, {}, flags)
+    return package_settings(
+        with_project(Settings(), folder), tables, {}, flags, Catalog.load(folder)
+    )
 
 
 def test_lists_and_variables_add_up_and_any_other_setting_is_replaced(tmp_path):

@@ -8,7 +8,9 @@ from gpuwheel.actions.pep517.device_check import NoDeviceCode, check_built
 from support.made_wheels import make_wheel
 from support.project import Project
 
-CUDA = SimpleNamespace(config="cu124", vendor="cuda", archs=["sm_90"], pure=False)
+CUDA = SimpleNamespace(
+    config="cu124", vendor="cuda", archs=["sm_90"], pure=False, platform="x86_64"
+)
 GUARDED = "setup(ext_modules=[CUDAExtension('k', ['csrc/k.cu'])] if {} else [])"
 
 
@@ -66,6 +68,6 @@ def test_kernels_that_are_shipped_to_compile_on_use_are_not_missed(tmp_path):
 
 def test_under_cpu_only_a_build_that_serves_every_config_warns(tmp_path):
     files = {"setup.py": GUARDED.format("CUDA_HOME")}
-    cpu = {"config": "cpu", "vendor": "cpu", "archs": []}
+    cpu = {"config": "cpu", "vendor": "cpu", "archs": [], "platform": "x86_64"}
     assert check(tmp_path, files, SimpleNamespace(**cpu, pure=False)) == []
     assert len(check(tmp_path, files, SimpleNamespace(**cpu, pure=True))) == 1

@@ -140,6 +140,13 @@ def needs_pytorchs_index(catalog: Catalog, config: Config, build: str) -> bool:
     return is_other or Version(cuda).major != Version(config.version).major
 
 
+def has_older_runtime(catalog: Catalog, config: Config, build: str) -> bool:
+    """Return whether PyPI's torch pins an older CUDA than a wheel that brings its own requires."""
+    cuda = catalog.torches[build].cuda
+    is_pypis = "+" not in build and config.vendor == "cuda"
+    return bool(is_pypis and cuda and Version(cuda) < Version(config.version))
+
+
 def config_for_bundled_torch(config: Config) -> str:
     """Return the config whose torch a bundle holds. One that has no torch takes the CPU's."""
     return "cpu" if config.bundles_cpu_torch else config.name

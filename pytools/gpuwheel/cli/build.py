@@ -84,7 +84,7 @@ def _build(
     if folder := project.settings.debug_symbols:
         check_destination(folder, "symbols", "--debug-symbols")
     if not house:
-        note_of_cibuildwheel(project.folder, options.report)
+        note_of_cibuildwheel(project.folder, bool(project.source), options.report)
     check_extra_flags(bazel_flags, project.catalog)
     usual = replace(project.bazel(), quiet=None) if verbose else project.bazel()
     with project.lock(), usual.throwaway() if no_cache else nullcontext(usual) as bazel:
@@ -98,7 +98,7 @@ def _build(
             elif house:
                 plans, outcome = commands.build(house, runs, check, results.report_start, verbose)
             elif dry_run:
-                plans = planning.foresee(runs, patterns)
+                plans = planning.dry_run(runs, patterns)
             else:
                 plans, outcome = planning.plan_and_build(
                     runs, patterns, results.report_start, verbose, compile_commands

@@ -27,11 +27,10 @@ def report_plan(plan: Plan, project: Project, is_a_guess: bool = False) -> None:
     settings = project.settings
     configs = [project.catalog.configs[name] for name in plan.archs]
     unused = [w for w in settings.arch if not any(w.lower() in c.spellings for c in configs)]
-    # In a matrix, another row may use them.
-    if unused and not (settings.arch_is_default or settings.row):
+    if unused and plan.archs and not settings.arch_is_default:
         report(
             f"warning: no wheel will hold code for {', '.join(unused)}, since this build is for "
-            f"{', '.join(plan.archs)}. Choose the platform with --config."
+            f"{', '.join(plan.archs)}. Choose the SDK with --config."
         )
     catalog = project.catalog
     builds = [(c.platform, c.torch_config(catalog).name, c.torch) for c in plan.cells if c.torch]

@@ -22,7 +22,8 @@ def entries_to_lock(
     wanted = [recipe.pins for name, recipe in table.recipes.items() if name not in unasked]
     for family, versions in table.releases.items():
         wanted += [f"{family}-{version}" for version in versions]
-    wanted += [entry for row in project.rows() for entry in _of_settings(row.settings, catalog)]
+    for row in project.rows_to_lock():
+        wanted += _of_settings(row.settings, catalog)
     wanted += [source.release for source in catalog.sources.values() if source.release]
     wanted += [*table.upstream_wheels, *map(parse_release, upstreams)]
     locked = (e for e in catalog.lock if not (build_inputs.is_build_input(e) or is_location(e)))

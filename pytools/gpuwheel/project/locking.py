@@ -33,7 +33,7 @@ def lock_project(
     before = read_lock(project.own_lock)
     with without_stale_inputs(project, refresh):
         requirements: dict[str, set[str]] = {}
-        for row in project.rows():
+        for row in project.rows_to_lock():
             _lock_build_inputs(row.reloaded(), patterns, requirements)
     after = read_lock(project.own_lock)
     return sdks + [entry for entry, pins in after.items() if before.get(entry) != pins]

@@ -57,6 +57,10 @@ class NoCellError(UsageError):
         self.skipped = skipped
 
 
+class NoWheelError(UsageError):
+    """No target supports any of the configs."""
+
+
 def supported_configs(target: WheelTarget, catalog: Catalog) -> Sequence[str]:
     """Return the configs that a target supports, its default first."""
     for name in target.configs:
@@ -76,7 +80,7 @@ def make_plan(
     cells = [cell for cell, conflict in candidates.items() if not conflict]
     skipped = {cell: conflict for cell, conflict in candidates.items() if conflict}
     if not cells:
-        raise NoCellError(skipped) if skipped else UsageError(_nothing_to_build(targets, axes))
+        raise NoCellError(skipped) if skipped else NoWheelError(_nothing_to_build(targets, axes))
     check_cells(len(cells))
     for cell in cells:
         if problem := catalog.lacks_sdk(catalog.configs[cell.config]):

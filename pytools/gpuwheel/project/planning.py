@@ -15,7 +15,7 @@ from gpuwheel.project.cell import Cell
 from gpuwheel.project.compile_commands import write_compile_commands
 from gpuwheel.project.deliver import staged
 from gpuwheel.project.existing import prepare
-from gpuwheel.project.plan import Plan
+from gpuwheel.project.plan import NoCellError, Plan
 from gpuwheel.project.project import Plans, Project
 from gpuwheel.project.recording.live_output import live_output
 from gpuwheel.project.recording.rounds import record
@@ -39,16 +39,28 @@ def foresee(runs: Runs, patterns: Sequence[str]) -> Plans:
     return as_a_union(plan_rows(rows, lambda row: row.plan_targets(targets)))
 
 
-def _inspected(runs: Runs, plans: Plans) -> Plans:
+def dry_run(runs: Runs, patterns: Sequence[str]) -> Plans:
+    """Foresee the plans, and check even guessed rows against each other where that is safe."""
+    plans = foresee(runs, patterns)
+    # Rows that differ only in torch would seem to be one, if the build needs torch after all.
+    lacks_torch = any(row.settings.torch and not c.torch for row, p in plans for c in p.cells)
+    return as_a_union(plans) if runs.project.source and not lacks_torch else plans
+
+
+def _inspected(runs: Runs, plans: Plans, keep_going: bool = False) -> Plans:
     """Correct the guesses about a project with no BUILD file, and lock what each row requires."""
+
+    def inspect(row: Project) -> Plan:
+        try:
+            return prepare.prepare(_runs_of(runs, row), INSPECTIONS).plan
+        except GpuwheelError as error:
+            if isinstance(error, NoCellError) or not keep_going:
+                raise
+            return prepare.plan_for(row, prepare.guess(row))  # Its build then fails alike.
+
     if not runs.project.source:
         return plans
-    return as_a_union(
-        [
-            (row, prepare.prepare(_runs_of(runs, row), INSPECTIONS).plan if plan.cells else plan)
-            for row, plan in plans
-        ]
-    )
+    return as_a_union(plan_rows([row for row, _ in plans], inspect))
 
 
 def _runs_of(runs: Runs, row: Project) -> Runs:
@@ -72,7 +84,7 @@ def plan_and_build(
 ) -> tuple[Plans, Outcome]:
     settings, plans = runs.project.settings, foresee(runs, patterns)
     # A later row must neither fail for a mistake after hours, nor change an earlier row's lock.
-    plans = _inspected(runs, plans) if len(plans) > 1 else plans
+    plans = _inspected(runs, plans, settings.keep_going) if len(plans) > 1 else plans
     outcome = Outcome()
     with scratch_dir() as staging:
         for number, (row, plan) in enumerate(plans):
@@ -104,9 +116,11 @@ def _build_row(
                 record(runs, plan, recordings, first)
                 recordings.finish()
         except GpuwheelError as error:
-            if not runs.failed:
+            settings = runs.project.settings
+            if not (runs.failed or (settings.row and settings.keep_going)):
                 raise
-            return runs.failed, Outcome(failed=runs.failed.cells, counts=runs.counts, error=error)
+            plan = runs.failed or plan
+            return plan, Outcome(failed=plan.cells, counts=runs.counts, error=error)
         return plan, build(runs, plan)
 
 

@@ -21,7 +21,7 @@ from gpuwheel.project.axes import Axes, bazel_flags
 from gpuwheel.project.cache import use_cache
 from gpuwheel.project.existing.generate import Additions
 from gpuwheel.project.existing.source import ExistingProject, home_of
-from gpuwheel.project.matrix import rows_of
+from gpuwheel.project.matrix import NotInMatrix, rows_of
 from gpuwheel.project.plan import Plan, make_plan, supported_configs
 from gpuwheel.project.settings.load import Flags, load_settings
 from gpuwheel.project.settings.model import Settings
@@ -50,7 +50,12 @@ class Project:
         cls, workspace: Path, flags: Flags, report: Report, is_archive: bool = False
     ) -> "Project":
         settings = load_settings(workspace, os.environ, flags, is_archive)
-        for name in settings.for_existing_projects:
+        # An option also replaces a row's variable, and those do reach the rules.
+        in_rows = {f"env.{name}" for row in settings.matrix for name in row.get("env", {})}
+        unused = {
+            k: v for k, v in settings.env.items() if f"env.{k}" not in in_rows & settings.asked
+        }
+        for name in replace(settings, env=unused).for_existing_projects:
             report(f"warning: `{name}` has no effect on a project with a BUILD file.")
         return cls(workspace, settings, Store(Catalog.load(workspace), settings.network, report))
 
@@ -117,6 +122,13 @@ class Project:
         """Return the project with the settings of each selected row, or with no matrix, itself."""
         rows = rows_of(self.settings, self.catalog)
         return [replace(self, settings=row) for row in rows] if self.settings.matrix else [self]
+
+    def rows_to_lock(self) -> "list[Project]":
+        """Return the selected rows, or else just what the options name, as for pip's torch."""
+        try:
+            return self.rows()
+        except NotInMatrix:
+            return [replace(self, settings=replace(self.settings, matrix=()))]
 
     def reloaded(self) -> "Project":
         """Return the project with its catalog read again, after a lock has changed."""

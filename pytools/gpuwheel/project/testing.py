@@ -6,7 +6,7 @@ from pathlib import Path, PurePath
 
 from packaging.utils import parse_wheel_filename
 
-from gpuwheel.catalog.cells import needs_pytorchs_index
+from gpuwheel.catalog.cells import has_older_runtime, needs_pytorchs_index
 from gpuwheel.common.errors import UsageError
 from gpuwheel.project.build import Outcome
 from gpuwheel.project.cell import Cell
@@ -56,6 +56,8 @@ def _install_test(
     """Return the cell's wheel or bundle, or None if it failed to build, and its install test."""
     catalog, settings, torch = project.catalog.on(cell.platform), project.settings, cell.torch
     needs_index = bool(torch and needs_pytorchs_index(catalog, cell.torch_config(catalog), torch))
+    if torch and cell.target.stable_torch:
+        needs_index |= has_older_runtime(catalog, catalog.configs[cell.config], torch)
     tests = (project.folder, settings.test_command, settings.test_requires, settings.test_sources)
     axes = (catalog.configs[cell.config], cell.python.name, cell.platform, torch)
     install_test = InstallTest(project.store, *tests, *axes, needs_index)

@@ -32,14 +32,14 @@ def check_projects(cells: Sequence[Cell], local_version: str) -> None:
             *versioning.label_parts(None if cell.pure else cell.config, cell.only_torch, "commit"),
         )
         first = by_name.setdefault(name, cell)
-        if not (_build_of(first) == _build_of(cell) or (cell.pure and first.target == target)):
+        if not (build_of(first) == build_of(cell) or (cell.pure and first.target == target)):
             raise UsageError(
                 f"{first} and {cell} would give different wheels with one file name.\n"
                 f"  {_hint_for_collision(first, cell, local_version)}"
             )
 
 
-def _build_of(cell: Cell) -> tuple[object, ...]:
+def build_of(cell: Cell) -> tuple[object, ...]:
     """Return what tells the cell's wheel from another's. One wheel may serve several cells."""
     python = cell.python if cell.one_python else None
     return cell.target, cell.config, cell.platform, python, cell.only_torch, cell.prebuilt

@@ -28,6 +28,8 @@ class IndexEntry:
     metadata_sha256: str
     #: The minor release of torch that it is pinned to, like 2.5, if any.
     torch: str
+    #: Or the oldest that a binary wheel allows.
+    oldest_torch: str = ""
 
     @property
     def project(self) -> str:
@@ -76,12 +78,14 @@ def read_entry(wheel: Path, variant: str) -> tuple[IndexEntry, bytes]:
         )
     python = str(parse_metadata(data).get("Requires-Python", ""))
     size, digest = wheel.stat().st_size, hashlib.sha256(data).hexdigest()
-    return IndexEntry(
-        variant, wheel.name, sha256_of(wheel), size, python, digest, pinned_torch(data)
-    ), data
+    torch = pinned_torch(data)
+    oldest = "" if torch or wheel.name.endswith("-any.whl") else pinned_torch(data, ">=")
+    entry = IndexEntry(variant, wheel.name, sha256_of(wheel), size, python, digest, torch, oldest)
+    return entry, data
 
 
-def pinned_torch(metadata: bytes) -> str:
+def pinned_torch(metadata: bytes, operator: str = "==") -> str:
+    """Return the newest minor release that a requirement of torch has after that operator."""
     texts = map(str, parse_metadata(metadata).get_all("Requires-Dist", []))
-    pins = filter(None, (re.fullmatch(r"torch *\(?== *(\d+\.\d+)[^;]*", text) for text in texts))
-    return next((pin[1] for pin in pins), "")
+    pins = (re.fullmatch(rf"torch *\(?{operator} *(\d+\.\d+)[^;]*", text) for text in texts)
+    return max((pin[1] for pin in pins if pin), key=Version, default="")

@@ -53,12 +53,16 @@ def _section(project: str, every: Sequence[IndexEntry]) -> str:
 
 
 def _torch_commands(entry: IndexEntry, every: Sequence[IndexEntry]) -> list[str]:
-    """Return the command that installs PyTorch's build for the wheel's platform, if any."""
-    if not entry.torch or any(e.project == "torch" for e in listed_in(entry.variant, every)):
+    """Return the command that installs PyTorch's build for the wheel's config, if any."""
+    oldest = entry.torch or entry.oldest_torch
+    if not oldest or any(e.project == "torch" for e in listed_in(entry.variant, every)):
         return []
+    shipped, label = load_table().shipped[HOST], config_in(entry.variant)
+    newer = [each for each in shipped.builds if naturally(each) >= naturally(oldest)]
+    builds = filter(None, (shipped.find(r, label) for r in ([oldest] if entry.torch else newer)))
+    wanted = f"torch=={oldest}.*" if entry.torch else f"torch>={oldest}"
     # Given PyPI too, pip would take any newer patch release from there, which is built for CUDA.
-    shipped = load_table().shipped[HOST].find(entry.torch, config_in(entry.variant))
-    return [f"pip install 'torch=={entry.torch}.*' --index-url {shipped.index}"] if shipped else []
+    return [f"pip install '{wanted}' --index-url {build.index}" for build in builds][:1]
 
 
 def _download(entry: IndexEntry) -> str:
@@ -68,11 +72,9 @@ def _download(entry: IndexEntry) -> str:
 
 def _python(entry: IndexEntry) -> str:
     tag = max(parse_wheel_filename(entry.filename)[3], key=str)
-    platform = AARCH64 if tag.platform.endswith(AARCH64) else HOST
+    where = suffix_for(AARCH64 if tag.platform.endswith(AARCH64) else HOST)
     if not (match := re.fullmatch(r"cp3(\d+)", tag.interpreter)):
-        return ("any Python" if tag.interpreter == "py3" else tag.interpreter) + suffix_for(
-            platform
-        )
+        return ("any Python" if tag.interpreter == "py3" else tag.interpreter) + where
     threading = "t" if tag.abi.endswith("t") else ""
     suffix = " and newer" if tag.abi == "abi3" else threading
-    return f"Python 3.{match[1]}{suffix}{suffix_for(platform)}"
+    return f"Python 3.{match[1]}{suffix}{where}"

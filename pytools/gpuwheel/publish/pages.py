@@ -54,6 +54,7 @@ def read_page(page: Path) -> list[IndexEntry]:
                 requires_python=file.get("requires-python", ""),
                 metadata_sha256=file["core-metadata"]["sha256"],
                 torch=str(file.get("_torch") or _torch_beside(page, file["filename"])),
+                oldest_torch=str(file.get("_oldest_torch", "")),
             )
             for file in json.loads(page.read_bytes())["files"]
             if unquote(file["url"]) == file["filename"]
@@ -92,6 +93,7 @@ def _link(entry: IndexEntry, variant: str) -> str:
 
 def _file(entry: IndexEntry, variant: str) -> dict[str, object]:
     optional = {"requires-python": entry.requires_python, "_torch": entry.torch}
+    optional["_oldest_torch"] = entry.oldest_torch
     return {
         "filename": entry.filename,
         "url": address(entry, variant),

@@ -1,9 +1,12 @@
 """Find where a wheel's size goes, and what would bring it under a limit."""
 
+import re
 import zlib
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+
+from packaging.utils import parse_wheel_filename
 
 from gpuwheel.actions.wheel.binaries import binary_members, open_elf
 from gpuwheel.actions.wheel.device_code import device_code, section_contents
@@ -23,12 +26,21 @@ class Sizes:
     debug_information: int
 
 
+def platform_to_read(wheel: Path) -> str | None:
+    """Return the platform of a wheel's binaries, unless it is one that we cannot read."""
+    names = [tag.platform for tag in parse_wheel_filename(wheel.name)[3]]
+    # A wheel for any platform may ship programs as data, and those for this host are read.
+    known = (p for p in PLATFORMS for n in names if re.fullmatch(rf"any|(many)?linux.*_{p}", n))
+    return next(known, None)
+
+
 def measure(wheel: Path) -> Sizes:
     with open_zip(wheel, allow_escapes=True) as archive:
         files = Counter({each.filename: each.compress_size for each in archive.infolist()})
         stored = {each.filename for each in archive.infolist() if not each.compress_type}
     archs, debug_information = Counter[str](), 0
-    for name, data in (member for each in PLATFORMS for member in binary_members(wheel, each)):
+    platform = platform_to_read(wheel)
+    for name, data in binary_members(wheel, platform) if platform else ():
         elf, level = open_elf(name, data), 0 if name in stored else zlib.Z_DEFAULT_COMPRESSION
         parts: dict[str, list[bytes]] = {}
         for arch, code in device_code(elf):

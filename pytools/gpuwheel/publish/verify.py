@@ -19,11 +19,10 @@ from gpuwheel.actions.wheel.vendors import drivers, vendors
 from gpuwheel.catalog.config import Config
 from gpuwheel.common.errors import VerificationError
 from gpuwheel.common.limits import RefusedArchive
-from gpuwheel.common.platforms import PLATFORMS
 from gpuwheel.common.safe_archives import DAMAGE, open_zip
 from gpuwheel.common.words import listed, naturally
 from gpuwheel.publish import consistency, providers
-from gpuwheel.publish.sizes import Sizes, measure
+from gpuwheel.publish.sizes import Sizes, measure, platform_to_read
 from gpuwheel.publish.variants import config_of
 
 
@@ -67,11 +66,7 @@ def _check(
     faults += [Fault("archive", message) for message in requirement_faults(metadata)]
     faults += [Fault(kind, message) for kind, messages in by_kind.items() for message in messages]
     platforms = sorted({tag.platform for tag in tags})
-    # A wheel for any platform may ship programs as data, and those for this host are read.
-    known = (
-        p for p in PLATFORMS for name in platforms if re.fullmatch(rf"any|(many)?linux.*_{p}", name)
-    )
-    if not (platform := next(known, None)):
+    if not (platform := platform_to_read(wheel)):
         return
     verification.binaries_read = True
     with tempfile.TemporaryDirectory() as scratch:

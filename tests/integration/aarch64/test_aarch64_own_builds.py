@@ -3,9 +3,10 @@
 import pytest
 
 from support.emulated import EMULATED, asserting, machine_of
-from support.recordings import NOT_REPLAYED
+from support.libraries import link_library
+from support.recordings import NOT_REPLAYED, recorded_units
 from support.sdists import c_project
-from support.setup_projects import ATTENTION, CMAKE, PYPROJECT, module
+from support.setup_projects import ATTENTION, CMAKE, FLIT, PYPROJECT, module
 
 ARM = "--platform=aarch64"
 #: Each way to ask must give the platform of the wheel.
@@ -69,6 +70,7 @@ def test_setuptools_builds_both_platforms_and_each_sees_its_own(projects):
     check = asserting("made, platform", "made.answer() == len(platform.machine())")
     tested = project.test("--platform=x86_64,aarch64", check)
     assert NOT_REPLAYED not in tested.stderr
+    assert not [unit for unit in recorded_units(project.path) if "LD_PRELOAD" in unit.variables]
     assert tested.verdicts == [("passed", ""), EMULATED]
     assert [machine_of(wheel) for wheel in tested.wheels] == ["x86_64", "aarch64"]
 
@@ -131,3 +133,13 @@ def test_a_build_that_computes_gets_the_whole_torch_for_aarch64(projects):
     assert tested.verdicts == [EMULATED]
     project.run("lock", ARM, "--torch=2.5.0", "--python=3.11")
     assert "2.5.0 on aarch64" in (project.folder / "pytools.lock").read_text()
+
+
+@pytest.mark.slow
+def test_a_pure_project_gives_one_wheel_unless_it_holds_a_binary_for_the_host(projects):
+    project = existing(projects, {"pyproject.toml": FLIT.format("made"), "made/__init__.py": ""})
+    tested = project.test("--platform=x86_64,aarch64")
+    assert tested.wheel(platform=None).name == "made-1.0-py3-none-any.whl"
+    assert tested.verdicts == [("passed", ""), EMULATED]
+    link_library(project.folder / "made", "tool")
+    assert "holds made/tool, built for x86_64" in project.build(ARM, expect=4).stderr

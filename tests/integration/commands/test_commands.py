@@ -58,7 +58,7 @@ def test_json_has_the_documented_shape(project):
         "seconds",
     ]
     (wheel,) = result["wheels"]
-    assert list(wheel) == ["path", "sha256", "target", "config", "python", "torch", "archs"]
+    assert " ".join(wheel) == "path sha256 target config python torch platform archs"
     assert list(wheel.values())[2:] == [target, "cpu", "3.11", None, []]
     assert (result["format"], result["compiles"], result["failed"]) == (1, 2, [])
 
@@ -157,7 +157,7 @@ def test_a_failed_build_delivers_nothing_unless_told_to_keep_going(project):
     went_on = project.build(target, "--config=cpu,cu124", "--out=kept", "--keep-going", expect=1)
     assert went_on.wheel().entry["config"] == "cpu"
     assert went_on.json["failed"] == [
-        {"target": target, "config": "cu124", "python": "3.11", "torch": None}
+        {"target": target, "config": "cu124", "python": "3.11", "torch": None, "platform": "x86_64"}
     ]
 
 

@@ -128,10 +128,27 @@ def test_each_row_gives_an_own_build_its_variables(projects, has_build_file):
     again = project.build("--offline", env=ALL_ROWS)
     assert again.json["compiles"] == 0
     assert [wheel.bytes for wheel in again.wheels] == [wheel.bytes for wheel in tested.wheels]
-    overridden = project.test(
-        "--env=SWITCH=7", asserting("made", "made.answer() == 7"), expect=(0, 2)
-    )
-    assert has_build_file or overridden.verdicts == [("passed", "")]
+    overridden = project.test("--env=SWITCH=7", asserting("made", "made.answer() == 7"))
+    assert overridden.verdicts == [("passed", "")]
+
+
+@pytest.mark.slow
+def test_keep_going_delivers_the_other_rows_of_an_own_build(projects):
+    project = projects.existing()
+    rows = SWITCHING_ROWS.replace('[tool.pytools.env]\nSWITCH = "1"', "")
+    project.write(SWITCHED | {"pyproject.toml": SWITCHED["pyproject.toml"] + rows})
+    assert "KeyError: 'SWITCH'" in project.build(env=ALL_ROWS, expect=1).stderr
+    assert not (project.folder / "dist").exists()
+    went_on = project.build("--keep-going", env=ALL_ROWS, expect=1)
+    assert [wheel.entry["python"] for wheel in went_on.wheels] == ["3.11", "3.12"]
+    assert [cell["python"] for cell in went_on.json["failed"]] == ["3.13"]
+
+
+def test_a_dry_run_refuses_rows_of_an_own_build_that_would_share_a_name(projects):
+    project = projects.existing()
+    rows = '[tool.pytools]\nlocal-version = ""\nmatrix = [{ config = "cpu" }, { config = "cu124" }]'
+    project.write(SWITCHED | {"pyproject.toml": SWITCHED["pyproject.toml"] + rows})
+    assert "with one file name" in project.build("--dry-run", expect=2).stderr
 
 
 @pytest.mark.slow

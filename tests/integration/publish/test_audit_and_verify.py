@@ -55,6 +55,8 @@ class Judge:
             "versioning": Versioning("{config}"),
             "config": config.name,
             "python": "3.11",
+            "platform": "x86_64",
+            "symbols": [],
             "extensions": {},
             "provided_libraries": PROVIDED,
             "archs": config.archs[:1],
@@ -77,9 +79,8 @@ class Judge:
 
     def check_built(self):
         config = self.config
-        cell = SimpleNamespace(
-            config=config.name, vendor=config.vendor, archs=config.archs[:1], pure=False
-        )
+        cell = SimpleNamespace(config=config.name, vendor=config.vendor, archs=config.archs[:1])
+        cell.platform, cell.pure = "x86_64", False
         return check_built(self.folder, self.assembled, cell)
 
     def assert_sound(self):

@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import os
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -137,8 +136,7 @@ def test_what_pypi_would_refuse_is_refused_here(tmp_path, monkeypatch):
         check_for_pypi([make_wheel(tmp_path, "a", "1+cpu")], any_size=True)
     with pytest.raises(UsageError, match="needs a manylinux tag"):
         check_for_pypi([make_wheel(tmp_path, "a", "1", platform="linux_x86_64")], any_size=True)
-    big = make_wheel(tmp_path, "a", "1")
-    os.truncate(big, 101 << 20)
+    big = make_wheel(tmp_path, "a", "1", files={"weights": bytes(101 << 20)})
     check_for_pypi([big], any_size=True)
     with pytest.raises(UsageError, match="over PyPI's limit"):
         check_for_pypi([big], any_size=False)

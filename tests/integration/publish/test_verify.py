@@ -77,7 +77,7 @@ def test_a_tag_must_be_earned(tmp_path, verify, library):
     ]
     assert "tagged for any platform" in verify(make_wheel(tmp_path, "a", "1", files=files))[0]
     sound = verify(make_wheel(tmp_path, "a", "1", platform=TAG, files=files), sound=True)
-    assert list(sound) == ["path", "archs", "earned_tag", "binaries_read", "faults"]
+    assert list(sound) == ["path", "archs", "earned_tag", "binaries_read", "sizes", "faults"]
     assert (sound["earned_tag"], sound["binaries_read"]) == ("manylinux_2_26_x86_64", True)
     exact = make_wheel(tmp_path, "a", "1", platform="manylinux_2_25_x86_64", files=files)
     assert verify(exact, sound=True)["faults"] == []
@@ -90,9 +90,15 @@ def test_binaries_for_another_platform_are_not_passed_in_silence(tmp_path, verif
     assert verify(make_wheel(tmp_path, "a", "1", platform=TAG, files=files)) == [
         "tag: it holds a.abi3.so, which x86-64 cannot load"
     ]
-    arm = make_wheel(tmp_path, "a", "1", platform="manylinux_2_28_aarch64", files=files)
-    assert verify(arm, sound=True)["binaries_read"] is False
-    assert "(not read)" in Project(tmp_path).run("verify", arm).stdout
+    arm = make_wheel(
+        tmp_path, "a", "1", platform="manylinux_2_28_aarch64", files={"a.abi3.so": module}
+    )
+    assert verify(arm) == ["tag: it holds a.abi3.so, which aarch64 cannot load"]
+    power = make_wheel(tmp_path, "a", "1", platform="manylinux_2_28_ppc64le", files=files)
+    assert verify(power, sound=True)["binaries_read"] is False
+    assert "(not read)" in Project(tmp_path).run("verify", power).stdout
+    fixture = make_wheel(tmp_path, "a", "1", files={"cut.bin": files["a.abi3.so"][:200]})
+    assert verify(fixture, sound=True)["faults"] == []
 
 
 def test_a_library_must_be_in_reach_or_from_the_right_requirement(tmp_path, verify, library):

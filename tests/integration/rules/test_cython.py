@@ -54,6 +54,15 @@ def test_another_folder_gives_the_same_bytes(projects):
     assert build() == build()
 
 
+def test_a_module_has_its_own_declarations_under_any_name(project, environment):
+    files = {
+        "core.pxd": "cdef class Counter:\n    cdef public int count",
+        "core.pyx": "cdef class Counter:\n    pass\nanswer = Counter().count + 42",
+    }
+    target = add_wheel(project, extension=EXTENSION.format(list(files), ""), files=files)
+    assert environment.install_wheel(project.build(target).wheel()).evaluate(PRINT_ANSWER) == "42"
+
+
 def test_a_mistake_is_shown_at_its_line(project):
     target = add_cython(project, **{"small.pyx": "\ncdef int x = 1\ncdef nonsense y"})
     assert "small.pyx:2:5: 'nonsense' is not a type" in project.build(target, expect=1).stderr

@@ -8,7 +8,7 @@ from support.marks import slow_except
 from support.sdists import c_project
 from support.sdks import binutil, run
 from support.setup_projects import PYPROJECT, module
-from support.small_wheels import KERNEL, KERNEL_LIBRARY, add_wheel
+from support.small_wheels import EXTENSION, KERNEL, KERNEL_LIBRARY, add_wheel
 
 #: `where` gives an address inside a function that is not exported, on this text's fourth line.
 WHERE = """\
@@ -114,6 +114,11 @@ def test_an_own_build_keeps_its_symbols_though_it_strips(
     address = environment.install_wheel(wheel).evaluate(OFFSET_OF_WHERE.format("made"))
     assert place_of(address, symbols_of(wheel, tmp_path)) == ("hidden", "answer.c:4")
     assert build("--", "--disk_cache=").bytes == wheel.bytes
+
+
+def test_a_binary_that_its_own_flag_strips_gets_a_warning(project, tmp_path):
+    target = add_wheel(project, extension=EXTENSION.replace("deps", 'linkopts = ["-s"], deps'))
+    assert "has no symbols to keep" in project.build(target, f"--debug-symbols={tmp_path}").stderr
 
 
 def test_it_does_not_go_with_debug(project, tmp_path):

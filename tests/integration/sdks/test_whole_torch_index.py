@@ -18,7 +18,7 @@ def test_it_comes_from_that_index_with_its_requirements(tmp_path):
     own = {"platform": "linux_x86_64", "tag": "cp311-cp311"}
     make_wheel(index / "torch", "torch", "2.1.0+rocm5.6", "Requires-Dist: kernels", **own)
     make_wheel(index / "kernels", "kernels", "1.0")
-    entry = build_inputs.whole_torch_entry("//:wheel", "3.11", "2.1.0+rocm5.6")
+    entry = build_inputs.whole_torch_entry("//:wheel", "3.11", "2.1.0+rocm5.6", "x86_64")
     with serving(index) as server:
         settings = f'[tool.pytools.configs."rocm5.6"]\ntorch-index = "{server.address}"\n'
         (tmp_path / "pyproject.toml").write_text(settings)

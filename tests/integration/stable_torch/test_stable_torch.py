@@ -129,3 +129,17 @@ def test_a_project_that_only_mentions_the_macro_stays_with_its_release(projects)
         setup_py.write("# One day: -DTORCH_TARGET_VERSION=0x020a000000000000\n")
     wheel = project.build("--torch=2.11").wheel()
     assert wheel.metadata.get_all("Requires-Dist") == ["torch==2.11.*"]
+
+
+def test_so_does_one_that_requires_the_torch_that_it_was_built_with(projects):
+    project = unchanged_project(projects, '["-DTORCH_TARGET_VERSION=0x020a000000000000"]')
+    setup_py = project.folder / "setup.py"
+    pin = 'install_requires=["torch==" + __import__("torch").__version__.partition("+")[0]], name='
+    setup_py.write_text(setup_py.read_text().replace("name=", pin))
+    built = project.build("--torch=2.10,2.11", "--local-version={config}.torch{torch}")
+    assert [wheel.entry["torch"] for wheel in built.wheels] == RELEASES[:2]
+
+
+def test_the_index_tells_its_users_where_to_get_torch(example, tmp_path):
+    example.run("index", example.build().wheel().path, f"--out={tmp_path}")
+    assert "pip install 'torch>=2.10' --index-url" in (tmp_path / "index.html").read_text()

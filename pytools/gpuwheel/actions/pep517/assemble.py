@@ -114,9 +114,9 @@ def _merge(folder: Path, destination: Path) -> None:
     shutil.rmtree(folder)
 
 
-def _tree(root: Path, assembly: Assembly) -> bundle.UnpackedWheel:
+def _tree(root: Path, assembly: Assembly) -> bundle.WheelTree:
     patchelf = Path(assembly.rootfs, "bin/patchelf").absolute()
-    return bundle.UnpackedWheel(root, assembly.platform, patchelf)
+    return bundle.WheelTree(root, assembly.platform, patchelf)
 
 
 def _bundle(root: Path, folder: Path, assembly: Assembly) -> dict[str, Path]:

@@ -6,6 +6,7 @@ import shutil
 import sys
 import tarfile
 from dataclasses import asdict, replace
+from email.message import Message
 from pathlib import Path
 
 from packaging.version import Version
@@ -24,7 +25,7 @@ from gpuwheel.actions.pep517.tree import is_sdist
 from gpuwheel.actions.pep517.variables import job_count
 from gpuwheel.actions.replay.session import SessionSettings
 from gpuwheel.actions.replay.torch_target import oldest_served
-from gpuwheel.actions.wheel.core_metadata import check_installable, parse_metadata
+from gpuwheel.actions.wheel.core_metadata import check_installable, parse_metadata, pin_to_one_torch
 from gpuwheel.common.errors import UsageError
 from gpuwheel.common.records import read_record
 from gpuwheel.common.safe_archives import open_zip
@@ -75,7 +76,10 @@ def _run(
     backend.check_requirements()
     # Only a setup.py imports packages that it has not declared.
     knows_requirements = request.mode == "inspect" and not backend.is_setuptools
-    if knows_requirements and (not request.torch or has_whole_torch(environment.sandbox)):
+    knows_torch = not request.torch or (
+        has_whole_torch(environment.sandbox) and not request.stable_torch
+    )
+    if knows_requirements and knows_torch:
         return result
     earlier = [read_record(Round, path) for path in request.earlier]
     rules = SessionSettings(
@@ -87,8 +91,8 @@ def _run(
         checks_includes=is_sdist(backend.project),
     )
     call = backend.build_wheel(rules)
-    result = replace(result, stable_torch=oldest_served(call.log.torch_targets))
-    if knows_requirements:  # It has run only to show whether it needs the whole torch.
+    result = replace(result, stable_torch=_stable_torch_of(call, environment, result.torch))
+    if knows_requirements:  # It has run only to show what it needs of torch.
         return result
     result = replace(result, log=call.log, warnings=environment.warnings)
     if (
@@ -106,7 +110,8 @@ def _run(
         refusing = module_that_refuses_a_label(environment.sandbox, wheel)
         result = replace(result, refuses_a_label=refusing)
     if call.log.deferred:
-        _check_installable(wheel, result)
+        # The finishing step checks this too, but only after all the compiles.
+        check_installable(_metadata_of(wheel), result.python, result.torch)
     else:
         _check_stable_torch(request, result)
         try:
@@ -119,12 +124,26 @@ def _run(
     return result
 
 
+def _stable_torch_of(
+    call: HookResult, environment: BuildEnvironment, torch: str | None
+) -> str | None:
+    """Return the oldest torch that the build serves, unless it is for just the one that it had."""
+    # Only from 2.10 on do torch's headers hold a source to its target.
+    if not torch or Version(torch).release < (2, 10):
+        return None
+    wheels = (environment.folder / "out").glob("*.whl")
+    if any(pin_to_one_torch(_metadata_of(wheel), torch) for wheel in wheels if not call.failed):
+        return None
+    return oldest_served(call.log.torch_targets)
+
+
 def _check_stable_torch(request: BuildRequest, result: Round) -> None:
     """Refuse code that was compiled for a newer torch than the wheel would require."""
     oldest = request.stable_torch
     if not (oldest and result.torch and result.log.torch_targets):
         return
-    built_for = min(Version(result.torch), Version(result.stable_torch or result.torch))
+    target = oldest_served(result.log.torch_targets)
+    built_for = min(Version(result.torch), Version(target or result.torch))
     if built_for.release[:2] > Version(oldest).release:
         raise UsageError(
             f"the wheel would require torch {oldest}, and is compiled for torch {built_for}.\n"
@@ -142,10 +161,7 @@ def _failed_compile_warnings(call: HookResult) -> list[str]:
     return [f"{listed(names)} did not compile, and the project's build went on."] if names else []
 
 
-def _check_installable(wheel: Path, result: Round) -> None:
-    """Refuse a cell that the wheel's own requirements exclude."""
-    # The finishing step checks this too, but only after all the compiles.
+def _metadata_of(wheel: Path) -> Message:
     with open_zip(wheel) as archive:
         (name,) = filter(re.compile(r"[^/]+\.dist-info/METADATA").fullmatch, archive.namelist())
-        metadata = parse_metadata(archive.read(name))
-    check_installable(metadata, result.python, result.torch)
+        return parse_metadata(archive.read(name))

@@ -43,6 +43,9 @@ class Describer:
     def describe(self, command: Command, environment: dict[str, str]) -> DescribedCompile | None:
         """Return None for a command that might read or write more than a unit would have."""
         variables = {name: text for name, text in environment.items() if _VARIABLES.fullmatch(name)}
+        # Compilers are native, so their actions have no emulator.
+        if variables.get("LD_PRELOAD", "").startswith(f"{self._places.root}/emulator/"):
+            del variables["LD_PRELOAD"]
         if not is_self_contained(command, variables, environment.get("PATH", ""), self._places):
             return None
         lists = {n: environment[n].split(":") for n in _SEARCH_VARIABLES if environment.get(n)}

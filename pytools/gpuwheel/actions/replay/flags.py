@@ -94,8 +94,13 @@ def without_stripping(flags: list[str]) -> list[str]:
     for flag in flags:
         if flag.startswith("-Wl,"):
             options = [option for option in flag.split(",")[1:] if option not in _STRIPS]
-            kept += [",".join(["-Wl", *options])] if options else []
-        elif kept[-1:] == ["-Xlinker"] and flag in _STRIPS:
+            if options:
+                kept.append(",".join(["-Wl", *options]))
+            elif kept[-1:] == ["-Xcompiler"]:
+                kept.pop()
+        elif (kept[-1:] == ["-Xlinker"] and flag in _STRIPS) or (
+            kept[-1:] == ["-Xcompiler"] and flag == "-s"
+        ):
             kept.pop()
         elif flag != "-s":
             kept.append(flag)

@@ -17,7 +17,7 @@ from gpuwheel.common.files import sha256_of
 
 
 @dataclass(frozen=True)
-class UnpackedWheel:
+class WheelTree:
     root: Path
     platform: str
     patchelf: Path
@@ -30,7 +30,7 @@ class UnpackedWheel:
         return sorted(path for path in self.root.rglob("*") if path.is_file() and is_binary(path))
 
 
-def bundle(tree: UnpackedWheel, folder: Path, libraries: list[Path]) -> set[Path]:
+def bundle(tree: WheelTree, folder: Path, libraries: list[Path]) -> set[Path]:
     """Copy into `folder` the `libraries` that are needed, directly or not. Return the copies."""
     root, patchelf, pending = tree.root, tree.patchelf, tree.binaries()
     places = {path.name: path.parent for path in pending}
@@ -57,7 +57,7 @@ def bundle(tree: UnpackedWheel, folder: Path, libraries: list[Path]) -> set[Path
     return copied
 
 
-def give_unique_names(tree: UnpackedWheel, libraries: Mapping[Path, Path]) -> None:
+def give_unique_names(tree: WheelTree, libraries: Mapping[Path, Path]) -> None:
     """Put a hash into the name of each bundled library, as auditwheel does.
 
     A process loads one library for each name, so two wheels' copies would otherwise collide.
@@ -73,7 +73,7 @@ def give_unique_names(tree: UnpackedWheel, libraries: Mapping[Path, Path]) -> No
             _patch(binary, ["--replace-needed", name, new_names[name]], patchelf)
 
 
-def link_to_own_libraries(tree: UnpackedWheel, provided: list[str]) -> None:
+def link_to_own_libraries(tree: WheelTree, provided: list[str]) -> None:
     """Point each binary at the wheel's libraries that it needs and has no RUNPATH to.
 
     CMake installs with none by default. `provided` has globs for those that come from elsewhere.
@@ -99,9 +99,7 @@ def link_to_own_libraries(tree: UnpackedWheel, provided: list[str]) -> None:
             _set_runpath(binary, list(dict.fromkeys(old + entries)), inherited or not old, patchelf)
 
 
-def add_runpaths(
-    tree: UnpackedWheel, sonames: list[str], folders: list[str], as_rpath: bool
-) -> bool:
+def add_runpaths(tree: WheelTree, sonames: list[str], folders: list[str], as_rpath: bool) -> bool:
     """Point the binaries that need such libraries at folders below site-packages, if any do."""
     root, patchelf, found = tree.root, tree.patchelf, False
     for binary in tree.binaries():

@@ -56,12 +56,24 @@ def check_installable(metadata: Message, python: str | None, torch: str | None) 
             f"{name} requires Python {pythons}, so a wheel for {python} could not be installed. "
             "Change --python, or requires-python."
         )
-    for own in (Requirement(text) for text, of in _requirements(metadata).items() if of == "torch"):
-        if torch and not own.marker and torch not in own.specifier:
+    for own in _torch_requirements(metadata):
+        if torch and torch not in own.specifier:
             raise UsageError(
                 f"{name} requires {own}, so a wheel for torch {torch} could not be installed. "
                 "Name another with --torch, or change the requirement."
             )
+
+
+def pin_to_one_torch(metadata: Message, torch: str) -> Requirement | None:
+    """Return a requirement of the wheel's own that excludes the release after that one."""
+    major, minor = Version(torch).release[:2]
+    following = f"{major}.{minor + 1}.0"
+    return next((r for r in _torch_requirements(metadata) if following not in r.specifier), None)
+
+
+def _torch_requirements(metadata: Message) -> list[Requirement]:
+    named = [Requirement(text) for text, of in _requirements(metadata).items() if of == "torch"]
+    return [each for each in named if not each.marker]
 
 
 def with_local(version: Version, *parts: str | None) -> Version:

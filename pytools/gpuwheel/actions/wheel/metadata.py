@@ -37,7 +37,15 @@ class Metadata:
 
 def read_metadata(request: FinishRequest) -> Metadata:
     pyproject = request.pyproject
-    return _from_project(Path(pyproject), request) if pyproject else _from_wheel(request)
+    metadata = _from_project(Path(pyproject), request) if pyproject else _from_wheel(request)
+    if request.stable_torch and request.torch:
+        fields = parse_metadata(metadata.files["METADATA"])
+        if pin := core_metadata.pin_to_one_torch(fields, request.torch):
+            raise UsageError(
+                f"{metadata.name} is built for torch's stable ABI, and requires {pin}.\n"
+                "  Take that requirement out of the project. The wheel gets one for its floor."
+            )
+    return metadata
 
 
 def _from_wheel(request: FinishRequest) -> Metadata:

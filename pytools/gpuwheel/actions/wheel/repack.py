@@ -13,7 +13,7 @@ from packaging.version import Version
 
 from gpuwheel.actions.wheel import core_metadata
 from gpuwheel.actions.wheel.archive import PAYLOAD, wheel_file, with_stem, write_wheel
-from gpuwheel.actions.wheel.bundle import UnpackedWheel, bundle
+from gpuwheel.actions.wheel.bundle import WheelTree, bundle
 from gpuwheel.common.errors import UsageError
 from gpuwheel.common.files import names_below
 from gpuwheel.common.patches import apply_patch
@@ -58,7 +58,7 @@ def repack(request_file: str) -> None:
             _place(sources[name], root, name)
         for patch in changes.patches:
             apply_patch(patch, root, tools / "bin/patch", "the wheel")
-        tree = UnpackedWheel(root, HOST, tools / "bin/patchelf")
+        tree = WheelTree(root, HOST, tools / "bin/patchelf")
         inherited = [str(path.relative_to(root)) for path in tree.binaries()]
         for name, source in changes.add:
             _place(Path(source), root, name)

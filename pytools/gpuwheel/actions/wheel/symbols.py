@@ -2,6 +2,7 @@
 
 import io
 import shutil
+import sys
 import tempfile
 import zipfile
 from pathlib import Path
@@ -24,10 +25,10 @@ def split_symbols(gcc_sdk: str, folder: str, *pairs: str) -> None:
         if source.suffix == ".zip" and zipfile.is_zipfile(source) and _is_a_wheel(source):
             with open_zip(source) as old, zipfile.ZipFile(copy, "w") as new:
                 for member in old.infolist():
-                    data = _stripped(old.read(member), Path(folder), binutils)
+                    data = _stripped(member.filename, old.read(member), Path(folder), binutils)
                     new.writestr(member, data, zipfile.ZIP_STORED)
         else:
-            copy.write_bytes(_stripped(source.read_bytes(), Path(folder), binutils))
+            copy.write_bytes(_stripped(source.name, source.read_bytes(), Path(folder), binutils))
         shutil.copymode(source, copy)
 
 
@@ -36,9 +37,12 @@ def _is_a_wheel(path: Path) -> bool:
         return any(name.endswith(".dist-info/WHEEL") for name in archive.namelist())
 
 
-def _stripped(data: bytes, folder: Path, binutils: Binutils) -> bytes:
-    is_ours = platform_of(data[:HEADER_SIZE]) == binutils.platform and PLACEHOLDER_MARK not in data
-    if not (is_ours and (build_id := _build_id_of_symbols(data))):
+def _stripped(name: str, data: bytes, folder: Path, binutils: Binutils) -> bytes:
+    if platform_of(data[:HEADER_SIZE]) != binutils.platform or PLACEHOLDER_MARK in data:
+        return data
+    if not (build_id := _build_id_of_symbols(data)):
+        reason = "It is prebuilt, or a flag or a tool has stripped it"
+        print(f"warning: {name} has no symbols to keep. {reason}.", file=sys.stderr)
         return data
     with tempfile.TemporaryDirectory() as scratch:
         binary = Path(scratch, "binary")

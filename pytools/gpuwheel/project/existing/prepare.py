@@ -57,9 +57,8 @@ def guess(project: Project) -> SourceWheelRule:
 def _usable_target(project: Project, release: str | None) -> str | None:
     """Return the release whose stable ABI the build targets, if that costs the request no cell."""
     locked = {Version(each).release[:2] for each in project.catalog.torch_releases}
-    if not release or Version(release).release not in {
-        v for v in locked if v >= _FIRST_STABLE_TORCH
-    }:
+    floors = {each for each in locked if each >= _FIRST_STABLE_TORCH}
+    if not (release and Version(release).release in floors):
         return None
     target = WheelTarget("//:wheel", uses_torch=True, stable_torch=release, has_extensions=True)
     try:

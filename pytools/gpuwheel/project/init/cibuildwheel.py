@@ -1,7 +1,6 @@
 """Convert a [tool.cibuildwheel] table into settings, and list what has no counterpart."""
 
 import re
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,10 +10,13 @@ from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.common.console import Report
 from gpuwheel.common.errors import UsageError
 from gpuwheel.common.files import read_toml
-from gpuwheel.project.init.selectors import Identifier, select, selects, words_of
+from gpuwheel.project.init.environment import Variables, environment_of
+from gpuwheel.project.init.selectors import Identifier, select, words_of
+from gpuwheel.project.settings.load import is_valid
+from gpuwheel.project.settings.model import Settings
+from gpuwheel.project.settings.values import split_words
 
 Table = dict[str, Any]
-Variables = dict[str, str]
 
 _OTHER_SYSTEMS = ("android", "ios", "macos", "pyodide", "windows")
 _CONVERTED = re.compile(
@@ -28,7 +30,6 @@ _HINTS = {
     "config-settings": "most backends read a variable too, such as CMAKE_ARGS in `env`",
     "repair-wheel-command": "each wheel is audited, and takes CUDA and torch from its requirements",
 }
-_COMPILERS = ("CC", "CXX", "CUDACXX", "CUDAHOSTCXX")
 
 
 @dataclass
@@ -39,21 +40,23 @@ class Conversion:
     left: list[str] = field(default_factory=list)
 
 
-def note_of_cibuildwheel(folder: Path, report: Report) -> None:
+def note_of_cibuildwheel(folder: Path, can_convert: bool, report: Report) -> None:
     """Say so if the project's only settings are for cibuildwheel."""
     pyproject = folder / "pyproject.toml"
     tools = read_toml(pyproject).get("tool", {}) if pyproject.is_file() else {}
     if "cibuildwheel" in tools and "pytools" not in tools:
-        report("note: this build does not read [tool.cibuildwheel]. `pytools init` converts it.")
+        hint = "`pytools init` converts it" if can_convert else "Its settings are in [tool.pytools]"
+        report(f"note: this build does not read [tool.cibuildwheel]. {hint}.")
 
 
-def convert(folder: Path, catalog: Catalog) -> Conversion:
+def convert(folder: Path, given: Settings, catalog: Catalog) -> Conversion:
+    """Convert the project's table. What the `given` settings have wins over it."""
     pyproject = folder / "pyproject.toml"
     data = read_toml(pyproject) if pyproject.is_file() else {}
     if "cibuildwheel" not in data.get("tool", {}):
         return Conversion()
     try:
-        return _convert(data, folder, catalog)
+        return _convert(data, folder, given, catalog)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise UsageError(
             f"[tool.cibuildwheel] in {pyproject} is not as cibuildwheel takes it ({error}). "
@@ -61,12 +64,16 @@ def convert(folder: Path, catalog: Catalog) -> Conversion:
         ) from error
 
 
-def _convert(data: Table, folder: Path, catalog: Catalog) -> Conversion:
+def _convert(data: Table, folder: Path, given: Settings, catalog: Catalog) -> Conversion:
     whole = data["tool"]["cibuildwheel"]
     table = {k: v for k, v in whole.items() if k not in ("linux", *_OTHER_SYSTEMS)}
     table |= whole.get("linux", {})
-    identifiers, left = select(table, _requires_python(data, folder), catalog)
-    variables = {each: _environment_of(each, table, left) for each in identifiers}
+    identifiers, left = select(table, _requires_python(data, folder), given, catalog)
+    variables = {each: environment_of(each, table, catalog, left) for each in identifiers}
+    replaced = {*given.env, *(c.arch_variable for c in catalog.configs.values() if given.arch)}
+    for own in variables.values():
+        for name in own.keys() & replaced:
+            del own[name]
     settings = _cells(variables, catalog) | _tests(table, data, left)
     images = {key: value for key, value in table.items() if _IMAGE.fullmatch(key)}
     if set(images.values()) == {"manylinux2014"}:
@@ -90,37 +97,6 @@ def _requires_python(data: Table, folder: Path) -> str:
     return str(data.get("project", {}).get("requires-python", stated[1] if stated else ""))
 
 
-def _environment_of(identifier: Identifier, table: Table, left: list[str]) -> Variables:
-    """Return the variables of one build, after the overrides that select it."""
-    variables = _assignments(table.get("environment", {}))
-    for override in table.get("overrides", []):
-        if not selects(override["select"], identifier):
-            continue
-        if "environment" in override:
-            own = _assignments(override["environment"])
-            merged = {"append": variables | own, "prepend": own | variables}
-            variables = merged.get(override.get("inherit", {}).get("environment"), own)
-        others = override.keys() - {"environment", "inherit", "select"}
-        left += [f"`{key}` of the override for {override['select']}" for key in others]
-    kept = {}
-    for name, value in variables.items():
-        if re.search(r"[$`]", value):
-            left.append(f"{name} of `environment`: a shell would have to expand it")
-        elif name in _COMPILERS or re.search(r"(^|[\s=:,;]|-[IL])/\w", value):
-            left.append(f"{name} of `environment`: it names a part of the container")
-        else:
-            kept[name] = value
-    return kept
-
-
-def _assignments(value: Table | str) -> Variables:
-    if isinstance(value, dict):
-        return {name: str(text) for name, text in value.items()}
-    # A command in $(...) may have spaces, and is left out anyway.
-    words = shlex.split(re.sub(r"\$\([^)]*\)", "$COMMAND", value))
-    return dict(word.split("=", 1) for word in words)
-
-
 def _cells(variables: dict[Identifier, Variables], catalog: Catalog) -> Table:
     """Return the axes and `env`, with a `matrix` unless the builds are a product and all alike."""
     first = next(iter(variables.values()), {})
@@ -139,12 +115,7 @@ def _cells(variables: dict[Identifier, Variables], catalog: Catalog) -> Table:
 
 def _arch_and_env(variables: Variables, catalog: Catalog) -> Table:
     lists = {config.arch_variable for config in catalog.configs.values()}
-    arch = [
-        word
-        for name in variables
-        if name in lists
-        for word in re.findall(r"[^\s,;]+", variables[name])
-    ]
+    arch = [word for name in variables if name in lists for word in split_words(variables[name])]
     env = {name: value for name, value in variables.items() if name not in lists}
     return {key: value for key, value in {"arch": arch, "env": env}.items() if value}
 
@@ -156,9 +127,6 @@ def _tests(table: Table, data: Table, left: list[str]) -> Table:
         left.append("`test-command`: it must be one line, with no {wheel}")
         command = ""
     requires = words_of(table.get("test-requires", []))
-    if any(word.startswith("-") for word in requires):
-        left.append("`test-requires`: it has options of pip")
-        requires = []
     extras = data.get("project", {}).get("optional-dependencies", {})
     for key, lists in {
         "test-extras": extras,
@@ -169,9 +137,11 @@ def _tests(table: Table, data: Table, left: list[str]) -> Table:
                 requires += _requirements_in(name, lists)
             else:
                 left.append(f"{name} of `{key}`: pyproject.toml does not list it")
+    usable = [word for word in dict.fromkeys(requires) if is_valid("test-requires", [word])]
+    left += [f"{w} of `test-requires`: it is no requirement" for w in set(requires) - set(usable)]
     return {
         "test-command": command.replace("{package}", "{project}"),
-        "test-requires": list(dict.fromkeys(requires)),
+        "test-requires": usable,
         "test-sources": words_of(table.get("test-sources", [])),
     }
 

@@ -12,6 +12,8 @@ from packaging.specifiers import SpecifierSet
 from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.catalog.python import Python
 from gpuwheel.common.platforms import HOST, PLATFORMS
+from gpuwheel.project.names import parse_python
+from gpuwheel.project.settings.model import Settings
 
 # cibuildwheel has dropped older ones, so a wildcard does not mean those.
 _OLDEST_BY_DEFAULT = 9
@@ -37,11 +39,16 @@ def selects(selector: str | list[str], identifier: Identifier | str) -> bool:
 
 
 def select(
-    table: dict[str, Any], requires_python: str, catalog: Catalog
+    table: dict[str, Any], requires_python: str, given: Settings, catalog: Catalog
 ) -> tuple[list[Identifier], list[str]]:
-    """Return the selected builds, and a line about each part that names others."""
+    """Return the selected builds, and a line about each part that names others.
+
+    The Pythons and platforms of `given` replace the table's.
+    """
     build, skip = table.get("build") or "*", table.get("skip", "")
     archs = words_of(table.get("archs") or "auto")
+    if "auto" in archs:  # That is each runner's own processor, and one may be an Arm.
+        archs += [each for each in PLATFORMS if each in " ".join(_patterns(build))]
     platforms = [p for p in PLATFORMS if any(p in _ARCHS.get(arch, [arch]) for arch in archs)]
     left = [f"{arch} of `archs`" for arch in archs if arch not in (*_ARCHS, *PLATFORMS)]
     pythons = [
@@ -57,7 +64,7 @@ def select(
     chosen = [
         each
         for each in every
-        if each.platform in platforms
+        if each.platform in (given.platform or platforms)
         and f"{each.python.version}.99" in SpecifierSet(requires_python)
         and selects(build, each)
         and not selects(skip, each)
@@ -65,6 +72,10 @@ def select(
     musl = [str(each).replace("manylinux", "musllinux") for each in chosen]
     if any(selects(build, name) and not selects(skip, name) for name in musl):
         left.append("the musllinux wheels")
+    if given.python:
+        own = [parse_python(word, catalog) for word in given.python]
+        used = given.platform or dict.fromkeys(each.platform for each in chosen) or platforms
+        chosen = [Identifier(python, platform) for platform in used for python in own]
     return chosen, left if chosen else [*left, "`build`: it selects no build that gpuwheel has"]
 
 

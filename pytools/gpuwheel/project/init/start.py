@@ -9,6 +9,7 @@ from gpuwheel.bazel.events import INSPECTIONS
 from gpuwheel.common.console import Report
 from gpuwheel.common.errors import UsageError
 from gpuwheel.common.platforms import HOST
+from gpuwheel.common.words import naturally
 from gpuwheel.project.existing.generate import LOAD
 from gpuwheel.project.existing.prepare import Prepared, prepare
 from gpuwheel.project.existing.source import ExistingProject
@@ -60,7 +61,7 @@ def _for_existing(folder: Path, flags: Flags, report: Report) -> list[str]:
     if not has_config and any(name.endswith(".cu") for name in names):
         report("The project has CUDA sources, so it is set up for cu124. --config names others.")
         flags = {**flags, "config": "cu124"}
-    conversion = convert(folder, project.catalog)
+    conversion = convert(folder, settings, project.catalog)
     # The project's own table and the options win over what is converted.
     converted = with_table(Settings(), conversion.settings, folder / "pyproject.toml")
     settings = with_overrides(with_project(converted, folder), os.environ, flags)
@@ -75,18 +76,19 @@ def _for_existing(folder: Path, flags: Flags, report: Report) -> list[str]:
     written = files.common_files(folder.name) | {"BUILD": LOAD + _COMMENT + rule}
     if cached_lock.exists():
         written["pytools.lock"] = cached_lock.read_text(encoding="utf-8")
-    torches = {cell.torch.partition("+")[0] for cell in prepared.plan.cells if cell.torch}
-    own = _settings(project, configs) | {"torch": sorted(torches)}
-    if prepared.wheel.stable_torch:
-        del own["local-version"]
+    releases = {cell.torch.partition("+")[0] for cell in prepared.plan.cells if cell.torch}
+    torches = sorted(releases, key=naturally)
+    own = _settings(project, configs) | {"torch": torches}
+    # An older Python may have another default torch.
+    own["local-version"] = (
+        LABEL_WITH_TORCH if torches[1:] and not prepared.wheel.stable_torch else ""
+    )
     # The rule has the variables, and the rows have the axes that they name.
     in_rows = {key for row in settings.matrix for key in row}
     table = {key: value for key, value in own.items() if key not in in_rows - {"arch"}}
     table |= {k: v for k, v in conversion.settings.items() if k not in ("env", *own)}
     offers = torches and not (settings.matrix or prepared.wheel.stable_torch)
-    comments = (
-        shipped_rows(project.catalog, configs, bool(own.get("local-version"))) if offers else []
-    )
+    comments = shipped_rows(project.catalog, configs, bool(own["local-version"])) if offers else []
     lines = files.write_files(folder, written, table, comments)
     if conversion.settings:
         lines.append(f"converted [tool.cibuildwheel] into {', '.join(conversion.settings)}")

@@ -121,6 +121,14 @@ def _project_table(pyproject: Path) -> dict[str, object]:
     return table | mirrors
 
 
+def is_valid(key: str, value: object) -> bool:
+    try:
+        SETTINGS[key].type.parse(value)
+    except ValueError:
+        return False
+    return True
+
+
 def _parsed(key: str, value: object, source: str) -> Any:
     try:
         return (SETTINGS | PACKAGE_SETTINGS)[key].type.parse(value)

@@ -13,6 +13,7 @@ from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.catalog.locations import GIT, URL, Location
 from gpuwheel.common.addresses import without_credentials
 from gpuwheel.common.errors import UsageError, unknown
+from gpuwheel.project.matrix import laid_over_rows
 from gpuwheel.project.names import config_name
 from gpuwheel.project.settings.load import (
     Flags,
@@ -21,7 +22,7 @@ from gpuwheel.project.settings.load import (
     with_overrides,
     with_setting,
 )
-from gpuwheel.project.settings.model import PACKAGE_SETTINGS, Settings
+from gpuwheel.project.settings.model import PACKAGE_SETTINGS, ROW_AXES, Settings
 from gpuwheel.project.settings.values import DOWNLOAD_KEYS
 
 #: These add to what the project and the options give, so that an option takes nothing away.
@@ -79,12 +80,20 @@ def read_packages(folder: Path) -> dict[str, PackageTable]:
 
 
 def package_settings(
-    settings: Settings, tables: list[PackageTable], environment: Mapping[str, str], flags: Flags
+    settings: Settings,
+    tables: list[PackageTable],
+    environment: Mapping[str, str],
+    flags: Flags,
+    catalog: Catalog,
 ) -> Settings:
     """Lay a package's tables over the project's settings, and variables and options over those."""
     for table in tables:
-        for key in table.values.keys() - {*_LISTS, "downloads"}:
-            settings = with_override(settings, key, table.values[key], table.place_of(key))
+        for key in sorted(table.values.keys() - {*_LISTS, "downloads"}):
+            given = (key, table.values[key], table.place_of(key))
+            if key in ROW_AXES:
+                settings = laid_over_rows(with_setting(settings, *given), key, catalog)
+            else:
+                settings = with_override(settings, *given)
     settings = with_overrides(settings, environment, flags)
     for table in tables:
         for key in table.values.keys() & _LISTS:

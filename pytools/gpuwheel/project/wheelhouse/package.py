@@ -1,6 +1,7 @@
 """Get the source of each listed package, and open it as a project for each of its configs."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -74,28 +75,30 @@ class ListedPackage:
         settings = with_project(settings, house.project.given)
         catalog, table = house.project.catalog, house.tables.get(self.name)
         tables = table.own(catalog, config) if table else []
-        settings = package_settings(settings, tables, os.environ, house.flags)
+        settings = package_settings(settings, tables, os.environ, house.flags, catalog)
         if not self.is_the_users_project:  # git answers for that alone.
             settings = replace(settings, version_tag="")
         return settings
 
     def rows(self) -> list[Settings]:
         """Return its settings for each config and row, less what its marker rules out."""
-        catalog, rows = self.house.project.catalog, []
-        for config in dict.fromkeys(
-            c for row in rows_of(self.settings(), catalog) for c in self._configs(row)
-        ):
-            for row in rows_of(self.settings(config), catalog):
-                # One part has all the platforms, unless the marker may tell them apart.
-                is_split = "platform_machine" in self.marker and row.platform
-                for platforms in [(each,) for each in row.platform] if is_split else [row.platform]:
-                    words = row.python or (names.running_python(),)
-                    pythons = tuple(w for w in words if self._is_for(w, (*platforms, HOST)[0]))
-                    if pythons and config in self._configs(row):
-                        rows.append(
-                            replace(row, config=(config,), python=pythons, platform=platforms)
-                        )
-        return rows
+        catalog = self.house.project.catalog
+        configs = [c for row in rows_of(self.settings(), catalog) for c in self._configs(row)]
+        return [
+            part
+            for config in dict.fromkeys(configs)
+            for row in rows_of(self.settings(config), catalog)
+            if config in self._configs(row)
+            for part in self._allowed(replace(row, config=(config,)))
+        ]
+
+    def _allowed(self, row: Settings) -> Iterator[Settings]:
+        """Yield what its marker leaves of a row, for each platform if that may tell them apart."""
+        is_split = "platform_machine" in self.marker and row.platform
+        words = row.python or (names.running_python(),)
+        for platforms in [(each,) for each in row.platform] if is_split else [row.platform]:
+            if pythons := tuple(w for w in words if self._is_for(w, (*platforms, HOST)[0])):
+                yield replace(row, python=pythons, platform=platforms)
 
     def _configs(self, settings: Settings) -> list[str]:
         catalog = self.house.project.catalog
