@@ -49,7 +49,9 @@ def guess(project: Project) -> SourceWheelRule:
         provided_libraries=list(settings.provided_libraries),
         labels=["torch"] if source.imports_torch else [],
     )
-    if release := _usable_target(project, source.torch_target):
+    # The build's own flags say which floor it has, and that is no newer than this.
+    torches = sorted(map(Version, project.axes().torches)) if source.mentions_stable_torch else []
+    if torches and (release := _usable_target(project, f"{torches[0].major}.{torches[0].minor}")):
         return replace(wheel, labels=["torch"], stable_torch=release)
     return wheel
 

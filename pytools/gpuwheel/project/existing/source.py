@@ -10,7 +10,6 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from gpuwheel.actions.pep517.tree import PROJECT_FILES, project_in
-from gpuwheel.actions.replay.torch_target import target_in
 from gpuwheel.common.errors import UsageError
 from gpuwheel.common.extract import extract_project
 from gpuwheel.common.files import read_user_text, sha256_of, write_text
@@ -75,11 +74,10 @@ class ExistingProject:
         return any(_IMPORTS_TORCH.search(path.read_text("utf-8", "replace")) for path in paths)
 
     @property
-    def torch_target(self) -> str:
-        """The release whose stable ABI its build files name, like 2.10, or else nothing."""
+    def mentions_stable_torch(self) -> bool:
         names = (*PROJECT_FILES, "CMakeLists.txt", "meson.build")
         paths = filter(Path.is_file, (self.folder / name for name in names))
-        return target_in("\n".join(path.read_text("utf-8", "replace") for path in paths))
+        return any(b"TORCH_TARGET_VERSION" in path.read_bytes() for path in paths)
 
     @property
     def may_depend_on_the_config(self) -> bool:
