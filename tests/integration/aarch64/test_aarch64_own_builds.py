@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.emulated import EMULATED, asserting, machine_of
+from support.emulated import EMULATED, MACHINES, asserting, machine_of
 from support.libraries import link_library
 from support.recordings import NOT_REPLAYED, recorded_units
 from support.sdists import c_project
@@ -72,7 +72,7 @@ def test_setuptools_builds_both_platforms_and_each_sees_its_own(projects):
     assert NOT_REPLAYED not in tested.stderr
     assert not [unit for unit in recorded_units(project.path) if "LD_PRELOAD" in unit.variables]
     assert tested.verdicts == [("passed", ""), EMULATED]
-    assert [machine_of(wheel) for wheel in tested.wheels] == ["x86_64", "aarch64"]
+    assert [machine_of(tested.wheel(platform=each)) for each in MACHINES] == list(MACHINES)
 
 
 @pytest.mark.slow

@@ -81,12 +81,12 @@ def tested(rows):
 
 def test_one_test_of_three_rows_gives_both_platforms_with_each_rows_architectures(tested):
     assert len({wheel.name for wheel in tested.wheels}) == 5
-    assert [(machine_of(wheel), wheel.entry["archs"]) for wheel in tested.wheels] == [
-        ("x86_64", []),
+    assert sorted((machine_of(wheel), wheel.entry["archs"]) for wheel in tested.wheels) == [
         ("aarch64", []),
-        ("x86_64", ["sm_80"]),
-        ("x86_64", ["sm_80"]),
         ("aarch64", ["sm_90"]),
+        ("x86_64", []),
+        ("x86_64", ["sm_80"]),
+        ("x86_64", ["sm_80"]),
     ]
     assert tested.wheel(config="cu124", platform="aarch64").vendor_archs() == {"sm_90"}
     native = ("passed", "")

@@ -16,10 +16,11 @@ MB = 10**6
 def test_verify_tells_which_architecture_and_file_take_the_room(project):
     numbers = ",".join(map(str, random.Random(0).randbytes(100_000)))
     kernel = f"""
-        #if __CUDA_ARCH__ == 900
+        #if __CUDA_ARCH__ != 800
         __device__ unsigned char table[] = {{{numbers}}};
         __global__ void kernel(int* x) {{ *x = table[*x]; }}
         #else
+        __device__ unsigned char table[100000];
         __global__ void kernel(int* x) {{}}
         #endif
     """
