@@ -3,7 +3,9 @@
 import pytest
 
 from support.emulated import EMULATED, MACHINES, asserting, machine_of
+from support.hosts import bubblewrap
 from support.libraries import link_library
+from support.project import PYTOOLS
 from support.recordings import NOT_REPLAYED, recorded_units
 from support.sdists import c_project
 from support.setup_projects import ATTENTION, CMAKE, FLIT, PYPROJECT, module
@@ -143,3 +145,12 @@ def test_a_pure_project_gives_one_wheel_unless_it_holds_a_binary_for_the_host(pr
     assert tested.verdicts == [("passed", ""), EMULATED]
     link_library(project.folder / "made", "tool")
     assert "holds made/tool, built for x86_64" in project.build(ARM, expect=4).stderr
+
+
+@pytest.mark.slow
+def test_a_host_with_no_user_namespaces_can_cross_compile_too(projects):
+    project = existing(projects, c_project("made"))
+    project.command = (*bubblewrap("--disable-userns"), *PYTOOLS)
+    tested = project.test(ARM, asserting("made", "made.answer() == 42"))
+    assert "user namespaces" in tested.stderr
+    assert tested.verdicts == [EMULATED]

@@ -86,6 +86,15 @@ def test_plain_bazel_gives_the_same_wheels_and_a_cc_library_sees_the_platform(pr
 
 
 @pytest.mark.slow
+def test_bazel_7_gives_the_same_wheel(projects):
+    project = projects.example("softmax")
+    cell = [ARM, "--config=cu124", "--arch=9.0"]
+    expected = project.build(*cell).wheel().bytes
+    project.write({".bazelversion": "7.7.1"})
+    assert project.build(*cell).wheel().bytes == expected
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("config", ["cpu", "cu126"])
 def test_manylinux2014_and_abi3_hold_there_too(project, config):
     library = KERNEL_LIBRARY.replace("answer.c", "answer.cc")

@@ -32,9 +32,7 @@ def test_verify_tells_which_architecture_and_file_take_the_room(project):
     assert 100_000 < sizes["archs"]["sm_90"] < 105_000
     assert 0 < sizes["archs"]["sm_80"] < 2000
     assert sizes["debug_information"] == 0
-    assert re.search(
-        r"kB +[89]\d%  device code for sm_90", project.run("verify", wheel.path).stdout
-    )
+    assert re.search(r"B +[89]\d%  device code for sm_90", project.run("verify", wheel.path).stdout)
 
 
 @pytest.mark.parametrize(

@@ -123,6 +123,16 @@ def test_an_unchanged_project_that_targets_the_stable_abi_gets_one_wheel(project
     assert verdicts(tested) == [("2.10.0", "passed"), ("2.12.0", "passed")]
 
 
+def test_init_gives_it_a_floor_to_which_its_build_is_then_held(projects):
+    project = unchanged_project(projects, '["-DTORCH_TARGET_VERSION=0x020a000000000000"]')
+    project.run("init", "--torch=2.10,2.11", "--python=3.11")
+    assert 'stable_torch = "2.10"' in (project.folder / "BUILD").read_text()
+    wheel = projects.adopt(project).build().wheel()
+    assert wheel.metadata.get_all("Requires-Dist") == ["torch>=2.10"]
+    project.write({"setup.py": SETUP_PY.format(flags=[], sources=["csrc/swish.cc"])})
+    assert "is compiled for torch 2.11" in project.build("--torch=2.11", expect=2).stderr
+
+
 def test_a_project_that_only_mentions_the_macro_stays_with_its_release(projects):
     project = unchanged_project(projects, "[]")
     with (project.folder / "setup.py").open("a") as setup_py:
