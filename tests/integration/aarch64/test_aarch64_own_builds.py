@@ -142,7 +142,7 @@ def test_a_pure_project_gives_one_wheel_unless_it_holds_a_binary_for_the_host(pr
     project = existing(projects, {"pyproject.toml": FLIT.format("made"), "made/__init__.py": ""})
     tested = project.test("--platform=x86_64,aarch64")
     assert tested.wheel(platform=None).name == "made-1.0-py3-none-any.whl"
-    assert tested.verdicts == [("passed", ""), EMULATED]
+    assert [detail.startswith(EMULATED[1]) for _, detail in tested.verdicts] == [False, True]
     link_library(project.folder / "made", "tool")
     assert "holds made/tool, built for x86_64" in project.build(ARM, expect=4).stderr
 

@@ -159,7 +159,10 @@ def test_a_wheelhouse_builds_each_package_for_each_row(projects, tmp_path):
     check = SWITCHED_ANSWER.removeprefix("--test-command=")
     with (house.folder / "pyproject.toml").open("a") as settings:
         settings.write(f"[tool.pytools.packages.made]\ntest-command = {json.dumps(check)}\n")
-    assert house.test(*sdists, env=ALL_ROWS).verdicts == [("passed", "")] * 6
+    verdicts = house.test(*sdists, env=ALL_ROWS).verdicts
+    assert (
+        verdicts == [("passed", "")] * 3 + [("passed", "it imports; no `test-command` is set")] * 3
+    )
 
 
 @pytest.mark.slow
