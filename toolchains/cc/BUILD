@@ -1,5 +1,6 @@
 load("@bazel_skylib//rules:common_settings.bzl", "bool_flag", "bool_setting")
 load("@rules_cc//cc/toolchains:cc_toolchain.bzl", "cc_toolchain")
+load("//toolchains:platforms.bzl", "PLATFORM_NAMES", "by_platform")
 load("//toolchains:types.bzl", "HOST", "LINUX", "LINUX_X86_64", "offer_toolchain")
 load(":config.bzl", "gcc_config")
 load(":host.bzl", "gcc_alias", "host", "resolved_gcc")
@@ -73,17 +74,27 @@ gcc_alias(name = "files")
     ]
 ]
 
-cc_toolchain(
+# Bazel 7 analyses these files for the host, where no `select` can tell the target platform.
+[
+    cc_toolchain(
+        name = "gcc." + platform,
+        all_files = ":files." + platform,
+        ar_files = ":files." + platform,
+        as_files = ":files." + platform,
+        compiler_files = ":files." + platform,
+        dwp_files = ":files." + platform,
+        linker_files = ":files." + platform,
+        objcopy_files = ":files." + platform,
+        strip_files = ":files." + platform,
+        tags = ["manual"],
+        toolchain_config = ":config",
+    )
+    for platform in PLATFORM_NAMES
+]
+
+alias(
     name = "gcc",
-    all_files = ":files",
-    ar_files = ":files",
-    as_files = ":files",
-    compiler_files = ":files",
-    dwp_files = ":files",
-    linker_files = ":files",
-    objcopy_files = ":files",
-    strip_files = ":files",
-    toolchain_config = ":config",
+    actual = by_platform(":gcc.x86_64", ":gcc.aarch64"),
 )
 
 toolchain(
