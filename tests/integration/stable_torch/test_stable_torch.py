@@ -125,7 +125,7 @@ def test_an_unchanged_project_that_targets_the_stable_abi_gets_one_wheel(project
 
 def test_init_gives_it_a_floor_to_which_its_build_is_then_held(projects):
     project = unchanged_project(projects, '["-DTORCH_TARGET_VERSION=0x020a000000000000"]')
-    project.run("init", "--torch=2.10,2.11", "--python=3.11")
+    project.run("init", "--config=cpu", "--torch=2.10,2.11", "--python=3.11")
     assert 'stable_torch = "2.10"' in (project.folder / "BUILD").read_text()
     wheel = projects.adopt(project).build().wheel()
     assert wheel.metadata.get_all("Requires-Dist") == ["torch>=2.10"]
