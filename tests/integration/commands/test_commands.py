@@ -59,7 +59,7 @@ def test_json_has_the_documented_shape(project):
     ]
     (wheel,) = result["wheels"]
     assert " ".join(wheel) == "path sha256 target config python torch platform archs"
-    assert list(wheel.values())[2:] == [target, "cpu", "3.11", None, []]
+    assert list(wheel.values())[2:] == [target, "cpu", "3.11", None, "x86_64", []]
     assert (result["format"], result["compiles"], result["failed"]) == (1, 2, [])
 
 
