@@ -128,13 +128,14 @@ def _stable_torch_of(
     call: HookResult, environment: BuildEnvironment, torch: str | None
 ) -> str | None:
     """Return the oldest torch that the build serves, unless it is for just the one that it had."""
+    oldest = oldest_served(call.log.torch_targets)
     # Only from 2.10 on do torch's headers hold a source to its target.
-    if not torch or Version(torch).release < (2, 10):
+    if not (oldest and torch) or Version(torch).release < (2, 10):
         return None
     wheels = (environment.folder / "out").glob("*.whl")
     if any(pin_to_one_torch(_metadata_of(wheel), torch) for wheel in wheels if not call.failed):
         return None
-    return oldest_served(call.log.torch_targets)
+    return oldest
 
 
 def _check_stable_torch(request: BuildRequest, result: Round) -> None:
