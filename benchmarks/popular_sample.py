@@ -1,10 +1,10 @@
 """Choose a sample of a package's recorded commands."""
 
 import re
-import tarfile
 from dataclasses import replace
 
 from gpuwheel.actions.replay.unit import Unit
+from gpuwheel.common.tarballs import files_in
 from gpuwheel.project.runs import RoundOutput
 
 _BINDING = re.compile(rb"PYBIND11_MODULE|NB_MODULE|BOOST_PYTHON_MODULE|TORCH_LIBRARY\w*\(|PyInit_")
@@ -18,12 +18,10 @@ def is_device_code(unit: Unit) -> bool:
 def sample_of(found: RoundOutput) -> RoundOutput:
     """Return the round with only its bindings, and three device files from all over its list."""
     units = sorted((u for u in found.round.units if not u.is_attempt), key=lambda u: u.source)
-    with tarfile.open(found.blobs) as tar:
-        files = {member.name: tar.extractfile(member) for member in tar}
-        sources = {u.files[u.source] for u in units if u.source in u.files}
-        binds = {sha for sha in sources if (f := files[sha]) and _BINDING.search(f.read())}
+    blob = dict(files_in(found.blobs)).__getitem__
+    sources = {unit.key: unit.files(blob).get(unit.source) for unit in units}
     hosts = [unit for unit in units if not is_device_code(unit)]
-    bindings = [unit for unit in units if unit.files.get(unit.source) in binds]
+    bindings = [u for u in units if (sha := sources[u.key]) and _BINDING.search(blob(sha))]
     on_host = [unit for unit in bindings if not is_device_code(unit)]
     chosen = _spread(on_host or bindings or hosts, _MOST_BINDINGS)
     chosen += _spread(list(filter(is_device_code, units)), _DEVICE_FILES)

@@ -32,6 +32,7 @@ filegroup(
         "gpuwheel/actions/pep517/recorded.py",
         "gpuwheel/actions/pep517/sandbox.py",
         "gpuwheel/actions/pep517/system.py",
+        "gpuwheel/actions/replay/file_lists.py",
         "gpuwheel/actions/replay/flags.py",
         "gpuwheel/actions/replay/places.py",
         "gpuwheel/actions/replay/unit.py",

@@ -14,11 +14,11 @@ def run_action_tool(ctx, arguments, tools = None, **action):
         **action
     )
 
-def run_request(ctx, function, path, fields, inputs, arguments = [], **action):
-    """Writes the fields into a JSON file at `path`, and runs a function on that."""
+def run_request(ctx, function, path, fields, inputs, arguments = [], input_sets = [], **action):
+    """Writes the fields into a JSON file at `path`, and runs a function on that. `input_sets` has depsets of further inputs."""
     request = ctx.actions.declare_file(path)
     ctx.actions.write(request, json.encode(fields))
-    run_action_tool(ctx, [function, request.path] + arguments, inputs = [request] + inputs, **action)
+    run_action_tool(ctx, [function, request.path] + arguments, inputs = depset([request] + inputs, transitive = input_sets), **action)
 
 def _action_tool_impl(ctx):
     tool = ctx.toolchains[PACKAGING]

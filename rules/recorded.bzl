@@ -1,6 +1,6 @@
 """The compiles that `pytools` has recorded of projects' own builds. None of this is public.
 
-pytools/gpuwheel/project/recording/store.py writes the BUILD file that uses these rules.
+pytools/gpuwheel/project/recording/build_file.py writes the BUILD file that uses these rules.
 """
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
@@ -77,7 +77,8 @@ def _recorded_compile_impl(ctx):
         # `--timings` finds the name here.
         arguments = ["--source=" + ctx.attr.source],
         execution_requirements = source_cache_requirements(ctx),
-        inputs = [ctx.file.unit, ctx.attr.turns[_TurnsInfo].files[ctx.label.name]] + files + attempt + ctx.files.srcs + ([index] if index else []),
+        input_sets = [each[DefaultInfo].files for each in ctx.attr.srcs],
+        inputs = [ctx.file.unit, ctx.attr.turns[_TurnsInfo].files[ctx.label.name]] + files + attempt + ([index] if index else []),
         mnemonic = "RecordedCompileOrReuse",
         outputs = outputs,
         progress_message = ("Reusing or compiling " if attempt else "Compiling ") + ctx.attr.source.replace("%", "% "),

@@ -258,3 +258,52 @@ wheel_bundle(
         "//conditions:default": [],
     }),
 )
+
+# PyTorch 2.6.0 for the CPU, unpatched. docs/how-to/build-torch.md says what it lacks.
+
+TORCH_PARTS_OFF = [
+    "CUDA",
+    "DISTRIBUTED",
+    "FBGEMM",
+    "ITT",
+    "KINETO",
+    "MKLDNN",
+    "NNPACK",
+    "NUMA",
+    "PYTORCH_QNNPACK",
+    "ROCM",
+    "XNNPACK",
+    "XPU",
+]
+
+source_wheel(
+    name = "torch",
+    srcs = ["@torch_source"],
+    # CMake 4 refuses the oldest of its submodules.
+    build_requires = ["cmake<4"],
+    conda = [
+        "cpp-httplib 0.18.*",
+        "eigen 3.4.*",
+        "flatbuffers 23.3.3.*",
+        "libopentelemetry-cpp-headers 1.14.*",
+        "libprotobuf 3.21.*",
+        "nlohmann_json 3.11.*",
+        "openblas 0.3.28.*",
+        "sleef 3.6.*",
+    ],
+    configs = ["cpu"],
+    env = {"USE_" + part: "0" for part in TORCH_PARTS_OFF} | {
+        "BLAS": "OpenBLAS",
+        "BUILD_CUSTOM_PROTOBUF": "0",
+        "BUILD_TEST": "0",
+        # The answer to its probe for AVX-512, for which it has no switch.
+        "CMAKE_ARGS": "-DCXX_HAS_AVX512_2=OFF",
+        "PYTORCH_BUILD_NUMBER": "1",
+        "PYTORCH_BUILD_VERSION": "2.6.0",
+        "USE_SYSTEM_EIGEN_INSTALL": "1",
+        # With any value, setup.py does not look for the submodules.
+        "USE_SYSTEM_LIBS": "0",
+        "USE_SYSTEM_SLEEF": "1",
+    },
+    tags = ["manual"],
+)

@@ -10,7 +10,7 @@ NOT_REPLAYED = "ran inside the project's build"
 
 def recorded_units(path):
     """The compiles of the last build, for all its cells."""
-    folder = home_of(path) / "recorded-1"
+    folder = home_of(path) / "recorded-2"
     recordings = json.loads((folder / "index.json").read_text()).values()
     keys = {key for rounds in recordings for each in rounds for key in each["keys"]}
     return [Unit(**json.loads((folder / "files" / key).read_text())) for key in sorted(keys)]

@@ -29,6 +29,8 @@ class Wants:
     debian: dict[str, list[str]] = field(default_factory=dict)
     #: Debian source packages for each suite; the upstream tarball is taken.
     debian_sources: dict[str, list[str]] = field(default_factory=dict)
+    #: The same, of which the `debian` folder is taken. Its patches are not applied.
+    debian_folders: dict[str, list[str]] = field(default_factory=dict)
     #: The packages of each "suite component" of a vendor's apt repository, without dependencies.
     apt: dict[str, list[str]] = field(default_factory=dict)
     #: The sha256 of an archive.

@@ -69,3 +69,11 @@ class _Part(io.BufferedIOBase):
 
     def tell(self) -> int:
         return self._stream.tell() - self._start
+
+
+def files_in(archive: Path) -> Iterator[tuple[str, bytes]]:
+    """Yield the name and the contents of each file in a tar archive."""
+    with tarfile.open(archive) as tar:
+        for member in tar:
+            if stream := tar.extractfile(member):
+                yield member.name, stream.read()

@@ -49,11 +49,14 @@ def to_package(ecosystem: str, suite: str, record: Message) -> Package:
     )
 
 
-def resolve_sources(suite: str, names: list[str], network: Network, cache: Path) -> list[Package]:
+def resolve_sources(
+    suite: str, names: list[str], network: Network, cache: Path, part: str = "orig"
+) -> list[Package]:
+    """Pin one tarball of each source package: upstream's, or with `part="debian"`, Debian's own."""
     packages = []
     for record in read_records(_source("deb-src", suite, network), names, cache):
         files = [line.split() for line in record["Checksums-Sha256"].strip().splitlines()]
-        sha256, size, name = next(file for file in files if ".orig.tar." in file[2])
+        sha256, size, name = next(file for file in files if f".{part}.tar." in file[2])
         path = f"{record['Directory']}/{name}"
         packages.append(
             Package("debian", record["Package"], record["Version"], suite, path, int(size), sha256)

@@ -117,6 +117,8 @@ def _pin(wants: Wants, network: Network) -> Pins:
         packages += debian.resolve(suite, names, network, indexes)
     for suite, names in wants.debian_sources.items():
         packages += debian.resolve_sources(suite, names, network, indexes)
+    for suite, names in wants.debian_folders.items():
+        packages += debian.resolve_sources(suite, names, network, indexes, "debian")
     for suite, names in wants.apt.items():
         packages += apt.resolve(suite, names, network, indexes)
     packages += [github.to_package(name, **archive) for name, archive in wants.github.items()]

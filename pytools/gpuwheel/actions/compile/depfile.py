@@ -41,6 +41,5 @@ def listing_only(arguments: list[str], depfile: str) -> list[str]:
 
 
 def depfile_text(target: str, files: Iterable[str]) -> bytes:
-    escapes = str.maketrans({" ": "\\ ", "#": "\\#", "$": "$$"})
-    words = " ".join(file.translate(escapes) for file in files)
+    words = " ".join(f.replace(" ", "\\ ").replace("#", "\\#").replace("$", "$$") for f in files)
     return os.fsencode(f"{target}: {words}\n")

@@ -18,6 +18,7 @@ from gpuwheel.actions.pep517 import installer, requirements
 from gpuwheel.actions.pep517.downloads import missed_downloads, through_proxy
 from gpuwheel.actions.pep517.emulation import with_emulator
 from gpuwheel.actions.pep517.environment import BuildEnvironment
+from gpuwheel.actions.pep517.excerpt import excerpt
 from gpuwheel.actions.pep517.hints import Diagnosis, diagnose
 from gpuwheel.actions.pep517.interpreter import site_packages
 from gpuwheel.actions.pep517.needs import (
@@ -39,7 +40,6 @@ from gpuwheel.common.platforms import suffix_for
 from gpuwheel.common.records import read_record
 
 _LEGACY = "setuptools.build_meta:__legacy__"
-_MOST_LINES = 150
 
 
 @dataclass(frozen=True)
@@ -165,16 +165,7 @@ class Backend:
 
     def error(self, what: str, call: HookResult, hint: str) -> BuildError:
         request = self._request
-        root = self._environment.sandbox.root
-        # Frames in setuptools and in the standard library would bury the project's own.
-        foreign_frame = rf'^  File "{re.escape(root)}/(injected|inputs|venv)/.*\n(    .*\n)*'
-        output = re.sub(foreign_frame, "", call.output, flags=re.MULTILINE)
-        output = output.replace(f"{root}/project/", "")
-        output = output.replace('File "<string>"', 'File "setup.py"')
-        lines = [line[:2000] for line in output.splitlines()]
-        shown = lines[-_MOST_LINES:]
-        if len(lines) > _MOST_LINES:
-            shown.insert(0, "(its earlier lines are left out)")
+        shown = excerpt(call.output, self._environment.sandbox.root)
         return BuildError(
             f"the project's own build {what}, for {request.config} and Python {request.python}"
             f"{suffix_for(request.platform)}. It printed:\n"

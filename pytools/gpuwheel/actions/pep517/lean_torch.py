@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from gpuwheel.actions.compile.lean.choice import Reading, lean_headers
@@ -14,8 +14,13 @@ _FOREIGN = ("gcc", "sdk", "library-headers", "shared-python")
 
 
 @contextmanager
-def lean_torch(sandbox: Sandbox, unit: Unit, listed: list[str], index: str) -> Iterator[bool]:
-    """Yield whether any header is replaced. `listed` has the files that the compiler would read."""
+def lean_torch(
+    sandbox: Sandbox, unit: Unit, own: Iterable[str], listed: list[str], index: str
+) -> Iterator[bool]:
+    """Yield whether any header is replaced.
+
+    `own` has the unit's files, and `listed` those that the compiler would read.
+    """
     inputs, folder = sandbox.folder / "inputs", os.path.relpath(unit.folder, ROOT)
 
     def on_host(path: str) -> str:
@@ -25,7 +30,7 @@ def lean_torch(sandbox: Sandbox, unit: Unit, listed: list[str], index: str) -> I
         return str(sandbox.folder) + below.removeprefix(ROOT) if below.startswith(ROOT) else below
 
     # A compiler may list the headers of only one of its passes, but the unit has all the project's.
-    copied = [on_host(path) for path in unit.files if not path.startswith(PYTHON_FILES)]
+    copied = [on_host(path) for path in own if not path.startswith(PYTHON_FILES)]
     files = [
         file for file in dict.fromkeys([*map(on_host, listed), *copied]) if os.path.isfile(file)
     ]

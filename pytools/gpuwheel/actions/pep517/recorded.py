@@ -16,6 +16,7 @@ from gpuwheel.actions.pep517.overlay import open_folder, overlay, write
 from gpuwheel.actions.pep517.sandbox import Sandbox
 from gpuwheel.actions.pep517.system import scratch_beside, set_up_system
 from gpuwheel.actions.replay import unit as units
+from gpuwheel.actions.replay.file_lists import Blobs
 from gpuwheel.actions.replay.places import wrapper
 from gpuwheel.actions.replay.unit import ROOT, CompileResult, Unit
 from gpuwheel.common.errors import BuildError
@@ -30,7 +31,7 @@ class CompileRequest(SandboxLayout):
     """From rules/recorded.bzl."""
 
     unit: str
-    #: The folder that has the unit's files, each under its sha256.
+    #: The folder that has the unit's files and their lists, each under its sha256.
     blobs: str
     #: The output. Beside it are its `CompileResult`, a byte for each compile, and the lean
     #: compile's errors if only torch's full headers compiled.
@@ -41,6 +42,10 @@ class CompileRequest(SandboxLayout):
     shared_python: str
     #: The index of torch's headers, unless the full ones are to be used.
     torch_index: str | None
+
+    def blob(self, digest: str) -> bytes:
+        with open(f"{self.blobs}/{digest}", "rb") as stream:
+            return stream.read()
 
 
 def compile_recorded(request_file: str, *_for_the_log: str) -> None:
@@ -74,7 +79,9 @@ def _reuse(request: CompileRequest, unit: Unit) -> CompileResult | None:
 
 def _compile(sandbox: Sandbox, unit: Unit, request: CompileRequest) -> tuple[CompileResult, int]:
     """Return the result, and the number of compiles that it took."""
-    _add_files(sandbox, unit, Path(request.blobs))
+    files = unit.files(request.blob)
+    _add_folders(sandbox, unit)
+    _add_files(sandbox, files, request.blob)
     arguments = unit.arguments
     if unit.python == units.NO_PYTHON:
         # This takes a moment, and the compile might come to the trap only near its end.
@@ -99,7 +106,7 @@ def _compile(sandbox: Sandbox, unit: Unit, request: CompileRequest) -> tuple[Com
     read = {
         os.path.normpath(os.path.join(unit.folder, p.replace(sandbox.root, ROOT))) for p in listed
     }
-    locked = [p for p in sorted(read - unit.files.keys()) if not p.startswith(units.PYTHON_HEADERS)]
+    locked = [p for p in sorted(read - files.keys()) if not p.startswith(units.PYTHON_HEADERS)]
     return CompileResult(_served_pythons(sandbox, unit, request, read), messages, locked), 1
 
 
@@ -113,7 +120,8 @@ def _run_lean_first(
 
     code, messages, listed = _list_files(sandbox, unit, arguments)
     if not code:
-        with lean_torch(sandbox, unit, listed, request.torch_index) as is_lean:
+        files = unit.files(request.blob)
+        with lean_torch(sandbox, unit, files, listed, request.torch_index) as is_lean:
             code, messages = _run(sandbox, unit, arguments)
         if not (is_lean and needs_full_headers(code, messages)):
             return code, messages
@@ -136,8 +144,7 @@ def _served_pythons(sandbox: Sandbox, unit: Unit, request: CompileRequest, read:
     macros = macros_of(
         str(_on_host(sandbox, p)) for p in read if p.startswith(units.PYTHON_HEADERS)
     )
-    texts = unit.own_texts(lambda digest: Path(request.blobs, digest).read_bytes())
-    if any(named_api(text, macros) for text in texts):
+    if any(named_api(text, macros) for text in unit.own_texts(request.blob)):
         return request.shared_python
     from gpuwheel.actions.compile import sharing  # slow to import
 
@@ -146,7 +153,7 @@ def _served_pythons(sandbox: Sandbox, unit: Unit, request: CompileRequest, read:
     return request.shared_python if sharing.remove_python(checked) else units.EVERY_PYTHON
 
 
-def _add_files(sandbox: Sandbox, unit: Unit, blobs: Path) -> None:
+def _add_folders(sandbox: Sandbox, unit: Unit) -> None:
     headers = _on_host(sandbox, units.PYTHON_HEADERS)
     shared = sandbox.folder / "inputs/shared-python/python"
     if unit.python == units.SHARED_PYTHON:
@@ -159,12 +166,22 @@ def _add_files(sandbox: Sandbox, unit: Unit, blobs: Path) -> None:
     for folder in unit.folders:
         if not (path := _on_host(sandbox, folder)).is_dir():
             open_folder(path)
-    for name, digest in unit.files.items():
-        path = _on_host(sandbox, name)
-        open_folder(path.parent)
-        path.unlink(missing_ok=True)
-        shutil.copyfile(blobs / digest, path)
-        os.utime(path, (units.EPOCH, units.EPOCH))
+
+
+def _add_files(sandbox: Sandbox, files: dict[str, str], blobs: Blobs) -> None:
+    by_folder: dict[str, dict[str, str]] = {}
+    for path, digest in files.items():
+        folder, _, name = path.rpartition("/")
+        by_folder.setdefault(folder, {})[name] = digest
+    for folder, digests in by_folder.items():
+        place = _on_host(sandbox, folder)
+        open_folder(place)
+        for name in digests.keys() & os.listdir(place):
+            (place / name).unlink()
+        for name, digest in digests.items():
+            with open(f"{place}/{name}", "wb") as stream:
+                stream.write(blobs(digest))
+            os.utime(stream.name, (units.EPOCH, units.EPOCH))
 
 
 def _run(sandbox: Sandbox, unit: Unit, arguments: list[str]) -> tuple[int, str]:

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from glob import escape, glob
@@ -13,6 +14,7 @@ from gpuwheel.actions.compile.python_api import macros_of, named_api
 from gpuwheel.actions.replay import unit as units
 from gpuwheel.actions.replay.command import Command
 from gpuwheel.actions.replay.contained import is_self_contained
+from gpuwheel.actions.replay.file_lists import to_lists
 from gpuwheel.actions.replay.flags import NESTED
 from gpuwheel.actions.replay.places import TORCH, Places, Rename, wrapper
 from gpuwheel.actions.replay.scan import Closure, Include, Scanner
@@ -25,7 +27,6 @@ _VARIABLES = re.compile(
     r"|COMPILER_PATH|DEPENDENCIES_OUTPUT|SUNPRO_DEPENDENCIES|LD_PRELOAD"
 )
 _SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
-_macros_of = cache(macros_of)
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,16 @@ class DescribedCompile:
     #: The attempt to compile it once for every Python, if it can reach Python's headers.
     attempt: Unit | None
     closure: Closure
+    #: Their files and the lists of those, by sha256.
+    blobs: dict[str, bytes]
 
 
 class Describer:
     def __init__(self, places: Places) -> None:
         self._places, self._scanner = places, Scanner(places)
+        #: The lookups that are known to lead to their files under any renaming.
+        self._plain_lookups: set[tuple[str, str]] = set()
+        self._can_copy = cache(lambda p: p == os.path.normpath(p) and places.is_inside(p))
 
     def describe(self, command: Command, environment: dict[str, str]) -> DescribedCompile | None:
         """Return None for a command that might read or write more than a unit would have."""
@@ -57,7 +63,7 @@ class Describer:
             if unit := self._unit(command, search, closure, rename):
                 paths = {name: ":".join(map(rename, each)) for name, each in lists.items()}
                 moved = {name: self._places.same_name(text) for name, text in variables.items()}
-                return self._with_attempt(replace(unit, variables=moved | paths), closure, rename)
+                return self._with_files(replace(unit, variables=moved | paths), closure, rename)
         return None
 
     def is_complete(self, described: DescribedCompile, read: list[str]) -> bool:
@@ -106,12 +112,13 @@ class Describer:
     def _unit(
         self, command: Command, search: list[str], closure: Closure, rename: Rename
     ) -> Unit | None:
-        """Return None if, under these names, a path would no longer lead to its file."""
+        """Return the unit but for its files, or None if these names would lose a path its file."""
         folder = rename(command.folder)
         arguments = command.arguments(rename)
         lookups = [(command.folder, w.path, rename(w.path)) for w in command.words if w.path]
         own = {*command.sources, *command.forced}
-        lookups += [(f, n, n) for f, n in sorted(closure.lookups) if n not in own]
+        doubtful = sorted(closure.lookups - self._plain_lookups)
+        lookups += [(f, n, n) for f, n in doubtful if n not in own]
         places = [command.folder, os.path.dirname(command.absolute(command.output))]
         places += map(command.absolute, search)
         for start, name, new_name in lookups:
@@ -120,10 +127,11 @@ class Describer:
                 return None
             # A path that passes through a folder needs it, though no file is read there.
             places += [os.path.normpath(path[: up.start()]) for up in re.finditer(r"/\.\.", path)]
-        if not all(
-            file.path == os.path.normpath(file.path) and self._places.is_inside(file.path)
-            for file in closure.copied
-        ) or not self._places.is_inside(command.absolute(command.output)):
+            if not os.path.isabs(name) and "/.." not in path and self._places.keeps_its_name(path):
+                self._plain_lookups.add((start, name))
+        if not all(self._can_copy(file.path) for file in closure.copied):
+            return None
+        if not self._places.is_inside(command.absolute(command.output)):
             return None
         return Unit(
             compiler=command.compiler,
@@ -132,7 +140,7 @@ class Describer:
             variables={},
             source=rename(command.absolute(command.sources[0])),
             output=rename(command.absolute(command.output)),
-            files=dict(sorted((rename(file.path), file.digest) for file in closure.copied)),
+            file_lists=[],
             folders=sorted({rename(p) for p in places if self._is_a_folder_to_make(p)}),
             uses_torch=any(file.locked_input in TORCH for file in closure.files.values()),
             has_conda=os.path.exists(f"{self._places.root}/conda"),
@@ -143,21 +151,25 @@ class Describer:
         is_locked = places.is_ours(path) or places.locked_input(path)
         return places.is_inside(path) and os.path.isdir(path) and not is_locked
 
-    def _with_attempt(self, unit: Unit, closure: Closure, rename: Rename) -> DescribedCompile:
-        others = {
-            path: sha for path, sha in unit.files.items() if not path.startswith(units.PYTHON_FILES)
-        }
-        if others == unit.files:
-            return DescribedCompile(unit, None, closure)
+    def _with_files(self, unit: Unit, closure: Closure, rename: Rename) -> DescribedCompile:
+        """Give a unit its files, and an attempt if Python's headers are among them."""
+        copied = closure.copied
+        files = {rename(file.path): file.digest for file in copied}
+        lists = to_lists(files)
+        unit = replace(unit, file_lists=list(lists))
+        blobs = {file.digest: file.contents for file in copied} | lists
+        others = {p: sha for p, sha in files.items() if not p.startswith(units.PYTHON_FILES)}
+        if len(others) == len(files):
+            return DescribedCompile(unit, None, closure, blobs)
         # Only those in reach count: token.h, for one, defines NAME and STRING.
-        headers = frozenset(f.path for f in closure.copied if rename(f.path) not in others)
-        texts = unit.own_texts({file.digest: file.contents for file in closure.copied}.__getitem__)
-        names_api = any(_names_api(text, headers) for text in texts)
-        attempt = replace(
-            unit, files=others, python=units.NO_PYTHON if names_api else units.SHARED_PYTHON
-        )
+        headers = frozenset(file.path for file in copied if rename(file.path) not in others)
+        is_free = _api_free_under(headers)
+        is_shared = all(map(is_free, unit.own_texts(blobs.__getitem__)))
+        lists = to_lists(others)
+        python = units.SHARED_PYTHON if is_shared else units.NO_PYTHON
+        attempt = replace(unit, file_lists=list(lists), python=python)
         own = replace(unit, python=self._places.python, attempt=attempt.key)
-        return DescribedCompile(own, attempt, closure)
+        return DescribedCompile(own, attempt, closure, blobs | lists)
 
     @cached_property
     def _system_folders(self) -> list[str]:
@@ -172,8 +184,10 @@ class Describer:
 
 
 @cache
-def _names_api(text: bytes, python_headers: frozenset[str]) -> bool:
-    return bool(named_api(text, _macros_of(python_headers)))
+def _api_free_under(python_headers: frozenset[str]) -> Callable[[bytes], bool]:
+    """Return a test of whether a text names none of Python's API."""
+    macros = macros_of(python_headers)
+    return cache(lambda text: not named_api(text, macros))
 
 
 def _joined(folder: str, name: str) -> str:

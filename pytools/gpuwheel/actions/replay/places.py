@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 
 from gpuwheel.actions.replay.unit import ROOT
 
@@ -28,7 +29,9 @@ class Places:
         self.root, self.python, self._compilers = root, python, compiler_inputs
         # Without namespaces, /tmp is the host's.
         self.temporary = [f"{root}/tmp", *(["/tmp"] if root == ROOT else [])]
+        self._tops = tuple(f"{top}/" for top in (root, *self.temporary))
         self._series = ".".join(python.removesuffix("t").split(".")[:2])
+        self._in_every_python = cache(self._without_python)
         self.site_packages = next(
             os.path.join(folder.path, "site-packages")
             for folder in os.scandir(f"{root}/venv/lib")
@@ -56,7 +59,7 @@ class Places:
         return f"{path}/".startswith(tuple(f"{self.root}/{folder}/" for folder in folders))
 
     def is_inside(self, path: str) -> bool:
-        return f"{path}/".startswith(tuple(f"{top}/" for top in (self.root, *self.temporary)))
+        return f"{path}/".startswith(self._tops)
 
     def same_name(self, path: str) -> str:
         """Rename only the root, which a weak sandbox has elsewhere."""
@@ -64,16 +67,21 @@ class Places:
 
     def renamer(self) -> Rename:
         """Return a function that also takes the Python and temporary names out of paths."""
-        dotted, plain = re.escape(self._series), self._series.replace(".", "")
         temporary = re.compile(f"^(?:{'|'.join(map(re.escape, self.temporary))})/([^/]+)")
         numbers: dict[str, int] = {}
 
         def numbered(match: re.Match[str]) -> str:
             return f"{self.root}/tmp/{numbers.setdefault(match[1], len(numbers))}"
 
-        def rename(path: str) -> str:
-            path = self.same_name(temporary.sub(numbered, path))
-            path = re.sub(rf"(python|x86_64-|aarch64-){dotted}[tm]?(?!\d)", r"\g<1>3.x", path)
-            return re.sub(rf"(cpython-|\bcp){plain}[tm]?(?!\d)", r"\g<1>3x", path)
+        return lambda path: self._in_every_python(temporary.sub(numbered, path))
 
-        return rename
+    def keeps_its_name(self, path: str) -> bool:
+        """Return whether every renamer changes no more of a path than its root."""
+        is_temporary = f"{path}/".startswith(self._tops[1:])
+        return not is_temporary and self._in_every_python(path) == self.same_name(path)
+
+    def _without_python(self, path: str) -> str:
+        dotted, plain = re.escape(self._series), self._series.replace(".", "")
+        path = self.same_name(path)
+        path = re.sub(rf"(python|x86_64-|aarch64-){dotted}[tm]?(?!\d)", r"\g<1>3.x", path)
+        return re.sub(rf"(cpython-|\bcp){plain}[tm]?(?!\d)", r"\g<1>3x", path)

@@ -3,10 +3,12 @@
 import hashlib
 import os
 import re
+import stat
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from gpuwheel.actions.replay.folders import Folders
 from gpuwheel.actions.replay.places import Places
 
 # Apart, since a pattern that starts with plain text is found much faster.
@@ -81,37 +83,40 @@ class Closure:
     def copied(self) -> list[File]:
         return [file for file in self.files.values() if not file.locked_input]
 
-    @cached_property
-    def listings(self) -> dict[str, set[str]]:
-        """Each folder's entries, which save most of the lookups."""
-        folders = filter(os.path.isdir, self.search)
-        return {folder: {"", ".", "..", *os.listdir(folder)} for folder in folders}
-
 
 class Scanner:
     def __init__(self, places: Places) -> None:
-        self._places = places
+        self._places, self._folders = places, Folders()
         self._known: dict[str, File] = {}
 
     def extend(self, closure: Closure, folder: str, includes: Iterable[Include]) -> None:
         """Add all that these includes, made from that folder, can lead to."""
-        pending = [(folder, include) for include in includes]
-        while pending:
-            own, include = pending.pop()
-            own = closure.folder if include.is_assembled else own
-            found = self._find(own, include.name) if include.is_quoted else []
-            if not (found and include.takes_first) and include.name not in closure.searched_names:
-                closure.searched_names.add(include.name)
-                top = include.name.partition("/")[0]
-                for each, entries in closure.listings.items():
-                    found += self._find(each, include.name) if top in entries else []
-            for place, file in found:
-                closure.found_names.add(include.name)
-                if not file.locked_input:
-                    closure.lookups.add((place, include.name))
-                if file.path not in closure.files:
-                    closure.files[file.path] = file
-                    pending += [(os.path.dirname(file.path), each) for each in file.includes]
+        self._folders.refresh()
+        search, searched = self._folders.searcher(closure.search), closure.searched_names
+        pending = [(folder, includes)]
+
+        def add(place: str, name: str, path: str) -> bool:
+            if not (file := closure.files.get(path)):
+                if not (path and (file := self._file(path))):
+                    return False
+                closure.files[path] = file
+                pending.append((os.path.dirname(path), file.includes))
+            closure.found_names.add(name)
+            if not file.locked_input:
+                closure.lookups.add((place, name))
+            return True
+
+        for own, its_includes in pending:
+            for include in its_includes:
+                name = include.name
+                if include.is_quoted:
+                    place = closure.folder if include.is_assembled else own
+                    if add(place, name, self._folders.path(place, name)) and include.takes_first:
+                        continue
+                if name not in searched:
+                    searched.add(name)
+                    for place, path in search(name):
+                        add(place, name, path)
 
     def extend_by_macros(self, closure: Closure, given: set[bytes]) -> bool:
         """Add the headers that simple macros name, and return whether no other macro names one.
@@ -133,18 +138,20 @@ class Scanner:
                 return False
         return True
 
-    def _find(self, folder: str, name: str) -> list[tuple[str, File]]:
-        path = _tidy(os.path.join(folder, name))
+    def _file(self, path: str) -> File | None:
         known = self._known.get(path)
         if known and known.locked_input:
-            return [(folder, known)]
-        if not os.path.isfile(path):
-            return []
-        status = os.stat(path)
+            return known
+        try:
+            status = os.stat(path)
+        except OSError:
+            return None
+        if not stat.S_ISREG(status.st_mode):
+            return None
         state = (status.st_ino, status.st_size, status.st_ctime_ns)
         if not known or known.state != state:
             known = self._known[path] = self._read(path, state)
-        return [(folder, known)]
+        return known
 
     def _read(self, path: str, state: tuple[int, ...]) -> File:
         with open(path, "rb") as stream:
@@ -165,11 +172,3 @@ class Scanner:
 def _expanded(header: bytes, parameter: bytes, argument: bytes) -> str:
     words = re.split(rb"(\w+)", header[1:-1])
     return os.fsdecode(b"".join(argument if w and w == parameter else w for w in words))
-
-
-def _tidy(path: str) -> str:
-    """Remove `..` unless it follows a link, so that headers which include each other end."""
-    tidy = os.path.normpath(path)
-    if ".." not in path or os.path.realpath(tidy) == os.path.realpath(path):
-        return tidy
-    return path

@@ -79,6 +79,7 @@ class Session:
         self._seen = set(rules.seen)
         self._write_counts: Counter[str] = Counter()
         self._asked_about: set[str] = set()
+        self._written: set[str] = set()
         self._lock = threading.Lock()
         # Meson, for one, heeds no variable about jobs.
         self._slots = threading.Semaphore(rules.jobs)
@@ -132,9 +133,9 @@ class Session:
             self.log.leaves_work = True
             return Answer()
         self.log.units += [unit.fields() for unit in (described.attempt, described.unit) if unit]
-        for file in described.closure.copied:
-            if not (self._blobs / file.digest).exists():
-                (self._blobs / file.digest).write_bytes(file.contents)
+        for digest in described.blobs.keys() - self._written:
+            (self._blobs / digest).write_bytes(described.blobs[digest])
+            self._written.add(digest)
         return Answer()
 
     def _lacks_a_file(

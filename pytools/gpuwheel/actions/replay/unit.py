@@ -4,10 +4,12 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+
+from gpuwheel.actions.replay.file_lists import Blobs, from_lists
 
 #: The root of the build sandbox: the same in every build, since compilers write their paths into
 #: what they make. A unit names it so even where a weak sandbox lies elsewhere.
@@ -49,8 +51,8 @@ class Unit:
     #: Absolute paths.
     source: str
     output: str
-    #: Each file that it may read, with its sha256, and the folders that must exist.
-    files: dict[str, str]
+    #: The sha256s of the lists of the files that it may read, and the folders that must exist.
+    file_lists: list[str]
     folders: list[str]
     uses_torch: bool
     has_conda: bool
@@ -71,12 +73,15 @@ class Unit:
     def name(self) -> str:
         return known_as(self.source)
 
-    def own_texts(self, contents: Callable[[str], bytes]) -> list[bytes]:
-        """Return all that must be free of Python's API. `contents` takes a file's sha256."""
-        files = [
-            contents(sha) for path, sha in self.files.items() if not path.startswith(_UNCHECKED)
-        ]
-        return files + [os.fsencode(w.partition("=")[2]) for w in self.arguments if "=" in w]
+    def files(self, blobs: Blobs) -> dict[str, str]:
+        """Return each file that it may read, with its sha256."""
+        return from_lists(self.file_lists, blobs)
+
+    def own_texts(self, blobs: Blobs) -> Iterator[bytes]:
+        """Yield all that must be free of Python's API."""
+        yield from (os.fsencode(w.partition("=")[2]) for w in self.arguments if "=" in w)
+        files = self.files(blobs)
+        yield from (blobs(sha) for path, sha in files.items() if not path.startswith(_UNCHECKED))
 
     def fields(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

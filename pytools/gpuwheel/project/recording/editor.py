@@ -1,12 +1,13 @@
 """Turn recorded compiles into commands for clangd, which knows neither nvcc's flags nor icpx's."""
 
-import tarfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from gpuwheel.actions.replay.command import Command
+from gpuwheel.actions.replay.file_lists import from_lists
 from gpuwheel.actions.replay.unit import ROOT, SITE_PACKAGES, Unit
+from gpuwheel.common.tarballs import files_in
 
 _MEANINGFUL = ("-U", "-std=", "--std=", "-march=", "-mavx", "-mf16c", "-mfma", "-msse")
 _PROJECT, _TORCH = f"{ROOT}/project", f"{SITE_PACKAGES}/torch"
@@ -65,10 +66,10 @@ class Editor:
         return self.top / Path(path).relative_to(_PROJECT) if inside else None
 
     def _copy(self, units: list[Unit], blobs: Path) -> None:
-        files = {name: digest for unit in units for name, digest in unit.files.items()}
-        with tarfile.open(blobs) as tar:
-            for name, digest in files.items():
-                own, copy = self._own(name), self.copies / name.lstrip("/")
-                if not (own and own.exists()) and (contents := tar.extractfile(digest)):
-                    copy.parent.mkdir(parents=True, exist_ok=True)
-                    copy.write_bytes(contents.read())
+        lists = dict.fromkeys(digest for unit in units for digest in unit.file_lists)
+        contents = dict(files_in(blobs))
+        for name, digest in from_lists(lists, contents.__getitem__).items():
+            own, copy = self._own(name), self.copies / name.lstrip("/")
+            if not (own and own.exists()):
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                copy.write_bytes(contents[digest])

@@ -1,28 +1,19 @@
 """Keep a project's recordings in the cache, as the repository that rules/recorded.bzl reads."""
 
 import json
-import re
-import tarfile
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
+from gpuwheel.actions.replay.file_lists import from_lists
 from gpuwheel.actions.replay.unit import PYTHON_FILES, Unit, known_as
 from gpuwheel.common.files import replacing, write_text
 from gpuwheel.common.records import read_record
+from gpuwheel.common.tarballs import files_in
+from gpuwheel.project.recording.build_file import Rounds, build_file, keys_of
 from gpuwheel.project.runs import RoundOutput
-from gpuwheel.project.starlark import Code, call, text
 
-_FOLDER = "recorded-1"
-_LOAD = (
-    'load("@gpuwheel//rules:recorded.bzl", '
-    '"cell_name", "recorded_compile", "recording", "recordings", "turns")\n'
-)
-#: What a compile takes, without torch's headers and with them.
-_HOST_MEGABYTES, _DEVICE_MEGABYTES = (512, 2048), (1024, 3072)
-
-#: For each round that has deferred something: its units' `keys`, and whether it `leaves_work`.
-Rounds = list[dict[str, Any]]
+_FOLDER = "recorded-2"
 
 
 class Recordings:
@@ -33,7 +24,7 @@ class Recordings:
 
     def __init__(self, home: Path) -> None:
         self.folder = folder = home / _FOLDER
-        #: The units under their keys, and their files under their sha256.
+        #: The units under their keys, and their files and lists under their sha256.
         self._files = folder / "files"
         self._index = folder / "index.json"
         self._files.mkdir(parents=True, exist_ok=True)
@@ -75,19 +66,24 @@ class Recordings:
         # Without it, a build that follows a kill starts afresh.
         self._index.unlink(missing_ok=True)
         units = self.units()
-        names = {*units, *(digest for unit in units.values() for digest in unit.files.values())}
+        digests = {digest for unit in units.values() for digest in unit.file_lists}
+        lists = {digest: from_lists([digest], partial(_blob, self._files)) for digest in digests}
+        names = {*units, *lists, *(digest for files in lists.values() for digest in files.values())}
+        size = cache(lambda digest: (self._files / digest).stat().st_size)
+        sizes = {
+            digest: sum(size(sha) for p, sha in files.items() if not p.startswith(PYTHON_FILES))
+            for digest, files in lists.items()
+        }
         write_text(self.folder / "needed", "\n".join(names))
-        write_text(self.folder / "BUILD", self._build_file(units))
+        write_text(self.folder / "BUILD", build_file(self._rounds, units, lists, sizes))
         write_text(self._index, index)
         self._saved = index
 
     def _add_files(self, found: RoundOutput) -> None:
         for unit in found.round.units:
             self._add_file(unit.key, json.dumps(unit.fields()).encode())
-        with tarfile.open(found.blobs) as tar:
-            for member in tar:
-                if contents := tar.extractfile(member):
-                    self._add_file(Path(member.name).name, contents.read())
+        for name, contents in files_in(found.blobs):
+            self._add_file(Path(name).name, contents)
 
     def _add_file(self, name: str, contents: bytes) -> None:
         if not (self._files / name).exists():
@@ -97,39 +93,12 @@ class Recordings:
     def units(self) -> dict[str, Unit]:
         """Return the recorded compiles and their attempts, by their keys."""
         units: dict[str, Unit] = {}
-        pending = [key for rounds in self._rounds.values() for key in _keys(rounds)]
+        pending = [key for rounds in self._rounds.values() for key in keys_of(rounds)]
         for key in pending:
             if key and key not in units:
                 units[key] = read_record(Unit, self._files / key)
                 pending.append(units[key].attempt)
         return units
-
-    def _build_file(self, units: dict[str, Unit]) -> str:
-        rules = [_LOAD, call("cell_name", name="cell"), *map(_compile_rule, sorted(units.items()))]
-        longest_first = sorted(units, key=lambda key: (self._length(units[key]), key), reverse=True)
-        rules.append(call("turns", name="turns", compiles=longest_first))
-        by_cell: dict[str, list[str]] = {}
-        for number, (name, rounds) in enumerate(sorted(self._rounds.items())):
-            cell, _, label = name.partition(" ")
-            by_cell.setdefault(cell, []).append(f":recording{number}")
-            compiles = [f":{key}" for key in _keys(rounds)]
-            attributes = {"compiles": compiles, "rounds": json.dumps(rounds), "wheel": label}
-            rules.append(call("recording", name=f"recording{number}", **attributes))
-        settings = {cell: "is_" + cell.replace("/", "_") for cell in by_cell}
-        rules += [
-            call("config_setting", name=name, flag_values={":cell": cell})
-            for cell, name in settings.items()
-        ]
-        branches = {f":{settings[cell]}": labels for cell, labels in by_cell.items()}
-        deps = Code(f"select({text(branches | {'//conditions:default': []}, 1)})")
-        last = call("recordings", name="recordings", deps=deps, visibility=["//visibility:public"])
-        return "\n".join([*rules, last])
-
-    def _length(self, unit: Unit) -> tuple[int, bool, int]:
-        """Return a key that grows with the time that a compile is likely to take."""
-        own = [sha for path, sha in unit.files.items() if not path.startswith(PYTHON_FILES)]
-        size = sum((self._files / digest).stat().st_size for digest in own)
-        return 0 if _is_host(unit) else _arch_count(unit), unit.uses_torch, size
 
 
 def recorded_name(home: Path, label: str, digest: str) -> str | None:
@@ -137,42 +106,9 @@ def recorded_name(home: Path, label: str, digest: str) -> str | None:
     # A wheelhouse has recordings for each package and config, and a matrix for each row.
     name = f"{_FOLDER}/files/{label.rpartition(':')[2]}"
     path = next(chain.from_iterable(home.glob("*/" * depth + name) for depth in range(4)), None)
-    files = read_record(Unit, path).files if path else {}
+    files = read_record(Unit, path).files(partial(_blob, path.parent)) if path else {}
     return next((known_as(name) for name in files if files[name] == digest), None)
 
 
-def _keys(rounds: Rounds) -> list[str]:
-    return sorted({key for each in rounds for key in each["keys"]})
-
-
-def _compile_rule(item: tuple[str, Unit]) -> str:
-    key, unit = item
-    return call(
-        "recorded_compile",
-        name=key,
-        srcs=[f"files/{digest}" for digest in sorted(set(unit.files.values()))],
-        attempt=unit.attempt and f":{unit.attempt}",
-        has_conda=unit.has_conda,
-        is_attempt=unit.is_attempt,
-        megabytes=_megabytes(unit),
-        source="".join(each if each.isprintable() else "?" for each in unit.name),
-        turns=":turns",
-        unit=f"files/{key}",
-        uses_torch=unit.uses_torch,
-    )
-
-
-def _megabytes(unit: Unit) -> int:
-    each = _HOST_MEGABYTES if _is_host(unit) else _DEVICE_MEGABYTES
-    # nvcc compiles for this many architectures at once.
-    threads = re.search(r"(?:^| )(?:--threads|-t)[ =]?(\d+)", " ".join(unit.arguments))
-    archs = _arch_count(unit)
-    return each[unit.uses_torch] * (min(int(threads[1]) or archs, archs) if threads else 1)
-
-
-def _is_host(unit: Unit) -> bool:
-    return unit.compiler in ("cc", "c++")
-
-
-def _arch_count(unit: Unit) -> int:
-    return max(1, len(set(re.findall(r"arch=compute_(\w+)", " ".join(unit.arguments)))))
+def _blob(folder: Path, digest: str) -> bytes:
+    return (folder / digest).read_bytes()
