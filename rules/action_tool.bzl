@@ -2,7 +2,10 @@
 
 load("//toolchains:types.bzl", "PACKAGING")
 
-visibility(["//pytools"])
+visibility([
+    "//pytools",
+    "//toolchains/torch",
+])
 
 def run_action_tool(ctx, arguments, tools = None, **action):
     tool = ctx.toolchains[PACKAGING]

@@ -2,6 +2,7 @@
 
 load("//toolchains:catalog.bzl", "CONFIGS", "PYTHONS", "TORCHES_BY_PLATFORM", "UPSTREAMS")
 load("//toolchains:platforms.bzl", "HOST_PLATFORM", "PLATFORMS_OPTION", "PLATFORM_NAMES", "PLATFORM_OPTIONS", "platform_in", "to_platform")
+load(":built_torch.bzl", "NO_BUILT_TORCH", "built_torch_settings")
 load(":lookup.bzl", "archs_for", "fitting_torches", "known", "platform_conflict")
 
 visibility("private")
@@ -113,10 +114,14 @@ def _wheel_cells(settings, attr):
     } or fail("no cell of '{}' can exist: {}".format(attr.name, conflicts.values()[0]))
 
 def _split_impl(settings, attr):
-    # A wheel has the same actions in a bundle as alone.
-    return {name: cell | {_IN_BUNDLE: False} for name, cell in _wheel_cells(settings, attr).items()}
+    return {
+        # A wheel has the same actions in a bundle as alone.
+        name: cell | {_IN_BUNDLE: False} | built_torch_settings(attr.built_torch, cell[_CELL_PYTHON])
+        for name, cell in _wheel_cells(settings, attr).items()
+        if not (attr.built_torch and cell[_CELL_TORCH])
+    }
 
-split_into_cells = transition(implementation = _split_impl, inputs = _INPUTS + [_IN_BUNDLE], outputs = _CELL + [_IN_BUNDLE])
+split_into_cells = transition(implementation = _split_impl, inputs = _INPUTS + [_IN_BUNDLE], outputs = _CELL + [_IN_BUNDLE] + NO_BUILT_TORCH.keys())
 
 def _bundle_split_impl(settings, attr):
     if HOST_PLATFORM not in _platforms(settings):
@@ -189,9 +194,10 @@ def recorded_name(config, python, torch, platform):
 
 def _recorded_cell_impl(settings, attr):
     # A recorded compile has its Python's headers among its files, so all Pythons share the action.
-    return {_CELL_PYTHON: "", _CELL_TORCH: settings[_CELL_TORCH] if attr.uses_torch else ""}
+    # So has it those of a built torch.
+    return NO_BUILT_TORCH | {_CELL_PYTHON: "", _CELL_TORCH: settings[_CELL_TORCH] if attr.uses_torch else ""}
 
-recorded_cell = transition(implementation = _recorded_cell_impl, inputs = [_CELL_TORCH], outputs = [_CELL_PYTHON, _CELL_TORCH])
+recorded_cell = transition(implementation = _recorded_cell_impl, inputs = [_CELL_TORCH], outputs = [_CELL_PYTHON, _CELL_TORCH] + NO_BUILT_TORCH.keys())
 
 source_cell = transition(implementation = _source_cell_impl, inputs = _INPUTS, outputs = _CELL)
 

@@ -7,6 +7,7 @@ load("//toolchains:platforms.bzl", "platform_suffix")
 load("//toolchains:types.bzl", "PACKAGING")
 load(":action_tool.bzl", "run_request")
 load(":cell_info.bzl", "CellInfo")
+load(":labels.bzl", "label_text")
 load(":payload.bzl", "path_in_project")
 load(":sandbox.bzl", "source_cache_requirements")
 load(":version.bzl", "VERSION_ATTRS", "versioning")
@@ -48,11 +49,13 @@ def _finish_impl(ctx):
     requires = config.requires + [text for library in cell.libraries for text in library.requires]
     platform = ctx.attr._platform[BuildSettingInfo].value
     stable_torch = _stable_torch(ctx, cell)
+    built_torch = cell.built_torch.wheel.folder if cell.built_torch else None
 
     # The fields of gpuwheel.actions.wheel.request.FinishRequest.
     request = {
         "archs": cell.archs,
         "assembled": ctx.file.assembled.path,
+        "built_torch": built_torch.path if built_torch else None,
         "config": None if cell.pure else config.name,
         "debug": ctx.var["COMPILATION_MODE"] == "dbg",
         "extensions": cell.extensions,
@@ -66,6 +69,7 @@ def _finish_impl(ctx):
         "provided_libraries": ctx.attr.provided_libraries + [glob for library in cell.libraries for glob in library.sonames],
         "pyproject": ctx.file.pyproject.path if ctx.file.pyproject else None,
         "python": cell.python.name if cell.one_python else None,
+        "recipe": cell.recipe,
         "report": report.path,
         # One torch brings its own runtime, and a newer one may bring another. Upstream's binaries
         # have their own requirements, and a source_wheel has added those that it needs.
@@ -76,6 +80,7 @@ def _finish_impl(ctx):
         "stable_torch": stable_torch,
         "symbols": [each.path for each in cell.symbols],
         "sysroot": cell.host.sysroot if cell.from_source else None,
+        "target": label_text(ctx.label).removesuffix(".cell"),
         "torch": cell.torch or None,
         "vendor": config.vendor,
         "version": ctx.attr.version or None,
@@ -101,6 +106,7 @@ finish = rule(
     implementation = _finish_impl,
     attrs = VERSION_ATTRS | {
         "assembled": attr.label(allow_single_file = [".whl"], mandatory = True),
+        "built_torch": attr.label(doc = "For `pytools`, whose query cannot follow the flag that stands for it."),
         "metadata_files": attr.label_list(allow_files = True),
         "payload": attr.label(providers = [CellInfo], mandatory = True),
         "provided_libraries": attr.string_list(),

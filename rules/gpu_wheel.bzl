@@ -18,6 +18,7 @@ def gpu_wheel(
         version = None,
         version_file = None,
         stable_torch = None,
+        torch = None,
         **kwargs):
     """Builds a wheel for each requested config, Python and torch, into the folder `name`.
 
@@ -32,6 +33,7 @@ def gpu_wheel(
       version: the version, if [project] lists it as dynamic.
       version_file: or a file that holds it, alone or as `__version__ = "..."`.
       stable_torch: the oldest torch whose stable ABI it keeps to. One build then serves all newer ones.
+      torch: a source_wheel of torch, which takes the place of the locked one.
       **kwargs: common attributes, such as `tags` and `visibility`.
     """
     if metadata_files == None:
@@ -63,6 +65,7 @@ def gpu_wheel(
         payload = name + ".payload",
         pyproject = pyproject,
         stable_torch = stable_torch,
+        torch = torch,
         version = version,
         version_file = version_file,
     )

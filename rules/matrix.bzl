@@ -5,17 +5,13 @@ load("//toolchains:catalog.bzl", "TORCH_RELEASES", "UPSTREAMS", "series")
 load("//toolchains:platforms.bzl", "HOST_PLATFORM", "platform_suffix")
 load("//toolchains:types.bzl", "PACKAGING")
 load(":action_tool.bzl", "run_action_tool")
-load(":cell_info.bzl", "merged_groups")
+load(":built_torch.bzl", "declare_built_torch")
+load(":cell_info.bzl", "SameCellInfo", "merged_groups")
 load(":cells.bzl", "split_into_cells", "wheel_platform_conflict")
 load(":finish.bzl", "FinishedInfo", "finish")
 load(":lookup.bzl", "archs_for", "cell_choices")
 
 visibility("private")
-
-SameCellInfo = provider(
-    doc = "What a wheel gives to another that is built against it.",
-    fields = {"wheel": "FinishedInfo, of the other's cell"},
-)
 
 def inside_cells(common_attributes):
     """Returns the attributes for a target that makes sense only in a cell, which the matrix sets."""
@@ -101,13 +97,17 @@ def _wheel_matrix_impl(ctx):
     for wheel in wheels:
         _check_device_code(ctx, wheel.cell)
     files = [file for wheel in wheels for file in [wheel.folder, wheel.report]]
+
+    # A wheel cannot be installed without the torch that it was built against.
+    torches = [wheel.cell.built_torch.wheel for wheel in wheels if wheel.cell.built_torch]
+    of_torches = [file for torch in torches for file in [torch.folder, torch.report]]
     collected = ctx.actions.declare_directory(ctx.label.name)
     run_action_tool(
         ctx,
-        ["wheel.collect:collect_cells", collected.path, str(ctx.label)] + [wheel.report.path for wheel in wheels],
+        ["wheel.collect:collect_cells", collected.path, str(ctx.label)] + [wheel.report.path for wheel in wheels + torches],
         # Copying is cheaper than caching the wheels a second time.
         execution_requirements = {"no-cache": "", "no-remote": ""},
-        inputs = files,
+        inputs = files + of_torches,
         mnemonic = "WheelCollect",
         outputs = [collected],
     )
@@ -118,6 +118,7 @@ def _wheel_matrix_impl(ctx):
             gpuwheel_cells = depset(files + [folder for wheel in wheels for folder in wheel.cell.symbols]),
             gpuwheel_commands = depset(transitive = [wheel.cell.editor for wheel in wheels]),
             gpuwheel_inspections = depset([file for wheel in wheels for file in wheel.cell.inspection]),
+            gpuwheel_torches = depset(of_torches + [folder for torch in torches for folder in torch.cell.symbols]),
             **merged_groups([wheel.cell.rounds for wheel in wheels])
         ),
     ]
@@ -125,6 +126,8 @@ def _wheel_matrix_impl(ctx):
 wheel_matrix = rule(
     implementation = _wheel_matrix_impl,
     attrs = {
+        # As a label, it would be analysed outside the cells too.
+        "built_torch": attr.string(),
         "cell": attr.label(cfg = split_into_cells, providers = [FinishedInfo], mandatory = True),
         "configs": attr.string_list(),
         # `pytools` reads these five before it builds.
@@ -152,7 +155,7 @@ def _check_stable_torch(name, oldest):
     if series(oldest) not in [series(release) for release in TORCH_RELEASES]:
         fail("'{0}' is checked against torch {1}, which is not locked. Run `pytools lock --torch={1}`.".format(name, oldest))
 
-def finished_wheels(name, assembled, configs, common_attributes, upstream = None, stable_torch = None, **finishing):
+def finished_wheels(name, assembled, configs, common_attributes, upstream = None, stable_torch = None, torch = None, **finishing):
     """Declares the last steps of every kind of wheel: the finishing step, and the matrix over it.
 
     Args:
@@ -162,10 +165,15 @@ def finished_wheels(name, assembled, configs, common_attributes, upstream = None
       common_attributes: its `tags` and the like.
       upstream: its attribute.
       stable_torch: its attribute.
+      torch: its attribute.
       **finishing: attributes of the finishing step.
     """
+    if stable_torch and torch:
+        fail("'{}' has both `torch`, which ties it to one build, and `stable_torch`. Remove one.".format(name))
     if stable_torch:
         _check_stable_torch(name, stable_torch)
-    finish(name = name + ".cell", assembled = assembled, stable_torch = stable_torch, **({"payload": assembled} | finishing | inside_cells(common_attributes)))
+    inner = inside_cells(common_attributes)
+    built_torch = declare_built_torch(name, torch, inner) if torch else None
+    finish(name = name + ".cell", assembled = assembled, built_torch = built_torch, stable_torch = stable_torch, **({"payload": assembled} | finishing | inner))
     project = {key: finishing[key] for key in ["pyproject", "version", "version_file"] if "pyproject" in finishing}
-    wheel_matrix(name = name, cell = name + ".cell", configs = configs, stable_torch = stable_torch, upstream = upstream, **(project | common_attributes))
+    wheel_matrix(name = name, built_torch = str(built_torch or ""), cell = name + ".cell", configs = configs, stable_torch = stable_torch, upstream = upstream, **(project | common_attributes))

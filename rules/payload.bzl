@@ -33,6 +33,8 @@ def _payload_impl(ctx):
     placed = _placed_files(ctx, code)
     stripped = without_symbols(ctx, [file for _, file in placed])
     cell = cell_info(ctx, code, symbols = stripped.symbols)
+    if cell.built_torch and "torch" not in code.axes.to_list():
+        fail("'{}' has a `torch`, and no extension of it depends on @gpuwheel//:torch. Add that to their `deps`.".format(ctx.label.name.removesuffix(".payload")))
     sources, links = {}, []
     for path, file in placed:
         if path in sources:

@@ -24,6 +24,7 @@ SANDBOX_ATTRS = {
     "_arch": attr.label(default = "//:arch"),
     "_archs": attr.label(default = "//toolchains:cell_archs"),
     "_config": attr.label(default = "//toolchains:cell_config"),
+    "_string_abi": attr.label(default = "//toolchains:cell_string_abi"),
     "_torch": attr.label(default = "//toolchains:cell_torch"),
 }
 SANDBOX_TOOLCHAINS = [HOST, PACKAGING, SYSTEM] + optional(ACCELERATOR)
@@ -41,9 +42,11 @@ def source_cache_requirements(ctx):
     # In a weak sandbox, the result may depend on the host's files and network, which no key covers.
     return {} if _needs_full_sandbox(ctx) else {"no-cache": ""}
 
-def _host_settings(host, has_conda):
+def _host_settings(host, string_abi, has_conda):
     sysroot = "--sysroot={}/{}/sysroot".format(_GCC, host.triple)
-    abi = ["-D" + define for define in host.defines if define != "NDEBUG"]
+
+    # A built torch gives none here, since it is whole and tells the project's build itself.
+    abi = ["-D_GLIBCXX_USE_CXX11_ABI=" + string_abi] if string_abi else []
     return struct(
         clang_flags = ["--target=" + host.triple, sysroot, "--gcc-toolchain=" + _GCC],
         debug = host.debug,
@@ -115,7 +118,7 @@ def describe_sandbox(ctx, torch, sdks, libraries, has_conda):
     config, archs = CONFIGS[ctx.attr._config[BuildSettingInfo].value], ctx.attr._archs[BuildSettingInfo].value
     archs_are_requested = bool(archs_for(config, ctx.attr._arch[BuildSettingInfo].value))
     host, accelerator = ctx.toolchains[HOST].host, accelerator_of(ctx)
-    settings = _host_settings(host, has_conda)
+    settings = _host_settings(host, ctx.attr._string_abi[BuildSettingInfo].value, has_conda)
     vendor = accelerator.sandbox if accelerator else None
     inputs, layout = _torch_parts(torch) if torch else ({}, [])
     inputs |= {name: folder for name, folder in sdks.items() if folder}

@@ -10,11 +10,10 @@ load("//toolchains:types.bzl", "EMULATOR", "HOST", "INTERPRETER", "SYSTEM", "acc
 load("//toolchains/locked:toolchain.bzl", "LockedInfo")
 load(":action_tool.bzl", "run_request")
 load(":additions.bzl", "AdditionsInfo", "NO_ADDITIONS")
-load(":cell_info.bzl", "CELL_ATTRS", "CellInfo", "cell_info", "merged_groups")
+load(":cell_info.bzl", "CELL_ATTRS", "CellInfo", "SameCellInfo", "cell_info", "merged_groups")
 load(":cells.bzl", "source_cell")
 load(":editor.bzl", "recorded_editor_files")
 load(":lookup.bzl", "archs_for")
-load(":matrix.bzl", "SameCellInfo")
 load(":native_code.bzl", "native_code", "native_code_aspect")
 load(":provenance.bzl", "provenance")
 load(":sandbox.bzl", "SANDBOX_ATTRS", "SANDBOX_TOOLCHAINS", "describe_sandbox", "source_cache_requirements")
@@ -23,28 +22,38 @@ load(":symbols.bzl", "SYMBOLS_ATTRS", "without_symbols")
 
 visibility("private")
 
-def _cell(ctx, code, wheels):
+def _wheels(ctx, cell):
+    """Returns the wheels that it is built against, which must agree on their torch."""
+    own = cell.built_torch.label if cell.built_torch else None
+    deps = [dep for dep in ctx.attr.deps if SameCellInfo in dep and dep.label != own]
+    for dep in deps:
+        its = dep[SameCellInfo].wheel.cell
+        if its.built_torch.label != own if its.built_torch else own and its.uses_torch:
+            fail("{} is in the `deps` of {}, and is built against another torch. Give both the same `torch`.".format(dep.label, ctx.attr.wheel_label))
+    return ([cell.built_torch.wheel] if own else []) + [dep[SameCellInfo].wheel for dep in deps]
+
+def _cell(ctx, cell, wheels):
     """Returns the CellInfo of a source_wheel."""
 
     # The wheel's tags are known only once it is built, so it is taken to be for one Python.
-    cell = cell_info(ctx, code)
     uses_torch = cell.uses_torch or bool([wheel for wheel in wheels if wheel.cell.uses_torch])
     return CellInfo(**(structs.to_dict(cell) | {
         "archs": cell.archs if ctx.attr.extensions else archs_for(cell.config, ctx.attr._arch[BuildSettingInfo].value),
+        "env": ctx.attr.env | json.decode(ctx.attr._env[BuildSettingInfo].value),
         "from_source": True,
         "host": ctx.toolchains[HOST].host,
         "one_python": not ctx.attr.pure,
         "pure": ctx.attr.pure,
-        "torch_toolchain": _torch(code, wheels),
+        "torch_toolchain": _torch([cell] + [wheel.cell for wheel in wheels]),
         "tags": ("py3", "none") if ctx.attr.pure else (cell.python.tag, cell.python.abi_tag),
         "uses_torch": uses_torch,
     }))
 
-def _torch(code, wheels):
+def _torch(cells):
     """Returns the torch toolchain of the `deps`, or None."""
 
     # A toolchain of this rule's own would be fetched for every project.
-    return (code.torch_toolchains.to_list() + [wheel.cell.torch_toolchain for wheel in wheels if wheel.cell.torch_toolchain] + [None])[0]
+    return ([cell.torch_toolchain for cell in cells if cell.torch_toolchain] + [None])[0]
 
 def _conda(ctx, config):
     """Returns the folder of the conda packages, or None if none are locked that fit the config."""
@@ -83,10 +92,15 @@ def _round_groups(ctx, ran, wheels, torch):
         for number, each in enumerate(ran.rounds)
     }
 
+def _recipe(ctx, cell, backend):
+    for_python = [ctx.toolchains[INTERPRETER].folder, ctx.attr.locked_requirements[LockedInfo].folder]
+    sdks = provenance(depset([file for file in backend.files if file not in for_python])).request["sdks"]
+    return json.encode([cell.archs, cell.env, cell.host.keeps_symbols, ctx.attr.build_requires, sdks])
+
 def _runtimes(cell, is_stable):
     """Returns the runtimes that the wheel may link. If it is for one torch, that brings the others."""
     own = struct(needs_rpath = False, requires = cell.config.requires, runpaths = cell.config.runpaths, sonames = cell.config.runtime_libraries)
-    torch = [{"needs_rpath": False, "requires": [], "runpaths": ["torch/lib"], "sonames": ["libc10*.so", "libtorch*.so"]}] if cell.torch else []
+    torch = [{"needs_rpath": False, "requires": [], "runpaths": ["torch/lib"], "sonames": ["libc10*.so", "libtorch*.so"]}] if cell.torch or cell.built_torch else []
     return torch + [
         {"needs_rpath": each.needs_rpath, "requires": [] if cell.torch and not is_stable else each.requires, "runpaths": each.runpaths, "sonames": each.sonames}
         for each in [own] + cell.libraries
@@ -140,8 +154,9 @@ def _check_attributes(ctx):
 def _source_build_impl(ctx):
     _check_attributes(ctx)
     code = native_code(ctx.attr.deps + ctx.attr.extensions)
-    wheels = [dep[SameCellInfo].wheel for dep in ctx.attr.deps if SameCellInfo in dep]
-    cell = _cell(ctx, code, wheels)
+    plain = cell_info(ctx, code)
+    wheels = _wheels(ctx, plain)
+    cell = _cell(ctx, plain, wheels)
     backend = _backend(ctx, cell, wheels)
     ran = run_backend(ctx, backend)
     extensions = {each.path.partition(".")[0].replace("/", "."): each.file for each in code.extensions.to_list()}
@@ -156,6 +171,7 @@ def _source_build_impl(ctx):
             "editor": depset(transitive = [cell.editor, recorded_editor_files(ctx, cell, accelerator_of(ctx))]),
             "inspection": [ran.inspection.round],
             "provenance": provenance(depset(built_with, transitive = [code.inputs]), ctx.files.srcs + backend.additions.patches, backend.wheels, backend.additions.sources),
+            "recipe": _recipe(ctx, cell, backend),
             "rounds": _round_groups(ctx, ran, wheels, cell.torch_toolchain),
             "symbols": stripped.symbols,
         })),

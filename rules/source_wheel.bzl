@@ -21,6 +21,7 @@ def source_wheel(
         version = None,
         provided_libraries = [],
         stable_torch = None,
+        torch = None,
         **kwargs):
     """Runs a project's own build for each requested config, Python and torch, into the folder `name`.
 
@@ -39,8 +40,11 @@ def source_wheel(
       version: a new version.
       provided_libraries: globs for the libraries that its requirements provide.
       stable_torch: the oldest torch whose stable ABI it keeps to. One build then serves all newer ones.
+      torch: a source_wheel of torch, which takes the place of the locked one.
       **kwargs: common attributes, such as `tags` and `visibility`.
     """
+    if pure and torch:
+        fail("'{}' is `pure`, so it is tied to no build of torch. Remove its `torch`.".format(name))
     label = "//{}:{}".format(native.package_name(), name)
     inner = inside_cells(kwargs)
 
@@ -68,4 +72,4 @@ def source_wheel(
         deps = deps,
         **inner
     )
-    finished_wheels(name, name + ".built", configs, kwargs, provided_libraries = provided_libraries, stable_torch = stable_torch, version = version)
+    finished_wheels(name, name + ".built", configs, kwargs, provided_libraries = provided_libraries, stable_torch = stable_torch, torch = torch, version = version)

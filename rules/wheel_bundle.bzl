@@ -5,9 +5,10 @@ load("//toolchains:catalog.bzl", "CONFIGS", "PACKAGES", "TORCHES", "UPSTREAMS", 
 load("//toolchains:types.bzl", "PACKAGING")
 load("//toolchains/locked:toolchain.bzl", "LockedInfo")
 load(":action_tool.bzl", "run_action_tool")
-load(":cell_info.bzl", "merged_groups")
+load(":cell_info.bzl", "SameCellInfo", "merged_groups")
 load(":cells.bzl", "split_into_bundles")
-load(":matrix.bzl", "SameCellInfo", "inside_cells")
+load(":labels.bzl", "label_text")
+load(":matrix.bzl", "inside_cells")
 load(":prebuilt.bzl", "prebuilt_wheel")
 
 visibility("//")
@@ -22,18 +23,16 @@ _BundleInfo = provider(
     },
 )
 
-def _label(label):
-    return "{}//{}:{}".format("@" + label.repo_name.replace("+", "~").split("~")[-1] if label.repo_name else "", label.package, label.name)
-
 def _member(target):
     """Returns the fields of gpuwheel.actions.wheel.manifest.Member, and its files."""
-    fields = {"package": None, "report": None, "repository": "", "target": _label(target.label)}
-    if LockedInfo in target:
-        folder = target[LockedInfo].folder
-        return fields | {"folder": folder.path, "kind": "prebuilt", "package": PACKAGES[sdk_of(folder)][0]}, [folder]
-    wheel = target[SameCellInfo].wheel
+    if SameCellInfo in target:
+        return _built_member(target.label, target[SameCellInfo].wheel)
+    folder = target[LockedInfo].folder
+    return {"folder": folder.path, "kind": "prebuilt", "package": PACKAGES[sdk_of(folder)][0], "report": None, "repository": "", "target": label_text(target.label)}, [folder]
+
+def _built_member(label, wheel):
     cell, source = wheel.cell, wheel.cell.provenance.origin
-    fields |= {"folder": wheel.folder.path, "kind": "built", "report": wheel.report.path}
+    fields = {"folder": wheel.folder.path, "kind": "built", "package": None, "report": wheel.report.path, "repository": "", "target": label_text(label)}
     if cell.upstream:
         fields |= {"kind": "repacked", "package": PACKAGES[UPSTREAMS[cell.upstream][cell.python.name]["sdk"]][0]}
     elif source:
@@ -42,9 +41,16 @@ def _member(target):
 
 def _bundle_cell_impl(ctx):
     config, python, torch = [axis[BuildSettingInfo].value for axis in ctx.attr._axes]
-    members = [_member(target) for target in ctx.attr.torch + ctx.attr.wheels]
-    cells = [dep[SameCellInfo].wheel.cell for dep in ctx.attr.wheels if SameCellInfo in dep]
+    built = {dep.label: dep[SameCellInfo].wheel.cell for dep in ctx.attr.wheels if SameCellInfo in dep}
+
+    # It holds the very torch that its wheels require, which --debug does not reach.
+    torches = {cell.built_torch.label: cell.built_torch.wheel for cell in built.values() if cell.built_torch}
+    members = [_built_member(label, wheel) for label, wheel in torches.items()]
+    members += [_member(target) for target in ctx.attr.torch + ctx.attr.wheels if target.label not in torches]
+    cells = [cell for label, cell in built.items() if label not in torches]
     uses_torch = ctx.attr.torch or [cell for cell in cells if cell.uses_torch]
+    if len(torches) + (1 if uses_torch else 0) > 1:
+        fail("the wheels of {} are for several torches, and pip can install only one. Give them all the same `torch`, and the bundle none.".format(label_text(ctx.label).removesuffix(".cell")))
     conflict = [cell for cell in cells if cell.extensions] and CONFIGS[config].manylinux_conflicts.get(ctx.attr._manylinux[BuildSettingInfo].value)
     request = ctx.actions.declare_file(ctx.label.name + ".bundle")
 
@@ -54,7 +60,7 @@ def _bundle_cell_impl(ctx):
         "members": [fields for fields, _ in members],
         "python": python,
         "run": json.decode(ctx.attr._run[BuildSettingInfo].value),
-        "target": _label(ctx.label).removesuffix(".cell"),
+        "target": label_text(ctx.label).removesuffix(".cell"),
         "torch": torch or None,
         "torch_cuda": TORCHES[torch].cuda if torch else None,
         "vendor": CONFIGS[config].vendor,

@@ -24,6 +24,7 @@ package(default_visibility = ["//:__subpackages__"])
         build_setting_default = default,
     )
     for name, default in {
+        "built_torch_python": "",
         "cell_config": "",
         "cell_python": "",
         "cell_stable_torch": "",
@@ -45,6 +46,14 @@ package(default_visibility = ["//:__subpackages__"])
         "library_archs",
     ]
 ]
+
+# A wheel's `torch`. A library has no `cell_python`, so `built_torch_python` says which to build it for.
+label_flag(
+    name = "built_torch",
+    build_setting_default = ":no_built_torch",
+)
+
+filegroup(name = "no_built_torch")
 
 platform(
     name = "linux_aarch64",

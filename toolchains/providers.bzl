@@ -54,3 +54,16 @@ LibraryInfo = provider(
         "sonames": "tuple of str: globs for the libraries that users then have",
     },
 )
+
+BuiltTorchInfo = provider(
+    doc = "The `torch` of a wheel, in that wheel's cell.",
+    fields = {
+        "cxx11_abi": "bool",
+        "label": "Label: its source_wheel",
+        "wheel": "FinishedInfo",
+    },
+)
+
+def built_torch_in(flag):
+    """Returns the BuiltTorchInfo of //toolchains:built_torch, or None if the cell's torch is not built."""
+    return flag[BuiltTorchInfo] if BuiltTorchInfo in flag else None

@@ -194,14 +194,16 @@ gpu_wheel(
 # A stack for Intel GPUs, all unpatched. torch_stack/ has the pin files. torchvision and torchaudio have
 # no SYCL code, so they are `+cpu` in either bundle.
 
+IMAGE_LIBRARIES = [
+    "libjpeg-turbo",
+    "libpng",
+    "libwebp",
+]
+
 source_wheel(
     name = "torchvision",
     srcs = ["@torchvision"],
-    conda = [
-        "libjpeg-turbo",
-        "libpng",
-        "libwebp",
-    ],
+    conda = IMAGE_LIBRARIES,
     configs = ["cpu"],
     env = {"BUILD_VERSION": "0.21.0"},
     tags = ["manual"],
@@ -306,4 +308,21 @@ source_wheel(
         "USE_SYSTEM_SLEEF": "1",
     },
     tags = ["manual"],
+)
+
+source_wheel(
+    name = "torchvision_for_our_torch",
+    srcs = ["@torchvision"],
+    conda = IMAGE_LIBRARIES,
+    configs = ["cpu"],
+    env = {"BUILD_VERSION": "0.21.0"},
+    tags = ["manual"],
+    torch = ":torch",
+)
+
+wheel_bundle(
+    name = "torch_from_source",
+    configs = ["cpu"],
+    tags = ["manual"],
+    wheels = [":torchvision_for_our_torch"],
 )

@@ -143,11 +143,12 @@ class Projects:
         """A folder with no Bazel file, in which lists of packages are built."""
         return self.existing(workspace="wheelhouse/workspace")
 
-    def existing(self, sdist=None, workspace="workspace"):
+    def existing(self, sdist=None, workspace="workspace", subfolder=""):
         """A folder with no Bazel file, which holds just a copy of the sdist if there is one."""
         project = Project(self._folders.mktemp("existing") / "project")
         project.folder.mkdir()
         project.path = Path(shutil.copy(sdist, project.folder)) if sdist else project.folder
+        project.path /= subfolder
         workspace = home_of(project.path) / workspace
         workspace.mkdir(parents=True)
         shutil.copy(ROOT / "examples/softmax/MODULE.bazel", workspace)

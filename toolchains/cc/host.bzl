@@ -3,7 +3,7 @@
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//toolchains:catalog.bzl", "LOCKED_SDKS", "TORCHES", "by_config", "sdk")
 load("//toolchains:platforms.bzl", "AARCH64", "HOST_PLATFORM", "by_platform")
-load("//toolchains:providers.bzl", "HostInfo")
+load("//toolchains:providers.bzl", "HostInfo", "built_torch_in")
 load("//toolchains:types.bzl", "HOST")
 
 visibility("//toolchains/...")
@@ -46,7 +46,8 @@ def _host_impl(ctx):
     torch = TORCHES.get(ctx.attr._torch[BuildSettingInfo].value)
 
     # Every object of a torch extension needs torch's ABI, even one that never includes torch.
-    abi = ctx.attr._string_abi[BuildSettingInfo].value
+    built = built_torch_in(ctx.attr._built_torch)
+    abi = str(int(built.cxx11_abi)) if built else ctx.attr._string_abi[BuildSettingInfo].value
     platform = ctx.attr._platform[BuildSettingInfo].value
     info = HostInfo(
         debug = debug,
@@ -65,6 +66,7 @@ host = rule(
     implementation = _host_impl,
     attrs = {
         "sdk": attr.label(allow_single_file = True, mandatory = True),
+        "_built_torch": attr.label(default = "//toolchains:built_torch"),
         "_keep_symbols": attr.label(default = ":keep_symbols"),
         "_platform": attr.label(default = "//toolchains:cell_platform"),
         "_string_abi": attr.label(default = "//toolchains:cell_string_abi"),

@@ -1,6 +1,7 @@
 load("//toolchains:catalog.bzl", "TORCHES")
 load("//toolchains:platforms.bzl", "sdk_by_platform")
 load("//toolchains:types.bzl", "LINUX", "TORCH", "offer_toolchain")
+load(":built.bzl", "built_torch_toolchain")
 load(":index.bzl", "torch_index")
 load(":toolchain.bzl", "library_headers", "resolved_torch", "torch_release", "torch_toolchain")
 
@@ -8,6 +9,8 @@ resolved_torch(
     name = "resolved",
     visibility = ["//:__pkg__"],
 )
+
+built_torch_toolchain(name = "built")
 
 config_setting(
     name = "is_lean",

@@ -32,20 +32,25 @@ def _stable_defines(oldest):
     major, minor = series(oldest)
     return ["TORCH_TARGET_VERSION=0x%x" % (major << 56 | minor << 48)]
 
+def torch_cc_info(ctx, folder, defines, device_libraries):
+    return sdk_cc_info(
+        ctx,
+        defines = defines,
+        includes = ["include", "include/torch/csrc/api/include"],
+        # The link keeps only those that are used.
+        libraries = ("lib", ["c10", "torch_cpu"] + device_libraries + ["torch_python"]),
+        # Tensors pass through pybind11 only if it is torch's own, even beside //:pybind11.
+        preferred_includes = ["pybind11"],
+        root = folder,
+    )
+
 def _torch_toolchain_impl(ctx):
     platform = ctx.attr._host[HostInfo].platform
     torch = TORCHES_BY_PLATFORM[platform][ctx.label.name]
     config = CONFIGS[ctx.attr._config[BuildSettingInfo].value]
     build = config.torch_builds[platform][ctx.label.name]
-    own = sdk_cc_info(
-        ctx,
-        defines = [string_abi_define(torch.cxx11_abi)] + torch.pybind11_defines + build["defines"] + _stable_defines(ctx.attr._stable[BuildSettingInfo].value),
-        includes = ["include", "include/torch/csrc/api/include"],
-        # The link keeps only those that are used.
-        libraries = ("lib", ["c10", "torch_cpu"] + ([] if config.torch_from_cuda else config.torch_libraries) + ["torch_python"]),
-        # Tensors pass through pybind11 only if it is torch's own, even beside //:pybind11.
-        preferred_includes = ["pybind11"],
-    )
+    defines = [string_abi_define(torch.cxx11_abi)] + torch.pybind11_defines + build["defines"] + _stable_defines(ctx.attr._stable[BuildSettingInfo].value)
+    own = torch_cc_info(ctx, ctx.file.sdk, defines, [] if config.torch_from_cuda else config.torch_libraries)
     derived = derived_torch(ctx, config) if config.torch_from_cuda else None
     return [platform_common.ToolchainInfo(
         cc_info = cc_common.merge_cc_infos(cc_infos = ([derived.cc_info] if derived else []) + [own]),
@@ -72,13 +77,15 @@ torch_toolchain = rule(
 )
 
 def _resolved_torch_impl(ctx):
-    torch = ctx.toolchains[TORCH]
+    built = ctx.attr._built
+    torch = built[platform_common.ToolchainInfo] if platform_common.ToolchainInfo in built else ctx.toolchains[TORCH]
 
     # A cell without torch is analysed only to find out whether its wheel needs one.
     return [torch.cc_info if torch else CcInfo(), NeedsInfo(axis = "torch", torch = [torch] if torch else [])]
 
 resolved_torch = rule(
     implementation = _resolved_torch_impl,
+    attrs = {"_built": attr.label(default = "//toolchains/torch:built")},
     toolchains = optional(TORCH),
 )
 

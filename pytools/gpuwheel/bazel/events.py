@@ -15,6 +15,8 @@ from gpuwheel.common.platforms import HOST
 from gpuwheel.common.records import read_record
 
 WHEELS = "gpuwheel_cells"
+#: The torches that those were built against, if they are not locked ones.
+TORCHES = "gpuwheel_torches"
 BUNDLES = "gpuwheel_bundles"
 INSPECTIONS = "gpuwheel_inspections"
 _ROUND = "gpuwheel_round"
@@ -28,6 +30,7 @@ _STEPS = (
     "SourceCompile",
     "SourceCompileOrReuse",
     "SourceRead",
+    "TorchUnpack",
     "WheelFinish",
     "WheelRepack",
 )
@@ -84,6 +87,8 @@ def read_events(path: Path) -> Events:
             target = event["id"]["targetCompleted"]["label"]
             if group["name"].startswith((WHEELS, INSPECTIONS, _ROUND)):
                 reports += [(target, root / name) for name in names if name.endswith(".json")]
+            elif group["name"] == TORCHES:  # Their reports name their own targets.
+                reports += [("", root / name) for name in names if name.endswith(".json")]
             elif group["name"] == COMMANDS:
                 reports += [(target, root / name) for name in names if name.endswith(".commands")]
             elif group["name"] == BUNDLES:

@@ -1,7 +1,7 @@
 """Ask Bazel which wheels a project has. This loads BUILD files, and fetches no toolchain."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,8 @@ from gpuwheel.common.errors import UsageError
 _BUNDLE_RULE = "bundle_matrix"
 _RULES = ("wheel_matrix", _BUNDLE_RULE)
 _ATTRIBUTES = (
-    "abi3,configs,pure,pyproject,release,stable_torch,tags,torch,upstream,version,version_file"
+    "abi3,built_torch,configs,pure,pyproject,release,stable_torch,tags,torch,upstream,version,"
+    "version_file"
 )
 # A query matches a list as text, like "[gpu, manual]".
 _MANUAL = r"[\[ ]manual[,\]]"
@@ -33,6 +34,8 @@ class WheelTarget:
     from_source: bool = False
     #: How many source_wheels it is, holds or is built against, if one of them is not pure.
     projects_to_record: int = 0
+    #: The longest chain of source_wheels below its own, as rules/source_build.bzl counts it.
+    depth: int = 0
     is_bundle: bool = False
     #: The release that a bundle holds.
     torch: str | None = None
@@ -40,6 +43,7 @@ class WheelTarget:
     needs: frozenset[str] = frozenset()
     #: The releases of the prebuilt wheels that it names.
     prebuilt: frozenset[str] = frozenset()
+    #: Whether it is built against a locked torch, which is then an axis of its cells.
     uses_torch: bool = False
     #: The oldest torch whose stable ABI it keeps to, like 2.10.
     stable_torch: str | None = None
@@ -96,7 +100,7 @@ def read_wheels(
     below = {label: _below(label, rules) for label in wheels}
     needed = {each for label in wheels for each in below[label] - {label}}
     return [
-        _target(wheels[label], [rules[each] for each in below[label]], label in named, workspace)
+        _target(label, rules, label in named, workspace)
         for label in sorted(wheels, key=lambda label: (len(below[label] & set(wheels)), label))
         if with_dependencies
         or label in named
@@ -121,11 +125,13 @@ def _attributes(rule: Rule) -> dict[str, Any]:
     return {attribute["name"]: attribute for attribute in rule.get("attribute", [])}
 
 
-def _below(top: str, rules: dict[str, Rule]) -> set[str]:
+def _below(
+    top: str, rules: dict[str, Rule], skips: Callable[[Rule], bool] | None = None
+) -> set[str]:
     below, pending = set(), [top]
     while pending:
         label = pending.pop()
-        if label in rules and label not in below:
+        if label in rules and label not in below and not (skips and skips(rules[label])):
             below.add(label)
             pending += rules[label].get("ruleInput", [])
     return below
@@ -143,8 +149,19 @@ def _is_pure(source: Rule) -> bool:
     return bool(_attributes(source)["pure"].get("intValue"))
 
 
-def _target(wheel: Rule, below: list[Rule], named: bool, workspace: Path) -> WheelTarget:
+def _depth(wheel: str, rules: dict[str, Rule]) -> int:
+    projects = [each for each in _below(wheel, rules) - {wheel} if f"{each}.built" in rules]
+    return max((1 + _depth(each, rules) for each in projects), default=0)
+
+
+def _has_built_torch(rule: Rule) -> bool:
+    return bool(_attributes(rule).get("built_torch", {}).get("stringValue"))
+
+
+def _target(own: str, rules: dict[str, Rule], named: bool, workspace: Path) -> WheelTarget:
+    wheel, below = rules[own], [rules[each] for each in _below(own, rules)]
     classes = {rule["ruleClass"] for rule in below}
+    with_locked_torch = {rules[each]["ruleClass"] for each in _below(own, rules, _has_built_torch)}
     attributes = _attributes(wheel)
     texts = {name: attribute.get("stringValue") for name, attribute in attributes.items()}
     source = next((rule for rule in below if rule["name"] == wheel["name"] + ".built"), None)
@@ -167,10 +184,11 @@ def _target(wheel: Rule, below: list[Rule], named: bool, workspace: Path) -> Whe
             for rule in below
             if rule["ruleClass"] == "_prebuilt_wheel" and rule["name"].startswith("@")
         ),
-        uses_torch="current_torch" in classes or bool(texts.get("torch")),
+        uses_torch="current_torch" in with_locked_torch or bool(texts.get("torch")),
         stable_torch=texts.get("stable_torch") or None,
         from_source=bool(source),
         projects_to_record=0 if all(map(_is_pure, projects)) else len(projects),
+        depth=_depth(own, rules),
         has_extensions=not _is_pure(source) if source else "py_extension" in classes,
         abi3=frozenset([""] if source else (each.get("stringValue", "") for each in abi3 if each)),
         named=named,

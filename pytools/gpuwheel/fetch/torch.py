@@ -7,9 +7,7 @@ from gpuwheel.catalog.lock import TorchFacts
 from gpuwheel.common.errors import FetchError
 from gpuwheel.common.limits import RefusedArchive
 from gpuwheel.common.safe_archives import DAMAGE, open_zip
-
-# c10::Error's constructor takes a std::string, so its mangled name shows the string ABI.
-_NEW_ABI_SYMBOL = b"_ZN3c105ErrorC1ENS_14SourceLocationENSt7__cxx11"
+from gpuwheel.common.torch_abi import has_new_string_abi
 
 # pybind11 shares types only between modules whose tags agree. Older releases put the exact
 # compiler ABI in the tag, so torch's extensions must claim torch's.
@@ -24,7 +22,7 @@ def read_facts(wheel: Path, abi_tags: list[str]) -> TorchFacts:
             version = archive.read("torch/version.py").decode()
             cmake = archive.read("torch/share/cmake/Torch/TorchConfig.cmake").decode()
             extension = archive.read("torch/utils/cpp_extension.py").decode()
-            new_abi = _NEW_ABI_SYMBOL in archive.read("torch/lib/libc10.so")
+            new_abi = has_new_string_abi(archive.read("torch/lib/libc10.so"))
             tag = _PYBIND11_TAG.search(archive.read("torch/lib/libtorch_python.so"))
     except KeyError as error:
         raise FetchError(f"{wheel.name} is not laid out as a torch wheel: {error}") from error

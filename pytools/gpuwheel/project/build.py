@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from gpuwheel.actions.wheel.collect import BuiltWheel
-from gpuwheel.bazel.events import BUNDLES, WHEELS, BuiltBundle, Events
+from gpuwheel.bazel.events import BUNDLES, TORCHES, WHEELS, BuiltBundle, Events
 from gpuwheel.bazel.execution_log import Counts
 from gpuwheel.catalog.catalog import Catalog
 from gpuwheel.common.errors import GpuwheelError, UsageError
@@ -60,7 +60,7 @@ def check_extra_flags(flags: Sequence[str], catalog: Catalog) -> None:
 
 def build(runs: Runs, plan: Plan) -> Outcome:
     """Build the wheels, and leave them where Bazel has put them."""
-    code, events = runs.build(plan, f"{WHEELS},{BUNDLES}")
+    code, events = runs.build(plan, f"{WHEELS},{TORCHES},{BUNDLES}")
     outcome = Outcome(counts=runs.counts, built=events.wheels, built_bundles=events.bundles)
     if code:
         failed = [lacking for cell in plan.cells for lacking in _not_built(cell, events)]

@@ -16,8 +16,10 @@ from gpuwheel.project import names
 from gpuwheel.project.existing.prepare import prepare
 from gpuwheel.project.lock_entries import entries_to_lock
 from gpuwheel.project.plan import NoCellError, supported_configs
+from gpuwheel.project.planning import own_builds
 from gpuwheel.project.project import Project
 from gpuwheel.project.recording.requirements import Locker
+from gpuwheel.project.recording.rounds import record_deps
 from gpuwheel.project.runs import Runs
 from gpuwheel.project.wheel_targets import find_wheels
 from gpuwheel.project.workspace import own_folders
@@ -118,9 +120,16 @@ def _lock_build_inputs(
     for target in filter(lambda target: target.from_source, targets):
         for request in _requests(project, target, targets):
             with _unless_skipped(project):
-                for found in locker.build(request.plan_targets([target]), INSPECTIONS):
-                    if found.round.wants_torch:
-                        found.round.check_ready()
+                plan = request.plan_targets([target])
+                # Its inspection needs them whole. As one action each, a stop would lose all.
+                with (
+                    own_builds(runs, plan, verbose=False) if target.depth else nullcontext() as kept
+                ):
+                    if kept:
+                        record_deps(runs, plan, kept)
+                    for found in locker.build(plan, INSPECTIONS):
+                        if found.round.wants_torch:
+                            found.round.check_ready()
 
 
 def _unless_skipped(project: Project) -> AbstractContextManager[None]:

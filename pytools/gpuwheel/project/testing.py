@@ -66,16 +66,24 @@ def _install_test(
             as_is = {member.target for member in each.bundle.members if member.kind == "prebuilt"}
             built = [w.path for w in each.wheels if w.wheel.target not in as_is]
             prebuilt = [w.path for w in each.wheels if w.wheel.target in as_is]
+            has_torch = any(w.wheel.built_torch for w in each.wheels)
+            install_test = replace(install_test, has_built_torch=has_torch)
             return each.path, replace(install_test, built=built, prebuilt=prebuilt)
     # Of those that fit, the one that was built for this very Python comes last, and wins.
+    # Under --debug, a torch also comes a second time, for the wheels that are built against it.
+    required = {each.wheel.built_torch for each in outcome.wheels}
     fitting = sorted(
         (each for each in outcome.wheels if _fits(each, cell)),
-        key=lambda each: each.wheel.python == cell.python.name,
+        key=lambda each: (each.wheel.python == cell.python.name, each.path.name not in required),
     )
     by_target = {each.wheel.target: each for each in fitting}
     if cell in outcome.failed or not (own := by_target.pop(cell.target.label, None)):
         return None, install_test
     by_name = {_name(each.path): each.path for each in by_target.values()}
+    if own.wheel.built_torch:
+        built_torch = own.path.with_name(own.wheel.built_torch)
+        by_name[_name(built_torch)] = built_torch
+        install_test = replace(install_test, has_built_torch=True)
     siblings = [path for name, path in by_name.items() if name != _name(own.path)]
     # A pure wheel needs nothing of a vendor.
     if not own.wheel.config:

@@ -6,6 +6,8 @@ pip takes whichever label sorts last, so no two variants may be in one index.
 import re
 from collections.abc import Iterable
 
+from gpuwheel.actions.wheel.built_torch import BUILD_NAME
+
 #: For wheels whose label names no config.
 ANY = "any"
 
@@ -21,12 +23,13 @@ def config_of(local: str, configs: Iterable[str]) -> str:
 
 
 def variant_of(local: str, configs: Iterable[str]) -> str:
-    """Return a label's variant, like cu124, cu124.torch2.5 or cu124.debug.
+    """Return a label's variant, like cu124, cu124.torch2.5, cpu.build1a2b3c4d or cu124.debug.
 
     Any other part of the label, such as a commit, is ignored.
     """
     torch = re.search(_TORCH, local)
     parts = [config_of(local, configs) or ANY, *([f"torch{torch[1]}"] if torch else [])]
+    parts += [part for part in local.split(".") if re.fullmatch(BUILD_NAME, part)][:1]
     if "debug" in local.split("."):
         parts.append("debug")
     return ".".join(parts)
@@ -44,6 +47,6 @@ def config_in(variant: str) -> str:
 
 
 def _parts(variant: str) -> tuple[str, ...]:
-    match = re.fullmatch(r"(.*?)(\.torch\d+\.\d+|)(\.debug|)", variant)
+    match = re.fullmatch(rf"(.*?)(\.torch\d+\.\d+|)(\.{BUILD_NAME}|)(\.debug|)", variant)
     assert match
     return match.groups()

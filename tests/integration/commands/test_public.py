@@ -53,7 +53,8 @@ RULES = {
 }
 MACROS = {
     "gpu_wheel": """
-        configs deps metadata_files pyproject stable_torch strip_prefixes version version_file
+        configs deps metadata_files pyproject stable_torch strip_prefixes torch version
+        version_file
     """,
     "repacked_wheel": """
         add add_requirements bundle configs distribution drop drop_requirements extensions
@@ -61,7 +62,7 @@ MACROS = {
     """,
     "source_wheel": """
         build_requires conda configs deps distribution env extensions provided_libraries pure srcs
-        stable_torch version
+        stable_torch torch version
     """,
     "wheel_bundle": "configs torch wheels",
 }

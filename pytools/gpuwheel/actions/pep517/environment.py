@@ -8,6 +8,7 @@ from gpuwheel.actions.pep517 import interpreter
 from gpuwheel.actions.pep517.conda import add_conda
 from gpuwheel.actions.pep517.downloads import add_downloads, missed_downloads, without_wheels
 from gpuwheel.actions.pep517.emulation import add_emulator
+from gpuwheel.actions.pep517.ldd import add_ldd
 from gpuwheel.actions.pep517.overlay import overlay
 from gpuwheel.actions.pep517.request import BuildRequest
 from gpuwheel.actions.pep517.sandbox import Sandbox
@@ -29,6 +30,7 @@ class BuildEnvironment:
         for package in ("compile", "pep517/injected"):
             add_modules(folder, package)
         add_emulator(sandbox, request.platform)
+        add_ldd(sandbox, request.platform)
         add_conda(sandbox)
         add_downloads(sandbox, request.downloads)
         interpreter.set_up(sandbox, request)

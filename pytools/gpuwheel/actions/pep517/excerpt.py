@@ -19,7 +19,7 @@ def excerpt(output: str, root: str) -> list[str]:
     # CMake goes on after an error, and may print pages more.
     errors = [n for n in range(end.start) if _ERROR.match(lines[n])][:_MOST_ERRORS]
     numbers = {*end, *(n + offset for n in errors for offset in range(_LINES_OF_AN_ERROR))}
-    shown = []
+    shown: list[str] = []
     for number in sorted(numbers):
         if number and number - 1 not in numbers:
             shown.append(

@@ -10,6 +10,7 @@ from gpuwheel.actions.pep517.request import BuildRequest
 from gpuwheel.actions.pep517.sandbox import Sandbox
 
 _BYTES_FOR_A_JOB = 3 << 30
+_CONDA_PREFIX = re.compile(r"\$(CONDA_PREFIX\b|\{CONDA_PREFIX\})")
 _CMAKE_DEFINE = re.compile(r"-D([\w.+-]+)(?::(\w+))?=(.*)", re.DOTALL)
 # The variable keeps a relative path right in try_compile's projects, which have their own folders.
 _INCLUDE_TOOLCHAIN = """\
@@ -51,11 +52,13 @@ def build_variables(sandbox: Sandbox, request: BuildRequest) -> dict[str, str]:
         "PYTHONUNBUFFERED": "1",
         "PYTHONUTF8": "1",
     }
+    own = request.own_variables
     if request.conda:
-        variables["CONDA_PREFIX"] = f"{root}/conda"
+        variables["CONDA_PREFIX"] = prefix = f"{root}/conda"
+        own = {name: _CONDA_PREFIX.sub(lambda _: prefix, text) for name, text in own.items()}
     if request.version:
         variables["SETUPTOOLS_SCM_PRETEND_VERSION"] = request.version
-    variables |= sandbox.filled(request.variables) | request.own_variables
+    variables |= sandbox.filled(request.variables) | own
     if toolchain := _cmake_toolchain(variables):
         write(sandbox.folder / "defines.cmake", toolchain)
         variables["CMAKE_TOOLCHAIN_FILE"] = f"{root}/defines.cmake"

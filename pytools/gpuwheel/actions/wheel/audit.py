@@ -51,7 +51,7 @@ def check_platform(wheel: Path, platform: str) -> None:
 def platform_tags(wheel: Path, request: FinishRequest) -> list[str]:
     """Return the manylinux tag of the oldest glibc that auditwheel allows, and its aliases."""
     provided = request.runtime_libraries + request.provided_libraries
-    provided += TORCH_LIBRARIES if request.torch else []
+    provided += TORCH_LIBRARIES if request.torch_version else []
     earned = manylinux.ManylinuxAudit(wheel, request.platform, provided)
     if not earned.policy:
         raise VerificationError(
@@ -80,7 +80,7 @@ def _check_entry_point(binary: Binary, request: FinishRequest) -> None:
     """Refuse one of our extensions whose module has another name than its file."""
     # A library of torch operators that never calls Python is loaded, and not imported.
     # setuptools gives the suffix also to libraries for ctypes.
-    is_imported = binary.symbols.calls_python or not (request.torch or request.from_source)
+    is_imported = binary.symbols.calls_python or not (request.torch_version or request.from_source)
     if binary.has_abi_suffix and is_imported and not binary.is_module:
         raise VerificationError(
             f"{binary.name} could not be imported: it does not define {binary.own_entry_point}.\n"
@@ -92,7 +92,7 @@ def _check_entry_point(binary: Binary, request: FinishRequest) -> None:
 def _check_symbols(binaries: list[Binary], request: FinishRequest) -> None:
     """Catch a source file or library that was left out of a link."""
     # torch loads libraries globally, so a torch extension may take symbols from any.
-    if request.torch:
+    if request.torch_version:
         return
     for binary in (each for each in binaries if each.needs_only_versioned):
         missing = []

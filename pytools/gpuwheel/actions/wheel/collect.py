@@ -30,14 +30,17 @@ class BuiltWheel:
     platform: str | None
     #: The files with the symbols of its binaries, each named for its build id.
     symbols: list[Path] = field(default_factory=list, compare=False)
+    #: The file name of the built torch that it requires.
+    built_torch: str | None = field(default=None, compare=False)
 
     @classmethod
-    def read(cls, report: Path, target: str) -> "BuiltWheel":
+    def read(cls, report: Path, target: str = "") -> "BuiltWheel":
         """Read the finishing step's report, which lies beside the wheel's folder."""
         facts = json.loads(report.read_bytes())
         folders = [report.parent / folder for folder in facts.pop("symbols")]
         symbols = [path for folder in folders for path in sorted(folder.glob("*.debug"))]
-        return cls(report.with_suffix("") / facts.pop("file"), target, symbols=symbols, **facts)
+        facts["target"] = target or facts["target"]
+        return cls(report.with_suffix("") / facts.pop("file"), symbols=symbols, **facts)
 
 
 def one_for_each_name(wheels: Iterable[BuiltWheel]) -> list[BuiltWheel]:

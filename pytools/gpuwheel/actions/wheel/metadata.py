@@ -57,7 +57,7 @@ def _from_wheel(request: FinishRequest) -> Metadata:
             if top.endswith(".dist-info") and rest != "RECORD"
         }
     fields = parse_metadata(files["METADATA"])
-    cell = (request.python, request.torch) if request.from_source else (None, None)
+    cell = (request.python, request.torch_version) if request.from_source else (None, None)
     check_installable(fields, *cell)
     try:
         version = request.whole_version(Version(request.version or fields["Version"]))
@@ -90,7 +90,7 @@ def _from_project(pyproject: Path, request: FinishRequest) -> Metadata:
             project.license_files = licences
         files = {f"licenses/{path.as_posix()}": (folder / path).read_bytes() for path in licences}
         files["METADATA"] = bytes(project.as_rfc822())
-    check_installable(parse_metadata(files["METADATA"]), request.python, request.torch)
+    check_installable(parse_metadata(files["METADATA"]), request.python, request.torch_version)
     if entry_points := entry_points_file(project):
         files["entry_points.txt"] = entry_points.encode()
     return Metadata(wheel_name(project.name), project.version, files)
@@ -98,7 +98,9 @@ def _from_project(pyproject: Path, request: FinishRequest) -> Metadata:
 
 def _runtime_requirements(request: FinishRequest) -> list[Requirement]:
     requirements = [Requirement(text) for text in request.requires]
-    if request.torch and request.stable_torch:
+    if request.own_torch:
+        requirements.append(Requirement(request.own_torch.requirement))
+    elif request.torch and request.stable_torch:
         requirements.append(Requirement(f"torch>={request.stable_torch['oldest']}"))
     elif request.torch:
         major, minor = Version(request.torch).release[:2]

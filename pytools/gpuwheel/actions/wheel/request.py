@@ -1,9 +1,12 @@
 """The request that rules/finish.bzl writes for the finishing step."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 
 from packaging.version import Version
 
+from gpuwheel.actions.wheel.built_torch import BuiltTorch, build_name
 from gpuwheel.actions.wheel.sbom import Provenance
 from gpuwheel.actions.wheel.versioning import Versioning
 
@@ -55,6 +58,20 @@ class FinishRequest:
     sysroot: str | None
 
     provenance: Provenance
+    #: See rules/cell_info.bzl.
+    recipe: str
+    #: The folder of the wheel that its `torch` names. It then has no locked one.
+    built_torch: str | None
+    target: str
+
+    @cached_property
+    def own_torch(self) -> BuiltTorch | None:
+        return BuiltTorch.read(self.built_torch) if self.built_torch else None
+
+    @property
+    def torch_version(self) -> str | None:
+        """That of its torch, whether locked or built."""
+        return str(self.own_torch.version) if self.own_torch else self.torch
 
     @property
     def from_source(self) -> bool:
@@ -66,8 +83,13 @@ class FinishRequest:
         return None if self.stable_torch else self.torch
 
     def whole_version(self, own: Version) -> Version:
-        return self.versioning.version(own, self.config, self.only_torch, self.debug)
+        torch, build = self.only_torch, ""
+        if self.own_torch:
+            torch, build = self.own_torch.version.public, self.own_torch.build
+        elif self.from_source:
+            build = build_name(Path(self.assembled), self.recipe, self.provenance)
+        return self.versioning.version(own, self.config, torch, self.debug, build)
 
     def as_pure(self) -> "FinishRequest":
-        cell = replace(self, config=None, python=None, torch=None)
+        cell = replace(self, config=None, python=None, torch=None, built_torch=None)
         return replace(cell, archs=[], known_archs=[], sdk=None)

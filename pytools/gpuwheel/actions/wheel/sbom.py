@@ -60,7 +60,7 @@ def make_sbom(
     sdks = {sdk: each for sdk, each in provenance.sdks.items() if not pure or _is_upstream(sdk)}
     against = [w for folder in provenance.wheels for w in Path(folder).glob("*.whl") if not pure]
     components = [
-        *_sources(provenance),
+        *sources(provenance),
         *(_component("library", path, "bundled", sha256) for path, sha256 in bundled.items()),
         *_sdk_packages(sdks),
         *(_component("library", wheel.name, "build", sha256_of(wheel)) for wheel in against),
@@ -92,7 +92,7 @@ def _is_upstream(sdk: str) -> bool:
     return sdk.startswith("wheel-")
 
 
-def _sources(provenance: Provenance) -> Iterator[Component]:
+def sources(provenance: Provenance) -> Iterator[Component]:
     for package in provenance.sources:
         yield _package(package, "source")
     for name, path in provenance.files:

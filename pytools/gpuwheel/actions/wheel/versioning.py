@@ -20,11 +20,21 @@ class Versioning:
     tags: list[str] = field(default_factory=list)
 
     def version(
-        self, own: Version, config: str | None = None, torch: str | None = None, debug: bool = False
+        self,
+        own: Version,
+        config: str | None = None,
+        torch: str | None = None,
+        debug: bool = False,
+        torch_build: str = "",
     ) -> Version:
-        """Return the whole version. A pure wheel and an sdist have no config."""
+        """Return the whole version. A pure wheel and an sdist have no config.
+
+        `torch_build` names the built torch that the wheel is, or is built against.
+        """
         tagged = self._tagged_versions()
         parts = self.label_parts(config, torch, "" if tagged and not self.dirty else self.commit)
+        if torch_build and self.template:
+            parts.append(torch_build)
         if debug and config:
             parts.append("debug")
         if self.dirty and (tagged or "{git}" in self.template):

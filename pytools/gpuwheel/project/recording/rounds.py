@@ -17,10 +17,24 @@ def record(runs: Runs, plan: Plan, recordings: Recordings, first: list[RoundOutp
 
     `first` is the first round of the plan's own, if that and all below it have run already.
     """
-    last: list[Round] = []
     # A project can run only when the wheels that it is built against are done.
     depths = range(max(cell.target.projects_to_record for cell in plan.cells))
-    for depth in depths[-1:] if first else depths:
+    last = _record_depths(runs, plan, recordings, depths[-1:] if first else depths, first)
+    has_label = plan.has_label and bool(runs.project.settings.local_version)
+    _report(last, has_label, runs.project.store.report)
+
+
+def record_deps(runs: Runs, plan: Plan, recordings: Recordings) -> None:
+    """Run the rounds of the projects that one source_wheel is built against, and not its own."""
+    _record_depths(runs, plan, recordings, range(plan.cells[0].target.depth), None)
+
+
+def _record_depths(
+    runs: Runs, plan: Plan, recordings: Recordings, depths: range, first: list[RoundOutput] | None
+) -> list[Round]:
+    """Return the last round of each project."""
+    last: list[Round] = []
+    for depth in depths:
         found = first or runs.rounds(plan, round_group(depth, 0))
         if not found:
             break
@@ -36,11 +50,7 @@ def record(runs: Runs, plan: Plan, recordings: Recordings, first: list[RoundOutp
             if sources:
                 runs.project.store.report(f"building {counted(len(sources), 'source file')}")
             found = _later_round(runs, plan, round_group(depth, number + 1))
-    _report(
-        last,
-        plan.has_label and bool(runs.project.settings.local_version),
-        runs.project.store.report,
-    )
+    return last
 
 
 def _later_round(runs: Runs, plan: Plan, group: str) -> list[RoundOutput]:

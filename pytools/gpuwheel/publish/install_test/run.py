@@ -50,6 +50,8 @@ class InstallTest:
     prebuilt: Sequence[Path] = ()
     #: Others of the same build, which are installed if they are required.
     siblings: Sequence[Path] = ()
+    #: Whether they are built against a torch that is among those.
+    has_built_torch: bool = False
 
     @property
     def wheels(self) -> list[Path]:
@@ -111,7 +113,7 @@ class InstallTest:
         if not (statements or self.command):
             detail = "it has nothing to import, and no `test-command` is set"
             return InstallTestResult(NOT_TESTED, detail)
-        first = "import torch; " if self.torch else ""
+        first = "import torch; " if self.torch or self.has_built_torch else ""
         for statement in statements:
             done = environment.run([environment.python, "-c", first + statement], subprocess.PIPE)
             if not done.returncode:
