@@ -28,6 +28,7 @@ class Checkout:
     disk_cache: Path
     #: By the names of the options.
     settings: Mapping[str, str]
+    target: str = ""
 
     @property
     def builds_itself(self) -> bool:
@@ -35,7 +36,8 @@ class Checkout:
 
     @property
     def options(self) -> list[str]:
-        return [f"--{name}={value}" for name, value in self.settings.items() if value]
+        options = [f"--{name}={value}" for name, value in self.settings.items() if value]
+        return [*options, self.target] if self.target else options
 
     def build(self, *more: str) -> Cost:
         command = [*PYTOOLS, "build", "--json", f"--jobs={JOBS}", *self.options, *more]

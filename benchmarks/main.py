@@ -13,8 +13,9 @@ from cmake_workloads import CMAKE_WORKLOADS
 from gpuwheel.common.paths import cache_dir
 from gpuwheel_cases import run_cross, run_scaling, run_workload
 from measure import adopt_daemons
+from pytorch_cases import run_pytorch
 from record import Record
-from report import cmake_tables, cross_tables, scaling_tables, workload_tables
+from report import cmake_tables, cross_tables, pytorch_tables, scaling_tables, workload_tables
 from workloads import JOBS, WORKLOADS
 
 _NAMES = [each.name for each in CMAKE_WORKLOADS] + [each.name for each in WORKLOADS]
@@ -22,7 +23,7 @@ _NAMES += ["cross", "scaling"]
 
 
 @click.command()
-@click.argument("names", nargs=-1, type=click.Choice(_NAMES))
+@click.argument("names", nargs=-1, type=click.Choice([*_NAMES, "pytorch"]))
 @click.option(
     "--folder",
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
@@ -37,6 +38,7 @@ _NAMES += ["cross", "scaling"]
 def main(names: tuple[str, ...], folder: Path | None, again: tuple[str, ...], runs: int) -> None:
     """Time gpuwheel against projects' own builds, and print the tables.
 
+    `pytorch` takes hours, and runs only if it is named.
     Run nothing else meanwhile. Each finished case is kept, so stop it at any time and run it again.
     """
     for name in [name for name in os.environ if name.startswith(("PYTOOLS_REMOTE", "GITHUB_"))]:
@@ -67,6 +69,9 @@ def main(names: tuple[str, ...], folder: Path | None, again: tuple[str, ...], ru
     if "scaling" in (names or _NAMES):
         run_scaling(record)
         lines += ["", "## scaling", "", *scaling_tables(record.costs)]
+    if "pytorch" in names:
+        checks = run_pytorch(record)
+        lines += ["", "## pytorch", "", *pytorch_tables(record.costs), *checks]
     click.echo("\n".join(lines))
 
 

@@ -30,6 +30,12 @@ _CMAKE = {
     "gpuwheel/edit-python": "gpuwheel, one `.py` file edited",
     "gpuwheel/matrix": "gpuwheel, four Pythons, cold",
 }
+_AT_SIZE = {
+    "cold": "cold",
+    "cached": "new Bazel server, warm disk cache",
+    "unchanged": "nothing changed",
+    "plan": "`--dry-run`",
+}
 _SCALING = {
     "base": "20 sources, 2 cells",
     "sources": "200 sources, 2 cells",
@@ -82,6 +88,18 @@ def cross_tables(costs: dict[str, Cost]) -> Iterator[str]:
     yield from _costs({"for x86-64": native, "for aarch64": cross})
     ratios = f"{cross.wall / native.wall:.2f} | {cross.cpu / native.cpu:.2f}"
     yield f"| the second over the first | {ratios} | {cross.memory / native.memory:.2f} | |"
+
+
+def pytorch_tables(costs: dict[str, Cost]) -> Iterator[str]:
+    rows = {
+        f"{project}, {text}": costs[f"{name}/{case}"]
+        for case, text in _AT_SIZE.items()
+        for project, name in {"PyTorch": "pytorch", "torch-scatter": "pytorch/scatter"}.items()
+    }
+    first, second = costs["pytorch/cold"], costs["pytorch/second-python"]
+    rows |= {"PyTorch, a second Python": second, "torchvision": costs["pytorch/torchvision"]}
+    yield from _costs(rows)
+    yield from ["", f"A second Python takes {second.cpu / first.cpu:.2f} of the first's CPU time."]
 
 
 def scaling_tables(costs: dict[str, Cost]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Wheels whose `torch` is a source_wheel. benchmarks/pytorch does the same with PyTorch itself."""
+"""Wheels whose `torch` is a source_wheel. `benchmarks/run pytorch` has the real one."""
 
 import json
 import re

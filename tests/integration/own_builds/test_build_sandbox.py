@@ -1,6 +1,7 @@
 """What a project's own build finds in its sandbox: programs, variables, CUDA and conda."""
 
 import json
+import re
 
 import pytest
 
@@ -57,7 +58,10 @@ def build(folder):
     run("meson setup by-meson -Db_lto=true -Dbuildtype=release && ninja -C by-meson")
     run(f"cp by-cmake/by_cmake.so by-cmake/libpart.a by-meson/by_meson.*.so {folder}")
     date = "echo __DATE__ | {} -E -P -"
+    run("echo | cc -shared -xc - -Wl,--no-as-needed -lm -o needy.so")
     return {
+        "ldd": run("ldd needy.so"),
+        "unused": run("ldd -u -r needy.so || true"),
         "epoch": os.getenv("SOURCE_DATE_EPOCH"),
         "date": run(date.format("cc")),
         "own date": run(date.format("cc"), SOURCE_DATE_EPOCH="1700000000"),
@@ -121,6 +125,13 @@ def test_only_the_compilers_get_the_fixed_date_and_the_builds_own_wins(host_whee
     facts = facts_of(host_wheel)
     assert facts["epoch"] is None
     assert (facts["date"], facts["own date"]) == ('"Jan  2 1980"', '"Nov 14 2023"')
+
+
+def test_ldd_lists_a_librarys_needs_and_those_that_it_does_not_use(host_wheel):
+    facts = facts_of(host_wheel)
+    assert re.search(r"libm\.so\.6 => /", facts["ldd"])
+    assert facts["unused"].startswith("Unused direct dependencies:")
+    assert "libm.so.6" in facts["unused"]
 
 
 def test_condas_name_for_the_compiler_is_ours(host_wheel):

@@ -1,6 +1,9 @@
 """CMake's and Meson's compiles are Bazel's actions, and a recording cannot change a wheel."""
 
+import os
 import shutil
+import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -50,6 +53,7 @@ CMAKE = {
     "two.cu": "#include <curand_kernel.h>\n" + KERNEL.format("two"),
     "made/__init__.py": "",
 }
+SLOW_TO_COMPILE = '#include <regex>\nstatic const std::regex pattern("a+");\n'
 CUDA = ("--config=cu124", "--arch=9.0")
 ANSWER = "import made.native; print(made.native.answer())"
 
@@ -220,3 +224,30 @@ def test_a_compile_error_names_the_users_line_and_the_failed_cell(project):
     failed = project.build(expect=1)
     assert "  | native.c:1:9: error: 'oops' undeclared" in failed.stderr
     assert [cell["config"] for cell in failed.json["failed"]] == ["cpu"]
+
+
+@pytest.mark.slow
+def test_a_killed_build_goes_on_from_its_last_finished_file(projects):
+    project = projects.existing()
+    parts = {f"part{number}.cc": f"{SLOW_TO_COMPILE}// {number}\n" for number in range(12)}
+    sources = ["native.c", *parts]
+    extension = f"setuptools.Extension('native', {sources})"
+    setup = f"import setuptools\nsetuptools.setup(name='made', ext_modules=[{extension}])"
+    project.write(parts | {"setup.py": setup, "native.c": module("native", "1")})
+    base = Path(project.workspace.run("bazel", "info", "output_base").stdout.strip())
+
+    def finished():
+        return sum(
+            p.stat().st_size for p in base.glob("execroot/*/bazel-out/**/objects/*.compiled")
+        )
+
+    with project.start() as build:
+        while finished() < 4:
+            assert build.poll() is None, build.communicate()
+            time.sleep(0.1)
+        os.kill(int((base / "server/server.pid.txt").read_text()), signal.SIGKILL)
+        build.kill()
+    done = finished()
+    assert done < len(sources)
+    # Each core may have written an object that had not reached the cache.
+    assert 0 <= project.build().json["compiles"] - (len(sources) - done) <= os.cpu_count()
