@@ -38,8 +38,8 @@ def _built_torch_impl(ctx):
     target, config = ctx.attr.wheel, ctx.attr._config[BuildSettingInfo].value
     wheel = target[SameCellInfo].wheel if SameCellInfo in target else None
     subject = "{} is the `torch` of '{}'".format(label_text(target.label), ctx.label.name.removesuffix(".torch"))
-    if not (wheel and wheel.cell.from_source) or wheel.cell.pure:
-        fail(subject + ", and is no source_wheel with native code. For a published torch, use --torch.")
+    if not (wheel and wheel.cell.from_source) or wheel.cell.pure or wheel.cell.extensions:
+        fail(subject + ", and is no source_wheel that compiles its own code. For a published torch, use --torch.")
     if wheel.cell.uses_torch or wheel.cell.built_torch:
         fail(subject + ", and is itself built against a torch.")
 
@@ -47,9 +47,10 @@ def _built_torch_impl(ctx):
     if wheel.cell.config.name != config:
         fail("{}, and does not support {}. Give both the same `configs`.".format(subject, config))
 
-    # Every compile must know it before the torch is built. Unpacking the torch checks it.
+    # Every compile must know it before the torch is built. The actions that read the torch check it.
     cxx11_abi = wheel.cell.env.get("_GLIBCXX_USE_CXX11_ABI") != "0"
-    return [BuiltTorchInfo(cxx11_abi = cxx11_abi, label = target.label, wheel = wheel)]
+    request = {"cxx11_abi": cxx11_abi, "folder": wheel.folder.path, "label": label_text(target.label)}
+    return [BuiltTorchInfo(cxx11_abi = cxx11_abi, label = target.label, request = request, wheel = wheel)]
 
 _built_torch = rule(
     implementation = _built_torch_impl,

@@ -49,13 +49,12 @@ def _finish_impl(ctx):
     requires = config.requires + [text for library in cell.libraries for text in library.requires]
     platform = ctx.attr._platform[BuildSettingInfo].value
     stable_torch = _stable_torch(ctx, cell)
-    built_torch = cell.built_torch.wheel.folder if cell.built_torch else None
 
     # The fields of gpuwheel.actions.wheel.request.FinishRequest.
     request = {
         "archs": cell.archs,
         "assembled": ctx.file.assembled.path,
-        "built_torch": built_torch.path if built_torch else None,
+        "built_torch": cell.built_torch.request if cell.built_torch else None,
         "config": None if cell.pure else config.name,
         "debug": ctx.var["COMPILATION_MODE"] == "dbg",
         "extensions": cell.extensions,

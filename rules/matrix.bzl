@@ -93,13 +93,14 @@ def _wheel_matrix_impl(ctx):
         analysed = [target[FinishedInfo] for target in ctx.split_attr.cell.values()]
         fitting = [wheel for wheel in analysed if wheel.cell.uses_torch == bool(wheel.cell.torch)]
         return [SameCellInfo(wheel = (fitting or analysed)[0])]
-    wheels = _distinct(_wanted(ctx), ctx.attr._local_version[BuildSettingInfo].value, bool(ctx.attr.stable_torch))
+    wanted = _wanted(ctx)
+    wheels = _distinct(wanted, ctx.attr._local_version[BuildSettingInfo].value, bool(ctx.attr.stable_torch))
     for wheel in wheels:
         _check_device_code(ctx, wheel.cell)
     files = [file for wheel in wheels for file in [wheel.folder, wheel.report]]
 
-    # A wheel cannot be installed without the torch that it was built against.
-    torches = [wheel.cell.built_torch.wheel for wheel in wheels if wheel.cell.built_torch]
+    # A wheel cannot be installed without its torch. One for many Pythons needs that of each.
+    torches = [wheel.cell.built_torch.wheel for wheel in wanted if wheel.cell.built_torch]
     of_torches = [file for torch in torches for file in [torch.folder, torch.report]]
     collected = ctx.actions.declare_directory(ctx.label.name)
     run_action_tool(

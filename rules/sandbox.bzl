@@ -24,7 +24,6 @@ SANDBOX_ATTRS = {
     "_arch": attr.label(default = "//:arch"),
     "_archs": attr.label(default = "//toolchains:cell_archs"),
     "_config": attr.label(default = "//toolchains:cell_config"),
-    "_string_abi": attr.label(default = "//toolchains:cell_string_abi"),
     "_torch": attr.label(default = "//toolchains:cell_torch"),
 }
 SANDBOX_TOOLCHAINS = [HOST, PACKAGING, SYSTEM] + optional(ACCELERATOR)
@@ -42,20 +41,22 @@ def source_cache_requirements(ctx):
     # In a weak sandbox, the result may depend on the host's files and network, which no key covers.
     return {} if _needs_full_sandbox(ctx) else {"no-cache": ""}
 
-def _host_settings(host, string_abi, has_conda):
-    sysroot = "--sysroot={}/{}/sysroot".format(_GCC, host.triple)
+def abi_flags(host):
+    return ["-D" + define for define in host.defines if define != "NDEBUG"]
 
-    # A built torch gives none here, since it is whole and tells the project's build itself.
-    abi = ["-D_GLIBCXX_USE_CXX11_ABI=" + string_abi] if string_abi else []
+def _host_settings(host, has_conda, links_to_conda):
+    sysroot = "--sysroot={}/{}/sysroot".format(_GCC, host.triple)
     return struct(
         clang_flags = ["--target=" + host.triple, sysroot, "--gcc-toolchain=" + _GCC],
         debug = host.debug,
         debug_flags = ["-O0", "-g"] if host.debug else [],
-        flags = abi + ["-idirafter", "{root}/include"] + (["-isystem", "{root}/conda/include"] if has_conda else []),
+        flags = abi_flags(host) + ["-idirafter", "{root}/include"] + (["-isystem", "{root}/conda/include"] if has_conda else []),
         keeps_symbols = host.keeps_symbols,
         # toolchains/cc/config.bzl has the reasons.
         link_flags = ["-Wl,-z,noexecstack", "-Wl,--exclude-libs,libstdc++.a"] +
-                     (["-L{root}/conda/lib", "-Wl,-rpath,{root}/conda/lib"] if has_conda else []),
+                     (["-L{root}/conda/lib", "-Wl,-rpath,{root}/conda/lib"] if has_conda else []) +
+                     # conda's libraries may need more of libstdc++ than the stub that a program links to.
+                     (["-Wl,--allow-shlib-undefined"] if links_to_conda else []),
         sysroot = sysroot,
     )
 
@@ -118,7 +119,7 @@ def describe_sandbox(ctx, torch, sdks, libraries, has_conda):
     config, archs = CONFIGS[ctx.attr._config[BuildSettingInfo].value], ctx.attr._archs[BuildSettingInfo].value
     archs_are_requested = bool(archs_for(config, ctx.attr._arch[BuildSettingInfo].value))
     host, accelerator = ctx.toolchains[HOST].host, accelerator_of(ctx)
-    settings = _host_settings(host, ctx.attr._string_abi[BuildSettingInfo].value, has_conda)
+    settings = _host_settings(host, has_conda, bool(sdks.get("conda")))
     vendor = accelerator.sandbox if accelerator else None
     inputs, layout = _torch_parts(torch) if torch else ({}, [])
     inputs |= {name: folder for name, folder in sdks.items() if folder}

@@ -24,13 +24,17 @@ visibility("private")
 
 def _wheels(ctx, cell):
     """Returns the wheels that it is built against, which must agree on their torch."""
-    own = cell.built_torch.label if cell.built_torch else None
-    deps = [dep for dep in ctx.attr.deps if SameCellInfo in dep and dep.label != own]
-    for dep in deps:
-        its = dep[SameCellInfo].wheel.cell
-        if its.built_torch.label != own if its.built_torch else own and its.uses_torch:
-            fail("{} is in the `deps` of {}, and is built against another torch. Give both the same `torch`.".format(dep.label, ctx.attr.wheel_label))
-    return ([cell.built_torch.wheel] if own else []) + [dep[SameCellInfo].wheel for dep in deps]
+    deps = {dep.label: dep[SameCellInfo].wheel for dep in ctx.attr.deps if SameCellInfo in dep}
+
+    # A pure project is tied to no torch, and so can take that of its `deps`.
+    cells = [cell] + ([wheel.cell for wheel in deps.values()] if ctx.attr.pure else [])
+    own = ([each.built_torch for each in cells if each.built_torch] + [None])[0]
+    for label, wheel in deps.items():
+        its = wheel.cell.built_torch
+        is_other = not own or its.wheel.folder != own.wheel.folder if its else own and wheel.cell.uses_torch
+        if is_other:
+            fail("{} is in the `deps` of {}, and is built against another torch. Give both the same `torch` and `configs`.".format(label, ctx.attr.wheel_label))
+    return (deps | ({own.label: own.wheel} if own else {})).values()
 
 def _cell(ctx, cell, wheels):
     """Returns the CellInfo of a source_wheel."""
@@ -95,7 +99,7 @@ def _round_groups(ctx, ran, wheels, torch):
 def _recipe(ctx, cell, backend):
     for_python = [ctx.toolchains[INTERPRETER].folder, ctx.attr.locked_requirements[LockedInfo].folder]
     sdks = provenance(depset([file for file in backend.files if file not in for_python])).request["sdks"]
-    return json.encode([cell.archs, cell.env, cell.host.keeps_symbols, ctx.attr.build_requires, sdks])
+    return json.encode([cell.archs, cell.env, ctx.attr.build_requires, sdks])
 
 def _runtimes(cell, is_stable):
     """Returns the runtimes that the wheel may link. If it is for one torch, that brings the others."""

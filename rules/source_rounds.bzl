@@ -6,7 +6,7 @@ load("//toolchains:memory.bzl", "resource_set")
 load("//toolchains:platforms.bzl", "platform_suffix")
 load(":action_tool.bzl", "run_request")
 load(":recorded.bzl", "RecordedInfo")
-load(":sandbox.bzl", "source_cache_requirements")
+load(":sandbox.bzl", "abi_flags", "source_cache_requirements")
 
 visibility("private")
 
@@ -47,6 +47,8 @@ def _run(ctx, backend, name, mode, earlier = [], objects = [], compiles_itself =
         "row_env": ctx.attr._env[BuildSettingInfo].value,
         "srcs": [file.path for file in ctx.files.srcs],
         "stable_torch": ctx.attr._stable_torch[BuildSettingInfo].value,
+        # A recorded compile's cell has no built torch, so that all Pythons share it.
+        "unit_flags": abi_flags(cell.host) if cell.built_torch else [],
         "vendor": cell.config.vendor,
         "version": ctx.attr.version or None,
         "wheels": [folder.path for folder in backend.wheels],

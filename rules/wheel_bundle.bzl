@@ -49,8 +49,11 @@ def _bundle_cell_impl(ctx):
     members += [_member(target) for target in ctx.attr.torch + ctx.attr.wheels if target.label not in torches]
     cells = [cell for label, cell in built.items() if label not in torches]
     uses_torch = ctx.attr.torch or [cell for cell in cells if cell.uses_torch]
-    if len(torches) + (1 if uses_torch else 0) > 1:
-        fail("the wheels of {} are for several torches, and pip can install only one. Give them all the same `torch`, and the bundle none.".format(label_text(ctx.label).removesuffix(".cell")))
+
+    # One target gives a torch for each config.
+    builds = {cell.built_torch.wheel.folder: None for cell in cells if cell.built_torch}
+    if len(builds) + (1 if uses_torch else 0) > 1:
+        fail("the wheels of {} are for several torches, and pip can install only one. Give them all the same `torch` and `configs`, and the bundle no `torch`.".format(label_text(ctx.label).removesuffix(".cell")))
     conflict = [cell for cell in cells if cell.extensions] and CONFIGS[config].manylinux_conflicts.get(ctx.attr._manylinux[BuildSettingInfo].value)
     request = ctx.actions.declare_file(ctx.label.name + ".bundle")
 

@@ -60,6 +60,7 @@ BuiltTorchInfo = provider(
     fields = {
         "cxx11_abi": "bool",
         "label": "Label: its source_wheel",
+        "request": "the arguments of gpuwheel.actions.wheel.built_torch.BuiltTorch.read",
         "wheel": "FinishedInfo",
     },
 )

@@ -19,8 +19,6 @@ TORCH = {
         class Libraries(build_py):
             def run(self):
                 super().run()
-                with open(f"{self.build_lib}/torch/flags.py", "w") as stream:
-                    print(f"ABI = {ABI}", file=stream)
                 os.mkdir(lib := f"{self.build_lib}/torch/lib")
                 for name, needs in LIBRARIES.items():
                     source = f"csrc/{name}.cpp"
@@ -46,7 +44,6 @@ TORCH = {
     "torch/__init__.py": """
         import ctypes, os
         from torch import _C
-        from torch.flags import ABI
 
         FOLDER = os.path.dirname(__file__)
         ctypes.CDLL(f"{FOLDER}/lib/libtorch_python.so", ctypes.RTLD_GLOBAL)
@@ -73,7 +70,7 @@ TORCH = {
     "csrc/module.c": module("_C", "1"),
 }
 
-#: Its own build asks torch where it is, and for its ABI.
+#: Its own build asks torch where it is, and leaves the string ABI to the compiler.
 VISION = {
     "setup.py": """
         import torch
@@ -85,7 +82,6 @@ VISION = {
             include_dirs=[f"{torch.FOLDER}/include"],
             library_dirs=[f"{torch.FOLDER}/lib"],
             libraries=["torch_cpu"],
-            define_macros=[("_GLIBCXX_USE_CXX11_ABI", str(torch.ABI))],
         )
         setup(name="vision", version="1", ext_modules=[native], install_requires=["torch"])
     """,

@@ -69,6 +69,7 @@ def test_a_readme_is_read_however_its_utf8_was_saved(tmp_path, way):
     pyproject.write_text('[project]\nname = "a"\nversion = "1"\nreadme = "README.md"')
     readme.write_bytes(AS_UTF8[way]("# Café\n"))
     unset = dict.fromkeys(["version", "version_file", "python", "torch", "stable_torch"])
+    unset |= dict.fromkeys(["own_torch", "torch_version"])
     files = {"pyproject": pyproject, "metadata_files": {readme.name: readme}}
     request = SimpleNamespace(**unset, **files, whole_version=lambda own: own, requires=[])
     assert read_metadata(request).files["METADATA"].decode().endswith("\n\n# Café\n")

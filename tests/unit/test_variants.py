@@ -16,6 +16,8 @@ from gpuwheel.publish.variants import serves, variant_of
         ("torch2.5cu124", "cu124.torch2.5"),
         ("cu12torch2.4cxx11abifalse", "cu12.torch2.4"),
         ("lab.a100.1a2b3c4", "lab.a100"),
+        ("cpu.build20250101", "cpu"),
+        ("cpu.torch2.6.torchbuild1a2b3c4d.debug", "cpu.torch2.6.torchbuild1a2b3c4d.debug"),
         ("torch2.5", "any.torch2.5"),
     ],
 )

@@ -17,7 +17,10 @@ packaging_toolchain(
 
 config_setting(
     name = "has_no_torch",
-    flag_values = {"//toolchains:cell_torch": ""},
+    flag_values = {
+        "//toolchains:built_torch_python": "",
+        "//toolchains:cell_torch": "",
+    },
 )
 
 alias(

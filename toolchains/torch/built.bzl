@@ -2,7 +2,6 @@
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//rules:action_tool.bzl", "run_request")
-load("//rules:labels.bzl", "label_text")
 load("//toolchains:catalog.bzl", "CONFIGS", "series")
 load("//toolchains:providers.bzl", "built_torch_in")
 load("//toolchains:types.bzl", "PACKAGING")
@@ -16,20 +15,18 @@ def _built_torch_toolchain_impl(ctx):
         return []
     config = CONFIGS[ctx.attr._config[BuildSettingInfo].value]
     folder = ctx.actions.declare_directory(ctx.label.name)
-
-    # The fields of gpuwheel.actions.wheel.built_torch.Unpacking.
-    request = {"cxx11_abi": built.cxx11_abi, "folder": built.wheel.folder.path, "label": label_text(built.label), "output": folder.path}
     run_request(
         ctx,
         "wheel.built_torch:unpack",
         ctx.label.name + ".request",
-        request,
+        built.request,
+        arguments = [folder.path],
         # Unpacking is cheaper than caching its files a second time.
         execution_requirements = {"no-cache": ""},
         inputs = [built.wheel.folder],
         mnemonic = "TorchUnpack",
         outputs = [folder],
-        progress_message = "Unpacking " + request["label"],
+        progress_message = "Unpacking " + built.request["label"],
     )
 
     # Its own cpp_extension.py cannot be read before it is built.

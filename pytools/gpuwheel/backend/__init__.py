@@ -12,7 +12,7 @@ from pathlib import Path
 
 from gpuwheel.backend import cell, command, editable, options, sdist, targets, versions, wheels
 from gpuwheel.common.console import print_line
-from gpuwheel.common.errors import GpuwheelError
+from gpuwheel.common.errors import GpuwheelError, UsageError
 
 __all__ = ["build_editable", "build_sdist", "build_wheel"]
 
@@ -60,7 +60,12 @@ def _build(pytools: command.Pytools, chosen: cell.WheelChoice) -> wheels.Unpacke
     released = versions.of_unpacked_sdist(pytools.options.folder)
     flags = versions.flags_without_git(pytools.options) if released else []
     with tempfile.TemporaryDirectory() as out:
-        (built,) = pytools.build(f"--out={out}", *chosen.flags, *flags, chosen.target)
+        built, *more = pytools.build(f"--out={out}", *chosen.flags, *flags, chosen.target)
+        if more:
+            raise UsageError(
+                f"{chosen.target} comes with further wheels, such as its `torch`, and a frontend "
+                "takes one.\n  Run `pytools build`, and install all that it gives."
+            )
         wheel = wheels.UnpackedWheel(Path(built["path"]))
     if released:
         wheel.set_version(versions.for_wheel(released, wheel.version, pytools.options))

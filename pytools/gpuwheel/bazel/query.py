@@ -45,6 +45,8 @@ class WheelTarget:
     prebuilt: frozenset[str] = frozenset()
     #: Whether it is built against a locked torch, which is then an axis of its cells.
     uses_torch: bool = False
+    #: Whether it, or a wheel that it holds or is built against, has a `torch`.
+    has_built_torch: bool = False
     #: The oldest torch whose stable ABI it keeps to, like 2.10.
     stable_torch: str | None = None
     has_extensions: bool = False
@@ -150,8 +152,13 @@ def _is_pure(source: Rule) -> bool:
 
 
 def _depth(wheel: str, rules: dict[str, Rule]) -> int:
-    projects = [each for each in _below(wheel, rules) - {wheel} if f"{each}.built" in rules]
-    return max((1 + _depth(each, rules) for each in projects), default=0)
+    below = {
+        e: _below(e, rules) for e in _below(wheel, rules) if e == wheel or f"{e}.built" in rules
+    }
+    depths: dict[str, int] = {}
+    for label in sorted(below, key=lambda label: len(below[label])):
+        depths[label] = max((1 + depths[each] for each in below[label] & set(depths)), default=0)
+    return depths[wheel]
 
 
 def _has_built_torch(rule: Rule) -> bool:
@@ -185,6 +192,7 @@ def _target(own: str, rules: dict[str, Rule], named: bool, workspace: Path) -> W
             if rule["ruleClass"] == "_prebuilt_wheel" and rule["name"].startswith("@")
         ),
         uses_torch="current_torch" in with_locked_torch or bool(texts.get("torch")),
+        has_built_torch=any(map(_has_built_torch, below)),
         stable_torch=texts.get("stable_torch") or None,
         from_source=bool(source),
         projects_to_record=0 if all(map(_is_pure, projects)) else len(projects),

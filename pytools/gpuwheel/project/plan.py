@@ -85,7 +85,7 @@ def make_plan(
     for cell in cells:
         if problem := catalog.lacks_sdk(catalog.configs[cell.config]):
             raise FetchError(problem)
-    check_projects([cell for cell in cells if not cell.target.is_bundle], settings.local_version)
+    check_projects(cells, settings.local_version)
     every = list(catalog.configs.values())
     archs = {c.config: archs_for(catalog.configs[c.config], axes.arch_words, every) for c in cells}
     used = replace(

@@ -18,7 +18,7 @@ from gpuwheel.project.existing import prepare
 from gpuwheel.project.plan import NoCellError, Plan
 from gpuwheel.project.project import Plans, Project
 from gpuwheel.project.recording.live_output import live_output
-from gpuwheel.project.recording.rounds import record
+from gpuwheel.project.recording.rounds import record, record_deps
 from gpuwheel.project.recording.store import Recordings
 from gpuwheel.project.row_plans import as_a_union, plan_rows
 from gpuwheel.project.runs import RoundOutput, Runs
@@ -111,6 +111,8 @@ def _build_row(
                 plan, first = prepared.plan, prepared.found
             announce(plan, runs.project)
             if compile_commands:  # First, since it is most wanted while the sources do not compile.
+                if recordings and any(cell.target.has_built_torch for cell in plan.cells):
+                    record_deps(runs, plan, recordings)  # They name that torch's headers.
                 write_compile_commands(runs, plan, first)
             if recordings:
                 record(runs, plan, recordings, first)

@@ -74,15 +74,14 @@ def _install_test(
     required = {each.wheel.built_torch for each in outcome.wheels}
     fitting = sorted(
         (each for each in outcome.wheels if _fits(each, cell)),
-        key=lambda each: (each.wheel.python == cell.python.name, each.path.name not in required),
+        key=lambda each: (each.wheel.python == cell.python.name, _pin(each.path) not in required),
     )
     by_target = {each.wheel.target: each for each in fitting}
     if cell in outcome.failed or not (own := by_target.pop(cell.target.label, None)):
         return None, install_test
     by_name = {_name(each.path): each.path for each in by_target.values()}
     if own.wheel.built_torch:
-        built_torch = own.path.with_name(own.wheel.built_torch)
-        by_name[_name(built_torch)] = built_torch
+        by_name |= {_name(e.path): e.path for e in fitting if _pin(e.path) == own.wheel.built_torch}
         install_test = replace(install_test, has_built_torch=True)
     siblings = [path for name, path in by_name.items() if name != _name(own.path)]
     # A pure wheel needs nothing of a vendor.
@@ -93,6 +92,10 @@ def _install_test(
 
 def _name(wheel: Path) -> str:
     return parse_wheel_filename(wheel.name)[0]
+
+
+def _pin(wheel: Path) -> str:
+    return "{}=={}".format(*parse_wheel_filename(wheel.name))
 
 
 def _fits(delivered: Delivered, cell: Cell) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from gpuwheel.actions.wheel.built_torch import NEEDS_A_LABEL
 from gpuwheel.actions.wheel.core_metadata import check_installable, parse_metadata
 from gpuwheel.actions.wheel.project_table import read_project
 from gpuwheel.actions.wheel.versioning import Versioning
@@ -11,6 +12,9 @@ from gpuwheel.project.cell import Cell
 
 def check_projects(cells: Sequence[Cell], local_version: str) -> None:
     """Refuse wheels that pip could not install, and different wheels that would share a name."""
+    if not local_version and any(cell.target.has_built_torch for cell in cells):
+        raise UsageError(NEEDS_A_LABEL)
+    cells = [cell for cell in cells if not cell.target.is_bundle]
     projects = {
         target: read_project(target.pyproject, target.version, target.version_file, files=None)
         for target in dict.fromkeys(cell.target for cell in cells)

@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 
 from gpuwheel.common.errors import UsageError
 from gpuwheel.publish.entries import IndexEntry, pinned_torch
-from gpuwheel.publish.variants import config_in, serves
+from gpuwheel.publish.variants import config_in, has_built_torch, serves
 
 _API_VERSION = "1.1"
 
@@ -21,6 +21,8 @@ def listed_in(variant: str, entries: Sequence[IndexEntry]) -> list[IndexEntry]:
         for entry in entries
         if serves(entry.variant, variant)
         and (entry.is_pure or config_in(entry.variant) == config_in(variant))
+        # A requirement such as torch==2.6.* would accept a built torch, whose ABI may be another.
+        and (not entry.torch or has_built_torch(entry.variant) == has_built_torch(variant))
     ]
 
 

@@ -23,7 +23,7 @@ def config_of(local: str, configs: Iterable[str]) -> str:
 
 
 def variant_of(local: str, configs: Iterable[str]) -> str:
-    """Return a label's variant, like cu124, cu124.torch2.5, cpu.build1a2b3c4d or cu124.debug.
+    """Return a label's variant, like cu124, cu124.torch2.5, cpu.torchbuild1a2b3c4d or cpu.debug.
 
     Any other part of the label, such as a commit, is ignored.
     """
@@ -44,6 +44,10 @@ def serves(own: str, other: str) -> bool:
 
 def config_in(variant: str) -> str:
     return _parts(variant)[0]
+
+
+def has_built_torch(variant: str) -> bool:
+    return bool(_parts(variant)[2])
 
 
 def _parts(variant: str) -> tuple[str, ...]:

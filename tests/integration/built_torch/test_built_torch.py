@@ -8,7 +8,7 @@ import pytest
 from support.small_torch import write_stack
 from support.wheels import Wheel
 
-BUILT = r"cpu\.build[0-9a-f]{8}"
+BUILT = r"cpu\.torchbuild[0-9a-f]{8}"
 
 
 @pytest.fixture(scope="module")
@@ -77,15 +77,16 @@ def test_every_object_gets_the_string_abi_that_the_torch_has(stack, environment)
     write_stack(stack, {"_GLIBCXX_USE_CXX11_ABI": "0"})
     built = stack.build("//:ops", "//:vision")
     write_stack(stack, {"OTHER_SWITCH": "0"})
-    refused = stack.build("//:ops", expect=2)
+    refusals = [stack.build(target, expect=2).stderr for target in ("//:ops", "//:vision")]
     write_stack(stack)
     torch = built.wheel(target="//:torch")
     for name, answer in {"ops": "17", "vision": "6"}.items():
         wheel = built.wheel(target=f"//:{name}")
         assert "_ZN2at6lengthERKSs" in wheel.readelf("--dyn-syms")
         assert answer_of(environment, name, torch, wheel) == answer
-    assert "//:torch has the old C++ string ABI" in refused.stderr
-    assert '"_GLIBCXX_USE_CXX11_ABI": "0"' in refused.stderr
+    for refusal in refusals:
+        assert "//:torch has the old C++ string ABI" in refusal
+        assert '"_GLIBCXX_USE_CXX11_ABI": "0"' in refusal
 
 
 @pytest.mark.slow
@@ -94,7 +95,7 @@ def test_a_cuda_wheel_takes_the_torch_of_its_own_config(stack):
     torch, ops = built.wheel(target="//:torch"), built.wheel(target="//:ops")
     assert torch.vendor_archs("libtorch_cuda") == ops.vendor_archs() == {"sm_80"}
     assert f"torch=={torch.metadata['Version']}" in ops.metadata.get_all("Requires-Dist")
-    assert "+cu124.build" in ops.name
+    assert "+cu124.torchbuild" in ops.name
 
 
 @pytest.mark.slow
@@ -104,9 +105,55 @@ def test_plain_bazel_gives_the_same_two_wheels(stack):
     assert {p.name: p.read_bytes() for p in (stack.folder / "bazel-bin/ops").iterdir()} == wheels
 
 
-def test_a_torch_with_no_label_cannot_be_required(stack):
-    refused = stack.build("//:ops", "--local-version=", expect=2)
-    assert "any torch 2.6.0 would meet the requirement" in refused.stderr
+@pytest.mark.slow
+def test_bazel_7_gives_the_same_two_wheels(stack):
+    wheels = {wheel.name: wheel.bytes for wheel in stack.build("//:ops").wheels}
+    (stack.folder / ".bazelversion").write_text("7.7.1\n")
+    try:
+        assert {wheel.name: wheel.bytes for wheel in stack.build("//:ops").wheels} == wheels
+    finally:
+        (stack.folder / ".bazelversion").unlink()
+
+
+@pytest.mark.slow
+def test_a_wheel_for_many_pythons_comes_with_the_torch_of_each(stack):
+    stable = 'srcs = ["ops/ops.cc"], module = "ops", abi3 = "3.11", deps = [":count"]'
+    rules = f"""
+    py_extension(name = "stable", {stable})
+    gpu_wheel(name = "abi3", pyproject = "ops/pyproject.toml", torch = ":torch", deps = [":stable"])
+    """
+    write_stack(stack, more=rules)
+    built = stack.test("//:abi3", "--python=3.11,3.12")
+    write_stack(stack)
+    assert [wheel.name.split("-")[3] for wheel in built.wheels] == ["abi3", "cp311", "cp312"]
+    assert [status for status, _ in built.verdicts] == ["passed"] * 2
+
+
+@pytest.mark.slow
+def test_a_renamed_torch_is_not_required_beside_pypis(stack):
+    rules = f"""
+    source_wheel(name = "ours", srcs = glob(["torch/**"]), distribution = "our-torch")
+    source_wheel(name = "both", {THEIRS}, torch = ":ours")
+    """
+    write_stack(stack, more=rules)
+    stack.run("lock", "//:both", "--python=3.11")
+    refused = stack.build("//:both", expect=2)
+    write_stack(stack)
+    assert "vision requires torch, and is built against our-torch" in refused.stderr
+
+
+def test_an_index_keeps_them_apart_from_wheels_for_a_published_torch(stack, tmp_path):
+    built = stack.build("//:ops", f"--out={tmp_path / 'wheels'}")
+    stack.run("index", tmp_path / "wheels", f"--out={tmp_path / 'site'}")
+    variant = built.wheel(target="//:ops").metadata["Version"].partition("+")[2]
+    folders = [path.parent for path in (tmp_path / "site").rglob("*.whl")]
+    assert sorted(folders) == [tmp_path / "site" / variant / name for name in ("ops", "torch")]
+
+
+@pytest.mark.parametrize("target", ["//:ops", "//:stack"])
+def test_a_torch_with_no_label_cannot_be_required(stack, target):
+    refused = stack.build(target, "--local-version=", "--dry-run", expect=2)
+    assert "`local-version` is empty" in refused.stderr
 
 
 OURS = 'pyproject = "ops/pyproject.toml", deps = [":native"]'
@@ -130,6 +177,11 @@ THEIRS = 'srcs = glob(["vision/**"])'
         (
             f'gpu_wheel(name = "locked", {OURS})\n'
             '    wheel_bundle(name = "bad", wheels = [":locked", ":vision"])',
+            "are for several torches",
+        ),
+        (
+            f'gpu_wheel(name = "cuda", {OURS}, torch = ":torch", configs = ["cu124"])\n'
+            '    wheel_bundle(name = "bad", wheels = [":cuda", ":vision"])',
             "are for several torches",
         ),
         (

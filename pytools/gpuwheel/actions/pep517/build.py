@@ -88,6 +88,7 @@ def _run(
         objects=environment.objects,
         jobs=job_count(request),
         platform=request.platform,
+        unit_flags=request.unit_flags,
         checks_includes=is_sdist(backend.project),
     )
     call = backend.build_wheel(rules)

@@ -8,12 +8,12 @@ from gpuwheel.actions.pep517 import interpreter
 from gpuwheel.actions.pep517.conda import add_conda
 from gpuwheel.actions.pep517.downloads import add_downloads, missed_downloads, without_wheels
 from gpuwheel.actions.pep517.emulation import add_emulator
-from gpuwheel.actions.pep517.ldd import add_ldd
 from gpuwheel.actions.pep517.overlay import overlay
 from gpuwheel.actions.pep517.request import BuildRequest
 from gpuwheel.actions.pep517.sandbox import Sandbox
-from gpuwheel.actions.pep517.system import add_modules, set_up_system
+from gpuwheel.actions.pep517.system import add_modules, own_python, set_up_system, write_program
 from gpuwheel.actions.pep517.variables import build_variables
+from gpuwheel.common.platforms import HOST
 from gpuwheel.common.words import listed
 
 
@@ -30,7 +30,7 @@ class BuildEnvironment:
         for package in ("compile", "pep517/injected"):
             add_modules(folder, package)
         add_emulator(sandbox, request.platform)
-        add_ldd(sandbox, request.platform)
+        _add_ldd(sandbox, request.platform)
         add_conda(sandbox)
         add_downloads(sandbox, request.downloads)
         interpreter.set_up(sandbox, request)
@@ -54,6 +54,13 @@ class BuildEnvironment:
                 f"the project's build went on without {listed(missed)}, which it asked for."
             )
         return sorted(set(lines))
+
+
+def _add_ldd(sandbox: Sandbox, platform: str) -> None:
+    native, emulated = "rootfs/glibc/ld-linux-x86-64.so.2", "emulated-system/lib/ld-linux-{}.so.1"
+    loader = native if platform == HOST else emulated.format(platform)
+    command = [*own_python(sandbox, "pep517.injected.ldd"), f"{sandbox.root}/inputs/{loader}"]
+    write_program(sandbox.folder / "system/bin/ldd", command)
 
 
 def _mount_objects(sandbox: Sandbox, objects: list[str]) -> dict[str, str]:

@@ -34,6 +34,8 @@ class BuildRequest(SandboxLayout):
     conda: list[str]
     #: The folders of the wheels that it is built against.
     wheels: list[str]
+    #: The flags that its compilers add here, and would lack in a recorded compile's action.
+    unit_flags: list[str]
     pure: bool
     #: The version that replaces the project's.
     version: str | None

@@ -40,8 +40,8 @@ class DescribedCompile:
 
 
 class Describer:
-    def __init__(self, places: Places) -> None:
-        self._places, self._scanner = places, Scanner(places)
+    def __init__(self, places: Places, unit_flags: list[str]) -> None:
+        self._places, self._scanner, self._unit_flags = places, Scanner(places), unit_flags
         #: The lookups that are known to lead to their files under any renaming.
         self._plain_lookups: set[tuple[str, str]] = set()
         self._can_copy = cache(lambda p: p == os.path.normpath(p) and places.is_inside(p))
@@ -69,14 +69,14 @@ class Describer:
     def is_complete(self, described: DescribedCompile, read: list[str]) -> bool:
         """Return whether no file of the project's would have come before a locked one it read."""
         closure, places = described.closure, self._places
-        known = len(closure.copied)
+        known, names = len(closure.copied), []
         for recorded in read:
             path = recorded.replace(SITE_PACKAGES, places.same_name(places.site_packages))
             path = places.root + path.removeprefix(ROOT)
             if path not in closure.files:
                 above = [folder for folder in closure.search if path.startswith(folder + "/")]
-                names = [path, *(path[len(folder) + 1 :] for folder in above)]
-                self._scanner.extend(closure, "/", map(Include, names))
+                names += [path, *(path[len(folder) + 1 :] for folder in above)]
+        self._scanner.extend(closure, "/", map(Include, names))
         return len(closure.copied) == known
 
     def _scan(
@@ -114,7 +114,7 @@ class Describer:
     ) -> Unit | None:
         """Return the unit but for its files, or None if these names would lose a path its file."""
         folder = rename(command.folder)
-        arguments = command.arguments(rename)
+        arguments = self._unit_flags + command.arguments(rename)
         lookups = [(command.folder, w.path, rename(w.path)) for w in command.words if w.path]
         own = {*command.sources, *command.forced}
         doubtful = sorted(closure.lookups - self._plain_lookups)

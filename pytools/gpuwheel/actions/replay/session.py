@@ -42,6 +42,8 @@ class SessionSettings:
     objects: dict[str, str]
     jobs: int
     platform: str
+    #: They come before each unit's own arguments.
+    unit_flags: list[str]
     #: Whether to look for missing headers while recording. An sdist often lacks some of its own.
     checks_includes: bool = False
 
@@ -75,7 +77,7 @@ class Session:
         """Start a session that writes the units' files into `blobs`, each under its sha256."""
         self.log = SessionLog()
         self._places, self._rules, self._blobs = places, rules, blobs
-        self._describer = Describer(places)
+        self._describer = Describer(places, rules.unit_flags)
         self._seen = set(rules.seen)
         self._write_counts: Counter[str] = Counter()
         self._asked_about: set[str] = set()

@@ -30,7 +30,7 @@ class BuiltWheel:
     platform: str | None
     #: The files with the symbols of its binaries, each named for its build id.
     symbols: list[Path] = field(default_factory=list, compare=False)
-    #: The file name of the built torch that it requires.
+    #: Its requirement of a built torch, like torch==2.6.0+cpu.torchbuild1a2b3c4d.
     built_torch: str | None = field(default=None, compare=False)
 
     @classmethod

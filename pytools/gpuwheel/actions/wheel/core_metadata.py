@@ -71,6 +71,10 @@ def pin_to_one_torch(metadata: Message, torch: str) -> Requirement | None:
     return next((r for r in _torch_requirements(metadata) if following not in r.specifier), None)
 
 
+def requires_torch(metadata: Message) -> bool:
+    return "torch" in _requirements(metadata).values()
+
+
 def _torch_requirements(metadata: Message) -> list[Requirement]:
     named = [Requirement(text) for text, of in _requirements(metadata).items() if of == "torch"]
     return [each for each in named if not each.marker]

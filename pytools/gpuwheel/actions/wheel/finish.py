@@ -62,7 +62,7 @@ def finish(request: FinishRequest) -> None:
     cell = {"config": request.config, "python": request.python, "torch": request.only_torch}
     symbols = [os.path.relpath(folder, Path(request.report).parent) for folder in request.symbols]
     facts = {"archs": archs, "platform": None if pure else request.platform, "symbols": symbols}
-    built_torch = request.own_torch.wheel.name if request.own_torch else None
+    built_torch = request.own_torch.requirement if request.own_torch else None
     report = {"file": name, "target": request.target, "built_torch": built_torch, **cell, **facts}
     Path(request.report).write_text(json.dumps(report), encoding="utf-8")
 

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import zipfile
 from dataclasses import dataclass, replace
+from email.message import Message
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -64,6 +65,7 @@ def _from_wheel(request: FinishRequest) -> Metadata:
     except InvalidVersion as error:
         raise UsageError(f"{error}. Give `version` one that PEP 440 allows.") from error
     fields.replace_header("Version", str(version))
+    _check_torch_name(fields, request)
     for requirement in _runtime_requirements(request):
         fields["Requires-Dist"] = str(requirement)
     files["METADATA"] = fields.as_string().encode()
@@ -91,9 +93,20 @@ def _from_project(pyproject: Path, request: FinishRequest) -> Metadata:
         files = {f"licenses/{path.as_posix()}": (folder / path).read_bytes() for path in licences}
         files["METADATA"] = bytes(project.as_rfc822())
     check_installable(parse_metadata(files["METADATA"]), request.python, request.torch_version)
+    _check_torch_name(parse_metadata(files["METADATA"]), request)
     if entry_points := entry_points_file(project):
         files["entry_points.txt"] = entry_points.encode()
     return Metadata(wheel_name(project.name), project.version, files)
+
+
+def _check_torch_name(fields: Message, request: FinishRequest) -> None:
+    """Refuse a wheel that would have PyPI's torch installed over a renamed one."""
+    name = request.own_torch.name if request.own_torch else "torch"
+    if name != "torch" and core_metadata.requires_torch(fields):
+        raise UsageError(
+            f"{fields['Name']} requires torch, and is built against {name}, which has the same "
+            "files.\n  Take that requirement out of the project, or let the torch keep its name."
+        )
 
 
 def _runtime_requirements(request: FinishRequest) -> list[Requirement]:

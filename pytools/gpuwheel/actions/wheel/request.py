@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from packaging.version import Version
 
@@ -60,13 +61,13 @@ class FinishRequest:
     provenance: Provenance
     #: See rules/cell_info.bzl.
     recipe: str
-    #: The folder of the wheel that its `torch` names. It then has no locked one.
-    built_torch: str | None
+    #: For `BuiltTorch.read`, if it has a `torch`. It then has no locked one.
+    built_torch: dict[str, Any] | None
     target: str
 
     @cached_property
     def own_torch(self) -> BuiltTorch | None:
-        return BuiltTorch.read(self.built_torch) if self.built_torch else None
+        return BuiltTorch.read(**self.built_torch) if self.built_torch else None
 
     @property
     def torch_version(self) -> str | None:

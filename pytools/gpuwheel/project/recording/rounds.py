@@ -25,8 +25,9 @@ def record(runs: Runs, plan: Plan, recordings: Recordings, first: list[RoundOutp
 
 
 def record_deps(runs: Runs, plan: Plan, recordings: Recordings) -> None:
-    """Run the rounds of the projects that one source_wheel is built against, and not its own."""
-    _record_depths(runs, plan, recordings, range(plan.cells[0].target.depth), None)
+    """Run the rounds of the projects that the plan's wheels are built against."""
+    depth = max(cell.target.depth for cell in plan.cells)
+    _record_depths(runs, plan, recordings, range(depth), None)
 
 
 def _record_depths(

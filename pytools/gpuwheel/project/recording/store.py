@@ -1,6 +1,7 @@
 """Keep a project's recordings in the cache, as the repository that rules/recorded.bzl reads."""
 
 import json
+import shutil
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
@@ -13,7 +14,7 @@ from gpuwheel.common.tarballs import files_in
 from gpuwheel.project.recording.build_file import Rounds, build_file, keys_of
 from gpuwheel.project.runs import RoundOutput
 
-_FOLDER = "recorded-2"
+_FOLDER, _OLDER_FOLDER = "recorded-2", "recorded-1"
 
 
 class Recordings:
@@ -27,6 +28,7 @@ class Recordings:
         #: The units under their keys, and their files and lists under their sha256.
         self._files = folder / "files"
         self._index = folder / "index.json"
+        shutil.rmtree(home / _OLDER_FOLDER, ignore_errors=True)  # A build records anew.
         self._files.mkdir(parents=True, exist_ok=True)
         self._saved = self._index.read_text(encoding="utf-8") if self._index.exists() else ""
         #: By the cell's name and the wheel's label, with a space between.
