@@ -258,6 +258,7 @@ def test_conda_gives_programs_and_libraries(projects, environment):
     assert any(re.fullmatch(r"png.libs/libpng16-\w{8}.so.16", name) for name in wheel.payload)
     assert int(re.search(r"manylinux_2_(\d+)", wheel.name)[1]) <= 28
     assert "PNG Reference Library License" in wheel.dist_info("licenses/bundled/libpng/LICENSE")
+    assert any(re.search(r"licenses/bundled/.*/RUNTIME\.LIBRARY", name) for name in wheel.members)
     assert environment.install_wheel(wheel).evaluate("import png; print(png.answer())") == "106"
 
 

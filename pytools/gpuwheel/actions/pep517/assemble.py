@@ -140,10 +140,12 @@ def _bundle(root: Path, folder: Path, assembly: Assembly) -> dict[str, Path]:
     bundle.give_unique_names(tree, taken)
     bundle.link_to_own_libraries(tree, globs)
     return {
-        f"bundled/{path.relative_to(sdk / 'licences')}": path
+        f"bundled/{path.relative_to(sdk / licences)}": path
         for sdk, libraries in offers.items()
         if set(libraries) & set(taken.values())
-        for path in sorted(sdk.glob("licences/**/*"))
+        # The packages of gcc's runtimes have theirs only in the second.
+        for licences in ("licences", "share/licenses")
+        for path in sorted((sdk / licences).rglob("*"))
         if path.is_file()
     }
 

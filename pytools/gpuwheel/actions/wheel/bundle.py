@@ -69,8 +69,10 @@ def give_unique_names(tree: WheelTree, libraries: Mapping[Path, Path]) -> None:
         new_names[copy.name] = name = f"{stem}-{sha256_of(original)[:8]}.{suffix}"
         _patch(copy.rename(copy.with_name(name)), ["--set-soname", name], patchelf)
     for binary in tree.binaries() if new_names else []:
-        for name in sorted(new_names.keys() & _read(binary, root)[0]):
-            _patch(binary, ["--replace-needed", name, new_names[name]], patchelf)
+        # In one run, since each writes the whole file again.
+        if names := sorted(new_names.keys() & _read(binary, root)[0]):
+            changes = [["--replace-needed", name, new_names[name]] for name in names]
+            _patch(binary, [word for change in changes for word in change], patchelf)
 
 
 def link_to_own_libraries(tree: WheelTree, provided: list[str]) -> None:
