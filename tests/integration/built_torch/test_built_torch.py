@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -140,6 +141,31 @@ def test_a_renamed_torch_is_not_required_beside_pypis(stack):
     refused = stack.build("//:both", expect=2)
     write_stack(stack)
     assert "vision requires torch, and is built against our-torch" in refused.stderr
+
+
+@pytest.mark.slow
+def test_a_pure_project_takes_the_torch_of_its_deps(stack):
+    setup = "import setuptools, torch, vision\nsetuptools.setup(name='models', "
+    setup += "version=str(vision.answer()), py_modules=['models'])"
+    stack.write({"setup.py": setup, "models.py": ""}, "models")
+    rule = 'name = "models", srcs = glob(["models/**"]), pure = True, deps = [":vision"]'
+    write_stack(stack, more=f"    source_wheel({rule})\n")
+    stack.run("lock", "//:models", "--python=3.11")
+    built = stack.build("//:models")
+    write_stack(stack)
+    assert built.wheel().name == "models-6-py3-none-any.whl"
+
+
+@pytest.mark.slow
+def test_an_editor_gets_the_headers_of_a_torch_that_has_just_been_edited(stack):
+    stack.build("//:ops")
+    stack.write({"new.h": "// New.\n"}, "torch/torch/include/c10")
+    stack.build("//:ops", "--compile-commands")
+    (stack.folder / "torch/torch/include/c10/new.h").unlink()
+    commands = json.loads((stack.folder / "compile_commands.json").read_text())
+    (words,) = [each["arguments"] for each in commands if each["file"].endswith("count.cc")]
+    folders = [word.removeprefix("-isystem") for word in words]
+    assert any(Path(folder, "c10/new.h").is_file() for folder in folders)
 
 
 def test_an_index_keeps_them_apart_from_wheels_for_a_published_torch(stack, tmp_path):
