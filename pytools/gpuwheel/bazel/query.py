@@ -102,7 +102,7 @@ def read_wheels(
     below = {label: _below(label, rules) for label in wheels}
     needed = {each for label in wheels for each in below[label] - {label}}
     return [
-        _target(label, rules, label in named, workspace)
+        _target(label, below[label], rules, label in named, workspace)
         for label in sorted(wheels, key=lambda label: (len(below[label] & set(wheels)), label))
         if with_dependencies
         or label in named
@@ -165,8 +165,10 @@ def _has_built_torch(rule: Rule) -> bool:
     return bool(_attributes(rule).get("built_torch", {}).get("stringValue"))
 
 
-def _target(own: str, rules: dict[str, Rule], named: bool, workspace: Path) -> WheelTarget:
-    wheel, below = rules[own], [rules[each] for each in _below(own, rules)]
+def _target(
+    own: str, labels_below: set[str], rules: dict[str, Rule], named: bool, workspace: Path
+) -> WheelTarget:
+    wheel, below = rules[own], [rules[each] for each in labels_below]
     classes = {rule["ruleClass"] for rule in below}
     with_locked_torch = {rules[each]["ruleClass"] for each in _below(own, rules, _has_built_torch)}
     attributes = _attributes(wheel)

@@ -92,8 +92,9 @@ def _from_project(pyproject: Path, request: FinishRequest) -> Metadata:
             project.license_files = licences
         files = {f"licenses/{path.as_posix()}": (folder / path).read_bytes() for path in licences}
         files["METADATA"] = bytes(project.as_rfc822())
-    check_installable(parse_metadata(files["METADATA"]), request.python, request.torch_version)
-    _check_torch_name(parse_metadata(files["METADATA"]), request)
+    fields = parse_metadata(files["METADATA"])
+    check_installable(fields, request.python, request.torch_version)
+    _check_torch_name(fields, request)
     if entry_points := entry_points_file(project):
         files["entry_points.txt"] = entry_points.encode()
     return Metadata(wheel_name(project.name), project.version, files)
