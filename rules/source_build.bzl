@@ -22,6 +22,14 @@ load(":symbols.bzl", "SYMBOLS_ATTRS", "without_symbols")
 
 visibility("private")
 
+def _has_another_torch(cell, built_torch):
+    """Returns whether a dep's cell has a torch other than `built_torch`, which is None for a locked one."""
+    if not built_torch:
+        return bool(cell.built_torch)
+    if not cell.built_torch:
+        return cell.uses_torch
+    return cell.built_torch.wheel.folder != built_torch.wheel.folder
+
 def _wheels(ctx, cell):
     """Returns the wheels that it is built against, which must agree on their torch."""
     deps = {dep.label: dep[SameCellInfo].wheel for dep in ctx.attr.deps if SameCellInfo in dep}
@@ -30,9 +38,7 @@ def _wheels(ctx, cell):
     cells = [cell] + ([wheel.cell for wheel in deps.values()] if ctx.attr.pure else [])
     own = ([each.built_torch for each in cells if each.built_torch] + [None])[0]
     for label, wheel in deps.items():
-        its = wheel.cell.built_torch
-        is_other = not own or its.wheel.folder != own.wheel.folder if its else own and wheel.cell.uses_torch
-        if is_other:
+        if _has_another_torch(wheel.cell, own):
             fail("{} is in the `deps` of {}, and is built against another torch. Give both the same `torch` and `configs`.".format(label, ctx.attr.wheel_label))
     return (deps | ({own.label: own.wheel} if own else {})).values()
 
