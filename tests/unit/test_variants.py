@@ -1,5 +1,7 @@
 import pytest
 
+from gpuwheel.publish.entries import IndexEntry
+from gpuwheel.publish.pages import listed_in
 from gpuwheel.publish.variants import serves, variant_of
 
 
@@ -33,3 +35,16 @@ def test_a_sub_index_lists_only_the_wheels_that_fit_it():
         "cu124.torch2.5",
     ]
     assert [v for v in variants if serves(v, "cu124")] == ["any", "cu124"]
+
+
+def test_the_sub_index_of_a_built_torch_offers_nothing_of_a_published_one():
+    def entry(variant, release, pinned=""):
+        name = f"{release}+{variant}-cp312-cp312-linux_x86_64.whl"
+        return IndexEntry(variant, name, "", 0, "", "", pinned)
+
+    variant = "cpu.torchbuild1a2b3c4d"
+    built = [entry(variant, "torch-2.6.0"), entry(variant, "ops-1", "2.6")]
+    published = [entry("cpu", "torch-2.7.0"), entry("cpu", "ops-2", "2.6")]
+    plain = [entry("cpu", "plain-1")]
+    assert listed_in(variant, built + published + plain) == built + plain
+    assert listed_in("cpu", built + published + plain) == published + plain

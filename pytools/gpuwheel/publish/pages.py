@@ -22,7 +22,10 @@ def listed_in(variant: str, entries: Sequence[IndexEntry]) -> list[IndexEntry]:
         if serves(entry.variant, variant)
         and (entry.is_pure or config_in(entry.variant) == config_in(variant))
         # A requirement such as torch==2.6.* would accept a built torch, whose ABI may be another.
-        and (not entry.torch or has_built_torch(entry.variant) == has_built_torch(variant))
+        and (
+            not (entry.torch or entry.project == "torch")
+            or has_built_torch(entry.variant) == has_built_torch(variant)
+        )
     ]
 
 
