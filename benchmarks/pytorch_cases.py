@@ -1,12 +1,14 @@
 """PyTorch's own build, and the same cases for torch-scatter, whose build is a hundredth of it."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from checkout import Checkout, checkout
 from measure import Cost, measure, median
-from pytorch_checks import check_bundle
+from pytorch_checks import check_wheels
 from record import Record
 from support.project import PYTOOLS
 from support.sdks import ROOT
@@ -23,14 +25,30 @@ def run_pytorch(record: Record) -> list[str]:
     out = work / "pytorch-wheels"
     settings = {"python": _FIRST, "out": str(out)}
     torch = Checkout(ROOT, work / "disk-pytorch", settings, "//wheels:torch")
-    bundle = Checkout(ROOT, torch.disk_cache, settings, f"//wheels:{_BUNDLE}")
-    measure([*PYTOOLS, "fetch", *bundle.options], ROOT, os.environ)
-    _run_cases(record, "pytorch", torch)
-    record.case("pytorch/torchvision", bundle.build)
-    record.case("pytorch/second-python", lambda: torch.build(f"--python={_SECOND}"))
+    bundle = replace(torch, target=f"//wheels:{_BUNDLE}")
+    second = replace(torch, settings=settings | {"python": _SECOND})
     with _scatter(record) as scatter:
         _run_cases(record, "pytorch/scatter", scatter)
-    return list(check_bundle(out / f"{_BUNDLE}-cpu-py{_FIRST}", _FIRST, work))
+    for each in (bundle, second):
+        fetch = ["fetch", f"--python={each.settings['python']}", each.target]
+        measure([*PYTOOLS, *fetch], ROOT, os.environ)
+    _run_cases(record, "pytorch", torch)
+    record.case("pytorch/torchvision", lambda: _after(torch, bundle))
+    record.case("pytorch/second-python", lambda: _after(torch, second))
+    # With its server running, the memory of a later benchmark would seem greater.
+    measure([*PYTOOLS, "bazel", "shutdown"], ROOT, os.environ)
+    (other,) = out.glob(f"torch-*-cp{_SECOND.replace('.', '')}-*.whl")
+    return list(check_wheels(out / f"{_BUNDLE}-cpu-py{_FIRST}", _FIRST, other, _SECOND, work))
+
+
+def _after(first: Checkout, then: Checkout) -> Cost:
+    """Time a build that follows another, with nothing kept from a run of it that was stopped."""
+    copy = first.disk_cache.with_name(f"{first.disk_cache.name}-copy")
+    shutil.rmtree(copy, ignore_errors=True)
+    shutil.copytree(first.disk_cache, copy, copy_function=os.link)
+    first.forget()
+    first.build()
+    return replace(then, disk_cache=copy).build()
 
 
 def _run_cases(record: Record, name: str, made: Checkout) -> None:
