@@ -19,7 +19,7 @@ from gpuwheel.project.plan import NoCellError, Plan
 from gpuwheel.project.project import Plans, Project
 from gpuwheel.project.recording.live_output import live_output
 from gpuwheel.project.recording.rounds import record, record_deps
-from gpuwheel.project.recording.store import Recordings
+from gpuwheel.project.recording.store import Recordings, with_recordings
 from gpuwheel.project.row_plans import as_a_union, plan_rows
 from gpuwheel.project.runs import RoundOutput, Runs
 from gpuwheel.project.wheel_targets import find_wheels
@@ -32,7 +32,9 @@ def foresee(runs: Runs, patterns: Sequence[str]) -> Plans:
     project, rows = runs.project, runs.project.rows()
     if project.source:
         return plan_rows(rows, lambda row: prepare.plan_for(row, prepare.guess(row)))
-    targets = find_wheels(runs.bazel, patterns, project.settings.out)
+    # A query without them would make Bazel analyse every recorded compile again.
+    bazel = with_recordings(runs.bazel, rows[0])
+    targets = find_wheels(bazel, patterns, project.settings.out)
     builds_itself = any(target.projects_to_record or target.from_source for target in targets)
     if any(row.settings.row_env for row in rows) and not builds_itself:
         project.store.report("warning: the `env` of a row has an effect only on a source_wheel.")
@@ -130,7 +132,7 @@ def _build_row(
 def own_builds(runs: Runs, plan: Plan, verbose: bool) -> Iterator[Recordings | None]:
     """Set Bazel up for the projects that build themselves. Yield their recordings, if any."""
     project, targets = runs.project, [cell.target for cell in plan.cells]
-    home, row = project.home, project.settings.row
+    home = project.home
     has_records = any(target.projects_to_record for target in targets)
     recordings = None
     with ExitStack() as stack:
@@ -143,7 +145,6 @@ def own_builds(runs: Runs, plan: Plan, verbose: bool) -> Iterator[Recordings | N
                 flags.append(f"live_output={home / 'output'}")
             runs.flags = [*(f"--@gpuwheel//toolchains/source:{f}" for f in flags), *runs.flags]
         if has_records and project.settings.way != "general":
-            recordings = Recordings(home / project.package / (f"row-{row}" if row else ""))
-            variables = runs.bazel.environment | {"GPUWHEEL_RECORDED": str(recordings.folder)}
-            runs.bazel = replace(runs.bazel, environment=variables)
+            recordings = Recordings(project)
+            runs.bazel = with_recordings(runs.bazel, project)
         yield recordings

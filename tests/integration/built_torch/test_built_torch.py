@@ -168,6 +168,13 @@ def test_an_editor_gets_the_headers_of_a_torch_that_has_just_been_edited(stack):
     assert any(Path(folder, "c10/new.h").is_file() for folder in folders)
 
 
+def test_a_query_for_the_wheels_does_not_make_bazel_analyse_the_compiles_again(stack):
+    stack.build("//:torch", "--verbose")
+    stack.write({"NOTES": "Any new file makes `pytools` query again."})
+    again = stack.build("//:torch", "--verbose")
+    assert set(re.findall(r"(\d+) targets? configured", again.stderr)) == {"0"}
+
+
 def test_an_index_keeps_them_apart_from_wheels_for_a_published_torch(stack, tmp_path):
     built = stack.build("//:ops", f"--out={tmp_path / 'wheels'}")
     stack.run("index", tmp_path / "wheels", f"--out={tmp_path / 'site'}")

@@ -2,15 +2,18 @@
 
 import json
 import shutil
+from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 
 from gpuwheel.actions.replay.file_lists import from_lists
 from gpuwheel.actions.replay.unit import PYTHON_FILES, Unit, known_as
+from gpuwheel.bazel.launch import Bazel
 from gpuwheel.common.files import replacing, write_text
 from gpuwheel.common.records import read_record
 from gpuwheel.common.tarballs import files_in
+from gpuwheel.project.project import Project
 from gpuwheel.project.recording.build_file import Rounds, build_file, keys_of
 from gpuwheel.project.runs import RoundOutput
 
@@ -23,12 +26,12 @@ class Recordings:
     Those of the last build stay until they differ, so that Bazel analyses nothing again.
     """
 
-    def __init__(self, home: Path) -> None:
-        self.folder = folder = home / _FOLDER
+    def __init__(self, project: Project) -> None:
+        self.folder = folder = _folder(project)
         #: The units under their keys, and their files and lists under their sha256.
         self._files = folder / "files"
         self._index = folder / "index.json"
-        shutil.rmtree(home / _OLDER_FOLDER, ignore_errors=True)  # A build records anew.
+        shutil.rmtree(folder.with_name(_OLDER_FOLDER), ignore_errors=True)  # A build records anew.
         self._files.mkdir(parents=True, exist_ok=True)
         self._saved = self._index.read_text(encoding="utf-8") if self._index.exists() else ""
         #: By the cell's name and the wheel's label, with a space between.
@@ -103,6 +106,13 @@ class Recordings:
         return units
 
 
+def with_recordings(bazel: Bazel, project: Project) -> Bazel:
+    """Return a Bazel that sees the project's recordings, if it has any."""
+    folder = _folder(project)
+    variables = {"GPUWHEEL_RECORDED": str(folder)} if (folder / "BUILD").exists() else {}
+    return replace(bazel, environment=bazel.environment | variables)
+
+
 def recorded_name(home: Path, label: str, digest: str) -> str | None:
     """Return the name of the file that has this sha256 in a recorded compile."""
     # A wheelhouse has recordings for each package and config, and a matrix for each row.
@@ -110,6 +120,11 @@ def recorded_name(home: Path, label: str, digest: str) -> str | None:
     path = next(chain.from_iterable(home.glob("*/" * depth + name) for depth in range(4)), None)
     files = read_record(Unit, path).files(partial(_blob, path.parent)) if path else {}
     return next((known_as(name) for name in files if files[name] == digest), None)
+
+
+def _folder(project: Project) -> Path:
+    row = project.settings.row
+    return project.home / project.package / (f"row-{row}" if row else "") / _FOLDER
 
 
 def _blob(folder: Path, digest: str) -> bytes:
