@@ -23,7 +23,9 @@ def build_wheel(
     metadata_directory: str | None = None,
 ) -> str:
     with _started(config_settings) as pytools:
-        return _build(pytools, cell.choose(pytools)).write(Path(wheel_directory))
+        chosen = cell.choose(pytools)
+        wheel = _build(pytools, chosen, targets.describe(pytools, chosen.target))
+        return wheel.write(Path(wheel_directory))
 
 
 def build_editable(
@@ -33,8 +35,9 @@ def build_editable(
 ) -> str:
     with _started(config_settings) as pytools:
         chosen = cell.choose(pytools)
-        wheel = _build(pytools, chosen)
-        editable.redirect(wheel, targets.describe(pytools, chosen.target))
+        target = targets.describe(pytools, chosen.target)
+        wheel = _build(pytools, chosen, target)
+        editable.redirect(wheel, target)
         return wheel.write(Path(wheel_directory))
 
 
@@ -56,16 +59,21 @@ def _started(config_settings: options.ConfigSettings) -> Iterator[command.Pytool
         sys.exit(getattr(error, "exit_code", 1))
 
 
-def _build(pytools: command.Pytools, chosen: cell.WheelChoice) -> wheels.UnpackedWheel:
+def _build(
+    pytools: command.Pytools, chosen: cell.WheelChoice, target: targets.Target
+) -> wheels.UnpackedWheel:
+    several = UsageError(
+        f"{target.label} comes with further wheels, such as its `torch`, and a frontend takes "
+        "one.\n  Run `pytools build`, and install all that it gives."
+    )
+    if target.has_built_torch:  # Which would take hours to build.
+        raise several
     released = versions.of_unpacked_sdist(pytools.options.folder)
     flags = versions.flags_without_git(pytools.options) if released else []
     with tempfile.TemporaryDirectory() as out:
         built, *more = pytools.build(f"--out={out}", *chosen.flags, *flags, chosen.target)
         if more:
-            raise UsageError(
-                f"{chosen.target} comes with further wheels, such as its `torch`, and a frontend "
-                "takes one.\n  Run `pytools build`, and install all that it gives."
-            )
+            raise several
         wheel = wheels.UnpackedWheel(Path(built["path"]))
     if released:
         wheel.set_version(versions.for_wheel(released, wheel.version, pytools.options))

@@ -19,6 +19,8 @@ class Target:
     strip_prefixes: list[str]
     #: The project's files that its build reads, under any config.
     sources: list[Path]
+    #: Whether it, or a wheel that it holds, has a `torch`.
+    has_built_torch: bool
 
 
 def describe(pytools: Pytools, label: str) -> Target:
@@ -28,7 +30,7 @@ def describe(pytools: Pytools, label: str) -> Target:
         f'let all = deps("{label}") in $all + buildfiles($all)',
         "--noimplicit_deps",
         "--output=streamed_jsonproto",
-        "--proto:output_rule_attrs=pyproject,strip_prefixes,version,version_file",
+        "--proto:output_rule_attrs=built_torch,pyproject,strip_prefixes,version,version_file",
     )
     entries = list(json_lines(answer.decode()))
     attributes = {
@@ -55,4 +57,7 @@ def describe(pytools: Pytools, label: str) -> Target:
         version_file=path(text("version_file")),
         strip_prefixes=prefixes.get("stringListValue", []),
         sources=sorted(file for file in files if file and file.exists()),
+        has_built_torch=any(
+            each.get("stringValue") for each in attributes.values() if each["name"] == "built_torch"
+        ),
     )

@@ -15,6 +15,7 @@ from support.environments import Environment
 from support.git import commit_all, git, git_variables
 from support.project import Project, copy_checkout
 from support.sdks import BAZEL, run, sdk
+from support.small_torch import write_stack
 from support.wheels import Wheel
 
 WITHOUT_CHECKOUT = {"PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": "1"}
@@ -321,6 +322,13 @@ def test_of_several_wheels_it_takes_its_own_or_the_named_one(pure, tmp_path):
     pure.write({"BUILD": ""})
     assert "-C target=//other:wheel" in build(pure, tmp_path, "--wheel", expect=1)
     assert not bazel_traces(pure.folder)
+
+
+@pytest.mark.slow
+def test_a_wheel_with_a_built_torch_is_refused_before_that_is_built(pure, tmp_path):
+    write_stack(pure)  # With no lock, its build would fail for another reason.
+    output = build(pure, tmp_path, "--wheel", "-Ctarget=//:ops", expect=1)
+    assert "comes with further wheels" in output
 
 
 @pytest.mark.parametrize(
