@@ -6,6 +6,7 @@ from pathlib import Path
 from gpuwheel.backend.command import Pytools
 from gpuwheel.bazel.json_output import json_lines
 from gpuwheel.bazel.project_files import label_path
+from gpuwheel.bazel.query import names_a_built_torch
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,5 @@ def describe(pytools: Pytools, label: str) -> Target:
         version_file=path(text("version_file")),
         strip_prefixes=prefixes.get("stringListValue", []),
         sources=sorted(file for file in files if file and file.exists()),
-        has_built_torch=any(
-            each.get("stringValue") for each in attributes.values() if each["name"] == "built_torch"
-        ),
+        has_built_torch=any(names_a_built_torch(entry.get("rule", {})) for entry in entries),
     )

@@ -161,7 +161,7 @@ def _depth(wheel: str, rules: dict[str, Rule]) -> int:
     return depths[wheel]
 
 
-def _has_built_torch(rule: Rule) -> bool:
+def names_a_built_torch(rule: Rule) -> bool:
     return bool(_attributes(rule).get("built_torch", {}).get("stringValue"))
 
 
@@ -170,7 +170,7 @@ def _target(
 ) -> WheelTarget:
     wheel, below = rules[own], [rules[each] for each in labels_below]
     classes = {rule["ruleClass"] for rule in below}
-    with_locked_torch = {rules[each]["ruleClass"] for each in _below(own, rules, _has_built_torch)}
+    with_locked_torch = {rules[e]["ruleClass"] for e in _below(own, rules, names_a_built_torch)}
     attributes = _attributes(wheel)
     texts = {name: attribute.get("stringValue") for name, attribute in attributes.items()}
     source = next((rule for rule in below if rule["name"] == wheel["name"] + ".built"), None)
@@ -194,7 +194,7 @@ def _target(
             if rule["ruleClass"] == "_prebuilt_wheel" and rule["name"].startswith("@")
         ),
         uses_torch="current_torch" in with_locked_torch or bool(texts.get("torch")),
-        has_built_torch=any(map(_has_built_torch, below)),
+        has_built_torch=any(map(names_a_built_torch, below)),
         stable_torch=texts.get("stable_torch") or None,
         from_source=bool(source),
         projects_to_record=0 if all(map(_is_pure, projects)) else len(projects),
