@@ -8,6 +8,11 @@ from support.small_wheels import LIBRARY, add_wheel, package_of
 
 BAZELS_WORDS = re.compile(r"INFO|Analyzing|Loading|Traceback|python failed|analysis cache|FAILED")
 WRONG = {"answer.c": "const char* answer(void) { return unknown; }"}
+# Bazel reports its actions once a second, and a warm server builds a small wheel in less.
+SLOW_LIBRARY = """
+    genrule(name = "slow", srcs = ["answer.c"], outs = ["late.c"], cmd = "sleep 4; cp $< $@")
+    gpu_library(name = "lib", srcs = ["late.c"])
+"""
 
 
 def lines_of(result):
@@ -58,7 +63,8 @@ def test_a_mistake_in_a_build_file_is_one_line_with_its_place(project, library, 
 
 
 def test_a_terminal_has_one_progress_line_that_fits_and_is_erased(project):
-    rows = project.on_a_terminal("build", "--python=3.11", add_wheel(project), columns=40)
+    target = add_wheel(project, SLOW_LIBRARY)
+    rows = project.on_a_terminal("build", "--python=3.11", target, columns=40)
     progress = [text for row in rows for text in row[:-1] if text]
     assert any(re.match(r"\[\d+/\d+\] ", text) for text in progress)
     assert max(map(len, progress)) < 40
