@@ -60,7 +60,8 @@ def build(folder):
     date = "echo __DATE__ | {} -E -P -"
     run("echo | cc -shared -xc - -Wl,--no-as-needed -lm -o needy.so")
     return {
-        "ldd": run("ldd needy.so | sed 's/(0x.*//'"),  # Its addresses differ in each run.
+        # Its addresses differ in each run.
+        "ldd": run("ldd needy.so > needs && sed 's/(0x.*//' needs"),
         "unused": run("ldd -u -r needy.so || true"),
         "epoch": os.getenv("SOURCE_DATE_EPOCH"),
         "date": run(date.format("cc")),
